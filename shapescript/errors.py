@@ -1,0 +1,40 @@
+"""The errors that a running program raises. They carry plain data; the command line renders it."""
+
+from typing import NamedTuple
+
+
+class RunError(Exception):
+    """A fault in a program's data or use, with a message that needs no traceback."""
+
+
+class Declaration(NamedTuple):
+    """Where a parameter stands in its `.ss` file. Lines and columns count characters from 1."""
+
+    file: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+class Argument(NamedTuple):
+    """The argument at fault. `position` is None if it can only be passed by keyword."""
+
+    function: str
+    name: str
+    position: int | None
+    declaration: Declaration
+
+
+class ShapeError(RunError):
+    """A value did not have the type that the program gives it, or a bound on sizes failed."""
+
+    def __init__(self, message: str, label: str = "", argument: Argument | None = None) -> None:
+        # All three go to `Exception`, so that the error survives pickling between processes.
+        super().__init__(message, label, argument)
+        self.message = message
+        self.label = label
+        self.argument = argument
+
+    def __str__(self) -> str:
+        return self.message
