@@ -1,0 +1,74 @@
+"""What the checker tells a user: a coded message with labelled spans, advice and edits."""
+
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+from shapescript_core.source import Span
+
+Severity = Literal["error", "warning", "hint"]
+
+UNUSED = "W0202"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Label:
+    span: Span
+    text: str
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Edit:
+    span: Span
+    text: str
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Fix:
+    """Edits that mend a diagnostic. `preferred` means that no other mend is sensible."""
+
+    title: str
+    edits: list[Edit]
+    preferred: bool = False
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Diagnostic:
+    code: str
+    message: str
+    span: Span
+    label: str = ""
+    related: list[Label] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    helps: list[str] = field(default_factory=list)
+    fixes: list[Fix] = field(default_factory=list)
+    # For an unknown name: the name, so that the editor can offer imports from other files.
+    missing_name: str = ""
+
+    @property
+    def severity(self) -> Severity:
+        """Hints are for the editor only."""
+        if self.code == UNUSED:
+            return "hint"
+        return "warning" if self.code[0] == "W" else "error"
+
+    def also(self, span: Span | None, text: str) -> Self:
+        if span is not None:
+            self.related.append(Label(span, text))
+        return self
+
+    def note(self, text: str) -> Self:
+        if text:
+            self.notes.append(text)
+        return self
+
+    def help(self, text: str) -> Self:
+        if text:
+            self.helps.append(text)
+        return self
+
+    def fix(self, title: str, *edits: tuple[Span, str], preferred: bool = False) -> Self:
+        self.fixes.append(Fix(title, [Edit(*edit) for edit in edits], preferred))
+        return self
+
+    def __repr__(self) -> str:
+        return f"<{self.code} {self.message} at {self.span}>"

@@ -1,0 +1,16 @@
+"""Limits on input, far above real use. Past one, the answer is E0104, quickly."""
+
+FILE_BYTES = 4_000_000
+# Python's own compiler allows 200 brackets and 20 loops, and generated code adds a few.
+BRACKET_DEPTH = 60
+BLOCK_DEPTH = 16
+EXPRESSION_DEPTH = 250
+BRANCHES = 200
+TENSOR_RANK = 64
+SIZE_TERMS = 256
+SIZE_DEGREE = 64
+SIZE_VALUE = 2**63 - 1
+# How many declarations may wait on one another, as in `dim A = B`, `dim B = C`, ...
+DEPENDENCY_DEPTH = 500
+# Frames that the phases may use within the limits above.
+PYTHON_FRAMES = 30_000

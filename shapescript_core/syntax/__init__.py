@@ -1,0 +1,1 @@
+"""Text to trees: `split` cuts a file into items, and `parser` parses one item."""

@@ -1,0 +1,320 @@
+"""Builds tree nodes as lark reduces the rules of `shapescript.lark`, one method to a rule."""
+
+import ast
+from typing import Any
+
+from shapescript_core import limits
+from shapescript_core.syntax import tree as t
+from shapescript_core.syntax.errors import Refused
+from shapescript_core.syntax.lexer import Token
+
+# A rule's children: tokens, nodes, lists, and None for an absent `[optional]`.
+Parts = list[Any]
+
+COMPARISON = 4
+PRECEDENCE = {
+    op: level
+    for level, ops in {
+        1: ["or"],
+        2: ["and"],
+        COMPARISON: ["<", ">", "<=", ">=", "==", "!=", "in", "not in", "is", "is not"],
+        5: ["|"],
+        6: ["^"],
+        7: ["&"],
+        8: ["<<", ">>"],
+        9: ["+", "-"],
+        10: ["*", "/", "//", "%", "@"],
+        12: ["**"],
+    }.items()
+    for op in ops
+}
+PREFIX_PRECEDENCE = {"not": 3, "-": 11, "+": 11, "~": 11}
+
+
+class _Operators:
+    """Precedence climbing over a flat run of operands and operator tokens."""
+
+    __slots__ = ("parts", "position")
+
+    def __init__(self, parts: Parts) -> None:
+        self.parts = parts
+        self.position = 0
+
+    def climb(self, floor: int) -> t.Expr:
+        parts = self.parts
+        first = parts[self.position]
+        self.position += 1
+        left: t.Expr = first
+        if isinstance(first, Token):
+            operand = self.climb(PREFIX_PRECEDENCE[first.text])
+            left = t.Unary(first.start, operand.end, first.text, operand)
+        links: list[t.Binary] = []
+        while self.position < len(parts):
+            op = parts[self.position]
+            level = PRECEDENCE[op.text]
+            if level < floor:
+                break
+            self.position += 1
+            right = self.climb(level if op.text == "**" else level + 1)
+            if level == COMPARISON and links:
+                shared = links[-1].right
+                links.append(t.Binary(shared.start, right.end, shared, op.text, op.start, right))
+                left = t.ChainedComparison(left.start, right.end, links)
+            else:
+                left = t.Binary(left.start, right.end, left, op.text, op.start, right)
+                links = [left] if level == COMPARISON else []
+        return left
+
+
+def _nodes(parts: Parts) -> Parts:
+    return [part for part in parts if isinstance(part, t.Node)]
+
+
+def _end(parts: Parts) -> int:
+    last = next(part for part in reversed(parts) if part is not None)
+    end: int = _end(last) if isinstance(last, list) else last.end
+    return end
+
+
+def _name(token: Token) -> t.Name:
+    return t.Name(token.start, token.end, token.text)
+
+
+class Builder:
+    # Expressions
+
+    def name(self, p: Parts) -> t.Name:
+        token = p[0]
+        return t.Name(token.start, token.end, token.text)
+
+    def number(self, p: Parts) -> t.Literal:
+        token = p[0]
+        text = token.text
+        try:
+            is_whole = text[:2].lower() == "0x" or not any(mark in text for mark in ".eE")
+            value = int(text, 0) if is_whole else float(text)
+        except ValueError:
+            refusal = Refused(token, f"`{text[:40]}` is not a number")
+            if text[-1].isalpha():
+                refusal.help = "a product needs its `*`, as in `2*n`"
+            raise refusal from None
+        if is_whole and value > limits.SIZE_VALUE:
+            raise Refused(token, "this whole number does not fit in 64 bits", code="E0104")
+        return t.Literal(token.start, token.end, value)
+
+    def constant(self, p: Parts) -> t.Literal:
+        return t.Literal(p[0].start, p[0].end, ast.literal_eval(p[0].text))
+
+    def strings(self, p: Parts) -> t.Expr:
+        # Imported here because the fields of an f-string go back through the parser.
+        from shapescript_core.syntax.strings import string_node
+
+        return string_node(p)
+
+    def dots(self, p: Parts) -> t.Dots:
+        return t.Dots(p[0].start, p[0].end)
+
+    def paren(self, p: Parts) -> t.Paren:
+        return t.Paren(p[0].start, p[2].end, p[1])
+
+    def bare_tuple(self, p: Parts) -> t.Tuple:
+        return t.Tuple(p[0].start, p[-1].end, p)
+
+    def empty_tuple(self, p: Parts) -> t.Tuple:
+        return t.Tuple(p[0].start, p[1].end, [])
+
+    def list_(self, p: Parts) -> t.List:
+        return t.List(p[0].start, p[-1].end, p[1:-1])
+
+    def comprehension(self, p: Parts) -> t.Comprehension:
+        return t.Comprehension(p[0].start, p[-1].end, p[1], p[2:-1])
+
+    def clause(self, p: Parts) -> t.Clause:
+        return t.Clause(p[0].start, p[-1].end, p[1], p[3], p[5::2])
+
+    def call(self, p: Parts) -> t.Call:
+        return t.Call(p[0].start, p[-1].end, p[0], p[2:-1])
+
+    def positional(self, p: Parts) -> t.Argument:
+        return t.Argument(p[0].start, p[0].end, None, p[0])
+
+    def keyword(self, p: Parts) -> t.Argument:
+        return t.Argument(p[0].start, p[1].end, _name(p[0]), p[1])
+
+    def attribute(self, p: Parts) -> t.Attribute:
+        return t.Attribute(p[0].start, p[1].end, p[0], p[1])
+
+    def subscript(self, p: Parts) -> t.Subscript:
+        return t.Subscript(p[0].start, p[-1].end, p[0], p[2:-1])
+
+    def slice_(self, p: Parts) -> t.Slice:
+        return t.Slice((p[0] or p[1]).start, _end(p), p[0], p[2], p[4] if len(p) > 4 else None)
+
+    def operators(self, p: Parts) -> t.Expr:
+        if len(p) > 2 * limits.EXPRESSION_DEPTH:
+            raise Refused.too_deep(t.Node(p[0].start, p[0].end))
+        return _Operators(p).climb(0)
+
+    def conditional(self, p: Parts) -> t.Conditional:
+        return t.Conditional(p[0].start, p[4].end, p[0], p[2], p[4])
+
+    def pipeline(self, p: Parts) -> t.Pipeline:
+        return t.Pipeline(p[0].start, p[-1].end, p[0], p[1:])
+
+    def pipe(self, p: Parts) -> t.Pipe:
+        return t.Pipe(p[0].start, p[1].end, p[1])
+
+    def retype(self, p: Parts) -> t.Retype:
+        return t.Retype(p[0].start, p[1].end, p[0].text, p[1])
+
+    # Types
+
+    def group(self, p: Parts) -> t.Group:
+        return t.Group(p[0].start, p[1].end, p[1])
+
+    def decided(self, p: Parts) -> t.Decided:
+        return t.Decided(p[0].start, p[1].end, p[1])
+
+    def size_call(self, p: Parts) -> t.Call:
+        arguments = [t.Argument(size.start, size.end, None, size) for size in p[2:-1]]
+        return t.Call(p[0].start, p[-1].end, _name(p[0]), arguments)
+
+    def shape(self, p: Parts) -> t.Shape:
+        return t.Shape(p[0].start, p[-1].end, _nodes(p))
+
+    def word(self, p: Parts) -> t.Word:
+        return t.Word(p[0].start, p[-1].end, _name(p[0]), p[2] if len(p) > 1 else None)
+
+    def tensor_type(self, p: Parts) -> t.TensorType:
+        if isinstance(p[0], t.Shape):
+            return t.TensorType(p[0].start, p[-1].end, p[0], p[1:])
+        return t.TensorType(p[0].start, p[-1].end, None, p)
+
+    def none_type(self, p: Parts) -> t.NoneType:
+        if p[0].text != "None":
+            raise Refused(p[0], f"`{p[0].text}` is a value, not a type", "write `bool`")
+        return t.NoneType(p[0].start, p[0].end)
+
+    def axis_type(self, p: Parts) -> t.AxisType:
+        return t.AxisType(p[0].start, p[1].end, p[1])
+
+    def model_type(self, p: Parts) -> t.ModelType:
+        model: t.Expr = _name(p[0])
+        for part in p:
+            if isinstance(part, t.Name):
+                model = t.Attribute(model.start, part.end, model, part)
+        arguments = [part for part in p if isinstance(part, t.Argument)]
+        return t.ModelType(p[0].start, p[-1].end, model, arguments)
+
+    def paren_type(self, p: Parts) -> t.ParenType:
+        return t.ParenType(p[0].start, p[2].end, p[1])
+
+    def tuple_type(self, p: Parts) -> t.TupleType:
+        return t.TupleType(p[0].start, p[-1].end, p[1:-1])
+
+    def container_type(self, p: Parts) -> t.ContainerType:
+        return t.ContainerType(p[0].start, p[-1].end, _name(p[0]), p[2], p[3])
+
+    def function_type(self, p: Parts) -> t.FunctionType:
+        return t.FunctionType(p[0].start, _end(p), p[2:-2], p[-1])
+
+    def union_type(self, p: Parts) -> t.UnionType:
+        return t.UnionType(p[0].start, p[-1].end, p[::2])
+
+    # Statements
+
+    def evaluate(self, p: Parts) -> t.Evaluate:
+        return t.Evaluate(p[0].start, p[0].end, p[0])
+
+    def assign(self, p: Parts) -> t.Assign:
+        return t.Assign(p[0].start, p[-1].end, p[:-1], None, p[-1])
+
+    def annotated(self, p: Parts) -> t.Assign:
+        return t.Assign(p[0].start, p[3].end, [p[0]], p[2], p[3])
+
+    def update(self, p: Parts) -> t.Update:
+        return t.Update(p[0].start, p[2].end, p[0], p[1].text[:-1], p[1].start, p[2])
+
+    def definition(self, p: Parts) -> t.Definition:
+        return t.Definition(p[0].start, p[4].end, p[0].text, p[1], p[3], p[4])
+
+    def return_(self, p: Parts) -> t.Return:
+        return t.Return(p[0].start, _end(p), p[1])
+
+    def assert_(self, p: Parts) -> t.Assert:
+        return t.Assert(p[0].start, _end(p), p[1], p[2])
+
+    def jump(self, p: Parts) -> t.Jump:
+        return t.Jump(p[0].start, p[0].end, p[0].text)
+
+    def branch(self, p: Parts) -> t.Branch:
+        return t.Branch(p[0].start, p[-1].end, [], p[0].text, p[1] if len(p) > 1 else None)
+
+    def while_(self, p: Parts) -> t.While:
+        return t.While(p[0].start, p[1].end, [], p[1])
+
+    def for_(self, p: Parts) -> t.For:
+        return t.For(p[0].start, p[3].end, [], p[1], p[3])
+
+    def with_(self, p: Parts) -> t.With:
+        return t.With(p[0].start, p[-1].end, [], p[1:])
+
+    def block(self, p: Parts) -> t.Block:
+        opener: t.Block = p[0]
+        opener.end = _end(p)
+        if p[2] is not None:
+            opener.body.append(p[2])
+        if isinstance(opener, t.Callable):
+            opener.has_colon = True
+            opener.header_end = p[1].end
+        return opener
+
+    # Declarations
+
+    def devices(self, p: Parts) -> t.Devices:
+        return t.Devices(p[0].start, p[-1].end, p[1:])
+
+    def path(self, p: Parts) -> Parts:
+        return p
+
+    def alias(self, p: Parts) -> t.Alias:
+        return t.Alias(p[0][0].start, _end(p), p[0], p[2])
+
+    def import_(self, p: Parts) -> t.Import:
+        return t.Import(p[0].start, p[-1].end, [], p[1:])
+
+    def from_(self, p: Parts) -> t.Import:
+        return t.Import(p[0].start, p[-1].end, p[1], _nodes(p))
+
+    def parameters(self, p: Parts) -> Parts:
+        return p
+
+    def parameter(self, p: Parts) -> t.Parameter:
+        return t.Parameter((p[0] or p[1]).start, _end(p), p[1], p[3], p[4], p[0] is not None)
+
+    def where(self, p: Parts) -> Parts:
+        return p[1:]
+
+    def header(self, p: Parts) -> t.Callable:
+        extern, keyword, name, parameters, result, where, _, source = p
+        if parameters is None:
+            raise Refused(name, f"expected `(` after `{name.id}`", f"write `{name.id}()`")
+        target = source and self.strings([source])
+        if isinstance(target, t.FString):
+            raise Refused(source, "the name after `from` must be a plain string")
+        end = _end(p)
+        return t.Callable(
+            start=(extern or keyword).start,
+            end=end,
+            body=[],
+            keyword="model" if keyword.type == "MODEL" else "fn",
+            name=name,
+            parameters=parameters[1:-1],
+            parameters_end=parameters[-1].end,
+            result=result,
+            where=where or [],
+            extern=extern is not None,
+            source=target,
+            has_colon=False,
+            header_end=end,
+        )
