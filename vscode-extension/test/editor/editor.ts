@@ -1,0 +1,129 @@
+/** What a person does in a VS Code window, and what they see there. */
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import * as path from "node:path";
+import { expect, type Locator, type Page } from "@playwright/test";
+
+export class Editor {
+  readonly source: Locator;
+  readonly beside: Locator;
+  readonly squiggles: Locator;
+  readonly hover: Locator;
+  readonly status: Locator;
+  readonly notifications: Locator;
+  readonly activeTab: Locator;
+
+  constructor(
+    readonly page: Page,
+    private readonly folder: string,
+    private readonly data: string,
+  ) {
+    const groups = page.locator(".editor-group-container");
+    this.source = groups.first().locator(".lines-content > .view-lines").first();
+    this.beside = groups.nth(1).locator(".lines-content > .view-lines").first();
+    this.activeTab = groups.first().locator(".tab.active");
+    this.squiggles = page.locator(".squiggly-error");
+    this.hover = page.locator(".monaco-hover:visible");
+    this.status = page.locator('[id="shapescript.shapescript.status"]');
+    this.notifications = page.locator(".notifications-toasts");
+  }
+
+  path(name: string): string {
+    return path.join(this.folder, name);
+  }
+
+  read(name: string): string {
+    return readFileSync(this.path(name), "utf8");
+  }
+
+  write(name: string, text: string): void {
+    mkdirSync(path.dirname(this.path(name)), { recursive: true });
+    writeFileSync(this.path(name), text);
+  }
+
+  log(): string {
+    return readdirSync(this.data, { recursive: true, encoding: "utf8" })
+      .filter((name) => name.endsWith("ShapeScript.log"))
+      .map((name) => readFileSync(path.join(this.data, name), "utf8"))
+      .join("\n");
+  }
+
+  /** Writes a file and opens it. */
+  async open(name: string, text: string): Promise<void> {
+    this.write(name, text);
+    await this.pick(this.path(name), path.basename(name));
+    await expect(this.activeTab).toContainText(path.basename(name));
+    await expect(this.source).toBeVisible();
+  }
+
+  /** Opens a file, and waits for the server. */
+  async openServed(name: string, text: string): Promise<void> {
+    await this.open(name, text);
+    await this.expectServer("running");
+  }
+
+  async expectServer(state: string): Promise<void> {
+    await expect(this.status).toHaveAttribute("aria-label", new RegExp(`server ${state}`));
+  }
+
+  command(title: string): Promise<void> {
+    return this.pick(`>${title}`, title);
+  }
+
+  private async pick(query: string, label: string): Promise<void> {
+    const box = this.page.locator(".quick-input-widget");
+    await expect(async () => {
+      await this.press("F1");
+      await box.locator("input[type=text]").fill(query, { timeout: 3000 });
+      const first = box.locator(".monaco-list-row.focused");
+      await expect(first).toContainText(label, { timeout: 3000 });
+    }).toPass({ timeout: 30_000 });
+    await this.press("Enter");
+  }
+
+  /** Puts the cursor where `marked` has a `$0`, in the text that `name` has on the disk. */
+  async moveTo(name: string, marked: string): Promise<void> {
+    const text = this.read(name);
+    const unmarked = marked.replace("$0", "");
+    expect(text).toContain(unmarked);
+    const lines = text.slice(0, text.indexOf(unmarked) + marked.indexOf("$0")).split("\n");
+    const [line, column] = [lines.length, (lines.at(-1) ?? "").length + 1];
+    await this.pick(`:${line}:${column}`, `${line}`);
+    await expect(this.page.locator(".statusbar")).toContainText(`Ln ${line}, Col ${column}`);
+  }
+
+  press(keys: string): Promise<void> {
+    return this.page.keyboard.press(keys);
+  }
+
+  type(text: string): Promise<void> {
+    return this.page.keyboard.type(text);
+  }
+
+  /** Repeats `keys` until `target` shows `text`: a server may register a feature late. */
+  async pressUntil(keys: string[], target: Locator, text: string | RegExp): Promise<void> {
+    await expect(async () => {
+      for (const key of ["Escape", ...keys]) await this.press(key);
+      await expect(target).toContainText(text, { timeout: 5000 });
+    }).toPass({ timeout: 30_000 });
+  }
+
+  showHover(text: string): Promise<void> {
+    return this.pressUntil(["Control+k", "Control+i"], this.hover, text);
+  }
+
+  /** Saves every file until the one named holds what is expected. */
+  async expectSaved(name: string, expected: string): Promise<void> {
+    await expect(async () => {
+      await this.command("File: Save All Files");
+      await expect.poll(() => this.read(name), { timeout: 2000 }).toBe(expected);
+    }).toPass({ timeout: 30_000 });
+  }
+
+  async closeAll(): Promise<void> {
+    await this.press("Escape");
+    await this.command("File: Save All Files");
+    await expect(this.page.locator(".tab.dirty")).toHaveCount(0);
+    await this.command("View: Close All Editors");
+    await expect(this.page.locator(".editor-group-container .tab")).toHaveCount(0);
+  }
+}
