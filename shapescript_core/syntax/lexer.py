@@ -93,6 +93,11 @@ def tokenize(text: str, start: int = 0, end: int | None = None) -> list[list[Tok
     return rows
 
 
+def comment_spans(text: str) -> list[tuple[int, int]]:
+    matches = re.finditer(rf"{_STRING}|(#[^\n]*)", text)
+    return [match.span() for match in matches if match[1]]
+
+
 def logical_lines(text: str) -> list[Line]:
     """Joins lines inside brackets and before `|>`. A bracket left open costs one statement."""
     rows = tokenize(text)
