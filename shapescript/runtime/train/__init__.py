@@ -1,0 +1,73 @@
+"""What compiled programs call to train: optimisers, data, checkpoints and several processes.
+
+A fault in a program or its data raises `RunError`.
+"""
+
+from shapescript.runtime.train.checkpoints import load, save
+from shapescript.runtime.train.data import (
+    decode_bytes,
+    encode_bytes,
+    read_bytes,
+    read_idx,
+    read_npy,
+    read_safetensors,
+    write_npy,
+)
+from shapescript.runtime.train.descent import minimize
+from shapescript.runtime.train.files import exists
+from shapescript.runtime.train.launch import session
+from shapescript.runtime.train.metrics import log_metric
+from shapescript.runtime.train.models import autocast, blend, copy, evaluating
+from shapescript.runtime.train.optimizers import (
+    Optimizer,
+    adam,
+    adamw,
+    learning_rate,
+    rmsprop,
+    sgd,
+    steps_taken,
+)
+from shapescript.runtime.train.randomness import seed
+from shapescript.runtime.train.schedules import (
+    cosine_schedule,
+    exponential_schedule,
+    linear_schedule,
+    step_schedule,
+)
+from shapescript.runtime.train.streams import batches, turns
+from shapescript.runtime.train.terminal import show
+
+__all__ = [
+    "Optimizer",
+    "adam",
+    "adamw",
+    "autocast",
+    "batches",
+    "blend",
+    "copy",
+    "cosine_schedule",
+    "decode_bytes",
+    "encode_bytes",
+    "evaluating",
+    "exists",
+    "exponential_schedule",
+    "learning_rate",
+    "linear_schedule",
+    "load",
+    "log_metric",
+    "minimize",
+    "read_bytes",
+    "read_idx",
+    "read_npy",
+    "read_safetensors",
+    "rmsprop",
+    "save",
+    "seed",
+    "session",
+    "sgd",
+    "show",
+    "step_schedule",
+    "steps_taken",
+    "turns",
+    "write_npy",
+]

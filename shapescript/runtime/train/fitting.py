@@ -1,0 +1,68 @@
+"""Whether the tensors of a file fit those of a program, and copying them in if they do."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from shapescript.runtime.train.tensor_files import listing
+
+# PyTorch also does without this counter, which older published batch norms lack.
+_OPTIONAL_MEMBER = "num_batches_tracked"
+
+
+def faults(targets: Mapping[str, Tensor], found: Mapping[str, Tensor], strict: bool) -> list[str]:
+    """One line for each sort of misfit. Of the keys of a tied weight, any one is enough."""
+    missing, untied = [], []
+    for keys in _tied_groups(targets):
+        present = [key for key in keys if key in found]
+        if not present:
+            missing += [key for key in keys if key.rpartition(".")[2] != _OPTIONAL_MEMBER]
+        elif not all(_same(found[present[0]], found[key]) for key in present[1:]):
+            untied.append(" and ".join(present))
+    misshapen = [
+        f"{key} (expected {_type(target)}, found {_type(found[key])})"
+        for key, target in targets.items()
+        if key in found and not _fits(target, found[key])
+    ]
+    sorts = {
+        "missing": missing,
+        "unexpected": [key for key in found if key not in targets] if strict else [],
+        "misshapen": misshapen,
+        "tied in the model but different in the file": untied,
+    }
+    return [f"{sort}: {listing(entries)}" for sort, entries in sorts.items() if entries]
+
+
+@torch.no_grad()
+def fill(targets: Mapping[str, Tensor], found: Mapping[str, Tensor]) -> None:
+    """Copy in place, so that ties hold and optimisers keep their parameters."""
+    for key, target in targets.items():
+        if key in found:
+            target.copy_(found[key])
+
+
+def _tied_groups(tensors: Mapping[str, Tensor]) -> list[list[str]]:
+    groups: dict[object, list[str]] = defaultdict(list)
+    for key, tensor in tensors.items():
+        # Empty tensors all have the address 0.
+        groups[tensor.device, tensor.data_ptr() or key, tensor.shape, tensor.stride()].append(key)
+    return list(groups.values())
+
+
+def _same(a: Tensor, b: Tensor) -> bool:
+    return a.shape == b.shape and torch.allclose(a, b.to(a), rtol=0, atol=0, equal_nan=True)
+
+
+def _fits(target: Tensor, source: Tensor) -> bool:
+    """Floats convert to other floats. Anything else converts only if no value changes."""
+    if target.shape != source.shape:
+        return False
+    if target.is_floating_point():
+        return source.is_floating_point()
+    return target.dtype == source.dtype or _same(source, source.to(target.dtype))
+
+
+def _type(tensor: Tensor) -> str:
+    return f"[{' '.join(map(str, tensor.shape))}] {str(tensor.dtype).removeprefix('torch.')}"

@@ -1,0 +1,51 @@
+"""Numbers recorded for TensorBoard."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from torch import Tensor
+
+from shapescript.errors import RunError
+from shapescript.runtime.train.ranks import world
+
+_writer: Any = None
+_next_steps: dict[str, int] = {}
+
+
+def log_metric(name: str, value: float | Tensor, step: int | None = None) -> None:
+    """Record a point, if the run has a log folder. `step` defaults to one after `name`'s last."""
+    if _writer is None:
+        return
+    if step is None:
+        step = _next_steps.get(name, 0)
+    _next_steps[name] = step + 1
+    _writer.add_scalar(name, value.item() if isinstance(value, Tensor) else value, step)
+
+
+@contextmanager
+def logging_to(logdir: str | None) -> Iterator[None]:
+    global _writer
+    if logdir is None or world.rank != 0:
+        yield
+        return
+    _writer = _open_writer(logdir)
+    try:
+        yield
+    finally:
+        _writer.close()
+        _writer = None
+        _next_steps.clear()
+
+
+def _open_writer(logdir: str) -> Any:
+    try:
+        from torch.utils.tensorboard.writer import SummaryWriter
+    except ImportError:
+        raise RunError(
+            "`--logdir` needs TensorBoard: pip install 'shapescript[tensorboard]'"
+        ) from None
+    try:
+        return SummaryWriter(logdir, flush_secs=10)  # type: ignore[no-untyped-call]
+    except OSError as error:
+        raise RunError(f"cannot write metrics to `{logdir}`: {error.strerror}") from None

@@ -1,0 +1,100 @@
+"""What training does to whole models: finding their weights, modes, copying and blending."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from functools import partial
+from types import MethodType
+from typing import TypeVar
+
+import torch
+from torch import nn
+
+from shapescript.errors import RunError
+
+Model = TypeVar("Model")
+
+
+def holders(value: object, name: str = "") -> Iterator[tuple[str, nn.Module | nn.Parameter]]:
+    """The modules and lone parameters behind a model, a member, a function or a list of them."""
+    if isinstance(value, nn.Module | nn.Parameter):
+        yield name, value
+    elif isinstance(value, MethodType):
+        yield from holders(value.__self__, name)
+    elif isinstance(value, partial):
+        yield from holders([value.func, *value.args, *value.keywords.values()], name)
+    elif isinstance(value, list | tuple):
+        for position, element in enumerate(value):
+            yield from holders(element, dotted(name, str(position)))
+
+
+def modules_of(value: object) -> list[nn.Module]:
+    return [holder for _, holder in holders(value) if isinstance(holder, nn.Module)]
+
+
+def dotted(*parts: str) -> str:
+    """A key made of the parts that are not empty."""
+    return ".".join(filter(None, parts))
+
+
+@contextmanager
+def evaluating(*modules: object) -> Iterator[None]:
+    """Evaluation mode without gradients. Afterwards every submodule has its old mode."""
+    roots = modules_of(modules)
+    modes = [(module, module.training) for root in roots for module in root.modules()]
+    try:
+        for root in roots:
+            root.eval()
+        with torch.no_grad():
+            yield
+    finally:
+        for module, training in modes:
+            module.training = training
+
+
+def autocast(dtype: torch.dtype, device: torch.device | str) -> torch.autocast:
+    """Mixed precision in `dtype`. With f32 it is switched off."""
+    if dtype not in (torch.float16, torch.bfloat16, torch.float32):
+        raise RunError(f"`autocast` takes f16, bf16 or f32, not {dtype}")
+    # The cache would go on serving the weights from before a `minimize` inside the block.
+    return torch.autocast(
+        torch.device(device).type, dtype, enabled=dtype != torch.float32, cache_enabled=False
+    )
+
+
+def copy(module: Model) -> Model:
+    """An independent model with the same weights, tied as the original's are."""
+    return deepcopy(module)
+
+
+@torch.no_grad()
+def blend(target: object, source: object, w: float) -> None:
+    """Move `target`'s weights and state the fraction `w` of the way to `source`'s.
+
+    Counters and other state that is not a float are copied.
+    """
+    targets, sources = _members(target), _members(source)
+    for key in sorted(targets.keys() | sources.keys()):
+        if key not in targets or key not in sources or targets[key].shape != sources[key].shape:
+            raise RunError(f"`blend` needs two models of one design, but they differ at `{key}`")
+    # A tied weight has several keys, and must move once.
+    for old, key in {tensor: key for key, tensor in targets.items()}.items():
+        new = sources[key].to(old)
+        if not old.is_floating_point():
+            old.copy_(new)
+        elif isinstance(old, nn.Parameter):
+            old.lerp_(new, w)
+        else:
+            # A constant such as a mask of `-inf` would turn into NaN.
+            old.copy_(torch.where(old == new, old, old.lerp(new, w)))
+
+
+def _members(model: object) -> dict[str, torch.Tensor]:
+    members: dict[str, torch.Tensor] = {}
+    for name, holder in holders(model):
+        if isinstance(holder, nn.Parameter):
+            members[name] = holder
+        else:
+            members.update(holder.named_parameters(name, remove_duplicate=False))
+            members.update(holder.named_buffers(name, remove_duplicate=False))
+    return members

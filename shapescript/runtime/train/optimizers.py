@@ -1,0 +1,197 @@
+"""Optimisers: the update rules of `torch.optim`, over state that is allocated from the start.
+
+With all state in named tensors, a checkpoint treats an optimiser as it does a model. The functional
+rules also spare each run the import of `torch._dynamo`, which takes seconds.
+"""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam as adam_rule
+from torch.optim.adamw import adamw as adamw_rule
+from torch.optim.rmsprop import rmsprop as rmsprop_rule
+from torch.optim.sgd import sgd as sgd_rule
+
+from shapescript.errors import RunError
+from shapescript.runtime.train import ranks
+from shapescript.runtime.train.models import holders, modules_of
+from shapescript.runtime.train.schedules import Schedule
+from shapescript.runtime.train.settings import require_at_least, require_fraction
+
+_FUSED_DEVICES = ("cpu", "cuda")
+_serial_numbers = itertools.count(1)
+
+
+class Optimizer:
+    """Weights, the rule that updates them, and what that rule remembers."""
+
+    def __init__(
+        self,
+        kind: str,
+        weights: object,
+        lr: float | Schedule,
+        rule: Callable[..., None],
+        slots: Sequence[str | None],
+        fusable: tuple[torch.dtype, ...] = (),
+    ) -> None:
+        """`slots` names the lists that `rule` takes after the gradients; None is an unused one."""
+        self.kind = kind
+        self.serial_number = next(_serial_numbers)
+        self.parameters = _trainable(weights)
+        if not self.parameters:
+            raise RunError(f"`{kind}` was given nothing to train: no `param` was found")
+        self.modules = modules_of(weights)
+        self.steps = 0
+        self.accumulated: dict[str, Tensor] = {}
+        self.accumulated_losses = 0
+        self._lr = lr
+        learning_rate(self)
+
+        fused = all(
+            p.device.type in _FUSED_DEVICES and p.dtype in fusable for p in self.parameters.values()
+        )
+        self._rule = partial(rule, fused=True) if fused else rule
+        self._slots = slots
+        self.state = {
+            slot: {name: _zeros(slot, p, fused) for name, p in self.parameters.items()}
+            for slot in slots
+            if slot
+        }
+        ranks.meet(f"the making of optimiser {self.serial_number}")
+        ranks.take_from_first([*self.parameters.values(), *self.buffers()])
+
+    def buffers(self) -> list[Tensor]:
+        """The state of the models being trained, such as batch norm's statistics."""
+        return [buffer for module in self.modules for buffer in module.buffers()]
+
+    def step(self, gradients: Mapping[str, Tensor]) -> None:
+        """Update the parameters that `gradients` names."""
+        parameters = [self.parameters[name] for name in gradients]
+        state = ([self.state[s][name] for name in gradients] if s else [] for s in self._slots)
+        with torch.no_grad():
+            self._rule(parameters, list(gradients.values()), *state, lr=learning_rate(self))
+        # Fused kernels do not tell autograd, which would then differentiate an older loss
+        # through the new weights without a word.
+        for parameter in parameters:
+            torch.autograd.graph.increment_version(parameter)
+        self.steps += 1
+
+
+def steps_taken(opt: Optimizer) -> int:
+    """How often `opt` has updated its weights, in earlier runs too if it was loaded."""
+    return opt.steps
+
+
+def learning_rate(opt: Optimizer) -> float:
+    """The rate of the next step."""
+    lr = float(opt._lr(opt.steps) if callable(opt._lr) else opt._lr)
+    require_at_least(0, lr=lr)
+    return lr
+
+
+def sgd(
+    weights: object,
+    lr: float | Schedule,
+    momentum: float = 0.0,
+    weight_decay: float = 0.0,
+    nesterov: bool = False,
+) -> Optimizer:
+    require_at_least(0, momentum=momentum, weight_decay=weight_decay)
+    if nesterov and not momentum:
+        raise RunError("`nesterov=True` needs a `momentum` above 0")
+    rule = partial(
+        sgd_rule,
+        momentum=momentum,
+        weight_decay=weight_decay,
+        nesterov=nesterov,
+        dampening=0.0,
+        maximize=False,
+    )
+    slots = ["momentum_buffer" if momentum else None]
+    return Optimizer("sgd", weights, lr, rule, slots, (torch.float32, torch.float64))
+
+
+def adam(
+    weights: object,
+    lr: float | Schedule = 1e-3,
+    betas: tuple[float, float] = (0.9, 0.999),
+    eps: float = 1e-8,
+    weight_decay: float = 0.0,
+) -> Optimizer:
+    return _adam_family("adam", adam_rule, weights, lr, betas, eps, weight_decay)
+
+
+def adamw(
+    weights: object,
+    lr: float | Schedule = 1e-3,
+    betas: tuple[float, float] = (0.9, 0.999),
+    eps: float = 1e-8,
+    weight_decay: float = 0.01,
+) -> Optimizer:
+    return _adam_family("adamw", adamw_rule, weights, lr, betas, eps, weight_decay)
+
+
+def rmsprop(
+    weights: object,
+    lr: float | Schedule = 1e-2,
+    alpha: float = 0.99,
+    eps: float = 1e-8,
+    weight_decay: float = 0.0,
+    momentum: float = 0.0,
+) -> Optimizer:
+    require_at_least(0, eps=eps, weight_decay=weight_decay, momentum=momentum)
+    require_fraction(alpha=alpha)
+    rule = partial(
+        rmsprop_rule,
+        alpha=alpha,
+        eps=eps,
+        weight_decay=weight_decay,
+        momentum=momentum,
+        centered=False,
+    )
+    slots = ["square_avg", None, "momentum_buffer" if momentum else None, "step"]
+    return Optimizer("rmsprop", weights, lr, rule, slots)
+
+
+def _adam_family(
+    kind: str,
+    update: Callable[..., None],
+    weights: object,
+    lr: float | Schedule,
+    betas: tuple[float, float],
+    eps: float,
+    weight_decay: float,
+) -> Optimizer:
+    require_at_least(0, eps=eps, weight_decay=weight_decay)
+    for beta in betas:
+        require_fraction(betas=beta)
+    rule = partial(
+        update,
+        beta1=betas[0],
+        beta2=betas[1],
+        eps=eps,
+        weight_decay=weight_decay,
+        amsgrad=False,
+        maximize=False,
+    )
+    floats = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+    return Optimizer(kind, weights, lr, rule, ["exp_avg", "exp_avg_sq", None, "step"], floats)
+
+
+def _trainable(weights: object) -> dict[str, nn.Parameter]:
+    """Each parameter once, under the first name that it has."""
+    names: dict[nn.Parameter, str] = {}
+    for name, holder in holders(weights):
+        found = holder.named_parameters(name) if isinstance(holder, nn.Module) else [(name, holder)]
+        for key, parameter in found:
+            names.setdefault(parameter, key)
+    return {key: parameter for parameter, key in names.items() if parameter.requires_grad}
+
+
+def _zeros(slot: str, parameter: Tensor, fused: bool) -> Tensor:
+    if slot == "step":
+        return torch.zeros((), dtype=torch.float32, device=parameter.device if fused else "cpu")
+    return torch.zeros_like(parameter)

@@ -1,0 +1,108 @@
+"""The processes of one run, and what they exchange.
+
+Every exchange starts with `meet`, so processes that took different paths through the program get
+an error, not a hang or each other's unrelated numbers.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from shapescript.errors import RunError
+
+_PLACE_BYTES = 96
+
+
+@dataclass
+class World:
+    """This process's position in the run. `device` is where exchanged tensors are staged."""
+
+    rank: int = 0
+    size: int = 1
+    device: str = "cpu"
+
+
+world = World()
+
+
+@contextmanager
+def joined(device: torch.device) -> Iterator[None]:
+    """Join the other processes that `torchrun` started, if there are any."""
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1 or not dist.is_torchelastic_launched():
+        yield
+        return
+    on_cuda = device.type == "cuda"
+    with _reaching_others():
+        dist.init_process_group("cpu:gloo,cuda:nccl" if on_cuda else "gloo")
+    world.rank, world.size = dist.get_rank(), dist.get_world_size()
+    world.device = str(device) if on_cuda else "cpu"
+    try:
+        yield
+        meet("the end of the program")
+    finally:
+        world.rank, world.size, world.device = 0, 1, "cpu"
+        dist.destroy_process_group()
+
+
+def meet(place: str) -> None:
+    """Wait for the other processes, which must have come to the same place."""
+    if world.size == 1:
+        return
+    text = bytearray(place.encode().ljust(_PLACE_BYTES))
+    mine = torch.frombuffer(text, dtype=torch.uint8, count=_PLACE_BYTES)
+    places = [torch.empty_like(mine) for _ in range(world.size)]
+    with _reaching_others():
+        dist.all_gather(places, mine)
+    for rank, theirs in enumerate(places):
+        if not torch.equal(theirs, mine):
+            raise RunError(
+                f"the processes took different paths: process {world.rank} is at {place}, and "
+                f"process {rank} is at {bytes(theirs.tolist()).decode().rstrip()}\n"
+                "In a training loop each process has its own rows and random numbers, so a "
+                "condition on them can differ. Decide on a value computed outside that loop."
+            )
+
+
+def add_up(values: Tensor) -> None:
+    """Overwrite `values`, which is on `world.device`, with its sum over all processes."""
+    with _reaching_others():
+        dist.all_reduce(values)
+
+
+def take_from_first(tensors: Iterable[Tensor]) -> None:
+    """Overwrite `tensors` with those of process 0."""
+    if world.size == 1:
+        return
+    by_dtype = defaultdict(list)
+    for tensor in tensors:
+        by_dtype[tensor.dtype].append(tensor)
+    for group in by_dtype.values():
+        flat = torch.cat([tensor.detach().reshape(-1).to(world.device) for tensor in group])
+        with _reaching_others():
+            dist.broadcast(flat.view(torch.uint8), src=0)
+        for tensor, values in zip(group, flat.split([t.numel() for t in group]), strict=True):
+            # Through `data`: batch norm's graph holds its statistics, and would refuse to run
+            # backward after a write that autograd sees, though it does not read them.
+            tensor.data.copy_(values.view_as(tensor))
+
+
+def first_says(number: int, place: str) -> int:
+    """Meet at `place`, and return the `number` that process 0 passed."""
+    meet(place)
+    answer = torch.tensor([number], device="cpu")
+    take_from_first([answer])
+    return int(answer)
+
+
+@contextmanager
+def _reaching_others() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise RunError(f"another process of this run has stopped or is silent: {error}") from None

@@ -1,0 +1,151 @@
+"""Batches, and the loop over them: its progress bar, and each process's share of the rows."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from shapescript.errors import RunError
+from shapescript.runtime.train import randomness, ranks, terminal
+from shapescript.runtime.train.optimizers import Optimizer
+from shapescript.runtime.train.ranks import world
+from shapescript.runtime.train.settings import require_at_least
+
+Batch = TypeVar("Batch")
+
+
+@dataclass(frozen=True)
+class Batches:
+    """Rows of one or more tensors, a few at a time. Each pass shuffles anew."""
+
+    tensors: tuple[Tensor, ...]
+    size: int
+    shuffle: bool
+    drop_last: bool
+
+    def __len__(self) -> int:
+        return len(self._starts())
+
+    def __iter__(self) -> Iterator[Any]:
+        # Drawn on the CPU, so that a seed gives the same order on every device.
+        order = torch.randperm(len(self.tensors[0]), device="cpu") if self.shuffle else None
+        columns = [self._pieces(tensor, order) for tensor in self.tensors]
+        return columns[0] if len(columns) == 1 else zip(*columns, strict=True)
+
+    def _starts(self) -> range:
+        rows = len(self.tensors[0])
+        return range(0, rows - self.size + 1 if self.drop_last else rows, self.size)
+
+    def _pieces(self, tensor: Tensor, order: Tensor | None) -> Iterator[Tensor]:
+        if order is None:
+            return (tensor[start : start + self.size] for start in self._starts())
+        rows = order.to(tensor.device)
+        return (tensor.index_select(0, rows[start : start + self.size]) for start in self._starts())
+
+
+def batches(*tensors: Tensor, size: int, shuffle: bool = False, drop_last: bool = False) -> Batches:
+    """Cut the first axis into batches: tensors for one tensor, tuples for several."""
+    require_at_least(1, size=size)
+    if _rows(tensors) is None:
+        shapes = ", ".join(str(list(tensor.shape)) for tensor in tensors) or "none"
+        raise RunError(f"`batches` needs tensors with the same first axis, but got {shapes}")
+    return Batches(tensors, size, shuffle, drop_last)
+
+
+@dataclass
+class _Share:
+    """This process's part in a training loop, and the optimisers that the loop has used."""
+
+    turn: int = 0
+    weight: float = 0.0
+    optimizers: list[Optimizer] = field(default_factory=list)
+
+
+_share: _Share | None = None
+
+
+def turns(stream: Iterable[Batch], split: bool) -> Iterator[Batch]:
+    """Loop over `stream`. With `split`, each process gets its own rows of every batch.
+
+    A loop inside a split one is not split again, since its rows may already be this process's.
+    """
+    shown = terminal.with_progress(stream)
+    return _split_turns(shown) if split and world.size > 1 and not is_split() else shown
+
+
+def is_split() -> bool:
+    """Whether the processes are now working on different rows."""
+    return _share is not None
+
+
+def join_step(opt: Optimizer) -> float:
+    """Meet the others for a step of `opt`, and return this process's fraction of the batch."""
+    place = f"`minimize` with optimiser {opt.serial_number}"
+    if _share is None:
+        ranks.meet(place)
+        return 1 / world.size
+    ranks.meet(f"{place} on batch {_share.turn}")
+    if opt not in _share.optimizers:
+        _share.optimizers.append(opt)
+    return _share.weight
+
+
+def _split_turns(stream: Iterator[Batch]) -> Iterator[Batch]:
+    global _share
+    share = _Share()
+    most_rows = 0
+    for batch in stream:
+        share.turn += 1
+        share.weight = 1 / world.size
+        if rows := _rows(batch):
+            most_rows = max(most_rows, rows)
+            own, share.weight = _own_rows(rows, most_rows)
+            batch = _take(batch, own)
+        _share = share
+        try:
+            with randomness.private_stream():
+                yield batch
+        finally:
+            _share = None
+    # A model may have run again after its own last step, as a GAN's critic does.
+    ranks.meet(f"the end of a training loop with {len(share.optimizers)} optimisers")
+    ranks.take_from_first(buffer for opt in share.optimizers for buffer in opt.buffers())
+
+
+def _own_rows(rows: int, full_rows: int) -> tuple[slice, float]:
+    """This process's rows and their weight. One that is left over repeats process 0's for nothing.
+
+    Batch norm fails on one row, so a short batch leaves no process with one unless a full one does.
+    """
+    least = 2 if full_rows >= 2 * world.size else 1
+    workers = max(1, min(world.size, rows // least))
+    rank = world.rank if world.rank < workers else 0
+    each, extra = divmod(rows, workers)
+    start, count = rank * each + min(rank, extra), each + (rank < extra)
+    return slice(start, start + count), count / rows if rank == world.rank else 0.0
+
+
+def _rows(batch: object) -> int | None:
+    """The first axis that the tensors in `batch` share. Without one, it cannot be split."""
+    sizes = {len(tensor) if tensor.ndim else None for tensor in _tensors(batch)}
+    return sizes.pop() if len(sizes) == 1 else None
+
+
+def _tensors(batch: object) -> Iterator[Tensor]:
+    if isinstance(batch, Tensor):
+        yield batch
+    elif isinstance(batch, tuple | list):
+        for part in batch:
+            yield from _tensors(part)
+
+
+def _take(batch: Any, rows: slice) -> Any:
+    if isinstance(batch, Tensor):
+        return batch[rows]
+    if isinstance(batch, tuple):
+        return tuple(_take(part, rows) for part in batch)
+    if isinstance(batch, list):
+        return [_take(part, rows) for part in batch]
+    return batch

@@ -1,0 +1,91 @@
+"""What a run shows: printed lines, and progress bars that keep out of their way."""
+
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from operator import length_hint
+from typing import Any, TypeVar
+
+from torch import Tensor
+
+from shapescript.runtime.train.ranks import world
+
+Item = TypeVar("Item")
+
+
+class _BarOutput:
+    """Standard error, muted while a printed line is unfinished: a bar would overwrite it."""
+
+    muted = False
+
+    def write(self, text: str) -> None:
+        if not self.muted:
+            sys.stderr.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.stderr, name)
+
+
+class _Bar:
+    """One loop's progress, with the mean loss so far of each optimiser."""
+
+    def __init__(self, total: int | None) -> None:
+        from tqdm import tqdm
+
+        columns, rows = shutil.get_terminal_size()
+        self.meter: Any = tqdm(  # type: ignore[call-overload]
+            total=total,
+            file=_output,
+            leave=False,
+            unit="batch",
+            miniters=1,
+            ncols=columns - 1,
+            nrows=rows,
+        )
+        self._losses: dict[object, tuple[float, int]] = {}
+
+    def add_loss(self, source: object, loss: float) -> None:
+        total, count = self._losses.get(source, (0.0, 0))
+        self._losses[source] = total + loss, count + 1
+        means = " / ".join(f"{added / n:.4g}" for added, n in self._losses.values())
+        self.meter.set_postfix_str(f"loss {means}", refresh=count == 0)
+
+
+_output = _BarOutput()
+_bars: list[_Bar] = []
+
+
+def with_progress(stream: Iterable[Item]) -> Iterator[Item]:
+    """Iterate over `stream`, with a bar if there is a terminal to draw it on."""
+    return _counted(stream) if world.rank == 0 and sys.stderr.isatty() else iter(stream)
+
+
+def report_loss(source: object, loss: float) -> None:
+    if _bars:
+        _bars[-1].add_loss(source, loss)
+
+
+def show(*values: object, sep: str = " ", end: str = "\n") -> None:
+    """Print on process 0. A tensor without axes prints as a number, as in an f-string."""
+    if world.rank != 0:
+        return
+    text = sep.join(format(v.detach() if isinstance(v, Tensor) else v) for v in values) + end
+    for bar in _bars:
+        bar.meter.clear()
+    print(text, end="", flush=True)
+    if text:
+        _output.muted = sys.stdout.isatty() and not text.endswith("\n")
+    for bar in _bars:
+        bar.meter.refresh()
+
+
+def _counted(stream: Iterable[Item]) -> Iterator[Item]:
+    bar = _Bar(length_hint(stream) or None)
+    _bars.append(bar)
+    try:
+        for item in stream:
+            yield item
+            bar.meter.update()
+    finally:
+        _bars.remove(bar)
+        bar.meter.close()
