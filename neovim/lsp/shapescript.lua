@@ -1,0 +1,40 @@
+-- The configuration of the language server. Change it with `vim.lsp.config("shapescript", ...)`.
+
+---@type vim.lsp.Config
+return {
+  cmd = { require("shapescript.server").default_program(), "--stdio" },
+  filetypes = { "shapescript" },
+  -- Without a root, the server would not see the files that import this one.
+  root_dir = function(buffer, start)
+    local file = vim.api.nvim_buf_get_name(buffer)
+    if file ~= "" then
+      start(
+        vim.fs.root(file, "pyproject.toml") or vim.fs.root(file, ".git") or vim.fs.dirname(file)
+      )
+    end
+  end,
+  capabilities = {
+    workspace = {
+      didChangeWatchedFiles = {
+        -- On Linux, Neovim's own watcher walks every folder first, which a `.venv` makes slow.
+        dynamicRegistration = vim.fn.has("linux") == 0 or vim.fn.executable("inotifywait") == 1,
+      },
+    },
+  },
+  settings = { shapescript = { inlayHints = { assignments = true, pipelines = true } } },
+  before_init = function(params, config)
+    params.initializationOptions = config.settings.shapescript
+  end,
+  on_attach = function(_, buffer)
+    vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
+  end,
+  commands = {
+    ["shapescript.showSummary"] = function(lens)
+      local uri, call = unpack(lens.arguments)
+      require("shapescript.commands").summary(vim.uri_to_bufnr(uri), { call })
+    end,
+    ["shapescript.runFile"] = function(lens)
+      require("shapescript.commands").run(vim.uri_to_bufnr(lens.arguments[1]), {})
+    end,
+  },
+}

@@ -1,0 +1,193 @@
+-- The server's features and the plugin's commands, with the installed server.
+local t = require("support")
+
+local SIZES = "dim D = 4\ndim C = 3\n"
+local IMPORTER = [[
+from sizes import C, D
+
+fn project(x: [b D], w: [D C]) -> [b C]:
+    return x @ w
+]]
+local AVERAGE = [[
+dim C = 3
+
+fn average(z: [b C]) -> [C]:
+    return mean(z, over=b)
+]]
+local LOSS = [[
+dim C = 3
+
+fn loss(zé: [b C] Logit over C, y: [b] Index[C], logits: [b C] Logit over C) -> [] NonNeg:
+    p = softmax(zé + logits, over=C)
+    return cross_entropy(p, y, over=C)
+]]
+local MODEL = [[
+model Tiny():
+    layer head = Linear(4, 3)
+
+    fn forward(x: [b 4]) -> [b 3]:
+        return head(x)
+]]
+
+local function open(name, text)
+  t.open(name, text)
+  t.eventually(function()
+    return #vim.lsp.get_clients({ bufnr = 0, name = "shapescript" })
+  end, 1)
+end
+
+local function errors()
+  return vim.tbl_map(function(diagnostic)
+    return diagnostic.code
+  end, vim.diagnostic.get(0, { severity = vim.diagnostic.severity.ERROR }))
+end
+
+local function ask(method, params)
+  local buffer = vim.api.nvim_get_current_buf()
+  local client = vim.lsp.get_clients({ bufnr = buffer })[1]
+  params.textDocument = { uri = vim.uri_from_bufnr(buffer) }
+  local answer = assert(client:request_sync(method, params, 30000, buffer))
+  assert(not answer.err, vim.inspect(answer.err))
+  return answer.result, client
+end
+
+local function click_first_lens()
+  local lenses, client = ask("textDocument/codeLens", {})
+  local lens = lenses[1].command and lenses[1] or ask("codeLens/resolve", lenses[1])
+  client:exec_cmd(lens.command)
+end
+
+t.test("a mistake has its code, beside hints and hovers", function()
+  open("loss.ss", LOSS)
+  t.eventually(errors, { "E0501" })
+  t.eventually(function()
+    return vim.tbl_map(function(hint)
+      local label = hint.inlay_hint.label
+      return type(label) == "string" and label
+        or vim.iter(label):fold("", function(text, part)
+          return text .. part.value
+        end)
+    end, vim.lsp.inlay_hint.get({ bufnr = 0 }))
+  end, "[b C] Prob over C")
+  t.move_to("+ $0logits")
+  vim.lsp.buf.hover()
+  t.eventually(t.other_windows, "[b C] Logit over C")
+end)
+
+t.test("after over= the operand's axes are offered", function()
+  open("complete.ss", (AVERAGE:gsub("over=b", "over=")))
+  t.move_to("over=$0)")
+  local result = ask("textDocument/completion", vim.lsp.util.make_position_params(0, "utf-8"))
+  local labels = {}
+  for _, item in ipairs(result.items or result) do
+    labels[item.label] = true
+  end
+  assert(labels.b and labels.C and not labels.average, vim.inspect(labels))
+end)
+
+t.test("a dim leads to its declaration in another file", function()
+  t.write("sizes.ss", SIZES)
+  open("importer.ss", IMPORTER)
+  t.move_to("-> [b $0C]")
+  vim.lsp.buf.definition()
+  t.eventually(function()
+    return { vim.fn.expand("%:t"), vim.fn.line(".") }
+  end, { "sizes.ss", 2 })
+end)
+
+t.test("renaming a dim changes both files", function()
+  local sizes = t.write("sizes.ss", SIZES)
+  open("importer.ss", IMPORTER)
+  t.move_to("-> [b $0C]")
+  vim.lsp.buf.rename("Classes")
+  t.eventually(t.text, (IMPORTER:gsub("C", "Classes")))
+  t.equal(t.text(vim.fn.bufadd(sizes)), (SIZES:gsub("C", "Classes")))
+end)
+
+t.test("a quick fix takes the error away", function()
+  open("fix.ss", (AVERAGE:gsub("over=b", "over=C")))
+  t.eventually(errors, { "E0401" })
+  t.move_to("$0mean")
+  vim.ui.select = function(choices, _, choose)
+    choose(vim.iter(choices):find(function(choice)
+      return choice.action.title:find("over=b", 1, true)
+    end))
+  end
+  vim.lsp.buf.code_action()
+  t.eventually(t.text, AVERAGE)
+  t.eventually(errors, {})
+end)
+
+t.test("formatting tidies the file", function()
+  open("format.ss", (AVERAGE:gsub("C = 3", "C   =3")))
+  vim.lsp.buf.format({ timeout_ms = 30000 })
+  t.equal(t.text(), AVERAGE)
+end)
+
+t.test("the generated PyTorch follows the typing, and outlasts a broken line", function()
+  open("live.ss", AVERAGE)
+  vim.cmd.ShapeScriptCode()
+  t.eventually(t.other_windows, "def average(")
+  t.move_to("average$0(")
+  t.keys("i_score<Esc>")
+  t.eventually(t.other_windows, "def average_score(")
+  t.keys("GA +<Esc>")
+  t.eventually(t.other_windows, "# Out of date")
+  t.eventually(t.other_windows, "def average_score(")
+end)
+
+t.test("the error under the cursor is explained, and an unknown code is refused", function()
+  open("loss.ss", LOSS)
+  t.eventually(errors, { "E0501" })
+  vim.cmd.ShapeScriptExplain()
+  t.told("This line has no error")
+  vim.cmd.ShapeScriptExplain("e9999")
+  t.told("no code E9999")
+  t.move_to("$0return")
+  vim.cmd.ShapeScriptExplain()
+  t.eventually(function()
+    return t.other_windows():lower()
+  end, "logit")
+end)
+
+t.test("a model's code lens opens its summary", function()
+  open("tiny.ss", MODEL)
+  click_first_lens()
+  t.eventually(t.other_windows, "head")
+  t.eventually(t.other_windows, tostring(4 * 3 + 3))
+end)
+
+t.test("the summary command asks for the model's arguments", function()
+  open("tiny.ss", MODEL)
+  vim.ui.input = function(options, confirm)
+    confirm(options.default)
+  end
+  vim.cmd.ShapeScriptSummary()
+  t.eventually(t.other_windows, "head")
+end)
+
+t.test("a file is saved and run, though its name looks like shell syntax", function()
+  open("it's $(é); a #folder/answer.ss", 'fn main():\n    print(f"the answer is {6 * 7}")\n')
+  t.move_to("$0the")
+  t.keys("ciwone<Esc>")
+  click_first_lens()
+  t.eventually(t.text, "one answer is 42")
+end)
+
+t.test("checkhealth finds the running server", function()
+  open("average.ss", AVERAGE)
+  vim.cmd("silent checkhealth shapescript")
+  t.eventually(t.text, "Running in " .. t.folder)
+  assert(not t.text():find("ERROR"), t.text())
+end)
+
+t.test("a kind of hint can be turned off", function()
+  vim.lsp.config("shapescript", {
+    settings = { shapescript = { inlayHints = { assignments = false } } },
+  })
+  open("loss.ss", LOSS)
+  local range = { start = { line = 0, character = 0 }, ["end"] = { line = 5, character = 0 } }
+  t.equal(ask("textDocument/inlayHint", { range = range }) or {}, {})
+end)
+
+t.finish()
