@@ -97,7 +97,9 @@ function M.run(source, arguments)
     local options = vim.bo[buffer]
     local is_file = options.buftype == "" and vim.api.nvim_buf_get_name(buffer) ~= ""
     if options.filetype == "shapescript" and is_file then
-      vim.api.nvim_buf_call(buffer, vim.cmd.update)
+      vim.api.nvim_buf_call(buffer, function()
+        vim.cmd("silent update")
+      end)
     end
   end
   vim.api.nvim_open_win(vim.api.nvim_create_buf(false, true), true, { split = "below" })

@@ -1,26 +1,19 @@
 /** The server's features, as they appear in VS Code. */
 import * as path from "node:path";
 import { expect } from "@playwright/test";
-import { test } from "./launch";
+import { test, WINDOW } from "./launch";
 import { AVERAGE, CLASSIFIER, IMPORTER, MAIN, MODEL, SIZES } from "./programs";
 
-test("a mistake has a squiggle and a code, beside hints and hovers", async ({ editor }) => {
+test("a mistake has a squiggle and a code, beside hints and hovers", async ({ editor }, info) => {
   await editor.openServed("classifier.ss", CLASSIFIER);
   await expect(editor.squiggles).toHaveCount(1);
-  await expect(editor.source).toContainText(/p:?\s*\[b\sC\]\sProb\sover\sC/);
+  await expect(editor.source).toContainText(/probs:?\s*\[b\sC\]\sProb\sover\sC/);
   await editor.moveTo("classifier.ss", "softmax(log$0its");
   await editor.showHover("[b C] Logit over C");
 
-  await editor.moveTo("classifier.ss", "cross_entropy($0p");
-  await editor.showHover("E0501");
-  await expect(editor.hover).toContainText("[b C] Prob over C");
-});
-
-test("the picture for the README, in both themes", async ({ editor }, info) => {
-  await editor.openServed("network.ss", CLASSIFIER);
   await editor.command("Notifications: Clear All Notifications");
   await editor.command("View: Toggle Primary Side Bar Visibility");
-  await editor.moveTo("network.ss", "cross_entropy($0p");
+  await editor.moveTo("classifier.ss", "cross_entropy(pr$0obs");
   const folder = process.env.SHAPESCRIPT_SCREENSHOTS ?? info.outputDir;
   for (const [colorScheme, style] of [
     ["dark", "vs-dark"],
@@ -28,9 +21,9 @@ test("the picture for the README, in both themes", async ({ editor }, info) => {
   ] as const) {
     await editor.page.emulateMedia({ colorScheme });
     await expect(editor.page.locator(".monaco-workbench")).toContainClass(style);
-    await expect(editor.squiggles).toHaveCount(1);
-    await expect(editor.source).toContainText("Prob over C");
     await editor.showHover("[b C] Prob over C");
+    await expect(editor.hover).toContainText("E0501");
+    await expect(editor.hover).not.toContainText("Checking for quick fixes");
     const file = path.join(folder, `vscode-${colorScheme}.png`);
     await editor.page.screenshot({ path: file, animations: "disabled" });
   }
@@ -73,7 +66,7 @@ test("a quick fix takes the squiggle away", async ({ editor }) => {
   await editor.openServed("fix.ss", AVERAGE.replace("over=b", "over=C"));
   await expect(editor.squiggles).toHaveCount(1);
   await editor.moveTo("fix.ss", "me$0an(");
-  const menu = editor.page.locator(".action-widget");
+  const menu = editor.page.locator(".action-widget").first();
   await editor.pressUntil(["Control+."], menu, "over=b");
   // Until the mouse has moved, a transparent sheet covers the menu.
   const fix = menu.locator(".monaco-list-row", { hasText: "over=b" }).first();
@@ -94,7 +87,7 @@ test("the generated PyTorch follows the typing, and outlasts a broken line", asy
   await editor.command("ShapeScript: Show Generated PyTorch");
   await expect(editor.beside).toContainText("torch");
   // Only the lines in view are drawn, and a header of any length may come first.
-  await editor.page.setViewportSize({ width: 1180, height: 2000 });
+  await editor.page.setViewportSize({ ...WINDOW, height: 2500 });
   await expect(editor.beside).toContainText("def average(");
 
   await editor.moveTo("live.ss", "average$0(");
@@ -104,6 +97,7 @@ test("the generated PyTorch follows the typing, and outlasts a broken line", asy
   await editor.type(" +");
   await expect(editor.beside).toContainText("# Out of date");
   await expect(editor.beside).toContainText("def average_score(");
+  await editor.page.setViewportSize(WINDOW);
 });
 
 test("the error under the cursor is explained", async ({ editor }) => {

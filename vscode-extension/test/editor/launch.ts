@@ -7,11 +7,18 @@ import * as path from "node:path";
 import { test as base, chromium, type TestInfo } from "@playwright/test";
 import { Editor } from "./editor";
 
+export const WINDOW = { width: 1000, height: 600 };
 const VSIX = path.join(__dirname, "../../shapescript.vsix");
 const FLAGS = ["--disable-telemetry", "--disable-update-check", "--disable-proxy"];
 const SETTINGS = {
+  "breadcrumbs.enabled": false,
   "chat.disableAIFeatures": true,
   "editor.fontSize": 15,
+  "editor.hover.above": false,
+  "editor.occurrencesHighlight": "off",
+  "editor.quickSuggestions": { other: "off" },
+  "editor.scrollBeyondLastLine": false,
+  "editor.suggestOnTriggerCharacters": false,
   "editor.minimap.enabled": false,
   "editor.lightbulb.enabled": "off",
   "files.autoSave": "off",
@@ -77,10 +84,7 @@ async function withEditor(settings: object, use: (editor: Editor) => Promise<voi
   const server = spawn(program, [...options, ...listen, ...FLAGS], { env, detached: true });
   const exited = once(server, "exit");
   try {
-    const page = await browser.newPage({
-      viewport: { width: 1180, height: 560 },
-      deviceScaleFactor: 1.5,
-    });
+    const page = await browser.newPage({ viewport: WINDOW, deviceScaleFactor: 1.5 });
     page.setDefaultTimeout(30_000);
     await page.goto(`${await address(server)}?folder=${encodeURIComponent(folder)}`);
     await page.locator(".explorer-folders-view").waitFor({ timeout: 90_000 });

@@ -18,8 +18,8 @@ fn scores(x: [b D], w1: [D Hidden], w2: [Hidden C]) -> [b C] Logit over C:
 
 fn loss(x: [b D], y: [b] Index[C], w1: [D Hidden], w2: [Hidden C]) -> [] NonNeg:
     logits = scores(x, w1, w2)
-    p = softmax(logits, over=C)
-    return cross_entropy(p, y, over=C)
+    probs = softmax(logits, over=C)
+    return cross_entropy(probs, y, over=C)
 `;
 
 export const AVERAGE = `dim C = 3

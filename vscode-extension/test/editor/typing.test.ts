@@ -4,12 +4,21 @@ import { test } from "./launch";
 
 test("Enter continues doc comments and follows blocks", async ({ editor }) => {
   await editor.open("typed.ss", "");
-  await editor.type("## One,\ntwo.\n");
-  for (const _ of "## ") await editor.press("Backspace");
-  await editor.type("fn same(x: [b]) -> [b]:  # note\nreturn x \ndim C = 3");
+  // VS Code skips its rules for Enter until the lines above are coloured, so each step waits.
+  let text = "";
+  const enter = async (line: string, nextLine: string) => {
+    await editor.type(`${line}\n`);
+    text += `${line}\n${nextLine}`;
+    await editor.expectSaved("typed.ss", text);
+  };
+  await enter("fn same(x: [b]) -> [b]:  # note", "    ");
+  await enter("return x", "");
+  await enter("## One,", "## ");
+  await enter("two.", "## ");
+  await enter("", "");
+  await editor.type("dim C = 3");
   await editor.press("Control+/");
-  const header = "## One,\n## two.\nfn same(x: [b]) -> [b]:  # note\n";
-  await editor.expectSaved("typed.ss", `${header}    return x \n# dim C = 3`);
+  await editor.expectSaved("typed.ss", `${text}# dim C = 3`);
 });
 
 test("a fence in Markdown is coloured, up to its end", async ({ editor }) => {
