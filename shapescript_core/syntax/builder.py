@@ -1,69 +1,20 @@
-"""Builds tree nodes as lark reduces the rules of `shapescript.lark`, one method to a rule."""
+"""Builds tree nodes as the rules of `shapescript.lark` are reduced, one method to a rule."""
 
-import ast
+import math
 from typing import Any
 
 from shapescript_core import limits
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.errors import Refused
+from shapescript_core.syntax.explain import quoted
+from shapescript_core.syntax.habits import inferred_size
 from shapescript_core.syntax.lexer import Token
+from shapescript_core.syntax.operators import operation
+from shapescript_core.syntax.refused import Refused
 
 # A rule's children: tokens, nodes, lists, and None for an absent `[optional]`.
 Parts = list[Any]
 
-COMPARISON = 4
-PRECEDENCE = {
-    op: level
-    for level, ops in {
-        1: ["or"],
-        2: ["and"],
-        COMPARISON: ["<", ">", "<=", ">=", "==", "!=", "in", "not in", "is", "is not"],
-        5: ["|"],
-        6: ["^"],
-        7: ["&"],
-        8: ["<<", ">>"],
-        9: ["+", "-"],
-        10: ["*", "/", "//", "%", "@"],
-        12: ["**"],
-    }.items()
-    for op in ops
-}
-PREFIX_PRECEDENCE = {"not": 3, "-": 11, "+": 11, "~": 11}
-
-
-class _Operators:
-    """Precedence climbing over a flat run of operands and operator tokens."""
-
-    __slots__ = ("parts", "position")
-
-    def __init__(self, parts: Parts) -> None:
-        self.parts = parts
-        self.position = 0
-
-    def climb(self, floor: int) -> t.Expr:
-        parts = self.parts
-        first = parts[self.position]
-        self.position += 1
-        left: t.Expr = first
-        if isinstance(first, Token):
-            operand = self.climb(PREFIX_PRECEDENCE[first.text])
-            left = t.Unary(first.start, operand.end, first.text, operand)
-        links: list[t.Binary] = []
-        while self.position < len(parts):
-            op = parts[self.position]
-            level = PRECEDENCE[op.text]
-            if level < floor:
-                break
-            self.position += 1
-            right = self.climb(level if op.text == "**" else level + 1)
-            if level == COMPARISON and links:
-                shared = links[-1].right
-                links.append(t.Binary(shared.start, right.end, shared, op.text, op.start, right))
-                left = t.ChainedComparison(left.start, right.end, links)
-            else:
-                left = t.Binary(left.start, right.end, left, op.text, op.start, right)
-                links = [left] if level == COMPARISON else []
-        return left
+_CONSTANTS = {"True": True, "False": False, "None": None}
 
 
 def _nodes(parts: Parts) -> Parts:
@@ -80,6 +31,20 @@ def _name(token: Token) -> t.Name:
     return t.Name(token.start, token.end, token.text)
 
 
+def _number(token: Token) -> int | float:
+    text = token.text
+    is_float = text[1:2] not in ("x", "X") and ("." in text or "e" in text or "E" in text)
+    try:
+        # As bytes, since `int` and `float` would take the digits of other scripts.
+        value = float(text.encode("ascii")) if is_float else int(text.encode("ascii"), 0)
+    except ValueError:
+        advice = "a product needs its `*`, as in `2*n`" if text[-1].isalpha() else ""
+        raise Refused(token, f"{quoted(token)} is not a number", advice) from None
+    if value == math.inf or (not is_float and value > limits.SIZE_VALUE):
+        raise Refused(token, "this number does not fit in 64 bits", code="E0104")
+    return value
+
+
 class Builder:
     # Expressions
 
@@ -88,22 +53,10 @@ class Builder:
         return t.Name(token.start, token.end, token.text)
 
     def number(self, p: Parts) -> t.Literal:
-        token = p[0]
-        text = token.text
-        try:
-            is_whole = text[:2].lower() == "0x" or not any(mark in text for mark in ".eE")
-            value = int(text, 0) if is_whole else float(text)
-        except ValueError:
-            refusal = Refused(token, f"`{text[:40]}` is not a number")
-            if text[-1].isalpha():
-                refusal.help = "a product needs its `*`, as in `2*n`"
-            raise refusal from None
-        if is_whole and value > limits.SIZE_VALUE:
-            raise Refused(token, "this whole number does not fit in 64 bits", code="E0104")
-        return t.Literal(token.start, token.end, value)
+        return t.Literal(p[0].start, p[0].end, _number(p[0]))
 
     def constant(self, p: Parts) -> t.Literal:
-        return t.Literal(p[0].start, p[0].end, ast.literal_eval(p[0].text))
+        return t.Literal(p[0].start, p[0].end, _CONSTANTS[p[0].text])
 
     def strings(self, p: Parts) -> t.Expr:
         # Imported here because the fields of an f-string go back through the parser.
@@ -151,9 +104,14 @@ class Builder:
         return t.Slice((p[0] or p[1]).start, _end(p), p[0], p[2], p[4] if len(p) > 4 else None)
 
     def operators(self, p: Parts) -> t.Expr:
-        if len(p) > 2 * limits.EXPRESSION_DEPTH:
-            raise Refused.too_deep(t.Node(p[0].start, p[0].end))
-        return _Operators(p).climb(0)
+        return operation(p)
+
+    def size_operators(self, p: Parts) -> t.Expr:
+        left, sign, right = p[-3:]
+        is_minus_one = sign.text == "-" and isinstance(right, t.Literal) and right.value == 1
+        if is_minus_one and left.end < sign.start and sign.end == right.start:
+            raise inferred_size(sign)
+        return operation(p)
 
     def conditional(self, p: Parts) -> t.Conditional:
         return t.Conditional(p[0].start, p[4].end, p[0], p[2], p[4])
@@ -298,9 +256,10 @@ class Builder:
     def header(self, p: Parts) -> t.Callable:
         extern, keyword, name, parameters, result, where, _, source = p
         if parameters is None:
-            raise Refused(name, f"expected `(` after `{name.id}`", f"write `{name.id}()`")
-        target = source and self.strings([source])
-        if isinstance(target, t.FString):
+            refusal = Refused(name, f"expected `(` after `{name.id}`", f"write `{name.id}()`")
+            raise refusal.mended_by("Add `()`", (name.end, name.end, "()"))
+        target = self.strings([source]) if source else None
+        if not isinstance(target, t.Literal | None):
             raise Refused(source, "the name after `from` must be a plain string")
         end = _end(p)
         return t.Callable(

@@ -1,20 +1,18 @@
-"""Parses the tokens of one logical line with lark, settling soft keywords on the way."""
+"""Runs the grammar's tables over the tokens of one logical line, settling soft keywords."""
 
-import os
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from lark import Lark, UnexpectedToken
-
 from shapescript_core import limits
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.builder import Builder
-from shapescript_core.syntax.errors import Refused, unexpected
-from shapescript_core.syntax.lexer import Token
+from shapescript_core.syntax.builder import Builder, Parts
+from shapescript_core.syntax.explain import unexpected
+from shapescript_core.syntax.lexer import NESTING, Token
+from shapescript_core.syntax.refused import Refused
+from shapescript_core.syntax.tables import Pick, State, load_tables
 
-# Each soft keyword's terminal, and the token that must follow it (any, if None).
+# Each soft keyword's terminal, and the tokens that may follow it (any, if None).
 _SOFT: dict[str, tuple[str, tuple[str, ...] | None]] = {
     "fn": ("FN", ("NAME", "LPAR")),
     "model": ("MODEL", ("NAME",)),
@@ -30,79 +28,119 @@ _SOFT: dict[str, tuple[str, tuple[str, ...] | None]] = {
 }
 
 
-@cache
-def _lark() -> Lark:
-    # lark unpickles its cache, so it must live where only this user can write.
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = os.path.join(home, "shapescript")
-    with suppress(OSError):
-        os.makedirs(folder, mode=0o700, exist_ok=True)
-    with open(
-        os.path.join(os.path.dirname(__file__), "shapescript.lark"), encoding="utf-8"
-    ) as file:
-        grammar = file.read()
-    builder: Any = Builder()
-    tables = os.path.join(folder, "grammar.tables")
-    return Lark(
-        grammar, parser="lalr", lexer="basic", start="line", transformer=builder, cache=tables
-    )
+def parse_line(tokens: list[Token], declares: bool = False) -> t.Statement:
+    """Raises `Refused` if the tokens are not one statement.
 
-
-def parse_line(tokens: list[Token]) -> t.Statement:
-    """Raises `Refused` if the tokens are not one statement."""
+    With `declares`, a soft keyword that opens the line is a keyword whatever follows it.
+    """
     if len(tokens) > limits.BRACKET_DEPTH:
-        check_brackets(tokens)
-    parser = _lark().parse_interactive()
-    feed: Any = parser.feed_token
-    shape_depths: list[int] = []
-    depth = index = 0
-    try:
-        for index, token in enumerate(tokens):
-            type = token.type
-            if type == "NAME":
-                if token.text in _SOFT:
-                    _settle_soft_keyword(tokens, index, parser.choices())
-                elif not token.text.isascii() and not token.text.isidentifier():
-                    raise Refused(token, f"`{token.text}` cannot be a name")
-            elif type == "LSQB" or type == "LPAR":
-                depth += 1
-                feed(token)
-                if type == "LSQB" and "GROUP" in parser.choices():
-                    shape_depths.append(depth)
-                continue
-            elif type == "RSQB" or type == "RPAR":
-                if shape_depths and shape_depths[-1] == depth:
-                    shape_depths.pop()
-                depth -= 1
-            elif type == "_COMMA" and shape_depths and shape_depths[-1] == depth:
-                token.type = "SHAPE_COMMA"
-            feed(token)
-        index = len(tokens)
-        statement: t.Statement = feed(Token("$END", "", tokens[-1].end, tokens[-1].end))
-    except UnexpectedToken:
-        raise unexpected(tokens, index, [c for c in parser.choices() if c.isupper()]) from None
+        _check_brackets(tokens)
+    statement = _automaton().parse(tokens, declares)
     if len(tokens) > limits.EXPRESSION_DEPTH:
         _check_depth(statement)
     return statement
 
 
-def _settle_soft_keyword(tokens: list[Token], index: int, accepted: Collection[str]) -> None:
-    token = tokens[index]
-    terminal, followers = _SOFT[token.text]
-    following = tokens[index + 1].type if index + 1 < len(tokens) else ""
-    if terminal == "FN" and following == "LPAR" and "TILDE" in accepted:
-        return  # a call of a variable named `fn`
-    if terminal in accepted and (followers is None or following in followers):
-        token.type = terminal
+class _Automaton:
+    """Keeps nothing between lines, so threads and f-strings may share it."""
+
+    def __init__(self) -> None:
+        self.states, rules, first, last = load_tables()
+        self.first, self.last = self.states[first], self.states[last]
+        builder = Builder()
+        self.rules: list[tuple[str, int, list[Pick] | None, Callable[[Parts], Any] | None]] = [
+            (origin, size, picks, getattr(builder, method) if method else None)
+            if method is not None
+            else (origin, 0, None, None)
+            for origin, size, picks, method in rules
+        ]
+
+    def parse(self, tokens: list[Token], declares: bool) -> t.Statement:
+        states, rules = self.states, self.rules
+        state = self.first
+        stack = [state]
+        values: Parts = []
+        end = tokens[-1].end
+        for index, token in enumerate([*tokens, Token("$END", "", end, end)]):
+            if token.text in _SOFT:
+                self._settle(tokens, index, stack, declares)
+            type = token.type
+            while (action := state.get(type)) is None or action < 0:
+                if action is None:
+                    if type == "$END" and state is self.last:
+                        break
+                    if type == "_COMMA" and self._takes(stack, "SHAPE_COMMA"):
+                        type = token.type = "SHAPE_COMMA"
+                        continue
+                    accepted = {symbol for symbol in state if self._takes(stack, symbol)}
+                    raise unexpected(tokens, index, accepted)
+                origin, size, picks, build = rules[~action]
+                if not size:
+                    state = stack[-1] = states[stack[-2][origin]]
+                    continue
+                children = values[-size:]
+                del values[-size:], stack[-size:]
+                if picks is not None:
+                    children = _picked(children, picks)
+                values.append(build(children) if build else children)
+                state = states[stack[-1][origin]]
+                stack.append(state)
+            else:
+                state = states[action]
+                stack.append(state)
+                values.append(token)
+        statement: t.Statement = values[0]
+        return statement
+
+    def _takes(self, stack: list[State], terminal: str) -> bool:
+        """Whether the terminal can come next. A state alone lists some that cannot."""
+        if terminal not in stack[-1]:
+            return False
+        stack = stack.copy()
+        while (action := stack[-1].get(terminal)) is not None and action < 0:
+            origin, size, _, _ = self.rules[~action]
+            del stack[-(size or 1) :]
+            stack.append(self.states[stack[-1][origin]])
+        return action is not None
+
+    def _settle(self, tokens: list[Token], index: int, stack: list[State], declares: bool) -> None:
+        token = tokens[index]
+        terminal, followers = _SOFT[token.text]
+        if index or not declares:
+            following = tokens[index + 1].type if index + 1 < len(tokens) else ""
+            if followers is not None and following not in followers:
+                return
+            if terminal == "FN" and following == "LPAR" and "TILDE" in stack[-1]:
+                return  # a call of a variable named `fn`
+        if self._takes(stack, terminal):
+            token.type = terminal
 
 
-def check_brackets(tokens: list[Token]) -> None:
+_automaton = cache(_Automaton)
+
+
+def _picked(values: Parts, picks: list[Pick]) -> Parts:
+    children: Parts = []
+    for index, is_spliced in picks:
+        if index is None:
+            children.append(None)
+        elif not is_spliced:
+            children.append(values[index])
+        elif children:
+            children += values[index]
+        else:
+            # Growing the first list in place keeps a long repetition linear.
+            children = values[index]
+    return children
+
+
+def _check_brackets(tokens: list[Token]) -> None:
     depth = 0
     for token in tokens:
-        depth += (token.type in ("LPAR", "LSQB")) - (token.type in ("RPAR", "RSQB"))
+        depth += NESTING.get(token.type, 0)
         if depth > limits.BRACKET_DEPTH:
             message = f"brackets are nested more than {limits.BRACKET_DEPTH} deep"
-            raise Refused(token, message, code="E0104")
+            raise Refused(token, message, "give some of the inner parts names", "E0104")
 
 
 def _check_depth(statement: t.Statement) -> None:

@@ -1,17 +1,29 @@
 """Parses one item: each logical line alone, then nested by indentation.
 
-A line that does not parse becomes a `Broken` statement, and costs nothing else.
+A line that does not parse becomes a `Broken` statement, and costs nothing else. A line gets at most
+one diagnostic, and an item at most one about its indentation.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from shapescript_core import limits
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.source import Anchor, Span
+from shapescript_core.source import Anchor
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.errors import LOOKALIKES, Refused, missing_colon, stray_character
-from shapescript_core.syntax.lexer import Line, Token, logical_lines
-from shapescript_core.syntax.line import check_brackets, parse_line
+from shapescript_core.syntax.explain import missing_colon, unclosed
+from shapescript_core.syntax.habits import python_def, shape_commas
+from shapescript_core.syntax.joining import Line, is_deeper, logical_lines
+from shapescript_core.syntax.lexer import NESTING
+from shapescript_core.syntax.line import parse_line
+from shapescript_core.syntax.pasted import as_meant, find_pasted, refuse_pasted
+from shapescript_core.syntax.refused import Refused
+from shapescript_core.syntax.salvage import salvage
+from shapescript_core.syntax.strays import scheme_file, stray_line
+
+MIXED_INDENTATION = "tabs and spaces are mixed in this indentation"
+# More than this in one item means that it is not ShapeScript at all.
+_MOST_DIAGNOSTICS = 20
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -25,214 +37,198 @@ class Parsed:
 
 def parse_item(text: str, anchor: Anchor, declares: bool = True) -> Parsed:
     """Parses an item's text. `declares` is False for the text above a file's first item."""
-    return _ItemParser(text, anchor).parse(declares)
+    pasted = find_pasted(text)
+    parser = _ItemParser(as_meant(text, pasted))
+    node = parser.item(declares)
+    header = text
+    # One character more, since text added straight after could extend the header.
+    if isinstance(node, t.Callable):
+        header = text[: node.header_end + 1]
+    elif isinstance(node, t.Broken):
+        header = text[: parser.lines[0].tokens[-1].end + 1]
+    refusals = [refuse_pasted(text, pasted)] if pasted else parser.refusals
+    if refusals and not declares and (scheme := scheme_file(text)):
+        refusals = [scheme]
+    return Parsed(node, header, [refusal.diagnostic(anchor) for refusal in refusals])
 
 
 def parse_expression(text: str) -> t.Expr | None:
     """The tree of a lone expression, or None if `text` is anything else."""
-    parsed = parse_item(text, Anchor(""))
-    sound = isinstance(parsed.node, t.Evaluate) and not parsed.diagnostics
-    return parsed.node.value if sound and isinstance(parsed.node, t.Evaluate) else None
+    parser = _ItemParser(text)
+    if len(parser.lines) != 1:
+        return None
+    statement = parser.line(parser.lines[0], declares=False)
+    return statement.value if isinstance(statement, t.Evaluate) and not parser.refusals else None
 
 
 class _ItemParser:
-    def __init__(self, text: str, anchor: Anchor) -> None:
+    def __init__(self, text: str) -> None:
         self.text = text
-        self.anchor = anchor
         self.lines = logical_lines(text)
         self.position = 0
-        self.diagnostics: list[Diagnostic] = []
-        self.pasted: Diagnostic | None = None
-        self.indentation_failed = False
+        self.refusals: list[Refused] = []
+        # Set once the current line has its error, or lies under a line whose error covers it.
+        self.muted = False
+        self.misindented = False
 
-    def parse(self, declares: bool) -> Parsed:
-        node = None
-        header = self.text
-        if self.lines and declares:
-            first = self.lines[0]
-            node = self._statement(depth=0)
-            if isinstance(node, t.Callable):
-                # One character more, since text added straight after could extend the header.
-                header = self.text[: node.header_end + 1]
-            elif isinstance(node, t.Broken):
-                header = self.text[: first.tokens[-1].end + 1]
-        self._strays(node)
-        return Parsed(node, header, self.diagnostics)
-
-    def _strays(self, node: t.Statement | None) -> None:
-        """Reports the first line that belongs to no declaration."""
+    def item(self, declares: bool) -> t.Statement | None:
+        if not self.lines:
+            return None
+        if not declares:
+            self._report(stray_line(self.lines[0], None, opens_model=False))
+            return None
+        self._check_tabs()
+        node = self._statement(depth=0, previous=None, muted=False)
+        is_model = isinstance(node, t.Callable) and node.keyword == "model"
         rest = self.lines[self.position :]
-        in_model = isinstance(node, t.Callable) and node.keyword == "model"
-        if in_model and rest and rest[0].indent and rest[0].tokens[0].text == "pass":
-            rest = rest[1:]
-        if not rest or isinstance(node, t.Broken):
-            return
-        line = rest[0]
-        first = line.tokens[0]
-        whole = t.Node(first.start, line.tokens[-1].end)
-        if first.text in ("(", ";") and not line.indent and node is None:
-            advice = "ShapeScript and Scheme share the `.ss` suffix; leave this file out"
-            self._report(Refused(first, "this looks like a Scheme file", advice, "E0102"))
-        elif first.type == "STRAY":
-            self._stray(first)
-        elif line.indent and (in_model or self.lines[0].indent) and node is not None:
-            advice = "a model holds `param`, `state`, `layer`, `dim`, `const` and `fn` members"
-            self._report(Refused(whole, "expected a member of the model", advice, "E0106"))
-        elif line.indent:
-            self._report(Refused(first, "this line is indented for no reason", code="E0103"))
-        else:
-            advice = "a file holds `fn`, `model`, `dim`, `const`, `import` and `devices`"
-            self._report(Refused(whole, "expected a declaration", advice, "E0106"))
+        if is_model and rest and rest[0].indent and _is_pass(rest[0]):
+            del rest[0]
+        if rest and not isinstance(node, t.Broken):
+            self.muted = self.misindented or self._ends_earlier_mistake(rest[0], None)
+            self._report(stray_line(rest[0], self.lines[0], is_model))
+            body = node.body if isinstance(node, t.Callable) else []
+            # The end of the body may be among the lines left over.
+            if body and not isinstance(body[-1], t.Return):
+                body.append(t.Broken(node.end, node.end, [], []))
+        return node
 
-    def _statement(self, depth: int) -> t.Statement:
+    def _ends_earlier_mistake(self, line: Line, previous: t.Statement | None) -> bool:
+        first = line.tokens[0]
+        continues_try = first.text in ("except", "finally") and isinstance(previous, t.Broken)
+        return continues_try or (bool(self.refusals) and NESTING.get(first.type, 0) < 0)
+
+    def _check_tabs(self) -> None:
+        if "\t" not in self.text:
+            return
+        for above, line in pairwise(self.lines):
+            if not (line.indent.startswith(above.indent) or above.indent.startswith(line.indent)):
+                advice = "indent with spaces only, or with tabs only"
+                self._report(Refused(line.tokens[0], MIXED_INDENTATION, advice, "E0103"))
+                self.muted = False
+
+    def _statement(self, depth: int, previous: t.Statement | None, muted: bool) -> t.Statement:
         line = self.lines[self.position]
         self.position += 1
-        statement = self._line(line)
-        if not isinstance(statement, t.Block) or statement.body:
+        known = len(self.refusals)
+        statement = self.line(line, declares=not depth)
+        if depth:
+            statement = self._placed(statement, line, previous)
+        if not isinstance(statement, t.Block):
             return statement
-        has_body = self._next_is_deeper_than(line.indent)
-        if isinstance(statement, t.Callable):
-            if not statement.has_colon and (has_body or statement.keyword == "model"):
-                self._report(missing_colon(line.tokens[-1]))
-            if statement.keyword == "model" or not (statement.has_colon or has_body):
+        if isinstance(statement, t.Callable) and statement.keyword == "model":
+            return self._model(statement, line)
+        if statement.body:
+            return statement
+        has_body = self._next_is_deeper(line)
+        if isinstance(statement, t.Callable) and not statement.has_colon:
+            if not has_body:
                 return statement
+            self._report(missing_colon(line.tokens[-1]))
         if has_body:
-            statement.body = self._body(line, depth + 1)
+            if isinstance(statement, t.Broken):
+                # What hangs under a foreign or a half-read line is more of the same mistake.
+                is_foreign = any(refusal.code == "E0105" for refusal in self.refusals[known:])
+                muted = muted or is_foreign or not line.opens_block
+            statement.body = self._body(line, depth + 1, muted)
             statement.end = statement.body[-1].end
         elif not isinstance(statement, t.Broken):
-            if line.tokens[-1].type == "COLON" and not _is_broken(statement):
-                message = "expected an indented block after this line"
-                self._report(Refused(line.tokens[-1], message, code="E0103"))
+            message = "expected an indented block after this line"
+            self._report(Refused(line.tokens[-1], message, "write `pass` for none", "E0103"))
             statement.body = [t.Broken(statement.end, statement.end, [], [])]
         return statement
 
-    def _next_is_deeper_than(self, indent: str) -> bool:
-        if self.position == len(self.lines):
-            return False
-        following = self.lines[self.position]
-        if following.tokens[0].text in LOOKALIKES:
-            return True
-        return len(following.indent.expandtabs()) > len(indent.expandtabs())
+    def _model(self, model: t.Callable, line: Line) -> t.Callable:
+        if not model.has_colon:
+            self._report(missing_colon(line.tokens[-1]))
+        elif not _only_pass(model.body):
+            self._report(
+                Refused(model.body[0], "each member needs a line of its own", code="E0106")
+            )
+        model.body, model.end = [], model.header_end
+        return model
 
-    def _body(self, opener: Line, depth: int) -> list[t.Statement]:
+    def _placed(
+        self, statement: t.Statement, line: Line, previous: t.Statement | None
+    ) -> t.Statement:
+        """`statement`, or what is left of it if it cannot stand at this place in a body."""
+        first = line.tokens[0]
+        if isinstance(statement, t.Callable | t.Import | t.Devices):
+            advice = "move it to the top level of the file"
+            self._report(Refused(first, f"`{first.text}` cannot stand in a body", advice, "E0106"))
+            return salvage(line)
+        if not isinstance(statement, t.Branch) or statement.keyword == "if":
+            return statement
+        if not isinstance(previous, t.If) or previous.branches[-1].condition is None:
+            if not (isinstance(previous, t.Broken) or self.misindented):
+                self._report(Refused(first, f"this `{first.text}` follows no `if`", code="E0106"))
+        elif len(previous.branches) < limits.BRANCHES:
+            return statement
+        else:
+            message = f"this `if` has more than {limits.BRANCHES} branches"
+            self._report(Refused(first, message, code="E0104"))
+        return t.Broken(statement.start, statement.end, statement.body, [])
+
+    def _next_is_deeper(self, than: Line) -> bool:
+        lines = self.lines
+        return self.position < len(lines) and is_deeper(lines[self.position].indent, than.indent)
+
+    def _body(self, opener: Line, depth: int, muted: bool) -> list[t.Statement]:
         first = self.lines[self.position]
         if depth > limits.BLOCK_DEPTH:
+            self.muted = muted
             message = f"blocks are nested more than {limits.BLOCK_DEPTH} deep"
             self._report(Refused(first.tokens[0], message, code="E0104"))
-            while self._next_is_deeper_than(opener.indent):
+            while self._next_is_deeper(opener):
                 self.position += 1
             return [t.Broken(first.tokens[0].start, first.tokens[-1].end, [], [])]
         body: list[t.Statement] = []
-        while self._next_is_deeper_than(opener.indent):
+        while self._next_is_deeper(opener):
             line = self.lines[self.position]
-            if line.indent != first.indent or not line.indent.startswith(opener.indent):
-                self._misindented(line, opener.indent + first.indent)
-            self._append(body, self._statement(depth))
+            previous = body[-1] if body else None
+            self.muted = muted or self._ends_earlier_mistake(line, previous)
+            if line.indent != first.indent:
+                advice = "indent it exactly as the other lines of its block"
+                self._report(Refused(line.tokens[0], "this line is not lined up", advice, "E0103"))
+            statement = self._statement(depth, previous, muted)
+            if not isinstance(statement, t.Branch):
+                body.append(statement)
+            elif statement.keyword != "if" and isinstance(previous, t.If):
+                previous.branches.append(statement)
+                previous.end = statement.end
+            else:
+                body.append(t.If(statement.start, statement.end, [statement]))
         return body
 
-    def _misindented(self, line: Line, neighbours: str) -> None:
-        if self.indentation_failed or self.pasted or line.tokens[0].type == "STRAY":
-            return
-        self.indentation_failed = True
-        mixed = len(set(line.indent + neighbours)) > 1
-        message = "tabs and spaces are mixed here" if mixed else "this line is not lined up"
-        advice = "indent it exactly as the other lines of its block"
-        self._report(Refused(line.tokens[0], message, advice, "E0103"))
-
-    def _append(self, body: list[t.Statement], statement: t.Statement) -> None:
-        if not isinstance(statement, t.Branch):
-            body.append(statement)
-            return
-        last = body[-1] if body else None
-        if statement.keyword == "if":
-            body.append(t.If(statement.start, statement.end, [statement]))
-            return
-        keyword = t.Node(statement.start, statement.start + len(statement.keyword))
-        if not isinstance(last, t.If) or last.branches[-1].condition is None:
-            if not isinstance(last, t.Broken):
-                self._report(Refused(keyword, f"this `{statement.keyword}` follows no `if`"))
-        elif len(last.branches) < limits.BRANCHES:
-            last.branches.append(statement)
-            last.end = statement.end
-            return
-        else:
-            message = f"this `if` has more than {limits.BRANCHES} branches"
-            self._report(Refused(keyword, message, code="E0104"))
-        body.append(t.Broken(statement.start, statement.end, statement.body, []))
-
-    def _line(self, line: Line) -> t.Statement:
+    def line(self, line: Line, declares: bool) -> t.Statement:
         tokens = line.tokens
-        first = tokens[0]
-        if first.text in ("def", "class"):
-            self._python_keyword(first)
+        if tokens[0].text == "def" and line.is_header:
+            self._report(python_def(tokens[0]))
+            tokens[0].type = "FN"
         try:
-            if line.unclosed:
-                check_brackets(tokens)
-                raise Refused(line.unclosed, f"this `{line.unclosed.text}` is never closed")
-            statement = parse_line(tokens)
+            statement = parse_line(tokens, declares)
         except Refused as refusal:
-            pasted = [token for token in tokens if token.text in LOOKALIKES]
-            for token in pasted:
-                self._stray(token)
-            if not pasted and first.text not in ("def", "class"):
-                self._report(refusal)
-            return _broken(tokens)
+            if line.unclosed and refusal.code == "E0101":
+                self._report(unclosed(tokens, line.unclosed))
+            self._report(refusal)
+            return salvage(line)
+        if line.runs_on:
+            advice = "a line continues only inside brackets, or where the next one starts with `|>`"
+            self._report(Refused(line.runs_on, "this cannot continue the line above", advice))
         if commas := [token for token in tokens if token.type == "SHAPE_COMMA"]:
-            self._shape_commas(commas)
+            self._report(shape_commas(self.text, commas))
         return statement
 
-    def _python_keyword(self, token: Token) -> None:
-        ours = "fn" if token.text == "def" else "model"
-        refusal = Refused(token, f"`{token.text}` is Python's", f"write `{ours}`", "E0105")
-        if ours == "fn":
-            refusal.mended_by("Write `fn`", (token.start, token.end, ours))
-            token.type = "FN"
-        else:
-            refusal.help = "write `model Name(In: dim):`, with `layer` and `param` members"
-        self._report(refusal)
-
-    def _shape_commas(self, commas: list[Token]) -> None:
-        advice = "axes are separated by spaces, as in `[b D]`"
-        refusal = Refused(commas[0], "a shape has no commas", advice, "E0105")
-        edits = [(c.start, c.end, "" if self.text[c.end] in " \n]" else " ") for c in commas]
-        self._report(refusal.mended_by("Remove the commas", *edits))
-
-    def _stray(self, token: Token) -> None:
-        """Pasted characters come in crowds, so one diagnostic mends all of an item's."""
-        if self.pasted is None:
-            self.pasted = self._report(stray_character(token))
-        if token.text in LOOKALIKES:
-            edit = (Span(self.anchor, token.start, token.end), LOOKALIKES[token.text])
-            self.pasted.fix("Replace the pasted characters", edit, preferred=True)
-            if len(self.pasted.fixes) > 1:
-                self.pasted.fixes[0].edits += self.pasted.fixes.pop().edits
-
-    def _report(self, refusal: Refused) -> Diagnostic:
-        span = Span(self.anchor, refusal.start, refusal.end)
-        diagnostic = Diagnostic(refusal.code, refusal.message, span).help(refusal.help)
-        if refusal.edits:
-            edits = [(Span(self.anchor, start, end), text) for start, end, text in refusal.edits]
-            diagnostic.fix(refusal.fix_title, *edits, preferred=True)
-        self.diagnostics.append(diagnostic)
-        return diagnostic
+    def _report(self, refusal: Refused) -> None:
+        is_repeat = refusal.code == "E0103" and self.misindented
+        if not (self.muted or is_repeat) and len(self.refusals) < _MOST_DIAGNOSTICS:
+            self.refusals.append(refusal.with_traceback(None))
+            self.misindented |= refusal.code == "E0103"
+        self.muted = True
 
 
-def _is_broken(statement: t.Statement) -> bool:
-    return isinstance(statement, t.Branch) and isinstance(statement.condition, t.Invalid)
+def _only_pass(body: list[t.Statement]) -> bool:
+    return all(isinstance(statement, t.Jump) and statement.keyword == "pass" for statement in body)
 
 
-def _broken(tokens: list[Token]) -> t.Statement:
-    """What can be saved of a line that does not parse."""
-    first = tokens[0]
-    start, end = first.start, tokens[-1].end
-    if first.type in ("IF", "ELIF", "ELSE"):
-        condition = None if first.type == "ELSE" else t.Invalid(first.end, end)
-        return t.Branch(start, end, [], first.text, condition)
-    binding = tokens
-    if first.text not in ("fn", "def", "model", "class", "extern", "from", "import"):
-        stops = (i for i, token in enumerate(tokens) if token.type in ("_EQUAL", "IN"))
-        binding = tokens[: next(stops, 0)]
-    names = [
-        t.Name(token.start, token.end, token.text) for token in binding if token.type == "NAME"
-    ]
-    return t.Broken(start, end, [], names)
+def _is_pass(line: Line) -> bool:
+    return [token.text for token in line.tokens] == ["pass"]

@@ -5,20 +5,24 @@ are items of their own, and the model's item stops at the first of them.
 """
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-NAME = r"(?:[^\W\d]|[\u0300-\u036f])[\w\u0300-\u036f\u0900-\u0dff\u0e00-\u0eff]*"
+from shapescript_core.syntax.lexer import NAME, PROSE, normal_name
+from shapescript_core.syntax.pasted import as_meant, find_pasted
 
+# A soft keyword is a name if one of these words follows it, as in `layer if a else b`.
+_NO_OPERATOR = r"(?!(?:to|as|if|else|for|in|is|not|and|or)\b(?![ \t]*[=:(]))"
+# Both start at the newline above their line, which the regex engine finds far faster than `^`.
 _TOP = re.compile(
-    rf"^(?:extern[ \t]+)?(fn|model|dim|const|import|from|devices|def|class)\b(?![ \t]*[=.(\[])"
-    rf"[ \t]*({NAME})?",
-    re.MULTILINE,
+    r"\n(?:extern[ \t]+)?(fn|model|dim|const|import|from|devices|def|class)"
+    rf"(?:[ \t]++{_NO_OPERATOR}(?:({NAME})|(?=[0-9\"'.(]))|(?=[ \t]*(?:[#\n]|\Z)))"
 )
 _MEMBER = re.compile(
-    rf"^([ \t]+)(fn|def|param|state|layer|dim|const)[ \t]+(?!(?:to|as|if|for)\b)({NAME})",
-    re.MULTILINE,
+    rf"\n([ \t]++)(fn|def|param|state|layer|dim|const)[ \t]++{_NO_OPERATOR}({NAME})"
 )
 _HABITS = {"def": "fn", "class": "model", "from": "import"}
+_Head = tuple[int, str, str, bool]
 
 
 class Piece(NamedTuple):
@@ -32,36 +36,58 @@ class Piece(NamedTuple):
 
 
 def split(text: str, start: int = 0, end: int | None = None) -> list[Piece]:
-    """The pieces that tile `text[start:end]`, which must begin at a top-level item or at 0."""
+    """The pieces that tile `text[start:end]`, which must begin at a top-level item or at 0.
+
+    They are those of the whole text, unless an edit within the stretch has opened or closed a
+    string that reaches outside it. That takes a triple quote there, before or after the edit.
+    """
     end = len(text) if end is None else end
-    heads: list[tuple[int, str, str, bool]] = []
-    tops = list(_TOP.finditer(text, start, end))
-    floor = start
+    code = _visible(text[start:end])
+    # With a newline in front, a match starts at the offset that its line has in `code`.
+    lines = "\n" + code
+    heads: list[_Head] = []
+    tops = list(_TOP.finditer(lines))
     for index, top in enumerate(tops):
         keyword = _HABITS.get(top[1], top[1])
         name = "" if keyword in ("import", "devices") else top[2] or ""
-        heads.append((_with_docs(text, top.start(), floor), keyword, name, False))
-        floor = top.end()
-        if keyword != "model":
-            continue
-        stop = tops[index + 1].start() if index + 1 < len(tops) else end
-        depth = None
-        for member in _MEMBER.finditer(text, floor, stop):
-            if depth is None or len(member[1]) <= depth or member[2] in ("fn", "def"):
-                depth = len(member[1]) if depth is None else depth
-                begin = _with_docs(text, member.start(), floor)
-                heads.append((begin, _HABITS.get(member[2], member[2]), member[3], True))
-                floor = member.end()
-    if not heads or heads[0][0] > start:
-        heads.insert(0, (start, "", "", False))
-    ends = [head[0] for head in heads[1:]] + [end]
-    return [Piece(head[0], stop, *head[1:]) for head, stop in zip(heads, ends, strict=True)]
+        heads.append((top.start(), keyword, name, False))
+        if top[1] == "model":
+            stop = tops[index + 1].start() if index + 1 < len(tops) else len(lines)
+            heads += _members(lines, top.end(), stop)
+    starts = [start + _with_docs(code, head[0]) for head in heads]
+    if not heads or starts[0] > start:
+        heads.insert(0, (0, "", "", False))
+        starts.insert(0, start)
+    return [
+        Piece(begin, stop, keyword, normal_name(name), is_member)
+        for (_, keyword, name, is_member), begin, stop in zip(
+            heads, starts, [*starts[1:], end], strict=True
+        )
+    ]
 
 
-def _with_docs(text: str, line_start: int, floor: int) -> int:
-    while line_start > floor:
+def _visible(text: str) -> str:
+    """`text` with no line starting inside a string, and with pasted spaces as plain ones."""
+    text = as_meant(text, find_pasted(text))
+    if '"""' in text or "'''" in text:
+        return re.sub(PROSE, lambda prose: prose[0].replace("\n", " "), text)
+    return text
+
+
+def _members(lines: str, start: int, end: int) -> Iterator[_Head]:
+    method_depth = None
+    for member in _MEMBER.finditer(lines, start, end):
+        depth = len(member[1].expandtabs(4))
+        if method_depth is None or depth <= method_depth:
+            keyword = _HABITS.get(member[2], member[2])
+            method_depth = depth if keyword == "fn" else None
+            yield member.start(), keyword, member[3], True
+
+
+def _with_docs(text: str, line_start: int) -> int:
+    while line_start:
         above = text.rfind("\n", 0, line_start - 1) + 1
-        if above < floor or not text[above:line_start].lstrip(" \t").startswith("##"):
+        if not text[above:line_start].lstrip(" \t").startswith("##"):
             break
         line_start = above
     return line_start

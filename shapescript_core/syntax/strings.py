@@ -1,16 +1,17 @@
 """String literals, and the fields of f-strings."""
 
-import ast
+import codecs
 import re
-import warnings
 
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.errors import Refused
 from shapescript_core.syntax.lexer import Token, tokenize
 from shapescript_core.syntax.line import parse_line
+from shapescript_core.syntax.refused import Refused
 
-_OPENING = re.compile(r"""([rRfF]*)("{3}|'{3}|"|')""")
+_OPENING = re.compile(r"""([a-zA-Z]*)("{3}|'{3}|"|')""")
 _LITERAL_TEXT = re.compile(r"(?:[^{}\\]|\\N\{[^}]*\}|\\[^{}]?|\{\{|\}\})*")
+_RAW_TEXT = re.compile(r"(?:[^{}]|\{\{|\}\})*")
+_ESCAPE = re.compile(r"""\\(?:([0-7]{1,3})|N\{[^}]*\}|x\w{2}|u\w{4}|U\w{8}|[\n\\'"abfnrtvNxuU])""")
 _SPEC_TEXT = re.compile(r"[^{}]*")
 _FIELD_PIECE = re.compile(r"""'[^']*'|"[^"]*"|[=!<>]=|[\s\S]""")
 _CONVERSION = re.compile(r"(=\s*)?(?:!([rsa]))?")
@@ -32,8 +33,8 @@ class _Reader:
         opening = _OPENING.match(token.text)
         assert opening is not None
         self.token = token
-        self.prefix, self.quote = opening[1].lower(), opening[2]
-        self.text = token.text[: -len(self.quote)]
+        self.prefix = opening[1].lower()
+        self.text = token.text[: -len(opening[2])]
         self.position = opening.end()
 
     def parts(self) -> list[str | t.Field]:
@@ -41,8 +42,8 @@ class _Reader:
             return [self._unescape(self.text[self.position :])]
         parts: list[str | t.Field] = []
         while self.position < len(self.text):
-            literal = self._take(_LITERAL_TEXT)[0].replace("{{", "{").replace("}}", "}")
-            parts.append(self._unescape(literal))
+            literal = self._take(_RAW_TEXT if "r" in self.prefix else _LITERAL_TEXT)[0]
+            parts.append(self._unescape(literal.replace("{{", "{").replace("}}", "}")))
             if self.text.startswith("}", self.position):
                 raise Refused(self.token, "this f-string has a single `}`", "write `}}` for one")
             if self.position < len(self.text):
@@ -63,9 +64,13 @@ class _Reader:
         spec: list[str | t.Field] = []
         if self.text.startswith(":", self.position):
             self.position += 1
-            spec.append(self._take(_SPEC_TEXT)[0])
+            spec.append(self._unescape(self._take(_SPEC_TEXT)[0]))
             while not nested and self.text.startswith("{", self.position):
-                spec += [*self._field(nested=True), self._take(_SPEC_TEXT)[0]]
+                spec += [*self._field(nested=True), self._unescape(self._take(_SPEC_TEXT)[0])]
+        elif echo and not conversion:
+            conversion = "r"
+        if self.text.startswith("!", self.position):
+            raise Refused(self.token, "a conversion in an f-string is `!r`, `!s` or `!a`")
         if not self.text.startswith("}", self.position):
             raise Refused(self.token, "a `{` in this f-string is never closed", "`{{` writes one")
         self.position += 1
@@ -94,9 +99,11 @@ class _Reader:
         if "r" in self.prefix or "\\" not in text:
             return text
         try:
-            with warnings.catch_warnings(action="ignore"):
-                # The space keeps a last quote or backslash from joining the closing quote.
-                value: str = ast.literal_eval(f"{self.quote}{text} {self.quote}")
-        except (SyntaxError, ValueError):
-            raise Refused(self.token, "this string has a malformed `\\` escape") from None
-        return value[:-1]
+            return _ESCAPE.sub(_escaped, text)
+        except UnicodeError:
+            advice = 'write `\\\\` for a backslash, or make the string raw: `r"..."`'
+            raise Refused(self.token, "this string has a malformed `\\` escape", advice) from None
+
+
+def _escaped(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 8)) if escape[1] else codecs.decode(escape[0], "unicode_escape")

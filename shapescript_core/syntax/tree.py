@@ -416,12 +416,15 @@ def children(node: Node) -> Iterator[Node]:
 
 
 def walk(root: Node) -> Iterator[Node]:
-    """`root` and every node under it, parents first."""
+    """`root` and every node under it, once each, parents first."""
     pending = [root]
+    seen = set()
     while pending:
         node = pending.pop()
-        yield node
-        pending.extend(reversed(list(children(node))))
+        if node not in seen:
+            seen.add(node)
+            yield node
+            pending.extend(reversed(list(children(node))))
 
 
 def unwrapped(expr: Expr) -> Expr:

@@ -4,9 +4,9 @@ import re
 from functools import partial
 
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.builder import PRECEDENCE
 from shapescript_core.syntax.format.writer import Writer
 from shapescript_core.syntax.lexer import tokenize
+from shapescript_core.syntax.operators import PRECEDENCE
 
 _SIZE_OPERATORS = frozenset(["+", "-", "*", "/", "//", "%"])
 _SINGLE_QUOTED = re.compile(r"""(\w*)'([^'"\\]*)'""")
@@ -247,6 +247,8 @@ def _is_number(node: t.Expr) -> bool:
 
 def _name_a_size(factors: list[t.Expr]) -> bool:
     """Whether a product reads as one axis, like `3*D`: capitalised names and whole numbers."""
-    names = sum(isinstance(factor, t.Name) and factor.id[0].isupper() for factor in factors)
-    numbers = sum(isinstance(factor, t.Literal) and type(factor.value) is int for factor in factors)
-    return names > 0 and names + numbers == len(factors)
+    return all(
+        (isinstance(factor, t.Name) and factor.id[0].isupper())
+        or (isinstance(factor, t.Literal) and type(factor.value) is int)
+        for factor in factors
+    )

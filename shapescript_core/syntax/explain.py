@@ -1,0 +1,165 @@
+"""Why a line does not parse, in words that name the cause."""
+
+from collections.abc import Collection
+
+from shapescript_core.syntax.habits import foreign_line, foreign_operator, foreign_token
+from shapescript_core.syntax.lexer import CLOSERS, INFIX, NESTING, RESERVED_WORDS, Token
+from shapescript_core.syntax.pasted import unexpected_character
+from shapescript_core.syntax.refused import Refused, Stretch
+
+_VALUE_STARTS = ("NAME", "NUMBER", "STRING", "CONSTANT")
+_NAMING = ("FN", "MODEL", "DEFINE", "FOR", "_DOT")
+_SHOWN_LENGTH = 40
+
+
+def unexpected(tokens: list[Token], index: int, accepted: Collection[str]) -> Refused:
+    """The error for `tokens[index]`, or for the end of the line if `index` is past it."""
+    if refusal := foreign_line(tokens):
+        return refusal
+    if index == len(tokens):
+        return foreign_operator(tokens, index - 1) or _ends_early(tokens, accepted)
+    return (
+        _reserved_name(tokens, index)
+        or foreign_token(tokens, index, accepted)
+        or _unreadable(tokens[index])
+        or _wrong_bracket(tokens, index)
+        or _misplaced(tokens, index, accepted)
+    )
+
+
+def unclosed(tokens: list[Token], bracket: Token) -> Refused:
+    """A string left open takes the line's closing brackets with it, so it is the cause."""
+    strings = (_unreadable(token) for token in tokens if token.type == "UNTERMINATED")
+    return next(strings, None) or Refused(bracket, f"this `{bracket.text}` is never closed")
+
+
+def missing_colon(last: Stretch) -> Refused:
+    refusal = Refused(last, "expected `:` at the end of this line")
+    return refusal.mended_by("Add the `:`", (last.end, last.end, ":"))
+
+
+def quoted(token: Token) -> str:
+    text = token.text.partition("\n")[0][:_SHOWN_LENGTH]
+    return f"`{text}`" if text == token.text else f"`{text}...`"
+
+
+def _reserved_name(tokens: list[Token], index: int) -> Refused | None:
+    for position in range(max(index - 1, 0), index + 1):
+        token = tokens[position]
+        before = tokens[position - 1].type if position else ""
+        after = tokens[position + 1].type if position + 1 < len(tokens) else ""
+        is_parameter = after == "COLON" and before in ("LPAR", "_COMMA") and _is_header(tokens)
+        is_named = (
+            position == index and before in _NAMING and (before, token.text) != ("_DOT", "to")
+        )
+        if token.text in RESERVED_WORDS and (after == "_EQUAL" or is_parameter or is_named):
+            advice = f"choose another name, such as `{token.text}_`"
+            return Refused(token, f"`{token.text}` is reserved, and cannot be a name", advice)
+    return None
+
+
+def _is_header(tokens: list[Token]) -> bool:
+    return tokens[0].type in ("FN", "MODEL", "EXTERN")
+
+
+def _unreadable(token: Token) -> Refused | None:
+    if token.type == "UNTERMINATED":
+        return Refused(token, "this string is never closed")
+    if token.type != "STRAY":
+        return None
+    if token.text[0] == "\\":
+        return Refused(token, "nothing may follow a `\\` on its line, not even a space")
+    text = token.text
+    # A stray character beyond ASCII takes the letters around it into its token.
+    index = next(i for i, c in enumerate(text) if not (f"_{c}" if i else c).isidentifier())
+    if text.isascii() and text.isprintable():
+        return Refused(token, f"unexpected `{text}`", code="E0102")
+    return unexpected_character(text[index], token.start + index)
+
+
+def _innermost_bracket(tokens: list[Token]) -> Token | None:
+    depth = 0
+    for token in reversed(tokens):
+        depth += NESTING.get(token.type, 0)
+        if depth > 0:
+            return token
+    return None
+
+
+def _wrong_bracket(tokens: list[Token], index: int) -> Refused | None:
+    token = tokens[index]
+    if NESTING.get(token.type, 0) >= 0:
+        return None
+    opener = _innermost_bracket(tokens[:index])
+    if opener is None:
+        return Refused(token, f"this `{token.text}` closes nothing")
+    if CLOSERS[opener.text] != token.text:
+        return Refused(token, f"expected `{CLOSERS[opener.text]}`, found `{token.text}`")
+    return None
+
+
+def _misplaced(tokens: list[Token], index: int, accepted: Collection[str]) -> Refused:
+    token = tokens[index]
+    wanted = _describe(accepted)
+    message = (
+        f"expected {wanted}, found {quoted(token)}" if wanted else f"unexpected {quoted(token)}"
+    )
+    return Refused(token, message, _advice(tokens, index, accepted) if index else "")
+
+
+def _advice(tokens: list[Token], index: int, accepted: Collection[str]) -> str:
+    token, before = tokens[index], tokens[index - 1]
+    bracket = _innermost_bracket(tokens[:index])
+    if token.type in (*INFIX, "IF", "IN") and "PIPE" in accepted:
+        return "`to` and `as` bind last; use brackets, as in `(x to float) * 2`"
+    if token.text == "**" and "SLASH" in accepted:
+        return "a size has no powers; write the product, as in `n*n`"
+    if token.type == "_EQUAL" and tokens[0].type in ("IF", "ELIF", "WHILE", "ASSERT"):
+        return "to compare, write `==`"
+    if token.type in ("TO", "AS") and before.type == "PIPE":
+        return f"`{token.text}` is a stage by itself, and needs no `|>`"
+    if token.type == "LPAR" and before.type in ("TO", "AS"):
+        return "a shape has square brackets and no commas, as in `[b D]`"
+    if token.type in ("GROUP", "QUESTION") and "TILDE" in accepted:
+        return "a shape stands only after `:`, `->`, `as` or `to`"
+    if before.type == "STRING" and before.text.count("{") > before.text.count("}"):
+        return "inside an f-string's `{}`, use the other sort of quote"
+    if _is_header(tokens) and "_ARROW" in accepted:
+        return "a result type follows `->`"
+    if token.type in _VALUE_STARTS and before.text == "print":
+        return "write `print(...)`"
+    if token.type in _VALUE_STARTS and bracket and "_COMMA" in accepted:
+        if bracket.type == "LSQB" and before.type == "NAME" and "FOR" in accepted:
+            return "a list needs commas, and sizes are plain arguments, as in `zeros(b, D)`"
+        return "is a comma missing before it?"
+    return ""
+
+
+def _ends_early(tokens: list[Token], accepted: Collection[str]) -> Refused:
+    last = tokens[-1]
+    if tokens[0].type in ("IF", "ELIF", "ELSE", "FOR", "WHILE", "WITH") and "COLON" in accepted:
+        return missing_colon(last)
+    if "_EQUAL" in accepted:
+        return Refused(last, "expected `=` and a value after this")
+    return Refused(last, f"expected {_describe(accepted) or 'more'} after {quoted(last)}")
+
+
+def _describe(accepted: Collection[str]) -> str:
+    for terminal, words in (
+        ("TILDE", "an expression"),
+        ("CONTAINER", "a type"),
+        ("GROUP", "an axis or `]`"),
+        ("QUESTION", "a size"),
+        ("ELSE", "`else`"),
+        ("IMPORT", "`import`"),
+        ("MODEL", "`fn` or `model`"),
+    ):
+        if terminal in accepted:
+            return words
+    if "INDEX" in accepted:
+        return "a shape, a dtype or a kind" if "LSQB" in accepted and "OVER" not in accepted else ""
+    if "NAME" in accepted:
+        return "a name"
+    if "IN" in accepted and "OPERATOR" not in accepted:
+        return "`in`"
+    return "a string" if set(accepted) == {"STRING"} else ""

@@ -1,0 +1,75 @@
+"""Characters that come from web pages and word processors, and look like the ones meant."""
+
+import re
+import unicodedata
+
+from shapescript_core.syntax import tree as t
+from shapescript_core.syntax.lexer import PROSE
+from shapescript_core.syntax.refused import Refused
+
+REPLACE_PASTED = "Replace the pasted characters"
+_MEANT = {
+    **dict.fromkeys("\u00a0\u202f\u205f\u3000", " "),
+    **dict.fromkeys(map(chr, range(0x2000, 0x200B)), " "),
+    **dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", ""),
+    **dict.fromkeys("“”„", '"'),
+    **dict.fromkeys("‘’", "'"),
+    **dict.fromkeys("−–—", "-"),
+    "×": "*",
+    "→": "->",
+    "…": "...",
+    "≤": "<=",
+    "≥": ">=",
+    "≠": "!=",
+    "，": ",",
+    "：": ":",
+    "（": "(",
+    "）": ")",
+    "［": "[",
+    "］": "]",
+    "＝": "=",
+}
+_QUOTED = """[“”„][^“”"\n]*+[“”"]|[‘’][^‘’'\n]*+[‘’']"""
+_LOOKALIKE = f"[{''.join(_MEANT)}]"
+
+
+def find_pasted(text: str) -> list[int]:
+    """The offsets of such characters in code. Comments and strings may hold anything."""
+    if text.isascii() or not re.search(_LOOKALIKE, text):
+        return []
+    offsets = []
+    for match in re.finditer(
+        rf"""("[^"“”\n]*+”(?![^\n]*")|{_QUOTED}|{_LOOKALIKE})|{PROSE}""", text
+    ):
+        if match[1]:
+            ends = sorted({match.start(), match.end() - 1})
+            offsets += [offset for offset in ends if text[offset] in _MEANT]
+    return offsets
+
+
+def as_meant(text: str, offsets: list[int]) -> str:
+    """`text` with the pasted characters replaced, as far as that leaves every offset in place."""
+    if not offsets:
+        return text
+    characters = list(text)
+    for offset in offsets:
+        meant = _MEANT[text[offset]] or " "
+        if len(meant) == 1:
+            characters[offset] = meant
+    return "".join(characters)
+
+
+def refuse_pasted(text: str, offsets: list[int]) -> Refused:
+    """Pasted characters come in crowds, so one error stands for them all and mends them all."""
+    refusal = unexpected_character(text[offsets[0]], offsets[0])
+    meant = _MEANT[text[offsets[0]]]
+    remedy = {" ": "write an ordinary space", "": "delete it"}.get(meant, f"write `{meant}`")
+    refusal.help = f"it was probably pasted from a page; {remedy}"
+    edits = [(offset, offset + 1, _MEANT[text[offset]]) for offset in offsets]
+    return refusal.mended_by(REPLACE_PASTED, *edits)
+
+
+def unexpected_character(character: str, offset: int) -> Refused:
+    name = unicodedata.name(character, "not printable").lower()
+    message = f"unexpected character U+{ord(character):04X} ({name})"
+    return Refused(t.Node(offset, offset + 1), message, code="E0102")

@@ -1,0 +1,52 @@
+"""Lines that stand where no statement may: between a file's items or a model's members."""
+
+import re
+
+from shapescript_core.syntax import tree as t
+from shapescript_core.syntax.habits import foreign_line
+from shapescript_core.syntax.joining import Line, is_deeper
+from shapescript_core.syntax.pasted import unexpected_character
+from shapescript_core.syntax.refused import Refused
+
+_SCHEME = r"(?m)^(?:;|#lang |\([a-z][^\s(),]*[ \n)])"
+
+
+def scheme_file(text: str) -> Refused | None:
+    """For the text above a file's first item."""
+    if sign := re.search(_SCHEME, text):
+        advice = "ShapeScript and Scheme share the `.ss` suffix; leave this file out"
+        return Refused(t.Node(*sign.span()), "this looks like a Scheme file", advice, "E0102")
+    return None
+
+
+def stray_line(line: Line, item: Line | None, opens_model: bool) -> Refused:
+    """The error for `line`, which follows the declaration that starts with `item`."""
+    first = line.tokens[0]
+    if first.type == "STRAY" and not first.text[0].isprintable():
+        return unexpected_character(first.text[0], first.start)
+    if refusal := foreign_line(line.tokens):
+        return refusal
+    in_model = bool(line.indent) and (opens_model or bool(item and item.indent))
+    if not opens_model and is_deeper(line.indent, item.indent if item else ""):
+        return Refused(first, "this line is indented for no reason", code="E0103")
+    whole = t.Node(first.start, line.tokens[-1].end)
+    message = "expected a member of the model" if in_model else "expected a declaration"
+    return Refused(whole, message, _advice(line, in_model), "E0106")
+
+
+def _advice(line: Line, in_model: bool) -> str:
+    words = [token.text for token in line.tokens[:4]]
+    if line.tokens[0].type == "STRING":
+        return "to document something, put `##` lines above it"
+    if words[:2] == ["if", "__name__"] or words[:2] == ["main", "("]:
+        return "`shapescript run` calls `fn main()` itself"
+    name = words[2] if words[:2] == ["self", "."] and len(words) > 2 else words[0]
+    if line.tokens[0].type == "NAME" and words[1:2] in (["="], [":"], ["."]) and in_model:
+        return f"write `layer {name} = ...`, or `param`, `state`, `dim` or `const` for `layer`"
+    if line.tokens[0].type == "NAME" and words[1:2] == ["="]:
+        return f"write `dim {name} = ...` for a size, or `const {name} = ...` for another value"
+    if in_model:
+        return "a model holds `param`, `state`, `layer`, `dim`, `const` and `fn` members"
+    if words[0] in ("param", "state", "layer"):
+        return f"a `{words[0]}` belongs in a model, indented under it"
+    return "a file holds `fn`, `model`, `dim`, `const`, `import` and `devices`; code goes in a `fn`"

@@ -1,0 +1,101 @@
+"""The LALR tables that lark makes of `shapescript.lark`, as plain data.
+
+Importing lark takes longer than checking a file, so the tables are kept in the user's cache folder.
+The cache is only ever a short cut: whatever is wrong with it, the tables are made again.
+"""
+
+import marshal
+import os
+import sys
+import zlib
+from contextlib import suppress
+
+# For each symbol, the state to go to, or `~n` to reduce by rule `n`.
+State = dict[str, int]
+# Where a child comes from (None for an absent `[optional]`), and whether it is a list to splice.
+Pick = tuple[int | None, bool]
+# The symbol made, the number of symbols consumed, the children (None for all, as they are), and the
+# builder's method (empty for a list of children, None to pass the only child on).
+Rule = tuple[str, int, list[Pick] | None, str | None]
+# The states, the rules, the first state and the state that accepts.
+Tables = tuple[list[State], list[Rule], int, int]
+
+_GRAMMAR = os.path.join(os.path.dirname(__file__), "shapescript.lark")
+_FORMAT = 1
+_START = "line"
+
+
+def load_tables() -> Tables:
+    with open(_GRAMMAR, "rb") as file:
+        grammar = file.read()
+    home = os.environ.get("XDG_CACHE_HOME", "")
+    folder = os.path.join(
+        home if os.path.isabs(home) else os.path.expanduser("~/.cache"), "shapescript"
+    )
+    path = os.path.join(folder, f"grammar-{_FORMAT}-{marshal.version}-{zlib.crc32(grammar):08x}")
+    with suppress(OSError):
+        if _is_private(folder):
+            with open(path, "rb") as file:
+                checksum, data = file.read(4), file.read()
+            if data and checksum == _checksum(data):
+                tables: Tables = marshal.loads(data)
+                return tables
+    tables = _generate(grammar.decode())
+    with suppress(OSError):
+        _save(marshal.dumps(tables), folder, path)
+    return tables
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4)
+
+
+def _is_private(folder: str) -> bool:
+    status = os.stat(folder)
+    return sys.platform == "win32" or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
+
+
+def _save(data: bytes, folder: str, path: str) -> None:
+    from tempfile import TemporaryDirectory
+
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    if _is_private(folder):
+        # Renamed into place, so that another process never reads half of it.
+        with TemporaryDirectory(dir=folder) as scratch:
+            draft = os.path.join(scratch, "tables")
+            with open(draft, "wb") as file:
+                file.write(_checksum(data) + data)
+            os.replace(draft, path)
+
+
+def _generate(grammar: str) -> Tables:
+    from lark import Lark
+    from lark.parsers.lalr_analysis import Shift
+
+    lark = Lark(grammar, parser="lalr", lexer="basic", start=_START)
+    table = lark.parse_interactive().parser_state.parse_conf.parse_table
+    numbers = {rule: number for number, rule in enumerate(lark.rules)}
+    states = [
+        {
+            sys.intern(str(symbol)): target if action is Shift else ~numbers[target]
+            for symbol, (action, target) in table.states[number].items()
+        }
+        for number in range(len(table.states))
+    ]
+    rules: list[Rule] = []
+    for rule in lark.rules:
+        origin = sys.intern(str(rule.origin.name))
+        size = len(rule.expansion)
+        symbols = enumerate(rule.expansion)
+        picks: list[Pick] = []
+        for is_absent in rule.options.empty_indices or [False] * size:
+            index, symbol = (None, None) if is_absent else next(symbols)
+            is_hidden = symbol is not None and symbol.name.startswith("_")
+            if not (symbol and is_hidden and symbol.is_term):
+                picks.append((index, is_hidden))
+        as_they_are = picks == [(index, False) for index in range(size)]
+        method: str | None = "" if origin.startswith("_") else str(rule.alias or origin)
+        if rule.options.expand1 and not rule.alias and as_they_are and size == 1:
+            method = None
+        rules.append((origin, size, None if as_they_are else picks, method))
+    return states, rules, table.start_states[_START], table.end_states[_START]
