@@ -126,6 +126,10 @@ def _advice(tokens: list[Token], index: int, accepted: Collection[str]) -> str:
         return "inside an f-string's `{}`, use the other sort of quote"
     if _is_header(tokens) and "_ARROW" in accepted:
         return "a result type follows `->`"
+    if _is_header(tokens) and bracket and "COLON" in accepted and token.type in ("NAME", "LSQB"):
+        return "a parameter's type follows a `:`, as in `x: [b D]`"
+    if _is_header(tokens) and token.type == "COLON" and before.type == "NAME" and bracket:
+        return f"is a comma missing before {quoted(before)}?"
     if token.type in _VALUE_STARTS and before.text == "print":
         return "write `print(...)`"
     if token.type in _VALUE_STARTS and bracket and "_COMMA" in accepted:

@@ -117,9 +117,13 @@ class _ItemParser:
             return statement
         if isinstance(statement, t.Callable) and statement.keyword == "model":
             return self._model(statement, line)
-        if statement.body:
-            return statement
         has_body = self._next_is_deeper(line)
+        if statement.body:
+            if not has_body:
+                return statement
+            advice = "a result type follows `->`" if line.is_header else ""
+            message = "nothing may follow the `:` that opens an indented block"
+            self._report(Refused(statement.body[0], message, advice))
         if isinstance(statement, t.Callable) and not statement.has_colon:
             if not has_body:
                 return statement

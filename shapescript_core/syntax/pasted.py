@@ -39,7 +39,7 @@ def find_pasted(text: str) -> list[int]:
         return []
     offsets = []
     for match in re.finditer(
-        rf"""("[^"“”\n]*+”(?![^\n]*")|{_QUOTED}|{_LOOKALIKE})|{PROSE}""", text
+        rf"""("[^"“”\n]*+”(?![^\n"]*+")|{_QUOTED}|{_LOOKALIKE})|{PROSE}""", text
     ):
         if match[1]:
             ends = sorted({match.start(), match.end() - 1})

@@ -3,7 +3,7 @@
 import re
 
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.habits import foreign_line
+from shapescript_core.syntax.habits import foreign_line, foreign_token
 from shapescript_core.syntax.joining import Line, is_deeper
 from shapescript_core.syntax.pasted import unexpected_character
 from shapescript_core.syntax.refused import Refused
@@ -24,7 +24,7 @@ def stray_line(line: Line, item: Line | None, opens_model: bool) -> Refused:
     first = line.tokens[0]
     if first.type == "STRAY" and not first.text[0].isprintable():
         return unexpected_character(first.text[0], first.start)
-    if refusal := foreign_line(line.tokens):
+    if refusal := foreign_line(line.tokens) or foreign_token(line.tokens, 0, ()):
         return refusal
     in_model = bool(line.indent) and (opens_model or bool(item and item.indent))
     if not opens_model and is_deeper(line.indent, item.indent if item else ""):
@@ -47,6 +47,8 @@ def _advice(line: Line, in_model: bool) -> str:
         return f"write `dim {name} = ...` for a size, or `const {name} = ...` for another value"
     if in_model:
         return "a model holds `param`, `state`, `layer`, `dim`, `const` and `fn` members"
+    if words[0] == "extern":
+        return "write `extern fn` or `extern model`"
     if words[0] in ("param", "state", "layer"):
         return f"a `{words[0]}` belongs in a model, indented under it"
     return "a file holds `fn`, `model`, `dim`, `const`, `import` and `devices`; code goes in a `fn`"

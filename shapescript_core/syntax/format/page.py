@@ -22,20 +22,18 @@ class Page:
         # The author's indentation of each open block, which tells whose a comment is.
         self.columns = [0]
         self.at_block_start = True
-        # The depth of the function or model that has just ended, if one has.
-        self.ended: int | None = None
+        # The depths of the model and the function that are open. A blank line follows each.
+        self.declarations: list[int] = []
 
     def add_item(self, node: t.Statement, start: int, end: int, depth: int) -> None:
         self.item, self.base = self.text[start:end], start
         self._statement(node, depth)
-        if not isinstance(node, t.Callable):
-            return
-        if node.keyword == "model":
+        if isinstance(node, t.Callable) and node.has_colon:
+            self.declarations.append(depth)
+        if isinstance(node, t.Callable) and node.keyword == "model":
             # The tree leaves out the `pass` of a model without members.
-            for (token,) in tokenize(self.item, node.header_end):
-                self._statement(t.Jump(token.start, token.end, token.text), depth + 1)
-        elif node.body:
-            self.ended = depth
+            for row in tokenize(self.item, node.header_end):
+                self._statement(t.Jump(row[0].start, row[0].end, "pass"), depth + 1)
 
     def finished(self) -> str:
         self._lead_up_to(len(self.text), 0, set_apart=False)
@@ -75,14 +73,15 @@ class Page:
             rows.append((comment.start, level, comment.text))
         rows.append((start, depth, ""))
         blanks = [self._follows_blank_line(offset) for offset, _, _ in rows]
-        if set_apart or depth == 0 < len(self.columns) - 1:
+        if set_apart:
             top = len(rows) - 1
             while top and not blanks[top] and rows[top - 1][1] == depth:
                 top -= 1
             blanks[top] = True
         for (offset, level, text), blank in zip(rows, blanks, strict=True):
-            if self.ended is not None and level <= self.ended:
-                blank, self.ended = True, None
+            while self.declarations and level <= self.declarations[-1]:
+                self.declarations.pop()
+                blank, self.at_block_start = True, False
             if blank and not self.at_block_start and offset < len(self.text):
                 self.lines.append("")
             if text:
