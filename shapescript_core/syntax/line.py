@@ -50,8 +50,6 @@ class _Automaton:
         builder = Builder()
         self.rules: list[tuple[str, int, list[Pick] | None, Callable[[Parts], Any] | None]] = [
             (origin, size, picks, getattr(builder, method) if method else None)
-            if method is not None
-            else (origin, 0, None, None)
             for origin, size, picks, method in rules
         ]
 
@@ -94,13 +92,11 @@ class _Automaton:
 
     def _takes(self, stack: list[State], terminal: str) -> bool:
         """Whether the terminal can come next. A state alone lists some that cannot."""
-        if terminal not in stack[-1]:
-            return False
-        stack = stack.copy()
-        while (action := stack[-1].get(terminal)) is not None and action < 0:
+        state, below = stack[-1], len(stack) - 1
+        while (action := state.get(terminal)) is not None and action < 0:
             origin, size, _, _ = self.rules[~action]
-            del stack[-(size or 1) :]
-            stack.append(self.states[stack[-1][origin]])
+            below -= max(size - 1, 0)
+            state = self.states[stack[below - 1][origin]]
         return action is not None
 
     def _settle(self, tokens: list[Token], index: int, stack: list[State], declares: bool) -> None:

@@ -190,6 +190,8 @@ class _ItemParser:
             line = self.lines[self.position]
             previous = body[-1] if body else None
             self.muted = muted or self._ends_earlier_mistake(line, previous)
+            if len(body) == 1 and isinstance(previous, t.Broken):
+                first = line  # A line that lost its first word is no guide to the others.
             if line.indent != first.indent:
                 advice = "indent it exactly as the other lines of its block"
                 self._report(Refused(line.tokens[0], "this line is not lined up", advice, "E0103"))
@@ -205,6 +207,8 @@ class _ItemParser:
 
     def line(self, line: Line, declares: bool) -> t.Statement:
         tokens = line.tokens
+        if len(self.refusals) == _MOST_DIAGNOSTICS:
+            return salvage(line)
         if tokens[0].text == "def" and line.is_header:
             self._report(python_def(tokens[0]))
             tokens[0].type = "FN"

@@ -14,14 +14,15 @@ from contextlib import suppress
 State = dict[str, int]
 # Where a child comes from (None for an absent `[optional]`), and whether it is a list to splice.
 Pick = tuple[int | None, bool]
-# The symbol made, the number of symbols consumed, the children (None for all, as they are), and the
-# builder's method (empty for a list of children, None to pass the only child on).
-Rule = tuple[str, int, list[Pick] | None, str | None]
+# The symbol made, how many symbols it takes (0 if it only renames the last), its children (None for
+# all, as they are), and the builder's method (empty to keep them as a list).
+Rule = tuple[str, int, list[Pick] | None, str]
 # The states, the rules, the first state and the state that accepts.
 Tables = tuple[list[State], list[Rule], int, int]
 
 _GRAMMAR = os.path.join(os.path.dirname(__file__), "shapescript.lark")
-_FORMAT = 1
+# Raise this whenever the layout of `Tables` changes.
+_FORMAT = 2
 _START = "line"
 
 
@@ -94,8 +95,8 @@ def _generate(grammar: str) -> Tables:
             if not (symbol and is_hidden and symbol.is_term):
                 picks.append((index, is_hidden))
         as_they_are = picks == [(index, False) for index in range(size)]
-        method: str | None = "" if origin.startswith("_") else str(rule.alias or origin)
+        method = "" if origin.startswith("_") else str(rule.alias or origin)
         if rule.options.expand1 and not rule.alias and as_they_are and size == 1:
-            method = None
+            size, method = 0, ""
         rules.append((origin, size, None if as_they_are else picks, method))
     return states, rules, table.start_states[_START], table.end_states[_START]
