@@ -6,9 +6,12 @@ BRACKET_DEPTH = 60
 BLOCK_DEPTH = 16
 EXPRESSION_DEPTH = 250
 BRANCHES = 200
+# How often the loops of one function may be rechecked while their variables settle.
+LOOP_PASSES = 500
 TENSOR_RANK = 64
 SIZE_TERMS = 256
 SIZE_DEGREE = 64
+SIZE_WEIGHT = 2_000
 SIZE_VALUE = 2**63 - 1
 # How many declarations may wait on one another, as in `dim A = B`, `dim B = C`, ...
 DEPENDENCY_DEPTH = 500

@@ -1,0 +1,52 @@
+"""Sizes as text that is both ShapeScript and Python."""
+
+from collections.abc import Callable
+from operator import attrgetter
+
+from shapescript_core.sizes.polynomial import Apply, Atom, Monomial, Size, Var
+
+Namer = Callable[[Var], str]
+_own_name: Namer = attrgetter("name")
+
+
+def show_size(size: Size, name: Namer = _own_name) -> str:
+    """`size` without spaces, so that it can stand in a shape."""
+    if size.constant is not None:
+        return str(size.constant)
+    text = ""
+    for monomial, coefficient in sorted(size.terms.items(), key=lambda t: (t[1] < 0, not t[0])):
+        sign = "-" if coefficient < 0 else "+" if text else ""
+        text += sign + _term(monomial, abs(coefficient), name, negated=sign == "-" and not text)
+    return text
+
+
+def _term(monomial: Monomial, scale: int, name: Namer, negated: bool) -> str:
+    factors = [str(scale)] if scale != 1 or not monomial else []
+    alone = len(factors) + len(monomial) == 1 and not negated
+    for atom in monomial:
+        text = _atom(atom, name)
+        factors.append(f"({text})" if _is_infix(atom) and not alone else text)
+    return "*".join(factors)
+
+
+def _is_infix(atom: Atom | None) -> bool:
+    return isinstance(atom, Apply) and atom.op in ("//", "%")
+
+
+def _atom(atom: Atom, name: Namer) -> str:
+    if isinstance(atom, Var):
+        if atom.items is None:
+            return name(atom)
+        return f"[{', '.join(show_size(item, name) for item in atom.items)}]"
+    left, right = show_size(atom.left, name), show_size(atom.right, name)
+    if atom.op == "[]":
+        return f"{left}[{right}]"
+    if atom.op == "len":
+        return f"len({left})"
+    if not _is_infix(atom):
+        return f"{atom.op}({left}, {right})"
+    if len(atom.left.terms) > 1:
+        left = f"({left})"
+    if atom.right.constant is None and (atom.right.atom is None or _is_infix(atom.right.atom)):
+        right = f"({right})"
+    return f"{left}{atom.op}{right}"

@@ -1,0 +1,1 @@
+"""Axes, dtypes, kinds and the types built from them; matching and broadcasting."""

@@ -1,0 +1,147 @@
+"""Axes, groups of axes, and when two of them match."""
+
+from collections.abc import Iterable, Sequence
+
+from shapescript_core.sizes import NO_FACTS, ONE, ZERO, Facts, Size, Var, number, show_size
+from shapescript_core.source import Span
+
+
+class Axis:
+    """A size with a spelling. `factors` are the axes merged into it, in order."""
+
+    __slots__ = ("factors", "size", "text")
+
+    def __init__(self, size: Size, factors: "tuple[Axis, ...]" = (), text: str = "") -> None:
+        self.size = size
+        self.factors = factors
+        self.text = text
+
+    @property
+    def name(self) -> Var | None:
+        var = self.size.var
+        return var if var and var.nominal else None
+
+    @property
+    def is_one(self) -> bool:
+        """Whether it is the literal `1`, the only axis that stretches."""
+        return self.size.constant == 1
+
+    def __str__(self) -> str:
+        if self.text or not self.factors:
+            return self.text or show_size(self.size)
+        texts = [str(factor) for factor in self.factors]
+        return "*".join(text if text.isalnum() or text.isidentifier() else f"({text})" for text in texts)
+
+
+class Group:
+    """Any number of axes. `rank` is how many there are, and `count` the product of their sizes."""
+
+    __slots__ = ("count", "name", "origin", "rank")
+
+    def __init__(self, name: str, origin: Span | None = None) -> None:
+        self.name = name
+        self.origin = origin
+        self.rank = Var(f"len(..{name})", origin, nominal=False)
+        self.count = Var(f"..{name}", origin, nominal=False)
+        self.rank.owner = self.count.owner = self
+
+    def __str__(self) -> str:
+        return f"..{self.name}"
+
+
+Entry = Axis | Group
+Shape = tuple[Entry, ...]
+UNIT = Axis(ONE)
+
+
+def literal(value: int) -> Axis:
+    return Axis(number(value))
+
+
+def show_shape(shape: Iterable[Entry]) -> str:
+    return f"[{' '.join(map(str, shape))}]"
+
+
+def merged(entries: Iterable[Entry]) -> Axis:
+    """The axis made by merging `entries`, in that order."""
+    axes = [Axis(entry.count.size) if isinstance(entry, Group) else entry for entry in entries]
+    axes = [axis for axis in axes if not axis.is_one]
+    if len(axes) == 1:
+        return axes[0]
+    size = ONE
+    for axis in axes:
+        size *= axis.size
+    return Axis(size, tuple(factor for axis in axes for factor in axis.factors or (axis,)))
+
+
+def rank_of(shape: Iterable[Entry]) -> Size:
+    return sum((e.rank.size if isinstance(e, Group) else ONE for e in shape), ZERO)
+
+
+def has_group(shape: Iterable[Entry]) -> bool:
+    return any(isinstance(entry, Group) for entry in shape)
+
+
+def position(shape: Sequence[Entry], index: int) -> Size:
+    """PyTorch's `dim` for the first axis of `shape[index]`: a number wherever one will do."""
+    is_last = 0 < index == len(shape) - 1 and isinstance(shape[index], Axis)
+    if is_last or (has_group(shape[:index]) and not has_group(shape[index:])):
+        return -rank_of(shape[index:])
+    return rank_of(shape[:index])
+
+
+def spelled_alike(a: Entry, b: Entry) -> bool:
+    if a is b or isinstance(a, Group) or isinstance(b, Group):
+        return a is b
+    return a.size == b.size and not in_other_order(a, b)
+
+
+def matches(a: Entry, b: Entry, facts: Facts) -> bool:
+    if a is b or isinstance(a, Group) or isinstance(b, Group):
+        return a is b
+    if not facts.equal(a.size, b.size):
+        return False
+    if (first := a.name) and (second := b.name):
+        return first is second or _names_agree(first, second, facts)
+    return not in_other_order(a, b)
+
+
+def in_other_order(a: Axis, b: Axis) -> bool:
+    """Whether both are products of the same names, merged in different orders."""
+    if not a.factors or not b.factors:
+        return False
+    first, second = ([f.name for f in axis.factors if f.name] for axis in (a, b))
+    serials = [name.serial for name in first], [name.serial for name in second]
+    roots = [n.lineage()[-1].serial for n in first], [n.lineage()[-1].serial for n in second]
+    return any(x != y and sorted(x) == sorted(y) for x, y in (serials, roots))
+
+
+def _names_agree(a: Var, b: Var, facts: Facts) -> bool:
+    if a in b.lineage() or b in a.lineage() or not NO_FACTS.equal(a.size, b.size):
+        return True
+    ours, theirs = a.lineage(), b.lineage()
+    return any(facts.equates(x, y) for x in ours for y in theirs if x not in theirs and y not in ours)
+
+
+def best_spelling(entries: Sequence[Entry]) -> Entry:
+    """Of entries that match, the first with a name, or else the first that is no bare number."""
+    if len(entries) > 1:
+        axes = [entry for entry in entries if isinstance(entry, Axis)]
+        for axis in axes:
+            if axis.name:
+                return axis
+        for axis in axes:
+            if axis.size.constant is None:
+                return axis
+    return entries[0]
+
+
+def find(wanted: Entry, shape: Shape, facts: Facts) -> list[int]:
+    """Where `over=wanted` may point: at that spelling, or else at a match that is no number."""
+    if found := [i for i, entry in enumerate(shape) if spelled_alike(entry, wanted)]:
+        return found
+    return [
+        index
+        for index, entry in enumerate(shape)
+        if isinstance(entry, Axis) and entry.size.constant is None and matches(entry, wanted, facts)
+    ]

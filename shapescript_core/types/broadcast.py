@@ -1,0 +1,109 @@
+"""Broadcasting by name: where each operand's axes stand in the result."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+
+from shapescript_core.sizes import Facts
+from shapescript_core.types.axes import (
+    Axis,
+    Entry,
+    Group,
+    Shape,
+    best_spelling,
+    has_group,
+    matches,
+    spelled_alike,
+)
+
+# For each entry of an operand, its position in the result. A `1` that is left out has None.
+Placement = list[int | None]
+
+
+class NoBroadcast(Exception):
+    """`reason` is "clash", "missing", "ambiguous" or "unlike torch". `operand` is the one at fault."""
+
+    def __init__(self, reason: str, operand: int, entries: Sequence[Entry] = ()) -> None:
+        self.reason = reason
+        self.operand = operand
+        self.entries = entries
+
+
+def is_one(entry: Entry) -> bool:
+    return isinstance(entry, Axis) and entry.is_one
+
+
+def broadcast(shapes: Sequence[Shape], facts: Facts) -> tuple[Shape, list[Placement]]:
+    largest = max(shapes, key=len)
+    met: list[list[Entry]] = [[] for _ in largest]
+    placements: list[Placement] = [[] for _ in shapes]
+    for operand in sorted(range(len(shapes)), key=lambda index: -len(shapes[index])):
+        shape = shapes[operand]
+        placement: Placement = list(range(len(shape)))
+        if len(shape) < len(largest):
+            placement = place(shape, _result(met, largest), facts, operand)
+        for entry, at in zip(shape, placement, strict=True):
+            if at is None or (is_one(entry) and isinstance(largest[at], Axis)):
+                continue
+            if isinstance(entry, Group) != isinstance(largest[at], Group):
+                raise NoBroadcast("clash", operand, (largest[at], entry))
+            for other in met[at]:
+                if not matches(other, entry, facts):
+                    raise NoBroadcast("clash", operand, (other, entry))
+            met[at].append(entry)
+        placements[operand] = placement
+    return _result(met, largest), placements
+
+
+def _result(met: list[list[Entry]], largest: Shape) -> Shape:
+    return tuple(best_spelling(m) if m else one for m, one in zip(met, largest, strict=True))
+
+
+def place(small: Shape, large: Shape, facts: Facts, operand: int = 0) -> Placement:
+    """Finds the axes of `small`, its `1`s aside, in `large`: in order, and in exactly one way."""
+    wanted = [entry for entry in small if not is_one(entry)]
+
+    def match(a: Entry, b: Entry) -> bool:
+        return matches(a, b, facts)
+
+    def closest(a: Entry, b: Entry) -> bool:
+        return (spelled_alike if any(spelled_alike(a, c) for c in large) else match)(a, b)
+
+    for same in (spelled_alike, closest, match):
+        if ways := list(islice(_embeddings(wanted, large, same), 2)):
+            break
+    else:
+        missing = [a for a in wanted if not any(match(a, b) for b in large)]
+        raise NoBroadcast("missing", operand, missing)
+    if len(ways) > 1:
+        unsure = [entry for entry, a, b in zip(wanted, *ways, strict=True) if a != b]
+        raise NoBroadcast("ambiguous", operand, unsure)
+    found = iter(ways[0])
+    placement = [None if is_one(entry) else next(found) for entry in small]
+    shift = len(large) - len(small)
+    pairs = list(zip(small, large[max(shift, 0) :], strict=False))
+    if not has_group(entry for pair in pairs for entry in pair if pair[0] is not pair[1]):
+        torch_accepts = all(is_one(a) or is_one(b) or match(a, b) for a, b in pairs)
+        if torch_accepts and any(at not in (None, i + shift) for i, at in enumerate(placement)):
+            raise NoBroadcast("unlike torch", operand)
+    return placement
+
+
+def _embeddings(
+    wanted: list[Entry], large: Shape, same: Callable[[Entry, Entry], bool]
+) -> Iterator[list[int]]:
+    fits = [[at for at, entry in enumerate(large) if same(one, entry)] for one in wanted]
+    # Dropping positions that leave no room for the rest means that the search never backtracks.
+    limit = len(large)
+    for options in reversed(fits):
+        options[:] = [at for at in options if at < limit]
+        limit = max(options, default=0)
+
+    def extend(chosen: list[int]) -> Iterator[list[int]]:
+        if len(chosen) == len(wanted):
+            yield chosen
+            return
+        for at in fits[len(chosen)]:
+            if not chosen or at > chosen[-1]:
+                yield from extend([*chosen, at])
+
+    return extend([])

@@ -1,0 +1,233 @@
+"""The types of values. They are never changed once built."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from shapescript_core.sizes import Condition, SizeList, Var
+from shapescript_core.source import Span
+from shapescript_core.types.axes import Axis, Group, Shape
+from shapescript_core.types.kinds import Kind
+
+
+class Type:
+    __slots__ = ()
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Simple(Type):
+    """A type with no parts. There is one object for each."""
+
+    name: str
+
+
+# What a mistake leaves behind. It fits anywhere, so that one mistake gives one diagnostic.
+UNKNOWN = Simple("?")
+NONE = Simple("None")
+# The elements of an empty list.
+NEVER = Simple("Never")
+OPTIMIZER = Simple("Optimizer")
+SCHEDULE = Simple("Schedule")
+CONTEXT = Simple("Context")
+# Only the library asks for these.
+ANYTHING = Simple("Anything")
+WEIGHTS = Simple("Weights")
+MODULE = Simple("Module")
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Tensor(Type):
+    """`claimed` says that it has just been through `as`, which silences warnings."""
+
+    shape: Shape
+    dtype: str = "float"
+    kind: Kind | None = None
+    claimed: bool = False
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Int(Type):
+    """A whole number. A value's always has an `axis`; a list's elements may have none.
+
+    `word` is how a parameter was declared: `int`, `dim`, or in the library `flag`.
+    """
+
+    axis: Axis | None = None
+    word: str = "int"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Float(Type):
+    """`kind` is what is known of its sign, where its `value` is not."""
+
+    value: float | None = None
+    kind: Kind | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Bool(Type):
+    value: bool | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Str(Type):
+    value: str | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Dtype(Type):
+    value: str | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Tuple(Type):
+    elements: tuple[Type, ...]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class List(Type):
+    """With `sizes` it is a `dims`. In the library, a `spread` one also takes one size for all."""
+
+    element: Type
+    length: Axis | None = None
+    sizes: SizeList | None = None
+    spread: bool = False
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Range(Type):
+    """The lazy result of `range`, `zip`, `enumerate` or `reversed`.
+
+    `element` and `facts` are in terms of `turn`, which counts the elements from 0.
+    """
+
+    element: Type
+    length: Axis | None
+    turn: Var
+    over_stream: bool = False
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Stream(Type):
+    """Each element has its own sizes for the names in `fresh`."""
+
+    element: Type
+    fresh: tuple[Var, ...] = ()
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Union(Type):
+    """`T | None`. Only the library has other unions."""
+
+    options: tuple[Type, ...]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Over(Type):
+    """An `axis` parameter, which names `axis`; or its argument, which names `entries`.
+
+    An argument without entries is `all`.
+    """
+
+    entries: Shape
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Parameter:
+    """`default` is the checker's value for it, and `span` covers its name and type."""
+
+    name: str
+    type: Type
+    span: Span | None = None
+    default: Any = None
+    variadic: bool = False
+    symbol: Any = None
+
+
+Generic = Var | Group
+Binding = Axis | Shape | SizeList
+Bindings = dict[Generic, Binding]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Signature(Type):
+    """A function's type. `fresh` are the `?` names of its result.
+
+    `symbol` is its declaration, if it has one, and `traits` what the library says in its body.
+    """
+
+    parameters: list[Parameter]
+    result: Type
+    generics: list[Generic] = field(default_factory=list)
+    where: list[Condition] = field(default_factory=list)
+    fresh: list[Var] = field(default_factory=list)
+    symbol: Any = None
+    traits: dict[str, Any] | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Routine(Type):
+    """A declared function, method or model, by name. A method has its model's sizes `bound`."""
+
+    overloads: list[Signature]
+    bound: Bindings = field(default_factory=dict)
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Model(Type):
+    """An instance. `built` is the expression that made it, in the function that did."""
+
+    constructor: Signature
+    arguments: Bindings
+    built: Span | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Stage:
+    """One stage of a chain. `layout` is how its code, compiled once, reads its input's axes."""
+
+    callee: Type
+    arguments: list[tuple[str | None, Type]]
+    span: Span
+    layout: list[object]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Chain(Type):
+    stages: list[Stage]
+    built: Span | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Namespace(Type):
+    """An imported file, or with `children`, a folder on the way to some."""
+
+    name: str
+    file: Any = None
+    children: "dict[str, Namespace]" = field(default_factory=dict)
+
+
+def optional(inner: Type) -> Type:
+    return inner if inner is NONE or isinstance(inner, Union) else Union((inner, NONE))
+
+
+def present(type_: Type) -> Type:
+    """`type_` where it is not None."""
+    return type_.options[0] if isinstance(type_, Union) else type_
+
+
+def parts(type_: Type) -> list[Type]:
+    """`type_` and the types of the values that it holds."""
+    if isinstance(type_, List | Stream | Range):
+        return [type_, *parts(type_.element)]
+    if isinstance(type_, Tuple | Union):
+        inner = type_.elements if isinstance(type_, Tuple) else type_.options
+        return [type_, *(part for element in inner for part in parts(element))]
+    return [type_]
+
+
+def is_unknown(type_: Type) -> bool:
+    return type_ is UNKNOWN or (not isinstance(type_, Tensor) and UNKNOWN in parts(type_))
+
+
+def is_callable(type_: Type) -> bool:
+    return isinstance(type_, Signature | Routine | Model | Chain)

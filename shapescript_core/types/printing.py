@@ -1,0 +1,111 @@
+"""Types as a user would write them."""
+
+from shapescript_core.sizes import SizeList, show_size
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, Entry, show_shape
+from shapescript_core.types.kinds import Intent
+from shapescript_core.types.substitute import Substitution
+
+
+def show_kind(tensor: ty.Tensor) -> str:
+    kind = tensor.kind
+    if kind is None:
+        return "Mask" if tensor.dtype == "bool" else ""
+    if kind.index:
+        return f"Index[{kind.index}]"
+    return kind.name if kind.over is None else f"{kind.name} over {tensor.shape[kind.over]}"
+
+
+def show_element(tensor: ty.Tensor) -> str:
+    """What follows the shape. A kind that holds by chance, as for `zeros`, is left out."""
+    kind = tensor.kind
+    words = "" if kind and kind.intent is Intent.INCIDENTAL else show_kind(tensor)
+    if tensor.dtype in ("float", "bool") or (words and kind and kind.index):
+        return words
+    return f"{tensor.dtype} {words}".rstrip()
+
+
+def show(type_: ty.Type) -> str:
+    match type_:
+        case ty.Tensor():
+            return f"{show_shape(type_.shape)} {show_element(type_)}".rstrip()
+        case ty.Simple():
+            return type_.name
+        case ty.Int():
+            return "bool" if type_.word == "flag" else type_.word
+        case ty.Tuple():
+            comma = "," if len(type_.elements) == 1 else ""
+            return f"({', '.join(map(show, type_.elements))}{comma})"
+        case ty.Union():
+            texts = [f"({show(o)})" if isinstance(o, ty.Signature) else show(o) for o in type_.options]
+            return " | ".join(texts)
+        case ty.List(sizes=SizeList()):
+            return "dim | dims" if type_.spread else "dims"
+        case ty.List() | ty.Range():
+            length = f", {type_.length}" if type_.length else ""
+            return f"List[{show(type_.element)}{length}]"
+        case ty.Stream():
+            return f"Stream[{show(type_.element)}]"
+        case ty.Over():
+            return f"axis {' '.join(map(str, type_.entries))}".rstrip()
+        case ty.Signature():
+            result = "" if type_.result is ty.NONE else f" -> {show(type_.result)}"
+            return f"fn({', '.join(show(p.type) for p in type_.parameters)}){result}"
+        case ty.Routine():
+            return show(Substitution(type_.bound)(type_.overloads[0]))
+        case ty.Model():
+            return _show_model(type_)
+        case ty.Chain():
+            return f"Chain({', '.join(_show_stage(stage.callee) for stage in type_.stages)})"
+        case ty.Namespace():
+            return f"module {type_.name}"
+    return type(type_).__name__.lower()
+
+
+def _show_stage(callee: ty.Type) -> str:
+    return str(callee.overloads[0].symbol.name) if isinstance(callee, ty.Routine) else show(callee)
+
+
+def _show_model(model: ty.Model) -> str:
+    """Its `dim` and `dims` arguments. A built-in layer's are left out where they are defaults."""
+    texts = []
+    skipped = False
+    for parameter in model.constructor.parameters:
+        name = size_name(parameter.type)
+        value = model.arguments.get(name) if name else None
+        is_size = not isinstance(parameter.type, ty.Int) or parameter.type.word == "dim"
+        text = show_binding(value) if value is not None and is_size else ""
+        if isinstance(parameter.type, ty.List) and parameter.type.spread:
+            items = set(text[1:-1].split(", "))
+            text = items.pop() if len(items) == 1 else text
+        if model.constructor.traits is not None and parameter.default:
+            default = parameter.default.type
+            text = "" if isinstance(default, ty.Int) and str(default.axis) == text else text
+        if text:
+            texts.append(f"{parameter.name}={text}" if skipped else text)
+        skipped |= not text
+    return f"{model.constructor.symbol.name}({', '.join(texts)})"
+
+
+def size_name(declared: ty.Type) -> ty.Generic | None:
+    """The name that an `int`, `dim` or `dims` parameter declares."""
+    if isinstance(declared, ty.Int) and declared.axis:
+        return declared.axis.size.var
+    return declared.sizes.base if isinstance(declared, ty.List) and declared.sizes else None
+
+
+def show_binding(value: ty.Binding) -> str:
+    if not isinstance(value, SizeList):
+        return str(value) if isinstance(value, Axis) else show_shape(value)
+    if (items := value.items) is not None:
+        return f"[{', '.join(map(show_size, items))}]"
+    whole = SizeList(value.base).length
+    start = show_size(value.start) if value.start.terms else ""
+    stop = "" if value.start + value.length == whole else show_size(value.start + value.length)
+    return show_size(value.base.size) + (f"[{start}:{stop}]" if start or stop else "")
+
+
+def described(entry: Entry) -> str:
+    """In backticks, with its value where that is known and not plain to see."""
+    value = entry.size.expanded.constant if isinstance(entry, Axis) else None
+    return f"`{entry}`" if value is None or str(value) == str(entry) else f"`{entry}` = {value}"

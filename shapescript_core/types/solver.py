@@ -1,0 +1,218 @@
+"""Solves generic names by laying declared types over actual ones. Looks at sizes only."""
+
+from collections.abc import Collection
+
+from shapescript_core.sizes import ONE, ZERO, Condition, Facts, SizeList, Var, apply, number
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import (
+    Axis,
+    Entry,
+    Group,
+    Shape,
+    best_spelling,
+    matches,
+    merged,
+)
+from shapescript_core.types.substitute import Substitution
+
+
+class Clash(Exception):
+    """Two shapes or sizes differ. Without `entries` (expected, found) it is their ranks that do.
+
+    `tag` is what the caller was matching, and `earlier` what had bound the generic at fault.
+    """
+
+    def __init__(self, tag: object, entries: tuple[Entry, Entry] | None, index: int | None) -> None:
+        self.tag = tag
+        self.entries = entries
+        self.index = index
+        self.generic: ty.Generic | None = None
+        self.earlier: object = None
+        self.unproved: Condition | None = None
+
+
+class Solver:
+    """`needs` collects the inequalities that a solution rests on. `tag` is set by the caller."""
+
+    __slots__ = ("_met", "_waiting", "bindings", "facts", "generics", "needs", "tag")
+
+    def __init__(
+        self, generics: Collection[ty.Generic], facts: Facts, bound: ty.Bindings | None = None
+    ) -> None:
+        self.generics = generics
+        self.facts = facts
+        self.bindings: ty.Bindings = dict(bound) if bound else {}
+        self.needs: list[Condition] = []
+        self.tag: object = None
+        self._met: dict[ty.Generic, list[tuple[Shape, object]]] = {}
+        self._waiting: list[tuple[Axis, Axis, int | None, object]] = []
+
+    def is_open(self, name: ty.Generic) -> bool:
+        return name in self.generics and name not in self.bindings
+
+    def types(self, declared: ty.Type, actual: ty.Type) -> None:
+        """Matches the sizes in both, as far as the two types have one form."""
+        if isinstance(declared, ty.Tensor):
+            if isinstance(actual, ty.Tensor):
+                self.shapes(declared.shape, actual.shape)
+                self._index_sets(declared, actual)
+        elif isinstance(declared, ty.Int):
+            if isinstance(actual, ty.Int) and declared.axis and actual.axis:
+                self.axes(declared.axis, actual.axis)
+        elif isinstance(declared, ty.Union):
+            if not isinstance(actual, ty.Simple):
+                self.types(declared.options[0], ty.present(actual))
+        elif isinstance(declared, ty.Tuple) and isinstance(actual, ty.Tuple):
+            for pair in zip(declared.elements, actual.elements, strict=False):
+                self.types(*pair)
+        elif isinstance(declared, ty.List) and isinstance(actual, ty.List):
+            if declared.sizes and actual.sizes:
+                self.lists(declared.sizes, actual.sizes)
+            if declared.length and actual.length:
+                self.axes(declared.length, actual.length)
+            self.types(declared.element, actual.element)
+        elif isinstance(declared, ty.Stream) and isinstance(actual, ty.Stream | ty.List):
+            self.generics = [*self.generics, *declared.fresh]
+            self.types(declared.element, actual.element)
+        elif isinstance(declared, ty.Model) and isinstance(actual, ty.Model):
+            self._models(declared, actual)
+
+    def _index_sets(self, declared: ty.Tensor, actual: ty.Tensor) -> None:
+        """An `Index` may solve a name, last of all. Whether the sets agree is a matter of kinds."""
+        want = declared.kind and declared.kind.index
+        have = actual.kind and actual.kind.index
+        if want and have and want.size.var and self.is_open(want.size.var):
+            self._waiting.append((want, have, -1, self.tag))
+
+    def _models(self, declared: ty.Model, actual: ty.Model) -> None:
+        for name, want in declared.arguments.items():
+            have = actual.arguments.get(name)
+            if isinstance(want, Axis) and isinstance(have, Axis):
+                self.axes(want, have)
+            elif isinstance(want, SizeList) and isinstance(have, SizeList):
+                self.lists(want, have)
+            elif isinstance(want, tuple) and isinstance(have, tuple):
+                self.shapes(want, have)
+
+    def lists(self, declared: SizeList, actual: SizeList) -> None:
+        if self.is_open(declared.base):
+            self.bindings[declared.base] = actual
+            return
+        if declared.base.items is None:
+            declared = declared.substitute(Substitution(self.bindings).sizes)
+        self._compare(Axis(declared.length), Axis(actual.length), None)
+        length = declared.length.expanded.constant
+        places = [Var("i").size] if length is None else map(number, range(length))
+        for place in places:
+            match = self._compare if declared.base.items is None else self.axes
+            match(Axis(declared.at(place)), Axis(actual.at(place)), None)
+
+    def shapes(self, declared: Shape, actual: Shape) -> None:
+        widths = [self._width(entry) for entry in declared]
+        spare = len(actual) - sum(width or 0 for width in widths)
+        if spare < 0 or (spare and None not in widths):
+            raise Clash(self.tag, None, None)
+        index = 0
+        for entry, width in zip(declared, widths, strict=True):
+            if width is None:
+                width, spare = spare, 0
+            found = actual[index : index + width]
+            if isinstance(entry, Group):
+                self._meet(entry, found, index)
+            elif isinstance(found[0], Group):
+                raise Clash(self.tag, (entry, found[0]), index)
+            else:
+                self.axes(entry, found[0], index)
+            index += width
+
+    def _width(self, entry: Entry) -> int | None:
+        if isinstance(entry, Axis):
+            return 1
+        bound = self.bindings.get(entry)
+        if isinstance(bound, tuple):
+            return len(bound)
+        return None if entry in self.generics else 1
+
+    def axes(self, declared: Axis, actual: Axis, index: int | None = None) -> None:
+        var = declared.size.var
+        if var is not None and var in self.generics:
+            self._meet(var, (actual,), index)
+        elif any(self.is_open(name) for name in declared.size.expanded.variables):
+            self._waiting.append((declared, actual, index, self.tag))
+        else:
+            self._compare(Substitution(self.bindings).axis(declared), actual, index)
+
+    def _compare(self, expected: Entry, found: Entry, index: int | None) -> None:
+        if not matches(expected, found, self.facts):
+            raise Clash(self.tag, (expected, found), index)
+
+    def _meet(self, name: ty.Generic, found: Shape, index: int | None) -> None:
+        """All that is bound to one name must match pairwise."""
+        met = self._met.setdefault(name, [])
+        if not met and not self.is_open(name):
+            bound = self.bindings.get(name, name)
+            assert not isinstance(bound, Var | SizeList)
+            met.append((bound if isinstance(bound, tuple) else (bound,), None))
+        for shape, tag in met:
+            for offset, pair in enumerate(zip(shape, found, strict=True)):
+                if not matches(*pair, self.facts):
+                    clash = Clash(self.tag, pair, None if index is None else index + offset)
+                    clash.generic, clash.earlier = name, tag
+                    raise clash
+        met.append((found, self.tag))
+        if len(met) > 1:
+            columns = zip(*(shape for shape, _ in met), strict=True)
+            found = tuple(best_spelling(column) for column in columns)
+        first = found[0] if isinstance(name, Var) else None
+        if name in self.generics:
+            self.bindings[name] = first if isinstance(first, Axis) else found
+
+    def finish(self) -> None:
+        """Settles the axes that had to wait for other names."""
+        while self._waiting:
+            waiting, self._waiting = sorted(self._waiting, key=lambda w: w[2] == -1), []
+            progress = False
+            for declared, actual, index, self.tag in waiting:
+                if self._settle(declared, actual, index):
+                    progress = True
+                else:
+                    self._waiting.append((declared, actual, index, self.tag))
+            if not progress:
+                declared, actual, index, tag = self._waiting[0]
+                raise Clash(tag, (declared, actual), index)
+
+    def _settle(self, declared: Axis, actual: Axis, index: int | None) -> bool:
+        unknown = [name for name in declared.size.variables if self.is_open(name)]
+        if index == -1:
+            self.bindings.update(dict.fromkeys(unknown, actual))
+            return True
+        if not unknown and any(map(self.is_open, declared.size.expanded.variables)):
+            return False
+        if len(unknown) > 1 or (unknown and not self._solve(unknown[0], declared, actual, index)):
+            return False
+        self._compare(Substitution(self.bindings).axis(declared), actual, index)
+        return True
+
+    def _solve(self, name: Var, declared: Axis, actual: Axis, index: int | None) -> bool:
+        line = declared.size.linear_in(name)
+        if line is None:
+            return False
+        known = Substitution(self.bindings)
+        slope, offset = (size.substitute(known.sizes) for size in line)
+        rest = actual.size - offset
+        exact = Condition(apply("%", rest, slope), "==", ZERO)
+        if not self.facts.proves(exact):
+            clash = Clash(self.tag, (known.axis(declared), actual), index)
+            clash.unproved = exact
+            raise clash
+        solution = Axis(apply("//", rest, slope))
+        spelled = [f for f in actual.factors if f.size == solution.size]
+        self.bindings[name] = merged(spelled[:1]) if spelled else solution
+        self.needs += [Condition(slope, ">=", ONE), Condition(solution.size, ">=", ZERO)]
+        return True
+
+    def default_the_rest(self) -> list[ty.Generic]:
+        """Names that only a None or an empty list could have solved are empty."""
+        rest = [name for name in self.generics if name not in self.bindings]
+        self.bindings.update({name: () if isinstance(name, Group) else Axis(ZERO) for name in rest})
+        return rest
