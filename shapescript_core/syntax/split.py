@@ -87,7 +87,7 @@ def _members(lines: str, start: int, end: int) -> Iterator[_Head]:
 def _with_docs(text: str, line_start: int) -> int:
     while line_start:
         above = text.rfind("\n", 0, line_start - 1) + 1
-        if not text[above:line_start].lstrip(" \t").startswith("##"):
+        if not text[above:line_start].lstrip().startswith("##"):
             break
         line_start = above
     return line_start

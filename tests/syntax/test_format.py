@@ -45,6 +45,7 @@ def assert_formats(before, after):
         (f"y = [{A} for i in {B} if {C}]", f"y = [\n    {A}\n    for i in {B}\n    if {C}\n]"),
         (f"y = f(x) # {A} {B} {C}", f"y = f(x)  # {A} {B} {C}"),
         ("y = f(a, # one\n# two\nb)", "y = f(\n    a,  # one\n    # two\n    b,\n)"),
+        ("y = f([a]\n# one\n)", "y = f(\n    [a],\n    # one\n)"),
         ("y = x # one\n# two\n|> f", "y = x  # one\n    # two\n    |> f"),
         ("y: [b # batch\n D] = x", "y: [\n    b  # batch\n    D\n] = x"),
     ],

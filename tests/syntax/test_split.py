@@ -39,6 +39,10 @@ def test_nothing_left_open_swallows_the_next_item(value):
     assert [name for _, name, _ in outline(text)] == ["a", "b"]
 
 
+def test_a_doc_comment_may_follow_a_form_feed():
+    assert outline("\f## A size.\ndim D = 1\n") == [("dim", "D", False)]
+
+
 def test_a_function_inside_a_method_is_no_member():
     text = "model M():\n    fn f():\n        fn g():\n            pass\n    fn h():\n        pass\n"
     assert [name for _, name, _ in outline(text)] == ["M", "f", "h"]

@@ -80,7 +80,7 @@ class ExpressionWriter(Writer):
         write = partial(self._argument, is_size=is_size)
         lone = arguments[0].value if len(arguments) == 1 and not arguments[0].name else None
         with self.group():
-            if isinstance(lone, t.List | t.Comprehension):
+            if isinstance(lone, t.List | t.Comprehension) and "#" not in self.text[lone.end : end]:
                 # A lone list shares the call's lines, as in `tensor([` ... `])`.
                 self.write("(")
                 self.expression(lone)
