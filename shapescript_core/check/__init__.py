@@ -1,0 +1,1 @@
+"""Names, signatures and bodies: syntax tree in, typed code and diagnostics out."""

@@ -1,0 +1,137 @@
+"""What checking one item finds out. The emitter and the editor features read only this.
+
+Nodes have offsets from the start of their item.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.program import Item
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.sizes import NO_FACTS, Facts, Var
+from shapescript_core.source import Span
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+
+# Completion writes this where the cursor is. The checker notes what is in scope, and no error.
+PLACEHOLDER = "cursor__"
+
+MEMBER_KINDS = ("param", "state", "layer")
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Symbol:
+    """Something with a name. Two are the same declaration if their spans are equal.
+
+    `kind` is dim, const, function, method, model, module, param, state, layer, parameter,
+    variable, axis, group, or temporary. `item` is set where the symbol belongs to a file or a
+    model, and so is reached from other items. `spelling` is the axis that a name stands for.
+    """
+
+    name: str
+    kind: str
+    span: Span | None
+    type: ty.Type = ty.UNKNOWN
+    item: Item | None = None
+    spelling: Axis | None = None
+
+    @property
+    def model(self) -> Item | None:
+        """The model whose instances hold it."""
+        if self.item is None:
+            return None
+        return self.item if self.kind in ("parameter", "axis", "group") else self.item.parent
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.item is not None and self.item.file.program.is_library
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Value:
+    """A checked expression. `call` is the one that made it, seen through variables."""
+
+    type: ty.Type
+    code: ir.Code
+    node: t.Node
+    call: "CallSite | None" = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Given:
+    """An argument. It is checked once its parameter is known, unless it came with a `value`."""
+
+    name: str | None
+    node: t.Node
+    value: Value | None = None
+    keyword: t.Name | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class CallSite:
+    """`node` spans a piped argument too; `written` is only the call or the stage."""
+
+    node: t.Node
+    written: t.Node
+    name: str
+    signature: ty.Signature
+    given: list[Given]
+    piped: bool
+    arguments: dict[str, Value] = field(default_factory=dict)
+    bindings: ty.Bindings = field(default_factory=dict)
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Variable:
+    """A variable at one point of a body.
+
+    `pattern` is its annotation if that has `?` names, which are `fresh`. `selected` is the axis
+    that indexing with it gives. `doubt` is the `if` that may have left it unassigned.
+    """
+
+    symbol: Symbol
+    type: ty.Type
+    call: CallSite | None = None
+    pattern: ty.Type | None = None
+    fresh: tuple[Var, ...] = ()
+    selected: Var | None = None
+    doubt: t.Node | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Cursor:
+    """What the checker saw at the placeholder.
+
+    `role` is value, size, over, word (a dtype, kind or type), member or stage. `subject` is the
+    operand of `over=`, the value before the dot, or the piped value. `call` is the one around it.
+    """
+
+    role: str
+    variables: dict[str, Variable]
+    axes: dict[str, Symbol]
+    subject: ty.Type | None
+    call: CallSite | None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Analysis:
+    """Of an item's header or its body.
+
+    `types` has every expression, and each pipeline stage. `references` has every name, where it
+    is declared too. `words` has the dtypes and kinds. `builds` has the models that an initialiser
+    always builds. A header passes `axes` and `facts` on to the body, or to the model's members.
+    """
+
+    symbol: Symbol | None = None
+    code: Any = None
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    types: list[tuple[t.Node, ty.Type]] = field(default_factory=list)
+    references: list[tuple[t.Node, Symbol]] = field(default_factory=list)
+    words: list[t.Name] = field(default_factory=list)
+    calls: list[CallSite] = field(default_factory=list)
+    builds: list[tuple[Item, Span]] = field(default_factory=list)
+    axes: dict[str, Symbol] = field(default_factory=dict)
+    facts: Facts = NO_FACTS
+    cursor: Cursor | None = None

@@ -1,0 +1,112 @@
+"""Pairs the arguments of a call with parameters, as Python does."""
+
+from shapescript_core.check import habits
+from shapescript_core.check.analysis import PLACEHOLDER, CallSite, Given
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.spelling import closest, suggest
+from shapescript_core.source import Span
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.printing import show
+
+Assigned = dict[str, list[Given]]
+
+
+def assign_arguments(
+    cx: Context,
+    signature: ty.Signature,
+    given: list[Given],
+    node: t.Node,
+    name: str,
+    site: CallSite | None = None,
+) -> Assigned:
+    """The arguments of each parameter that has any, in the order that they were written."""
+    assigned: Assigned = {}
+    parameters = signature.parameters
+    position = 0
+    after_keyword = False
+    for argument in given:
+        if argument.name is None:
+            if after_keyword and not _is_placeholder(argument):
+                message = "an argument without a name cannot follow one with a name"
+                raise cx.refusal("E0301", message, argument.node)
+            if position == len(parameters):
+                raise _too_many(cx, signature, argument, name)
+            parameter = parameters[position]
+            position += not parameter.variadic
+        else:
+            after_keyword = True
+            parameter = _named(cx, signature, argument, name, site)
+            if parameter.name in assigned and not parameter.variadic:
+                message = f"`{parameter.name}` is given twice"
+                raise cx.refusal("E0301", message, argument.keyword or argument.node)
+        assigned.setdefault(parameter.name, []).append(argument)
+    return assigned
+
+
+def _is_placeholder(argument: Given) -> bool:
+    return isinstance(argument.node, t.Name) and argument.node.id == PLACEHOLDER
+
+
+def _too_many(cx: Context, signature: ty.Signature, extra: Given, name: str) -> Refusal:
+    count = len(signature.parameters)
+    message = f"`{name}` takes {count or 'no'} argument{'s' * (count != 1)}"
+    diagnostic = cx.diagnostic("E0301", message, extra.node, "this is one too many")
+    return Refusal(diagnostic.note(f"it is `{describe(signature, name)}`"))
+
+
+def _named(
+    cx: Context, signature: ty.Signature, argument: Given, name: str, site: CallSite | None
+) -> ty.Parameter:
+    for parameter in signature.parameters:
+        if parameter.name == argument.name and not parameter.variadic:
+            if argument.keyword and parameter.symbol:
+                cx.refer(argument.keyword, parameter.symbol)
+            return parameter
+    if signature.traits and signature.traits.get("keywords"):
+        return next(parameter for parameter in signature.parameters if parameter.variadic)
+    if site:
+        habits.refuse_keyword(cx, site, argument)
+    written = argument.keyword or argument.node
+    diagnostic = cx.diagnostic("E0301", f"`{name}` has no parameter `{argument.name}`", written)
+    meant = closest(argument.name or "", [p.name for p in signature.parameters if not p.variadic])
+    diagnostic.note(f"it is `{describe(signature, name)}`")
+    raise Refusal(suggest(diagnostic, cx.span(written), meant))
+
+
+def refuse_missing(cx: Context, site: CallSite, assigned: Assigned) -> None:
+    missing = [
+        parameter
+        for parameter in site.signature.parameters
+        if parameter.name not in assigned and parameter.default is None and not parameter.variadic
+    ]
+    if not missing:
+        return
+    names = " and ".join(f"`{parameter.name}`" for parameter in missing)
+    diagnostic = cx.diagnostic("E0301", f"`{site.name}` needs {names}", site.written)
+    operand = site.given[0].value.type if site.given and site.given[0].value else None
+    if len(missing) > 1 or not isinstance(missing[0].type, ty.Over):
+        raise Refusal(diagnostic.note(f"it is `{describe(site.signature, site.name)}`"))
+    keyword = missing[0].name
+    diagnostic.help(f"there is no default axis: name one with `{keyword}=`")
+    end = site.written.end
+    is_call = cx.item.text[end - 1 : end] == ")"
+    named = [e for e in operand.shape if isinstance(e, Axis) and e.name] if isinstance(operand, ty.Tensor) else []
+    for axis in reversed(named):
+        text = f"{keyword}={axis}"
+        added = f"({text})" if not is_call else f", {text}" if len(site.given) > site.piped else text
+        diagnostic.fix(f"Add `{text}`", (Span(cx.item, end - is_call, end - is_call), added))
+    raise Refusal(diagnostic)
+
+
+def describe(signature: ty.Signature, name: str) -> str:
+    """A declaration's first line, without `fn` or `where`."""
+    if signature.symbol is None:
+        return show(signature)
+    texts = [
+        f"{'*' * p.variadic}{p.name}: {show(p.type)}{' = ...' * (p.default is not None)}"
+        for p in signature.parameters
+    ]
+    is_function = signature.result is not ty.NONE and signature.symbol.kind != "model"
+    return f"{name}({', '.join(texts)}){f' -> {show(signature.result)}' * is_function}"

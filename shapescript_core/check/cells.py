@@ -1,0 +1,70 @@
+"""Cached results that know who used them, so that an edit forgets only what it touched."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from shapescript_core import limits
+
+T = TypeVar("T")
+
+
+class Cycle(Exception):
+    """A result is needed to compute itself."""
+
+
+class TooDeep(Exception):
+    """Too many results wait on one another."""
+
+
+class Cell(Generic[T]):
+    """A result, or without one, an input that results depend on. `cycle` is the one it is on."""
+
+    __slots__ = ("cycle", "owner", "users", "uses", "value")
+
+    def __init__(self, owner: object = None) -> None:
+        self.owner = owner
+        self.value: T | None = None
+        self.users: set[Cell[Any]] = set()
+        self.uses: list[Cell[Any]] = []
+        self.cycle: list[Cell[Any]] | None = None
+
+    def forget(self) -> None:
+        pending: list[Cell[Any]] = [self]
+        while pending:
+            cell = pending.pop()
+            cell.value = cell.cycle = None
+            for used in cell.uses:
+                used.users.discard(cell)
+            cell.uses = []
+            pending += cell.users
+            cell.users = set()
+
+
+class Tracker:
+    """Knows which cells are being computed."""
+
+    def __init__(self) -> None:
+        self._running: list[Cell[Any]] = []
+
+    def use(self, cell: Cell[Any]) -> None:
+        if self._running and (user := self._running[-1]) not in cell.users:
+            cell.users.add(user)
+            user.uses.append(cell)
+
+    def demand(self, cell: Cell[T], compute: Callable[[], T]) -> T:
+        self.use(cell)
+        if cell.value is not None:
+            return cell.value
+        if cell in self._running:
+            loop = self._running[self._running.index(cell) :]
+            for member in loop:
+                member.cycle = member.cycle or loop
+            raise Cycle
+        if len(self._running) > limits.DEPENDENCY_DEPTH:
+            raise TooDeep
+        self._running.append(cell)
+        try:
+            cell.value = compute()
+        finally:
+            self._running.pop()
+        return cell.value

@@ -1,0 +1,207 @@
+"""The state of checking one item, and the few things that every rule does with it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import (
+    Analysis,
+    CallSite,
+    Cursor,
+    Given,
+    Symbol,
+    Value,
+    Variable,
+)
+from shapescript_core.check.program import Item
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.sizes import NO_FACTS, Condition, Var, show_size
+from shapescript_core.source import Span
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, Entry
+
+
+class Refusal(Exception):
+    """Ends the check of an expression, which then has the unknown type.
+
+    Without a diagnostic, the mistake has been reported already. `clash` has the axes at fault,
+    and `progress` says how far an overload got.
+    """
+
+    def __init__(self, diagnostic: Diagnostic | None, clash: Sequence[Entry] = ()) -> None:
+        self.diagnostic = diagnostic
+        self.clash = clash
+        self.progress = 0
+
+
+class Context(ABC):
+    """`role` is function, method, initialiser, constant or signature."""
+
+    def __init__(self, item: Item, role: str) -> None:
+        self.item = item
+        self.program = item.file.program
+        self.role = role
+        self.analysis = Analysis()
+        self.facts = NO_FACTS
+        self.variables: dict[str, Variable] = {}
+        self.axes: dict[str, Symbol] = {}
+        # The parameters of the model that the item is a member of.
+        self.model_parameters: dict[str, Symbol] = {}
+        # Where a size is expected, a name means the axis, and `/` is exact.
+        self.wants_size = False
+        self.is_conditional = False
+        self.guards: list[ir.Guard] = []
+        # The axis positions decided so far, for code that is compiled once and used often.
+        self.layout: list[object] = []
+        # Models built here, until something other than a call uses them.
+        self.only_called: dict[Span, str] = {}
+        self.current_call: CallSite | None = None
+
+    @abstractmethod
+    def infer(self, expr: t.Expr, expected: ty.Type | None = None) -> Value:
+        """Checks an expression. `expected` only guides it: the caller must still fit the result."""
+
+    @abstractmethod
+    def call(self, callee: Value, given: list[Given], node: t.Node) -> Value:
+        """Checks a call. May raise `Refusal`."""
+
+    def infer_size(self, expr: t.Expr, expected: ty.Type | None = None) -> Value:
+        outer, self.wants_size = self.wants_size, True
+        value = self.infer(expr, expected)
+        self.wants_size = outer
+        return value
+
+    def span(self, node: t.Node) -> Span:
+        return Span(self.item, node.start, node.end)
+
+    def text(self, node: t.Node) -> str:
+        return self.item.text[node.start : node.end]
+
+    def diagnostic(self, code: str, message: str, node: t.Node, label: str = "") -> Diagnostic:
+        return Diagnostic(code, message, self.span(node), label)
+
+    def report(self, code: str, message: str, node: t.Node, label: str = "") -> Diagnostic:
+        diagnostic = self.diagnostic(code, message, node, label)
+        self.analysis.diagnostics.append(diagnostic)
+        return diagnostic
+
+    def refusal(self, code: str, message: str, node: t.Node, advice: str = "") -> Refusal:
+        return Refusal(self.diagnostic(code, message, node).help(advice))
+
+    def recover(self, refusal: Refusal, node: t.Node) -> Value:
+        if refusal.diagnostic:
+            self.analysis.diagnostics.append(refusal.diagnostic)
+        return Value(ty.UNKNOWN, ir.NOTHING, node)
+
+    def refer(self, node: t.Node, symbol: Symbol) -> None:
+        self.analysis.references.append((node, symbol))
+
+    def at_cursor(self, role: str, subject: ty.Type | None = None) -> Refusal:
+        if self.analysis.cursor is None:
+            scope = dict(self.variables), dict(self.axes)
+            self.analysis.cursor = Cursor(role, *scope, subject, self.current_call)
+        return Refusal(None)
+
+    def require(
+        self, condition: Condition, reason: str, node: t.Node, code: str = "E0405"
+    ) -> None:
+        """An inequality: an error if it is false, and a guard if it is undecided."""
+        decided = self.facts.decide(condition)
+        if decided is None:
+            self.guards.append(ir.Guard(condition, reason, self.span(node)))
+            self.facts = self.facts.assuming([condition])
+        elif not decided:
+            diagnostic = self.diagnostic(code, f"{reason} needs `{condition}`", node, "it never holds")
+            raise Refusal(diagnostic.note(values_in(condition)), clash_in(condition))
+
+    def guarded(self, code: ir.Code) -> ir.Code:
+        """`code`, behind the guards required since the last such call."""
+        if not self.guards:
+            return code
+        guards, self.guards = self.guards, []
+        return ir.Guarded(guards, code)
+
+    def bind(self, code: ir.Code, type_: ty.Type, names: Sequence[ty.Generic]) -> ir.Code:
+        return ir.Bind(self.guarded(code), type_, list(names)) if names else code
+
+    def temporary(self, name: str) -> ir.Local:
+        return ir.Local(Symbol(name, "temporary", None))
+
+    def opened(self, value: Value, name: str = "") -> Value:
+        """`value`, with a fresh size for each number or length that its type leaves open."""
+        if not isinstance(value.type, ty.Int | ty.List | ty.Tuple):
+            return value
+        names: list[Var] = []
+        text = name or self.text(value.node)
+        label = text if text.isidentifier() else "n"
+
+        def fresh(text: str, signed: bool) -> Axis:
+            names.append(Var(text, self.span(value.node), signed=signed, nominal=False))
+            return Axis(names[-1].size)
+
+        def visit(type_: ty.Type) -> ty.Type:
+            if isinstance(type_, ty.Int) and type_.axis is None:
+                return ty.Int(fresh(label, signed=type_.word == "int"))
+            if isinstance(type_, ty.List) and type_.length is None:
+                return ty.List(type_.element, fresh(f"len({label})", signed=False))
+            if isinstance(type_, ty.Tuple):
+                return ty.Tuple(tuple(map(visit, type_.elements)))
+            return type_
+
+        type_ = visit(value.type)
+        if not names:
+            return value
+        return Value(type_, self.bind(value.code, type_, names), value.node, value.call)
+
+    def escapes(self, type_: ty.Type) -> None:
+        """Notes that the models in a value are used for more than calling them."""
+        if not self.only_called:
+            return
+        for part in ty.parts(type_):
+            if isinstance(part, ty.Model | ty.Chain) and part.built:
+                self.only_called.pop(part.built, None)
+            if isinstance(part, ty.Chain):
+                self.escapes(ty.Tuple(tuple(stage.callee for stage in part.stages)))
+
+    @contextmanager
+    def branch(self) -> Iterator[None]:
+        """For code that may not run: what it learns is forgotten afterwards."""
+        saved = self.facts, self.variables, self.axes, self.guards, self.is_conditional
+        self.variables, self.axes, self.guards = dict(self.variables), dict(self.axes), []
+        self.is_conditional = True
+        try:
+            yield
+        finally:
+            self.facts, self.variables, self.axes, self.guards, self.is_conditional = saved
+
+    def checkpoint(self) -> tuple[int, ...]:
+        return tuple(map(len, self._records()))
+
+    def rewind(self, checkpoint: tuple[int, ...]) -> None:
+        """Drops what was recorded since `checkpoint`, for code that is checked again."""
+        for record, length in zip(self._records(), checkpoint, strict=True):
+            del record[length:]
+
+    def _records(self) -> list[list]:  # type: ignore[type-arg]
+        found = self.analysis
+        return [found.diagnostics, found.types, found.references, found.words, found.calls]
+
+
+def values_in(condition: Condition) -> str:
+    """The values of the names in `condition`, where they are known."""
+    names = sorted(condition.variables, key=lambda var: var.name)
+    known = [var for var in names if var.definition]
+    return ", ".join(f"`{var.name}` = {show_size(var.size.expanded)}" for var in known)
+
+
+def clash_in(condition: Condition) -> tuple[Axis, Axis]:
+    return Axis(condition.left), Axis(condition.right)
+
+
+def known(*values: Value) -> None:
+    """Stops quietly if a mistake has been reported in one of `values`."""
+    for value in values:
+        if ty.is_unknown(value.type):
+            raise Refusal(None)

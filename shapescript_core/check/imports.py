@@ -1,0 +1,175 @@
+"""Finds what a file's names stand for, through imports, and checks `import` and `devices`."""
+
+from collections.abc import Sequence
+
+from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.cells import Cycle
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.program import DEVICES, IMPORTS, File, Item, Program
+from shapescript_core.check.spelling import closest, suggest
+from shapescript_core.source import Anchor, Span
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+
+LIBRARY = "shapescript"
+KNOWN_DEVICES = ("cpu", "cuda", "mps", "xpu")
+_BROKEN = Symbol("", "variable", None)
+
+
+def declared(item: Item) -> Symbol:
+    """The item's symbol. It has the unknown type if the item is broken or on a cycle."""
+    try:
+        return item.file.program.header(item).symbol or _BROKEN
+    except Cycle:
+        return _BROKEN
+
+
+def resolve(file: File, name: str, visited: tuple[tuple[File, str], ...] = ()) -> Symbol | None:
+    items = file.scope.items(name)
+    if not items:
+        return _BROKEN if file.problem else None
+    if items[0].keyword != "import":
+        return declared(items[0])
+    node = items[0].parsed.node
+    if not isinstance(node, t.Import) or (file, name) in visited:
+        return _BROKEN
+    alias = next(alias for alias in node.aliases if (alias.alias or alias.path[0]).id == name)
+    if not node.module:
+        return module_symbol(_namespace(file, name, items))
+    source = _find(file, node.module)
+    found = source and member_of(file.program, source, alias.path[0].id, (*visited, (file, name)))
+    return found or _BROKEN
+
+
+def member_of(
+    program: Program, space: ty.Namespace, name: str, visited: tuple[tuple[File, str], ...] = ()
+) -> Symbol | None:
+    if name in space.children:
+        return module_symbol(space.children[name])
+    if space.name == LIBRARY:
+        return program.builtin(name)
+    return resolve(space.file, name, visited) if space.file else None
+
+
+def names_in(program: Program, space: ty.Namespace) -> list[str]:
+    if space.name == LIBRARY:
+        return program.builtin_names()
+    return [*space.children, *(space.file.scope.all() if space.file else ())]
+
+
+def module_symbol(space: ty.Namespace | None) -> Symbol:
+    if space is None:
+        return _BROKEN
+    start = Span(Anchor(space.file.path), 0, 0) if space.file else None
+    return Symbol(space.name, "module", start, space)
+
+
+def _find(importer: File, path: Sequence[t.Name]) -> ty.Namespace | None:
+    parts = [name.id for name in path]
+    if parts == [LIBRARY]:
+        return ty.Namespace(LIBRARY)
+    file = importer.program.module(importer, parts)
+    return file and ty.Namespace(".".join(parts), file)
+
+
+def _namespace(file: File, name: str, items: Sequence[Item]) -> ty.Namespace | None:
+    """`import a.b` and `import a.c` both add to `a`."""
+    root = ty.Namespace(name)
+    for node in (item.parsed.node for item in items if item.keyword == "import"):
+        for alias in node.aliases if isinstance(node, t.Import) and not node.module else ():
+            if (alias.alias or alias.path[0]).id != name:
+                continue
+            found = _find(file, alias.path)
+            if found is None or alias.alias or found.name == LIBRARY:
+                return found
+            space = root
+            for part in alias.path[1:]:
+                space = space.children.setdefault(part.id, ty.Namespace(f"{space.name}.{part.id}"))
+            space.file = found.file
+    return root
+
+
+def imported_by(file: File) -> list[File]:
+    found = []
+    for item in file.scope.items(IMPORTS):
+        node = item.parsed.node
+        if isinstance(node, t.Import):
+            paths = [node.module] if node.module else [alias.path for alias in node.aliases]
+            found += [space.file for path in paths if (space := _find(file, path)) and space.file]
+    return found
+
+
+def devices_of(file: File) -> tuple[str, ...]:
+    """Empty if its code may run anywhere."""
+    items = file.scope.items(DEVICES)
+    return tuple(file.program.header(items[0]).code or ()) if items else ()
+
+
+def check_devices(cx: Context, node: t.Devices) -> None:
+    for name in node.names:
+        if name.id not in KNOWN_DEVICES:
+            diagnostic = cx.report("E0701", f"`{name.id}` is not a device", name)
+            diagnostic.note(f"the devices are {', '.join(KNOWN_DEVICES)}")
+            meant = "cuda" if name.id == "gpu" else closest(name.id, KNOWN_DEVICES)
+            suggest(diagnostic, cx.span(name), meant)
+    if not cx.analysis.diagnostics:
+        cx.analysis.code = list(dict.fromkeys(name.id for name in node.names))
+
+
+def check_import(cx: Context, node: t.Import) -> None:
+    for path in [node.module] if node.module else [alias.path for alias in node.aliases]:
+        try:
+            space = _check_module(cx, path)
+        except Refusal as refusal:
+            cx.recover(refusal, node)
+            continue
+        for alias in node.aliases if node.module else ():
+            name = alias.path[0]
+            symbol = member_of(cx.program, space, name.id) if len(alias.path) == 1 else None
+            if symbol is None:
+                message = f"`{space.name}` has no `{'.'.join(part.id for part in alias.path)}`"
+                meant = closest(name.id, names_in(cx.program, space))
+                suggest(cx.report("E0203", message, name), cx.span(name), meant)
+            elif symbol.span:
+                for written in filter(None, (name, alias.alias)):
+                    cx.refer(written, symbol)
+
+
+def _check_module(cx: Context, path: list[t.Name]) -> ty.Namespace:
+    whole = t.Node(path[0].start, path[-1].end)
+    space = _find(cx.item.file, path)
+    if space is None:
+        wanted = "/".join(name.id for name in path) + ".ss"
+        advice = "it must be beside this file, or under the folder that holds `pyproject.toml`"
+        if path[0].id in ("torch", "math", "numpy"):
+            advice = "built-ins need no import; other Python code comes in through `extern fn`"
+        raise cx.refusal("E0203", f"cannot find `{wanted}`", whole, advice)
+    cx.refer(whole, module_symbol(space))
+    if space.file is None:
+        return space
+    if route := _route(space.file, cx.item.file):
+        names = " -> ".join(_stem(file) for file in (cx.item.file, *route))
+        advice = "move what both need to a file of its own"
+        raise cx.refusal("E0204", f"these files import each other: {names}", whole, advice)
+    ours, theirs = devices_of(cx.item.file), devices_of(space.file)
+    if theirs and (beyond := [device for device in ours if device not in theirs]):
+        message = f"this file may run on {beyond[0]}, but `{space.name}` may not"
+        cx.report("E0702", message, whole).note(f"`{space.name}` says `devices {', '.join(theirs)}`")
+    return space
+
+
+def _stem(file: File) -> str:
+    return file.path.replace("\\", "/").rpartition("/")[2].removesuffix(".ss")
+
+
+def _route(start: File, goal: File) -> list[File] | None:
+    routes = {start: [start]}
+    pending = [start]
+    for file in pending:
+        if file is goal:
+            return routes[file]
+        for other in imported_by(file):
+            if other not in routes:
+                routes[other] = [*routes[file], other]
+                pending.append(other)
+    return None

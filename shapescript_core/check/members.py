@@ -1,0 +1,121 @@
+"""`a.b`: a member of a model, or a name in an imported file."""
+
+from shapescript_core.check import code as ir
+from shapescript_core.check import habits, names
+from shapescript_core.check.analysis import PLACEHOLDER, Symbol, Value
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.imports import declared, member_of, names_in
+from shapescript_core.check.program import Item
+from shapescript_core.check.spelling import closest, suggest
+from shapescript_core.sizes import ONE, Condition, Var
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution, mentioned
+
+
+def attribute(cx: Context, node: t.Attribute, call: t.Call | None = None) -> Value:
+    """`call` is the one that it is the callee of, which only matters to messages."""
+    habits.refuse_prefix(cx, node, call, names.outer)
+    outer, cx.wants_size = cx.wants_size, False
+    owner = cx.infer(node.value)
+    cx.wants_size = outer
+    if node.name.id == PLACEHOLDER:
+        raise cx.at_cursor("member", owner.type)
+    known(owner)
+    if isinstance(owner.type, ty.Namespace):
+        symbol = member_of(cx.program, owner.type, node.name.id)
+        if symbol is None:
+            raise _no_member(cx, owner, node.name, names_in(cx.program, owner.type))
+        path = owner.code.path if isinstance(owner.code, ir.Global) else ()
+        value = names.symbol_value(cx, symbol, node.name, (*path, node.name.id))
+        return Value(value.type, value.code, node)
+    if isinstance(owner.type, ty.Model):
+        symbol = find_member(owner.type, node.name.id)
+        if symbol is None:
+            habits.refuse_module_method(cx, node)
+            raise _no_member(cx, owner, node.name, member_names(owner.type))
+        if symbol.span:
+            cx.refer(node.name, symbol)
+        if symbol.kind != "method":
+            cx.escapes(owner.type)
+        return member_value(cx, owner, owner.type, symbol, node)
+    if isinstance(owner.type, ty.Union):
+        raise may_be_none(cx, owner)
+    habits.refuse_method(cx, owner, node, call)
+    raise _no_member(cx, owner, node.name, [])
+
+
+def may_be_none(cx: Context, value: Value) -> Refusal:
+    text = cx.text(value.node)
+    diagnostic = cx.diagnostic("E0307", "this may be `None`", value.node, f"it is `{show(value.type)}`")
+    name = text if text.isidentifier() else "value"
+    return Refusal(diagnostic.help(f"test it first, with `if {name} is not None:`"))
+
+
+def _no_member(cx: Context, owner: Value, name: t.Name, members: list[str]) -> Refusal:
+    diagnostic = cx.diagnostic("E0205", f"`{show(owner.type)}` has no member `{name.id}`", name)
+    return Refusal(suggest(diagnostic, cx.span(name), closest(name.id, members)))
+
+
+def _model_item(model: ty.Model) -> Item:
+    item: Item = model.constructor.symbol.item
+    return item
+
+
+def find_member(model: ty.Model, name: str) -> Symbol | None:
+    item = _model_item(model)
+    members = item.members.items(name) if item.members else ()
+    if len(members) > 1 and model.constructor.traits is not None:
+        first, *others = map(declared, members)
+        routines = [symbol.type for symbol in (first, *others)]
+        overloads = [r.overloads[0] for r in routines if isinstance(r, ty.Routine)]
+        return Symbol(name, first.kind, first.span, ty.Routine(overloads), first.item)
+    if members:
+        return declared(members[0])
+    if model.constructor.traits is not None:
+        return None
+    return next((p.symbol for p in model.constructor.parameters if p.name == name), None)
+
+
+def member_names(model: ty.Model) -> list[str]:
+    item = _model_item(model)
+    members = item.members.all() if item.members else {}
+    if model.constructor.traits is not None:
+        return [name for name, member in members.items() if member.keyword != "const"]
+    return [*members, *(parameter.name for parameter in model.constructor.parameters)]
+
+
+def member_value(cx: Context, owner: Value, model: ty.Model, symbol: Symbol, node: t.Node) -> Value:
+    bindings = dict(model.arguments)
+    private = _private_sizes(model, symbol.type)
+    bindings.update({name: Axis(own.size) for name, own in private.items()})
+    view = ty.Model(model.constructor, {name: bindings[name] for name in private})
+    holder = cx.bind(owner.code, view, list(private.values()))
+    code: ir.Code = ir.Member(holder, symbol)
+    if isinstance(symbol.type, ty.Routine) and symbol.kind == "method":
+        return Value(ty.Routine(symbol.type.overloads, bindings), code, node)
+    substitute = Substitution(bindings)
+    type_ = substitute(symbol.type)
+    if symbol.is_builtin and symbol.spelling:
+        # In the library, a member's value says whether the layer has it.
+        presence = Condition(substitute.axis(symbol.spelling).size, ">=", ONE)
+        decided = cx.facts.decide(presence)
+        type_ = type_ if decided else ty.optional(type_) if decided is None else ty.NONE
+    return cx.opened(Value(type_, names.restored(symbol, type_, code), node))
+
+
+def _private_sizes(model: ty.Model, type_: ty.Type) -> dict[Var, Var]:
+    """The sizes in a member's type that only the instance knows, each with a name of its own."""
+    if model.constructor.traits is not None:
+        return {}
+    written = mentioned(type_.overloads[0] if isinstance(type_, ty.Routine) else type_)
+    roots = [v for name in written if isinstance(name, Var) for v in name.size.expanded.variables]
+    return {
+        var: model.private.setdefault(var, Var(var.name, var.origin, signed=var.signed, nominal=False))
+        for var in sorted(roots, key=lambda var: var.serial)
+        if var not in model.arguments
+        and isinstance(var.owner, Symbol)
+        and var.owner.model is _model_item(model)
+    }

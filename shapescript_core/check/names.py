@@ -1,0 +1,160 @@
+"""Names in expressions: which declaration each one means, and its value.
+
+Axes and variables have separate names. Where a size is expected the axis wins.
+"""
+
+from shapescript_core.check import code as ir
+from shapescript_core.check import habits
+from shapescript_core.check.analysis import PLACEHOLDER, Symbol, Value, Variable
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.imports import declared, resolve
+from shapescript_core.check.spelling import closest, suggest
+from shapescript_core.sizes import SizeList
+from shapescript_core.source import Span
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.kinds import EXPLICIT_FLOATS, TORCH_DTYPES
+
+
+def member_named(cx: Context, name: str) -> Symbol | None:
+    """A member or parameter of the model around. An initialiser does not see its own member."""
+    model = cx.item.parent
+    if model is None or model.members is None:
+        return None
+    items = model.members.items(name)
+    if items and (cx.item.keyword == "fn" or items[0] is not cx.item):
+        return declared(items[0])
+    return cx.model_parameters.get(name)
+
+
+def outer(cx: Context, name: str) -> Symbol | None:
+    """What `name` means outside the item."""
+    return member_named(cx, name) or resolve(cx.item.file, name) or cx.program.builtin(name)
+
+
+def axis_named(cx: Context, name: str) -> Symbol | None:
+    """An axis, or an outer declaration of a size. Broken ones count, so as to draw no more errors."""
+    if name in cx.axes:
+        return cx.axes[name]
+    # Looking only at what can be a size keeps a signature from depending on a function `n`.
+    scopes = (cx.item.parent and cx.item.parent.members, cx.item.file.scope)
+    for scope in filter(None, scopes):
+        for item in scope.items(name)[:1]:
+            if item.keyword in ("dim", "const", "import") and not (item is cx.item and item.parent):
+                symbol = resolve(item.file, name) if item.parent is None else declared(item)
+                if symbol and (symbol.type is ty.UNKNOWN or _is_size(symbol.type)):
+                    return symbol
+        if scope is not cx.item.file.scope and name in cx.model_parameters:
+            symbol = cx.model_parameters[name]
+            return symbol if _is_size(symbol.type) else None
+    return None
+
+
+def _is_size(type_: ty.Type) -> bool:
+    return isinstance(type_, ty.Int) or (isinstance(type_, ty.List) and type_.sizes is not None)
+
+
+def name_value(cx: Context, node: t.Name) -> Value:
+    name = node.id
+    if name == PLACEHOLDER:
+        raise cx.at_cursor("size" if cx.wants_size else "value")
+    variable = cx.variables.get(name)
+    symbol = cx.axes.get(name) if variable is None else None
+    if cx.wants_size and not (variable and isinstance(variable.type, ty.Int)):
+        symbol = axis_named(cx, name)
+    if symbol is None and variable is not None:
+        return _variable_value(cx, variable, node)
+    symbol = symbol or outer(cx, name)
+    if symbol is not None:
+        return symbol_value(cx, symbol, node, (name,))
+    if name == "training" and cx.role == "method":
+        return Value(ty.Bool(), ir.Ambient("training"), node)
+    if name in EXPLICIT_FLOATS:
+        cx.analysis.words.append(node)
+        return Value(ty.Dtype(name), ir.template(f"torch.{TORCH_DTYPES[name]}"), node)
+    raise unknown_name(cx, node)
+
+
+def _variable_value(cx: Context, variable: Variable, node: t.Name) -> Value:
+    cx.refer(node, variable.symbol)
+    if variable.doubt:
+        message = f"`{node.id}` may not have a value here"
+        diagnostic = cx.diagnostic("E0207", message, node)
+        diagnostic.also(cx.span(variable.doubt), "only some branches assign it")
+        cx.variables[node.id] = Variable(variable.symbol, ty.UNKNOWN)
+        raise Refusal(diagnostic.help("assign it in every branch, or before the `if`"))
+    return cx.opened(Value(variable.type, code_for(variable.symbol), node, variable.call))
+
+
+def code_for(symbol: Symbol) -> ir.Code:
+    return ir.Member(None, symbol) if symbol.model else ir.Local(symbol)
+
+
+def symbol_value(cx: Context, symbol: Symbol, node: t.Name, path: tuple[str, ...]) -> Value:
+    if symbol.span:
+        cx.refer(node, symbol)
+    type_ = symbol.type
+    code: ir.Code
+    if isinstance(type_, ty.Over):
+        if symbol.kind == "parameter":
+            return Value(type_, ir.Local(symbol), node)
+        advice = f"use it in a shape, as `..{symbol.name}`, or after `over=`"
+        raise cx.refusal("E0302", f"`{symbol.name}` is a group of axes, not a number", node, advice)
+    if symbol.is_builtin and symbol.kind != "parameter" and not symbol.model:
+        code = ir.Const(type_.value) if isinstance(type_, ty.Float) else ir.NOTHING
+    elif symbol.kind == "module" or (symbol.item and not symbol.model):
+        code = ir.Global(symbol, path)
+    elif isinstance(type_, ty.Int) and type_.axis and symbol.kind in ("axis", "dim"):
+        code = ir.SizeOf(type_.axis.size)
+    elif isinstance(type_, ty.List) and isinstance(type_.sizes, SizeList):
+        code = ir.SizeOf(type_.sizes)
+    else:
+        code = code_for(symbol)
+    if symbol.kind == "method" and cx.role == "initialiser":
+        advice = "make it a function outside the model, and pass it what it needs"
+        raise cx.refusal("E0602", "a method cannot run before its model is built", node, advice)
+    return cx.opened(Value(type_, restored(symbol, type_, code), node))
+
+
+def restored(symbol: Symbol, type_: ty.Type, code: ir.Code) -> ir.Code:
+    """`Module.to(dtype)` converts every float member, also one declared with its own dtype."""
+    is_stored = symbol.kind in ("param", "state")
+    if is_stored and isinstance(type_, ty.Tensor) and type_.dtype in EXPLICIT_FLOATS:
+        return ir.template(f"{{x}}.to(torch.{TORCH_DTYPES[type_.dtype]})", x=code)
+    return code
+
+
+def visible_names(cx: Context) -> list[str]:
+    members = cx.item.parent and cx.item.parent.members
+    own = [*cx.variables, *cx.axes, *cx.model_parameters, *(members.all() if members else ())]
+    return [*own, *cx.item.file.scope.all(), *cx.program.builtin_names()]
+
+
+def axis_names(cx: Context) -> list[str]:
+    scopes = filter(None, (cx.item.parent and cx.item.parent.members, cx.item.file.scope))
+    outside = [
+        name
+        for scope in scopes
+        for name, item in scope.all().items()
+        if item.keyword == "dim" or (item.keyword == "import" and axis_named(cx, name))
+    ]
+    return [*cx.axes, *outside]
+
+
+def unknown_name(cx: Context, node: t.Name, as_axis: bool = False) -> Refusal:
+    """Reports a name once in an item."""
+    if any(earlier.missing_name == node.id for earlier in cx.analysis.diagnostics):
+        return Refusal(None)
+    as_axis = as_axis or cx.wants_size
+    diagnostic = cx.diagnostic("E0201", f"unknown {'axis' if as_axis else 'name'} `{node.id}`", node)
+    diagnostic.missing_name = node.id
+    if not as_axis and habits.explain_name(cx, diagnostic, node):
+        return Refusal(diagnostic)
+    meant = closest(node.id, axis_names(cx) if as_axis else visible_names(cx))
+    suggest(diagnostic, cx.span(node), meant)
+    if as_axis:
+        top = cx.item.parent or cx.item
+        diagnostic.fix(f"Declare `dim {node.id}`", (Span(top, 0, 0), f"dim {node.id} = 2\n\n"))
+        if not meant:
+            diagnostic.help(f"declare it, as in `dim {node.id} = 2`, or take it as a `dim` parameter")
+    return Refusal(diagnostic)

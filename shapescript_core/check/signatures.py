@@ -1,0 +1,320 @@
+"""Reads the first line of a function or a model."""
+
+from typing import Any
+
+from shapescript_core.check import code as ir
+from shapescript_core.check import names
+from shapescript_core.check.analysis import Symbol, Value
+from shapescript_core.check.annotations import Reader, dims_type
+from shapescript_core.check.conditions import size_conditions
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.fitting import Target, fit
+from shapescript_core.sizes import ONE, ZERO, Condition, Size, SizeList, Var
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, Group, Shape, literal
+from shapescript_core.types.printing import size_name
+from shapescript_core.types.substitute import mentioned
+
+# In the library, these take one size for each axis of an image, or one for all.
+_SPREAD_LENGTHS = {"single": 1, "pair": 2, "triple": 3}
+
+
+def read_signature(cx: Context, node: t.Callable, symbol: Symbol) -> ty.Signature:
+    reader = Reader(cx, opens=True)
+    signature = ty.Signature([], ty.NONE, reader.generics, fresh=reader.fresh, symbol=symbol)
+    holder = cx.item if node.keyword == "model" else None
+    written = _distinct_parameters(cx, node)
+    for one in written:
+        own = Symbol(one.name.id, "parameter", cx.span(one.name), item=holder)
+        cx.refer(one.name, own)
+        span = cx.span(t.Node(one.start, (one.annotation or one).end))
+        signature.parameters.append(ty.Parameter(own.name, ty.UNKNOWN, span, None, one.variadic, own))
+    pairs = list(zip(signature.parameters, written, strict=True))
+    # Sizes come first, since other types may use them; function types last, since a name in one
+    # is generic there only if nothing outside binds it.
+    for parameter, one in sorted(pairs, key=lambda pair: _reading_order(cx, pair[1])):
+        parameter.symbol.type = parameter.type = _parameter_type(cx, reader, parameter, one)
+    if holder:
+        _share_with_members(cx, reader, signature)
+    signature.where = _where(cx, node, signature)
+    for parameter, one in pairs:
+        parameter.default = one.default and _default(cx, parameter, one.default)
+    if node.result:
+        reader.opens, reader.decides = False, True
+        signature.result = _result(cx, reader, node.result)
+    if cx.program.is_library:
+        signature.traits = _traits(node)
+    elif not any(ty.is_unknown(parameter.type) for parameter in signature.parameters):
+        _check_solvable(cx, signature)
+    return signature
+
+
+def _distinct_parameters(cx: Context, node: t.Callable) -> list[t.Parameter]:
+    seen: dict[str, t.Parameter] = {}
+    has_default = False
+    for index, one in enumerate(node.parameters):
+        if one.name.id in seen:
+            diagnostic = cx.report("E0202", f"there are two parameters `{one.name.id}`", one.name)
+            diagnostic.also(cx.span(seen[one.name.id].name), "the first is here")
+        elif one.name.id == "self" and one.annotation is None and index == 0:
+            following = node.parameters[1].start if len(node.parameters) > 1 else one.end
+            diagnostic = cx.report("E0206", "a method has no `self` parameter", one)
+            diagnostic.help("members are in scope without it")
+            removed = cx.span(t.Node(one.start, following))
+            diagnostic.fix("Remove `self`", (removed, ""), preferred=True)
+        else:
+            seen[one.name.id] = one
+        if has_default and one.default is None and not cx.program.is_library:
+            message = "a parameter without a default cannot follow one with a default"
+            cx.report("E0301", message, one.name)
+        has_default = one.default is not None
+    return list(seen.values())
+
+
+def _word(parameter: t.Parameter) -> str:
+    written = parameter.annotation
+    is_word = isinstance(written, t.TensorType) and not written.shape and len(written.words) == 1
+    return written.words[0].name.id if isinstance(written, t.TensorType) and is_word else ""
+
+
+def _is_size_word(cx: Context, word: str) -> bool:
+    is_private = cx.program.is_library and (word == "flag" or word in _SPREAD_LENGTHS)
+    return is_private or word in ("int", "dim", "dims")
+
+
+def _reading_order(cx: Context, parameter: t.Parameter) -> int:
+    written = parameter.annotation
+    if written is None or _is_size_word(cx, _word(parameter)):
+        return 0
+    if isinstance(written, t.TensorType):
+        return 1
+    if isinstance(written, t.AxisType):
+        return 2
+    return 3 if any(isinstance(part, t.FunctionType) for part in t.walk(written)) else 1
+
+
+def _parameter_type(cx: Context, reader: Reader, parameter: ty.Parameter, node: t.Parameter) -> ty.Type:
+    word, name = _word(node), node.name
+    if node.variadic and not cx.program.is_library:
+        cx.report("E0301", "a function takes a fixed number of arguments", node).help("take a `List`")
+        return ty.UNKNOWN
+    if node.annotation is None:
+        diagnostic = cx.report("E0308", f"`{name.id}` needs a type", name)
+        diagnostic.help(f"as in `{name.id}: [b D]` or `{name.id}: int`")
+        return ty.UNKNOWN
+    if isinstance(node.annotation, t.AxisType):
+        return _axis_parameter(cx, parameter, node.annotation.name)
+    if not _is_size_word(cx, word):
+        return reader.read(node.annotation)
+    assert isinstance(node.annotation, t.TensorType)
+    cx.analysis.words.append(node.annotation.words[0].name)
+    if word == "int" and (clash := names.axis_named(cx, name.id)) and clash.kind in ("dim", "axis"):
+        diagnostic = cx.report("E0209", f"`{name.id}` is already the name of an axis", name)
+        diagnostic.also(clash.span, "declared here").help("give the `int` another name")
+    generic: ty.Generic = Var(name.id, cx.span(name), signed=word == "int", nominal=word == "dim")
+    assert isinstance(generic, Var)
+    type_: ty.Type = ty.Int(Axis(generic.size), word)
+    if node.variadic:
+        generic = Group(name.id, cx.span(name))
+        type_ = ty.Over((generic,))
+    elif word == "dims":
+        type_ = dims_type(SizeList(generic))
+    elif word in _SPREAD_LENGTHS:
+        length = literal(_SPREAD_LENGTHS[word])
+        type_ = ty.List(ty.Int(word="dim"), length, SizeList(generic, ZERO, length.size), True)
+    reader.generics.append(generic)
+    cx.axes[name.id] = reader.symbols[generic] = parameter.symbol
+    parameter.symbol.type = type_
+    return type_
+
+
+def _axis_parameter(cx: Context, parameter: ty.Parameter, name: t.Name) -> ty.Type:
+    symbol = names.axis_named(cx, name.id)
+    if symbol is None or not isinstance(symbol.type, ty.Int) or symbol.type.axis is None:
+        if symbol is None or symbol.type is not ty.UNKNOWN:
+            diagnostic = cx.report("E0402", f"no parameter has an axis `{name.id}`", name)
+            diagnostic.help(f"as in `x: [..a {name.id} ..z], {parameter.name}: axis {name.id}`")
+        return ty.UNKNOWN
+    cx.refer(name, symbol)
+    return ty.Over((symbol.type.axis,))
+
+
+def _share_with_members(cx: Context, reader: Reader, signature: ty.Signature) -> None:
+    """An instance keeps each of its model's generic sizes."""
+    for generic, symbol in reader.symbols.items():
+        symbol.item = cx.item
+        if isinstance(generic, Var):
+            generic.owner = symbol
+        else:
+            diagnostic = cx.diagnostic("E0308", "a model's parameters take no groups", t.Node(0, 0))
+            diagnostic.span = generic.origin or diagnostic.span
+            cx.analysis.diagnostics.append(diagnostic.help("name each axis"))
+    signature.result = ty.Model(signature, {})
+
+
+def _where(cx: Context, node: t.Callable, signature: ty.Signature) -> list[Condition]:
+    """With what the parameters' shapes take for granted: that no divisor is zero."""
+    conditions: list[Condition] = []
+    for parameter in signature.parameters:
+        for size in _sizes_in(parameter.type):
+            divisors = [atom.right for atom in size.applications() if atom.op in ("//", "%")]
+            conditions += [Condition(d, ">=", ONE) for d in divisors if d.expanded.constant is None]
+    cx.facts = cx.facts.assuming(conditions)
+    for written in node.where:
+        try:
+            stated = size_conditions(cx, written)
+        except Refusal as refusal:
+            cx.recover(refusal, written)
+            continue
+        if any(cx.facts.decide(one) is False for one in stated if not one.each):
+            cx.report("E0405", "this can never hold", written)
+            continue
+        conditions += [*(guard.condition for guard in cx.guards), *stated]
+        cx.guards = []
+        cx.facts = cx.facts.assuming(stated)
+    return conditions
+
+
+def _sizes_in(type_: ty.Type) -> list[Size]:
+    sizes: list[Size] = []
+    for part in ty.parts(type_):
+        if isinstance(part, ty.Tensor):
+            sizes += [entry.size for entry in part.shape if isinstance(entry, Axis)]
+        elif isinstance(part, ty.List) and part.length and not part.sizes:
+            sizes.append(part.length.size)
+        elif isinstance(part, ty.Model):
+            for value in part.arguments.values():
+                if not isinstance(value, tuple):
+                    sizes.append(value.size if isinstance(value, Axis) else value.base.size)
+    return sizes
+
+
+def _default(cx: Context, parameter: ty.Parameter, node: t.Expr) -> Value:
+    if cx.program.is_library:
+        return cx.infer(node)
+    outer = cx.role, cx.axes, cx.model_parameters, cx.facts
+    cx.role, cx.axes, cx.model_parameters = "constant", {}, {}
+    is_size = size_name(parameter.type) is not None
+    value = (cx.infer_size if is_size else cx.infer)(node, parameter.type)
+    try:
+        codes = list(ir.walk(value.code))
+        has_tensor = any(isinstance(p, ty.Tensor | ty.Model | ty.Chain) for p in ty.parts(value.type))
+        if has_tensor or any(isinstance(code, ir.Member | ir.Guarded) for code in codes):
+            advice = "make it `| None = None`, and choose in the body"
+            raise cx.refusal("E0302", "a default must be a constant", node, advice)
+        own = size_name(parameter.type)
+        target = Target(f"`{parameter.name}`", parameter.span)
+        value.code = fit(cx, value, parameter.type, target, [own] if own else []).code
+    except Refusal as refusal:
+        value = cx.recover(refusal, node)
+    cx.role, cx.axes, cx.model_parameters, cx.facts = outer
+    return value
+
+
+def _result(cx: Context, reader: Reader, node: t.TypeExpr) -> ty.Type:
+    first = len(cx.analysis.diagnostics)
+    result = reader.read(node)
+    for diagnostic in cx.analysis.diagnostics[first:]:
+        if diagnostic.missing_name and diagnostic.message.startswith("unknown axis"):
+            name = diagnostic.missing_name
+            diagnostic.note(f"no argument gives `{name}`; write `?{name}` if the function decides it")
+    for var in reader.fresh:
+        cx.axes.pop(var.name, None)
+    hidden = [var for var in reader.fresh if var not in _solvable([result], reader.fresh, [])]
+    if hidden and result is not ty.UNKNOWN:
+        cx.report("E0208", f"the result's shapes do not show `{hidden[0].name}`", node)
+        return ty.UNKNOWN
+    return result
+
+
+def _solvable(types: list[ty.Type], generics: list[Any], given: list[Any]) -> set[ty.Generic]:
+    """The generics that values of `types` show at run time."""
+    solved: set[ty.Generic] = set(given)
+    measurable = [part for type_ in types for part in _without_streams(type_)]
+    shapes: list[Shape] = [part.shape for part in measurable if isinstance(part, ty.Tensor)]
+    sizes = [size for part in measurable for size in _sizes_in(part)]
+    while True:
+        before = len(solved)
+        for shape in shapes:
+            groups = [e for e in shape if isinstance(e, Group) and e in generics and e not in solved]
+            solved.update(groups if len(groups) == 1 else ())
+        for size in sizes:
+            unknown = [var for var in size.variables if var in generics and var not in solved]
+            solved.update(unknown if len(unknown) == 1 and size.linear_in(unknown[0]) else ())
+        if len(solved) == before:
+            return solved
+
+
+def _without_streams(type_: ty.Type) -> list[ty.Type]:
+    streams = [part for part in ty.parts(type_) if isinstance(part, ty.Stream)]
+    lazy = {part for stream in streams for part in ty.parts(stream)}
+    return [p for p in ty.parts(type_) if p not in lazy and not (streams and isinstance(p, ty.Tuple))]
+
+
+def _check_solvable(cx: Context, signature: ty.Signature) -> None:
+    types = [parameter.type for parameter in signature.parameters]
+    given: list[ty.Generic] = [name for type_ in types if (name := size_name(type_))]
+    for over in (type_ for type_ in types if isinstance(type_, ty.Over)):
+        operand = operand_of(signature, over)
+        if operand and isinstance(operand.type, ty.Tensor):
+            shape = operand.type.shape
+            at = index_of(shape, over)
+            sides = [[e for e in side if isinstance(e, Group)] for side in (shape[:at], shape[at:])]
+            given += [side[0] for side in sides if len(side) == 1]
+    solved = _solvable(types, signature.generics, given)
+    tensors = [type_ for type_ in types if isinstance(type_, ty.Tensor)]
+    indexed = [x.kind.index.size.var for x in tensors if x.kind and x.kind.index]
+    for name in signature.generics:
+        if name in solved:
+            continue
+        if isinstance(name, Var) and name in indexed:
+            signature.unmeasured.append(name)
+            continue
+        diagnostic = cx.report("E0208", f"the arguments do not determine `{name.name}`", t.Node(0, 0))
+        diagnostic.span = name.origin or diagnostic.span
+        if isinstance(name, Group):
+            diagnostic.help("a shape has one group, or two around an `axis` parameter")
+        else:
+            diagnostic.help(f"declare `dim {name.name}`, or add a parameter `{name.name}: dim`")
+        for parameter in signature.parameters:
+            if name in mentioned(parameter.type):
+                parameter.type = parameter.symbol.type = ty.UNKNOWN
+        return
+    for parameter in signature.parameters:
+        if isinstance(parameter.type, ty.Over) and not operand_of(signature, parameter.type):
+            message = f"no tensor parameter has the axis `{parameter.type.entries[0]}`"
+            cx.report("E0402", message, t.Node(0, 0)).span = parameter.span or signature.symbol.span
+            parameter.type = ty.UNKNOWN
+
+
+def operand_of(signature: ty.Signature, over: ty.Over) -> ty.Parameter | None:
+    """The first parameter that has the axis of an `axis` parameter."""
+    for parameter in signature.parameters:
+        if isinstance(parameter.type, ty.Tensor) and index_of(parameter.type.shape, over) >= 0:
+            return parameter
+    return None
+
+
+def index_of(shape: Shape, over: ty.Over) -> int:
+    wanted = over.entries[0]
+    for index, entry in enumerate(shape):
+        if isinstance(entry, Axis) and isinstance(wanted, Axis) and entry.size == wanted.size:
+            return index
+    return -1
+
+
+def _traits(node: t.Callable) -> dict[str, Any]:
+    """A library body only assigns constants: `torch = "..."`. Anything else stays a tree."""
+
+    def constant(expr: t.Expr) -> Any:
+        expr = t.unwrapped(expr)
+        if isinstance(expr, t.Tuple):
+            return tuple(map(constant, expr.elements))
+        return expr.value if isinstance(expr, t.Literal) else expr
+
+    return {
+        statement.targets[0].id: constant(statement.value)
+        for statement in node.body
+        if isinstance(statement, t.Assign) and isinstance(statement.targets[0], t.Name)
+    }

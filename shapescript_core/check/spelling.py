@@ -1,0 +1,32 @@
+"""Finds the name that a misspelt one was meant to be."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.source import Span
+
+
+def closest(name: str, candidates: Iterable[str], cutoff: float = 0.7) -> str | None:
+    lowered = {other.lower(): other for other in sorted(candidates) if other != name}
+    if name.lower() in lowered:
+        return lowered[name.lower()]
+    for other in lowered:
+        if len(name) > 2 and sorted(other) == sorted(name.lower()):
+            return lowered[other]
+    found = get_close_matches(name.lower()[:100], lowered, n=1, cutoff=cutoff)
+    return lowered[found[0]] if found else None
+
+
+def near_miss(name: str, declared: Iterable[str]) -> str | None:
+    """Stricter, since short and numbered names such as `Dh` and `D2` differ on purpose."""
+    stem = name.rstrip("0123456789")
+    others = [other for other in declared if other.rstrip("0123456789") != stem]
+    found = closest(name, others, cutoff=0.8)
+    return found if found and (found.lower() == name.lower() or max(len(found), len(name)) > 2) else None
+
+
+def suggest(diagnostic: Diagnostic, span: Span, meant: str | None) -> Diagnostic:
+    if meant:
+        diagnostic.help(f"did you mean `{meant}`?").fix(f"Change to `{meant}`", (span, meant))
+    return diagnostic
