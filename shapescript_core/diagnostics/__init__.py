@@ -49,7 +49,7 @@ class Diagnostic:
         """Hints are for the editor only."""
         if self.code == UNUSED:
             return "hint"
-        return "warning" if self.code[0] == "W" else "error"
+        return "warning" if self.code.startswith("W") else "error"
 
     def also(self, span: Span | None, text: str) -> Self:
         if span is not None:

@@ -29,6 +29,8 @@ def follows(goal: Size, known: Iterable[Size], depth: int = 2) -> bool:
             choices.append([-gap for gap in gaps])
         elif atom.op == "//" and depth and follows(atom.right - ONE, known, depth - 1):
             rows += _quotient_bounds(atom, value, known, depth)
+        elif atom.op == "**" and depth and follows(atom.left - ONE, known, depth - 1):
+            rows.append(value - ONE)
     for monomial in dict.fromkeys(monomial for row in rows for monomial in row.terms):
         rows += _monomial_bounds(monomial, known, depth)
     cases = product(*choices[:_MOST_SPLITS])

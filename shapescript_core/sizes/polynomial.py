@@ -1,6 +1,6 @@
 """Sizes as polynomials with whole coefficients, in a normal form.
 
-What is no polynomial (`//`, `%`, `min`, `max`, an element of a list) is an opaque atom.
+What is no polynomial (`//`, `%`, `**`, `min`, `max`, an element of a list) is an opaque atom.
 Simplifications hold wherever no divisor is zero.
 """
 
@@ -75,7 +75,7 @@ class Var:
 
 
 class Apply:
-    """`op` is `//`, `%`, `min`, `max`, `[]` (an element of the list `left`) or `len`."""
+    """`op` is `//`, `%`, `**`, `min`, `max`, `[]` (an element of the list `left`) or `len`."""
 
     __slots__ = ("_hash", "key", "left", "op", "right", "signed", "weight")
 
@@ -91,6 +91,7 @@ class Apply:
         signs = {
             "max": left.signed and right.signed,
             "%": right.signed,
+            "**": left.signed,
             "[]": left.signed,
             "len": False,
         }
@@ -290,6 +291,8 @@ def apply(op: str, left: Size, right: Size) -> Size:
     """The simplest form of an `Apply`."""
     if op == "//":
         return _floor_divide(left, right)
+    if op == "**":
+        return _power(left, right)
     if op == "%":
         remainder = left - right * _floor_divide(left, right)
         if remainder.constant is not None:
@@ -321,6 +324,20 @@ def _checked(terms: Terms) -> Size:
         if len(monomial) > limits.SIZE_DEGREE or abs(coefficient) > limits.SIZE_VALUE:
             raise TooLarge
     return Size(terms)
+
+
+def _power(base: Size, exponent: Size) -> Size:
+    """The exponent must not be negative."""
+    plain = exponent.terms.get((), 0)
+    rest = exponent - number(plain)
+    if plain < 0 or rest.signed:
+        return _atom(Apply("**", base, exponent))
+    if plain > limits.SIZE_DEGREE:
+        raise TooLarge
+    result = _atom(Apply("**", base, rest)) if rest.terms else ONE
+    for _ in range(plain):
+        result *= base
+    return result
 
 
 def _floor_divide(dividend: Size, divisor: Size) -> Size:

@@ -43,6 +43,8 @@ def _atom(atom: Atom, name: Namer) -> str:
         return f"{left}[{right}]"
     if atom.op == "len":
         return f"len({left})"
+    if atom.op == "**":
+        return "**".join(text if text.isalnum() else f"({text})" for text in (left, right))
     if not _is_infix(atom):
         return f"{atom.op}({left}, {right})"
     if len(atom.left.terms) > 1:

@@ -33,25 +33,28 @@ def is_one(entry: Entry) -> bool:
 
 
 def broadcast(shapes: Sequence[Shape], facts: Facts) -> tuple[Shape, list[Placement]]:
-    largest = max(shapes, key=len)
+    order = sorted(range(len(shapes)), key=lambda i: (-len(shapes[i]), not has_group(shapes[i])))
+    largest = shapes[order[0]]
     met: list[list[Entry]] = [[] for _ in largest]
     placements: list[Placement] = [[] for _ in shapes]
-    for operand in sorted(range(len(shapes)), key=lambda index: -len(shapes[index])):
+    for operand in order:
         shape = shapes[operand]
         placement: Placement = list(range(len(shape)))
-        if len(shape) < len(largest):
+        if len(shape) < len(largest) or _groups(shape) != _groups(largest):
             placement = place(shape, _result(met, largest), facts, operand)
         for entry, at in zip(shape, placement, strict=True):
-            if at is None or (is_one(entry) and isinstance(largest[at], Axis)):
+            if at is None or is_one(entry):
                 continue
-            if isinstance(entry, Group) != isinstance(largest[at], Group):
-                raise NoBroadcast("clash", operand, (largest[at], entry))
             for other in met[at]:
                 if not matches(other, entry, facts):
                     raise NoBroadcast("clash", operand, (other, entry))
             met[at].append(entry)
         placements[operand] = placement
     return _result(met, largest), placements
+
+
+def _groups(shape: Shape) -> list[bool]:
+    return [isinstance(entry, Group) for entry in shape]
 
 
 def _result(met: list[list[Entry]], largest: Shape) -> Shape:

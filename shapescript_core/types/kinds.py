@@ -70,6 +70,10 @@ class Kind:
         return self.name == "Positive" or self.positive
 
 
+# A `float` parameter, such as an epsilon or a temperature.
+ASSUMED_POSITIVE = Kind("Prob", intent=Intent.INCIDENTAL, positive=True, assumed=True)
+
+
 def moved(kind: Kind | None, over: int | None) -> Kind | None:
     """`kind` once its axis stands at `over`. None means that the axis is gone, or no longer whole."""
     if kind is None or kind.over is None or kind.over == over:
@@ -77,7 +81,7 @@ def moved(kind: Kind | None, over: int | None) -> Kind | None:
     if over is not None:
         return replace(kind, over=over)
     if kind.name == "Prob":
-        return replace(kind, over=None, softmax=False, intent=min(kind.intent, Intent.DERIVED))
+        return replace(kind, over=None, softmax=False)
     return None
 
 

@@ -28,6 +28,8 @@ NEVER = Simple("Never")
 OPTIMIZER = Simple("Optimizer")
 SCHEDULE = Simple("Schedule")
 CONTEXT = Simple("Context")
+# A file's contents, until an annotation gives them a type.
+DATA = Simple("Data")
 # Only the library asks for these.
 ANYTHING = Simple("Anything")
 WEIGHTS = Simple("Weights")
@@ -36,12 +38,16 @@ MODULE = Simple("Module")
 
 @dataclass(slots=True, eq=False, repr=False)
 class Tensor(Type):
-    """`claimed` says that it has just been through `as`, which silences warnings."""
+    """`claimed` says that it has just been through `as`, which silences warnings.
+
+    `whole` says that it has been rounded, so that making integers of it loses nothing.
+    """
 
     shape: Shape
     dtype: str = "float"
     kind: Kind | None = None
     claimed: bool = False
+    whole: bool = False
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -97,13 +103,15 @@ class List(Type):
 class Range(Type):
     """The lazy result of `range`, `zip`, `enumerate` or `reversed`.
 
-    `element` and `facts` are in terms of `turn`, which counts the elements from 0.
+    `element` and `facts` are in terms of `turn`, which counts the elements from 0, and of the
+    sizes `fresh`, which each element has of its own. Without a `length` it reads a stream.
     """
 
     element: Type
     length: Axis | None
     turn: Var
-    over_stream: bool = False
+    fresh: tuple[Var, ...] = ()
+    facts: tuple[Condition, ...] = ()
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -152,6 +160,7 @@ Bindings = dict[Generic, Binding]
 class Signature(Type):
     """A function's type. `fresh` are the `?` names of its result.
 
+    `unmeasured` are the generics that only an `Index` has, so that no argument shows their size.
     `symbol` is its declaration, if it has one, and `traits` what the library says in its body.
     """
 
@@ -160,6 +169,7 @@ class Signature(Type):
     generics: list[Generic] = field(default_factory=list)
     where: list[Condition] = field(default_factory=list)
     fresh: list[Var] = field(default_factory=list)
+    unmeasured: list[Var] = field(default_factory=list)
     symbol: Any = None
     traits: dict[str, Any] | None = None
 
@@ -174,11 +184,15 @@ class Routine(Type):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Model(Type):
-    """An instance. `built` is the expression that made it, in the function that did."""
+    """An instance. `built` is the expression that made it, in the function that did.
+
+    `private` has its own names for the sizes that its initialisers decided.
+    """
 
     constructor: Signature
     arguments: Bindings
     built: Span | None = None
+    private: dict[Var, Var] = field(default_factory=dict)
 
 
 @dataclass(slots=True, eq=False, repr=False)

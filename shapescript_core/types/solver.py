@@ -32,9 +32,12 @@ class Clash(Exception):
 
 
 class Solver:
-    """`needs` collects the inequalities that a solution rests on. `tag` is set by the caller."""
+    """`needs` collects the inequalities that a solution rests on. `tag` is set by the caller.
 
-    __slots__ = ("_met", "_waiting", "bindings", "facts", "generics", "needs", "tag")
+    While `renaming`, axes of equal size match whatever their names.
+    """
+
+    __slots__ = ("_met", "_waiting", "bindings", "facts", "generics", "needs", "renaming", "tag")
 
     def __init__(
         self, generics: Collection[ty.Generic], facts: Facts, bound: ty.Bindings | None = None
@@ -44,6 +47,7 @@ class Solver:
         self.bindings: ty.Bindings = dict(bound) if bound else {}
         self.needs: list[Condition] = []
         self.tag: object = None
+        self.renaming = False
         self._met: dict[ty.Generic, list[tuple[Shape, object]]] = {}
         self._waiting: list[tuple[Axis, Axis, int | None, object]] = []
 
@@ -143,8 +147,13 @@ class Solver:
             self._compare(Substitution(self.bindings).axis(declared), actual, index)
 
     def _compare(self, expected: Entry, found: Entry, index: int | None) -> None:
-        if not matches(expected, found, self.facts):
+        if not self._match(expected, found):
             raise Clash(self.tag, (expected, found), index)
+
+    def _match(self, a: Entry, b: Entry) -> bool:
+        if self.renaming and isinstance(a, Axis) and isinstance(b, Axis):
+            return self.facts.equal(a.size, b.size)
+        return matches(a, b, self.facts)
 
     def _meet(self, name: ty.Generic, found: Shape, index: int | None) -> None:
         """All that is bound to one name must match pairwise."""
@@ -155,7 +164,7 @@ class Solver:
             met.append((bound if isinstance(bound, tuple) else (bound,), None))
         for shape, tag in met:
             for offset, pair in enumerate(zip(shape, found, strict=True)):
-                if not matches(*pair, self.facts):
+                if not self._match(*pair):
                     clash = Clash(self.tag, pair, None if index is None else index + offset)
                     clash.generic, clash.earlier = name, tag
                     raise clash
