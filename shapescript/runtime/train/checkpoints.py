@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from shapescript.errors import RunError
-from shapescript.runtime.train import fitting, randomness, tensor_files
+from shapescript.runtime.train import fitting, randomness, ranks, tensor_files
 from shapescript.runtime.train.files import FilePath, unreadable
 from shapescript.runtime.train.models import dotted, holders
 from shapescript.runtime.train.optimizers import Optimizer
@@ -42,6 +42,8 @@ def load(path: FilePath, /, *things: object, strict: bool = True, **named: objec
     """
     parts = _by_prefix(things, named)
     optimizers = _optimizers(parts)
+    # Unlike data, weights must be the same on all processes inside a training loop too.
+    ranks.meet("`load`")
     with tensor_files.opened(path) as file:
         contents = _contents(path, file.metadata())
         others = {_RANDOM, *contents} - parts.keys()
@@ -81,6 +83,7 @@ def load(path: FilePath, /, *things: object, strict: bool = True, **named: objec
         opt.steps = int(targets[dotted(prefix, "steps")])
         opt.accumulated_losses = int(targets[dotted(prefix, "accumulated_losses")])
         opt.accumulated = accumulated[prefix]
+    ranks.meet("the end of `load`")
 
 
 def _by_prefix(things: Sequence[object], named: Mapping[str, object]) -> dict[str, object]:
@@ -171,8 +174,8 @@ def _contents(path: FilePath, metadata: Mapping[str, str] | None) -> dict[str, s
         if (version := manifest["version"]) != FORMAT_VERSION:
             found = f"version {version}, which needs a later release of ShapeScript"
             raise unreadable(path, f"a checkpoint of format version {FORMAT_VERSION}", found)
-        return dict(manifest["contents"])
-    except (KeyError, RecursionError, TypeError, ValueError):
+        return dict(manifest["contents"].items())
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
         raise unreadable(path, "a checkpoint", "damaged metadata") from None
 
 

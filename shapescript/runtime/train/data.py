@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from io import BufferedIOBase
 from pathlib import Path
 from tokenize import TokenError
+from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
@@ -79,7 +80,8 @@ def write_npy(path: FilePath, x: Tensor) -> None:
     def write_draft(draft: Path) -> None:
         array = (x.float() if x.dtype == torch.bfloat16 else x).numpy(force=True)
         with draft.open("wb") as file:
-            np.save(file, array, allow_pickle=False)
+            # Given a real file, NumPy writes through C, and misses a disk that fills at the end.
+            np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
 
     files.replace(path, write_draft)
 

@@ -1,6 +1,7 @@
 """One step of gradient descent: differentiate, combine the processes, check, clip and update."""
 
 import math
+from collections.abc import Iterable
 from functools import reduce
 
 import torch
@@ -46,7 +47,8 @@ def minimize(loss: Tensor, opt: Optimizer, clip: float | None = None, every: int
 
 def _differentiate(loss: Tensor, opt: Optimizer) -> Gradients:
     """The gradients of the parameters that `loss` depends on."""
-    if not loss.requires_grad:
+    unfrozen = [parameter for parameter in opt.parameters.values() if parameter.requires_grad]
+    if not loss.requires_grad or not unfrozen:
         return {}
     if torch.is_autocast_enabled(loss.device.type):
         with torch.autocast(loss.device.type, enabled=False):
@@ -56,7 +58,7 @@ def _differentiate(loss: Tensor, opt: Optimizer) -> Gradients:
     try:
         # Unlike `autograd.grad`, this gives each gradient its own memory, laid out as its
         # parameter is, which fused updates rely on.
-        torch.autograd.backward(loss, inputs=tuple(opt.parameters.values()))
+        torch.autograd.backward(loss, inputs=unfrozen)
     except RuntimeError as error:
         if not any(symptom in str(error) for symptom in _STALE_GRAPH):
             raise
@@ -79,7 +81,7 @@ def _combine_processes(loss: Tensor, own: Gradients, opt: Optimizer) -> tuple[Te
     dtype = reduce(torch.promote_types, (p.dtype for p in parameters.values()), torch.float32)
     sizes = [1, len(parameters), *(p.numel() for p in parameters.values())]
     flat = torch.zeros(sum(sizes), dtype=dtype, device=ranks.world.device)
-    total_loss, used, *pieces = flat.split(sizes)  # type: ignore[no-untyped-call]
+    total_loss, used, *pieces = torch.split(flat, sizes)
     if weight:
         total_loss.copy_(loss)
         used.copy_(torch.tensor([name in own for name in parameters]))
@@ -135,12 +137,18 @@ def _take_mean(opt: Optimizer) -> Gradients:
 
 
 def _limit_norm(gradients: Gradients, limit: float) -> None:
-    """What `clip_grad_norm_` does, but in at least f32, where the norm does not overflow."""
-    norms = [
-        torch.linalg.vector_norm(g, dtype=torch.promote_types(g.dtype, torch.float32))
-        for g in gradients.values()
-    ]
-    scale = limit / (torch.linalg.vector_norm(torch.stack(norms)).item() + 1e-6)
-    if scale < 1:
+    """What `clip_grad_norm_` does, but a norm that overflows does not wipe the gradients out."""
+    norm = _norm(gradients.values())
+    if math.isinf(norm):
+        norm = _norm(gradient.cpu().double() for gradient in gradients.values())
+    if (scale := limit / (norm + 1e-6)) < 1:
         for gradient in gradients.values():
             gradient.mul_(scale)
+
+
+def _norm(tensors: Iterable[Tensor]) -> float:
+    norms = [
+        torch.linalg.vector_norm(t, dtype=torch.promote_types(t.dtype, torch.float32))
+        for t in tensors
+    ]
+    return float(torch.linalg.vector_norm(torch.stack(norms)))

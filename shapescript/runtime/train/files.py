@@ -4,10 +4,14 @@ import os
 import re
 import shutil
 import stat
+import tempfile
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
+
+from torch.utils.data import get_worker_info
 
 from shapescript.errors import RunError
 from shapescript.runtime.train import ranks, streams
@@ -70,11 +74,11 @@ def replace(path: FilePath, write: Callable[[Path], None]) -> None:
         with _scratch_folder(target) as scratch:
             draft = scratch / "draft"
             draft.touch()
-            mode = stat.S_IMODE((target if target.exists() else draft).stat().st_mode)
+            access = (target if target.exists() else draft).stat()
             write(draft)
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
-            draft.chmod(mode)
+            _copy_access(access, draft)
             draft.replace(target)
         _flush_folder(target.parent)
     except OSError as error:
@@ -88,8 +92,18 @@ def _checked(path: FilePath) -> FilePath:
 
 
 def _meet_around_reading() -> None:
-    if not streams.is_split():
+    # Each process has its own rows in a split loop, and a loader's worker is none of them.
+    if not streams.is_split() and get_worker_info() is None:
         ranks.meet("the reading of a file")
+
+
+def _copy_access(access: os.stat_result, file: Path) -> None:
+    """Give `file` these permissions, and this group and owner as far as the user may."""
+    if os.name == "posix":
+        with suppress(OSError):
+            os.chown(file, -1, access.st_gid)
+            os.chown(file, access.st_uid, -1)
+    file.chmod(stat.S_IMODE(access.st_mode))
 
 
 @contextmanager
@@ -97,13 +111,14 @@ def _scratch_folder(target: Path) -> Iterator[Path]:
     """A private folder beside `target`. Those that killed processes left there are removed."""
     if not target.parent.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
-    prefix = f".{target.name[:50]}."
+    # The name may be too long to repeat in full.
+    prefix = f".{target.name[:40]}.{zlib.crc32(os.fsencode(target.name)):08x}."
     for entry in target.parent.iterdir():
-        left = re.fullmatch(rf"{re.escape(prefix)}([0-9]{{1,9}})\.partial", entry.name)
+        left = re.fullmatch(rf"{re.escape(prefix)}([0-9]{{1,9}})\.\w+\.partial", entry.name)
         if left and not _is_another_process(int(left[1])):
             shutil.rmtree(entry, ignore_errors=True)
-    scratch = target.with_name(f"{prefix}{os.getpid()}.partial")
-    scratch.mkdir(mode=0o700)
+    # Processes in different containers can have one id, so the folder also has a random part.
+    scratch = Path(tempfile.mkdtemp(".partial", f"{prefix}{os.getpid()}.", target.parent))
     try:
         yield scratch
     finally:

@@ -26,7 +26,7 @@ def log_metric(name: str, value: float | Tensor, step: int | None = None) -> Non
 @contextmanager
 def logging_to(logdir: str | None) -> Iterator[None]:
     global _writer
-    if logdir is None or world.rank != 0:
+    if not logdir or world.rank != 0:
         yield
         return
     _writer = _open_writer(logdir)
@@ -46,6 +46,6 @@ def _open_writer(logdir: str) -> Any:
             "`--logdir` needs TensorBoard: pip install 'shapescript[tensorboard]'"
         ) from None
     try:
-        return SummaryWriter(logdir, flush_secs=10)  # type: ignore[no-untyped-call]
+        return SummaryWriter(logdir, flush_secs=10)
     except OSError as error:
         raise RunError(f"cannot write metrics to `{logdir}`: {error.strerror}") from None

@@ -50,9 +50,7 @@ class Optimizer:
         self._lr = lr
         learning_rate(self)
 
-        fused = all(
-            p.device.type in _FUSED_DEVICES and p.dtype in fusable for p in self.parameters.values()
-        )
+        fused = all(p.dtype in fusable and _suits_fused(p) for p in self.parameters.values())
         self._rule = partial(rule, fused=True) if fused else rule
         self._slots = slots
         self.state = {
@@ -187,8 +185,16 @@ def _trainable(weights: object) -> dict[str, nn.Parameter]:
     for name, holder in holders(weights):
         found = holder.named_parameters(name) if isinstance(holder, nn.Module) else [(name, holder)]
         for key, parameter in found:
+            if isinstance(parameter, nn.UninitializedParameter):
+                raise RunError(f"`{key}` has no shape yet; call its lazy model once, then train it")
             names.setdefault(parameter, key)
     return {key: parameter for parameter, key in names.items() if parameter.requires_grad}
+
+
+def _suits_fused(parameter: Tensor) -> bool:
+    """Fused kernels walk straight through memory, so they get a slice with gaps wrong."""
+    without_gaps = torch.empty_like(parameter).stride() == parameter.stride()
+    return without_gaps and parameter.device.type in _FUSED_DEVICES
 
 
 def _zeros(slot: str, parameter: Tensor, fused: bool) -> Tensor:

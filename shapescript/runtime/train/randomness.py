@@ -70,7 +70,7 @@ def restore(state: Mapping[str, Tensor]) -> None:
     try:
         _write_generators(state)
         _streams.started = int(state["streams"])
-    except (KeyError, OverflowError, RuntimeError, TypeError, ValueError) as error:
+    except (LookupError, OverflowError, RuntimeError, TypeError, ValueError) as error:
         _write_generators(before)
         raise RunError(f"its random state is damaged ({error})") from None
     _resume_private_stream()

@@ -86,7 +86,8 @@ def take_from_first(tensors: Iterable[Tensor]) -> None:
         flat = torch.cat([tensor.detach().reshape(-1).to(world.device) for tensor in group])
         with _reaching_others():
             dist.broadcast(flat.view(torch.uint8), src=0)
-        for tensor, values in zip(group, flat.split([t.numel() for t in group]), strict=True):
+        sizes = [tensor.numel() for tensor in group]
+        for tensor, values in zip(group, torch.split(flat, sizes), strict=True):
             # Through `data`: batch norm's graph holds its statistics, and would refuse to run
             # backward after a write that autograd sees, though it does not read them.
             tensor.data.copy_(values.view_as(tensor))

@@ -33,7 +33,7 @@ class _Bar:
         from tqdm import tqdm
 
         columns, rows = shutil.get_terminal_size()
-        self.meter: Any = tqdm(  # type: ignore[call-overload]
+        self.meter: Any = tqdm(
             total=total,
             file=_output,
             leave=False,

@@ -1,0 +1,51 @@
+import math
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from shapescript.errors import RunError
+from shapescript.runtime import train
+from tests.training.networks import Net, Tied, points, snapshot
+
+
+def test_evaluating_restores_each_mode_even_after_an_error():
+    net = Net(dropout=0.5, norm=True)
+    net.norm.eval()
+    with pytest.raises(KeyError), train.evaluating(net):
+        assert not net.drop.training
+        assert not net.loss(*points()).requires_grad
+        raise KeyError
+    assert (net.drop.training, net.norm.training, torch.is_grad_enabled()) == (True, False, True)
+
+
+def test_a_copy_is_independent_and_keeps_its_ties():
+    net = Tied()
+    twin = train.copy(net)
+    assert twin.head.weight is twin.embed.weight
+    assert twin.head.weight.equal(net.head.weight)
+    assert twin.head.weight.data_ptr() != net.head.weight.data_ptr()
+
+
+def test_blend_moves_a_tied_weight_once():
+    target, source = Tied(), Tied()
+    expected = 0.75 * target.head.weight + 0.25 * source.head.weight
+    train.blend(target, source, 0.25)
+    assert_close(target.head.weight, expected)
+
+
+def test_blend_moves_statistics_copies_counters_and_keeps_masks():
+    source = Net(norm=True)
+    source.register_buffer("mask", torch.tensor([0.0, -math.inf]))
+    target = train.copy(source)
+    source.loss(*points())
+    expected = snapshot(source)
+    expected["norm.running_mean"] *= 0.25
+    expected["norm.running_var"] = 0.75 + 0.25 * source.norm.running_var
+    train.blend(target, source, 0.25)
+    assert_close(target.state_dict(), expected)
+
+
+def test_blend_refuses_another_design():
+    with pytest.raises(RunError, match=r"differ at `first\.bias`"):
+        train.blend(Net(hidden=5), Net(hidden=6), 0.5)
