@@ -9,7 +9,7 @@ from typing import Any
 from shapescript_core.check import code as ir
 from shapescript_core.check.program import Item
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.sizes import NO_FACTS, Facts, Var
+from shapescript_core.sizes import NO_FACTS, Condition, Facts, Var
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -50,13 +50,28 @@ class Symbol:
 
 
 @dataclass(slots=True, eq=False, repr=False)
+class Knowledge:
+    """What holds once a test has come out one way. It never does if that `is_dead`."""
+
+    conditions: list[Condition] = field(default_factory=list)
+    variables: "dict[str, Variable]" = field(default_factory=dict)
+    is_dead: bool = False
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class Value:
-    """A checked expression. `call` is the one that made it, seen through variables."""
+    """A checked expression. `call` is the one that made it, seen through variables.
+
+    `elements` are those of a tuple or list written in place. `outcomes` is what a test shows when
+    it is false, and when it is true.
+    """
 
     type: ty.Type
     code: ir.Code
     node: t.Node
     call: "CallSite | None" = None
+    elements: "list[Value] | None" = None
+    outcomes: tuple[Knowledge, Knowledge] | None = None
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -71,7 +86,10 @@ class Given:
 
 @dataclass(slots=True, eq=False, repr=False)
 class CallSite:
-    """`node` spans a piped argument too; `written` is only the call or the stage."""
+    """`node` spans a piped argument too; `written` is only the call or the stage.
+
+    `callee` is the expression that is called, where the user wrote one.
+    """
 
     node: t.Node
     written: t.Node
@@ -79,6 +97,7 @@ class CallSite:
     signature: ty.Signature
     given: list[Given]
     piped: bool
+    callee: t.Node | None = None
     arguments: dict[str, Value] = field(default_factory=dict)
     bindings: ty.Bindings = field(default_factory=dict)
 
@@ -88,7 +107,9 @@ class Variable:
     """A variable at one point of a body.
 
     `pattern` is its annotation if that has `?` names, which are `fresh`. `selected` is the axis
-    that indexing with it gives. `doubt` is the `if` that may have left it unassigned.
+    that indexing with it gives. `doubt` is the `if` that may have left it unassigned, and
+    `conflict` the error that reading it would be. A `leftover` was first assigned in a loop that
+    has ended. `assigned` is the value that it was last given.
     """
 
     symbol: Symbol
@@ -98,6 +119,9 @@ class Variable:
     fresh: tuple[Var, ...] = ()
     selected: Var | None = None
     doubt: t.Node | None = None
+    conflict: Diagnostic | None = None
+    leftover: bool = False
+    assigned: t.Node | None = None
 
 
 @dataclass(slots=True, eq=False, repr=False)

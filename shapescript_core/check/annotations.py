@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from shapescript_core import limits
+from shapescript_core.check import code as ir
 from shapescript_core.check import names
 from shapescript_core.check.analysis import PLACEHOLDER, Given, Symbol
 from shapescript_core.check.arguments import assign_arguments
@@ -208,7 +209,7 @@ class Reader:
         cx = self.cx
         if isinstance(node, t.Name) and self.opens and not names.axis_named(cx, node.id):
             base = Var(node.id, cx.span(node), nominal=False)
-            self._declare(node, base, dims_type(SizeList(base)))
+            self._declare(node, base, ty.dims_of(SizeList(base)))
             return SizeList(base)
         self._declare_new(node)
         value = cx.infer_size(node)
@@ -253,6 +254,10 @@ class Reader:
         if not isinstance(value.type, ty.Int) or value.type.axis is None:
             raise cx.refusal("E0411", f"a size is a whole number, not `{show(value.type)}`", node)
         axis = value.type.axis
+        is_plain = isinstance(node, t.Name | t.Literal)
+        if not is_plain and any(isinstance(code, ir.Bind) for code in ir.walk(value.code)):
+            advice = f"name it first, as in `dim n = {cx.text(node)}`"
+            raise cx.refusal("E0411", "this size is only known once it is computed", node, advice)
         if (constant := axis.size.expanded.constant) is not None and constant < 0:
             raise cx.refusal("E0411", f"this size is {constant}", node, "sizes are 0 or more")
         if isinstance(node, t.Binary):
@@ -366,10 +371,6 @@ class Reader:
             message = f"`{show_shape(shape)}` has more than one axis `{axis}`"
             raise cx.refusal("E0403", message, node, "give them different names")
         return found[0]
-
-
-def dims_type(sizes: SizeList) -> ty.List:
-    return ty.List(ty.Int(word="dim"), Axis(sizes.length), sizes)
 
 
 def _declared_dims(cx: Context) -> list[str]:

@@ -51,7 +51,7 @@ class SizeOf(Code):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Ambient(Code):
-    """The call's `dtype` or `device`, whether it is `checked` already, or `training`."""
+    """The call's `dtype` or `device`, or whether it is `training`."""
 
     name: str
 
@@ -88,7 +88,7 @@ class Format(Code):
 class Call(Code):
     """`style` is `trusted` for a function that need not check, `module`, or `plain`.
 
-    `hidden` are keywords that the user does not write.
+    `hidden` are keywords that the user does not write. `symbol` is the function or method.
     """
 
     callee: Code
@@ -121,13 +121,12 @@ class Let(Code):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Loop(Code):
-    """The head of a `for`. Each element has the type `element`, which shows the sizes `names`."""
+    """The head of a `for`. `turn` counts from 0, and each turn opens with `first`."""
 
     target: Code
     source: Code
-    element: ty.Type = ty.UNKNOWN
-    names: list[Var] = field(default_factory=list)
-    turn: Var | None = None
+    turn: Var
+    first: "list[Statement]" = field(default_factory=list)
     conditions: list[Code] = field(default_factory=list)
 
 
@@ -175,8 +174,8 @@ class Bind(Code):
 class Checked(Code):
     """As `Bind`, for a value that may not have its type. `subject` names it in the message.
 
-    `scope` is `claim` for its kind alone, `result` for all, and `foreign` or `file` where the
-    precision and device are converted afterwards, and in a file the width of integers too.
+    `scope` is `claim` for its kind alone, `result` for all but its precision and device, and
+    `foreign` or `file` for what enters the program. In a file any integers will do for i64.
     """
 
     value: Code
@@ -188,7 +187,10 @@ class Checked(Code):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Lambda(Code):
-    """A function made here. `layer` is a module that it owns, and reads as `layer_local`."""
+    """A function made here, whose parameters show the sizes `names`.
+
+    As a module it may own a `layer`, which it takes as its first parameter.
+    """
 
     parameters: list[Local]
     types: list[ty.Type]
@@ -196,7 +198,6 @@ class Lambda(Code):
     body: Code
     as_module: bool = False
     layer: Code | None = None
-    layer_local: Local | None = None
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -260,16 +261,20 @@ class While(Statement):
 
 @dataclass(slots=True, eq=False, repr=False)
 class With(Statement):
+    """With `evaluates`, the body is not in training mode."""
+
     contexts: list[Code]
     body: list[Statement]
+    evaluates: bool
 
 
 NOTHING = Const(None)
 DTYPE = Ambient("dtype")
 DEVICE = Ambient("device")
+TRAINING = Ambient("training")
 
 
-def template(text: str, **parts: Code) -> Template:
+def template(text: str, /, **parts: Code) -> Template:
     return Template(text, parts)
 
 

@@ -10,6 +10,7 @@ from shapescript_core.check.analysis import (
     CallSite,
     Cursor,
     Given,
+    Knowledge,
     Symbol,
     Value,
     Variable,
@@ -20,7 +21,7 @@ from shapescript_core.sizes import NO_FACTS, Condition, Var, show_size
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Entry
+from shapescript_core.types.axes import Axis, Entry, Shape
 
 
 class Refusal(Exception):
@@ -52,11 +53,20 @@ class Context(ABC):
         # Where a size is expected, a name means the axis, and `/` is exact.
         self.wants_size = False
         self.is_conditional = False
+        # What the function returns, and what the call being checked should give.
+        self.result: ty.Type = ty.NONE
+        self.expected: ty.Type | None = None
         self.guards: list[ir.Guard] = []
         # The axis positions decided so far, for code that is compiled once and used often.
-        self.layout: list[object] = []
+        self.layout: list[tuple[Shape, int]] = []
         # Models built here, until something other than a call uses them.
         self.only_called: dict[Span, str] = {}
+        self.called: set[Span] = set()
+        # One symbol for each variable of the function, and those that something reads.
+        self.locals: dict[str, Symbol] = {}
+        self.read: set[Symbol] = set()
+        # Divisions in parameters' shapes, which the `where` after them may prove exact.
+        self.postponed: list[tuple[Condition, t.Node]] | None = None
         self.current_call: CallSite | None = None
 
     @abstractmethod
@@ -65,7 +75,11 @@ class Context(ABC):
 
     @abstractmethod
     def call(self, callee: Value, given: list[Given], node: t.Node) -> Value:
-        """Checks a call. May raise `Refusal`."""
+        """Checks a call that the user did not write as one. May raise `Refusal`."""
+
+    @abstractmethod
+    def adapt(self, value: Value, wanted: ty.Signature) -> ir.Code:
+        """Checks that `value` can serve as a function of that type. May raise `Refusal`."""
 
     def infer_size(self, expr: t.Expr, expected: ty.Type | None = None) -> Value:
         outer, self.wants_size = self.wants_size, True
@@ -157,7 +171,7 @@ class Context(ABC):
 
     def escapes(self, type_: ty.Type) -> None:
         """Notes that the models in a value are used for more than calling them."""
-        if not self.only_called:
+        if not self.only_called or self.role == "method":
             return
         for part in ty.parts(type_):
             if isinstance(part, ty.Model | ty.Chain) and part.built:
@@ -176,6 +190,10 @@ class Context(ABC):
         finally:
             self.facts, self.variables, self.axes, self.guards, self.is_conditional = saved
 
+    def learn(self, knowledge: Knowledge) -> None:
+        self.facts = self.facts.assuming(knowledge.conditions)
+        self.variables.update(knowledge.variables)
+
     def checkpoint(self) -> tuple[int, ...]:
         return tuple(map(len, self._records()))
 
@@ -187,6 +205,16 @@ class Context(ABC):
     def _records(self) -> list[list]:  # type: ignore[type-arg]
         found = self.analysis
         return [found.diagnostics, found.types, found.references, found.words, found.calls]
+
+    @contextmanager
+    def unrecorded(self) -> Iterator[list[Diagnostic]]:
+        """For code that is not written where it is checked. Gives the warnings that it draws."""
+        checkpoint, warnings = self.checkpoint(), list[Diagnostic]()
+        try:
+            yield warnings
+        finally:
+            warnings += self.analysis.diagnostics[checkpoint[0] :]
+            self.rewind(checkpoint)
 
 
 def values_in(condition: Condition) -> str:

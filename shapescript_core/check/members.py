@@ -76,7 +76,12 @@ def find_member(model: ty.Model, name: str) -> Symbol | None:
         return declared(members[0])
     if model.constructor.traits is not None:
         return None
-    return next((p.symbol for p in model.constructor.parameters if p.name == name), None)
+    return next((p.symbol for p in _settings(model) if p.name == name), None)
+
+
+def _settings(model: ty.Model) -> list[ty.Parameter]:
+    """The parameters that every instance keeps."""
+    return [p for p in model.constructor.parameters if not ty.holds_tensors(p.type)]
 
 
 def member_names(model: ty.Model) -> list[str]:
@@ -84,12 +89,12 @@ def member_names(model: ty.Model) -> list[str]:
     members = item.members.all() if item.members else {}
     if model.constructor.traits is not None:
         return [name for name, member in members.items() if member.keyword != "const"]
-    return [*members, *(parameter.name for parameter in model.constructor.parameters)]
+    return [*members, *(parameter.name for parameter in _settings(model))]
 
 
 def member_value(cx: Context, owner: Value, model: ty.Model, symbol: Symbol, node: t.Node) -> Value:
     bindings = dict(model.arguments)
-    private = _private_sizes(model, symbol.type)
+    private = _private_sizes(model, symbol)
     bindings.update({name: Axis(own.size) for name, own in private.items()})
     view = ty.Model(model.constructor, {name: bindings[name] for name in private})
     holder = cx.bind(owner.code, view, list(private.values()))
@@ -106,11 +111,13 @@ def member_value(cx: Context, owner: Value, model: ty.Model, symbol: Symbol, nod
     return cx.opened(Value(type_, names.restored(symbol, type_, code), node))
 
 
-def _private_sizes(model: ty.Model, type_: ty.Type) -> dict[Var, Var]:
+def _private_sizes(model: ty.Model, member: Symbol) -> dict[Var, Var]:
     """The sizes in a member's type that only the instance knows, each with a name of its own."""
-    if model.constructor.traits is not None:
-        return {}
-    written = mentioned(type_.overloads[0] if isinstance(type_, ty.Routine) else type_)
+    written: list[ty.Generic] = [*member.spelling.size.variables] if member.spelling else []
+    if not isinstance(member.type, ty.Routine):
+        written += mentioned(member.type)
+    for signature in member.type.overloads if isinstance(member.type, ty.Routine) else ():
+        written += [*mentioned(signature), *(v for one in signature.where for v in one.variables)]
     roots = [v for name in written if isinstance(name, Var) for v in name.size.expanded.variables]
     return {
         var: model.private.setdefault(var, Var(var.name, var.origin, signed=var.signed, nominal=False))

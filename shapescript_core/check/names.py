@@ -68,7 +68,7 @@ def name_value(cx: Context, node: t.Name) -> Value:
     if symbol is not None:
         return symbol_value(cx, symbol, node, (name,))
     if name == "training" and cx.role == "method":
-        return Value(ty.Bool(), ir.Ambient("training"), node)
+        return Value(ty.Bool(), ir.TRAINING, node)
     if name in EXPLICIT_FLOATS:
         cx.analysis.words.append(node)
         return Value(ty.Dtype(name), ir.template(f"torch.{TORCH_DTYPES[name]}"), node)
@@ -77,13 +77,17 @@ def name_value(cx: Context, node: t.Name) -> Value:
 
 def _variable_value(cx: Context, variable: Variable, node: t.Name) -> Value:
     cx.refer(node, variable.symbol)
+    cx.read.add(variable.symbol)
+    if variable.conflict:
+        raise Refusal(variable.conflict)
     if variable.doubt:
         message = f"`{node.id}` may not have a value here"
         diagnostic = cx.diagnostic("E0207", message, node)
         diagnostic.also(cx.span(variable.doubt), "only some branches assign it")
         cx.variables[node.id] = Variable(variable.symbol, ty.UNKNOWN)
         raise Refusal(diagnostic.help("assign it in every branch, or before the `if`"))
-    return cx.opened(Value(variable.type, code_for(variable.symbol), node, variable.call))
+    code = restored(variable.symbol, variable.type, code_for(variable.symbol))
+    return cx.opened(Value(variable.type, code, node, variable.call))
 
 
 def code_for(symbol: Symbol) -> ir.Code:

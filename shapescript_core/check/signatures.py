@@ -5,10 +5,11 @@ from typing import Any
 from shapescript_core.check import code as ir
 from shapescript_core.check import names
 from shapescript_core.check.analysis import Symbol, Value
-from shapescript_core.check.annotations import Reader, dims_type
+from shapescript_core.check.annotations import Reader
 from shapescript_core.check.conditions import size_conditions
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.fitting import Target, fit
+from shapescript_core.check.numbers import inexact
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, SizeList, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -31,6 +32,7 @@ def read_signature(cx: Context, node: t.Callable, symbol: Symbol) -> ty.Signatur
         span = cx.span(t.Node(one.start, (one.annotation or one).end))
         signature.parameters.append(ty.Parameter(own.name, ty.UNKNOWN, span, None, one.variadic, own))
     pairs = list(zip(signature.parameters, written, strict=True))
+    cx.postponed = []
     # Sizes come first, since other types may use them; function types last, since a name in one
     # is generic there only if nothing outside binds it.
     for parameter, one in sorted(pairs, key=lambda pair: _reading_order(cx, pair[1])):
@@ -38,6 +40,10 @@ def read_signature(cx: Context, node: t.Callable, symbol: Symbol) -> ty.Signatur
     if holder:
         _share_with_members(cx, reader, signature)
     signature.where = _where(cx, node, signature)
+    postponed, cx.postponed = cx.postponed, None
+    for condition, division in postponed:
+        if not cx.facts.proves(condition):
+            cx.recover(inexact(cx, condition, division), division)
     for parameter, one in pairs:
         parameter.default = one.default and _default(cx, parameter, one.default)
     if node.result:
@@ -119,7 +125,7 @@ def _parameter_type(cx: Context, reader: Reader, parameter: ty.Parameter, node: 
         generic = Group(name.id, cx.span(name))
         type_ = ty.Over((generic,))
     elif word == "dims":
-        type_ = dims_type(SizeList(generic))
+        type_ = ty.dims_of(SizeList(generic))
     elif word in _SPREAD_LENGTHS:
         length = literal(_SPREAD_LENGTHS[word])
         type_ = ty.List(ty.Int(word="dim"), length, SizeList(generic, ZERO, length.size), True)
@@ -192,7 +198,7 @@ def _sizes_in(type_: ty.Type) -> list[Size]:
 
 def _default(cx: Context, parameter: ty.Parameter, node: t.Expr) -> Value:
     if cx.program.is_library:
-        return cx.infer(node)
+        return cx.infer_size(node)
     outer = cx.role, cx.axes, cx.model_parameters, cx.facts
     cx.role, cx.axes, cx.model_parameters = "constant", {}, {}
     is_size = size_name(parameter.type) is not None

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from shapescript_core.sizes import Condition, SizeList, Var
+from shapescript_core.sizes import Condition, Size, SizeList, Var
 from shapescript_core.source import Span
-from shapescript_core.types.axes import Axis, Group, Shape
+from shapescript_core.types.axes import Axis, Group, Shape, literal
 from shapescript_core.types.kinds import Kind
 
 
@@ -28,6 +28,8 @@ NEVER = Simple("Never")
 OPTIMIZER = Simple("Optimizer")
 SCHEDULE = Simple("Schedule")
 CONTEXT = Simple("Context")
+# As an expected type, it keeps `range` and the like lazy.
+LAZY = Simple("Lazy")
 # A file's contents, until an annotation gives them a type.
 DATA = Simple("Data")
 # Only the library asks for these.
@@ -202,7 +204,7 @@ class Stage:
     callee: Type
     arguments: list[tuple[str | None, Type]]
     span: Span
-    layout: list[object]
+    layout: list[tuple[Shape, int]]
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -218,6 +220,24 @@ class Namespace(Type):
     name: str
     file: Any = None
     children: "dict[str, Namespace]" = field(default_factory=dict)
+
+
+def int_of(value: int) -> Int:
+    return Int(literal(value))
+
+
+def dims_of(sizes: SizeList) -> List:
+    return List(Int(word="dim"), Axis(sizes.length), sizes)
+
+
+def axis_of(number: Type) -> Axis:
+    """Of a value that is known to be a whole number."""
+    assert isinstance(number, Int) and number.axis
+    return number.axis
+
+
+def size_of(number: Type) -> Size:
+    return axis_of(number).size
 
 
 def optional(inner: Type) -> Type:
@@ -241,6 +261,11 @@ def parts(type_: Type) -> list[Type]:
 
 def is_unknown(type_: Type) -> bool:
     return type_ is UNKNOWN or (not isinstance(type_, Tensor) and UNKNOWN in parts(type_))
+
+
+def holds_tensors(type_: Type) -> bool:
+    """Whether a value of this type may have tensors or weights in it."""
+    return any(isinstance(part, Tensor) or is_callable(part) for part in parts(type_))
 
 
 def is_callable(type_: Type) -> bool:

@@ -78,8 +78,22 @@ class Solver:
         elif isinstance(declared, ty.Stream) and isinstance(actual, ty.Stream | ty.List):
             self.generics = [*self.generics, *declared.fresh]
             self.types(declared.element, actual.element)
+            self._streams(declared, actual)
         elif isinstance(declared, ty.Model) and isinstance(actual, ty.Model):
             self._models(declared, actual)
+
+    def _streams(self, declared: ty.Stream, actual: ty.Type) -> None:
+        """A size that changes from one element to the next only fits a `?` name."""
+        self.finish()
+        for name in declared.fresh:
+            self.bindings[name] = Axis(name.size)
+        for name, value in self.bindings.items():
+            changing = actual.fresh if isinstance(actual, ty.Stream) else ()
+            for entry in value if isinstance(value, tuple) else (value,):
+                if isinstance(entry, Axis) and not entry.size.variables.isdisjoint(changing):
+                    declared_entry = Axis(name.size) if isinstance(name, Var) else name
+                    self.bindings.pop(name)
+                    raise Clash(self.tag, (declared_entry, entry), None)
 
     def _index_sets(self, declared: ty.Tensor, actual: ty.Tensor) -> None:
         """An `Index` may solve a name, last of all. Whether the sets agree is a matter of kinds."""

@@ -1,8 +1,10 @@
 """Replaces generic names in types, and finds the names that a type mentions."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from shapescript_core.sizes import Size, SizeList, Var
+from shapescript_core.source import Span
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Entry, Group, Shape, merged, rank_of
 from shapescript_core.types.kinds import Kind
@@ -69,7 +71,7 @@ class Substitution:
             return type_
         match type_:
             case ty.Tensor():
-                return ty.Tensor(self.shape(type_.shape), type_.dtype, self.kind(type_))
+                return ty.Tensor(self.shape(type_.shape), type_.dtype, self.kind(type_), False, type_.whole)
             case ty.Int(axis=Axis() as axis):
                 return ty.Int(self.axis(axis), type_.word)
             case ty.Tuple():
@@ -109,6 +111,23 @@ class Substitution:
         return self.axis(value) if isinstance(value, Axis) else self.shape(value)
 
 
+def renamed(
+    names: Iterable[ty.Generic], origin: Span | None = None
+) -> tuple[ty.Bindings, list[ty.Generic]]:
+    """Bindings that give each of `names` a new one with the same spelling, and the new ones."""
+    bindings: ty.Bindings = {}
+    fresh: list[ty.Generic] = []
+    for name in names:
+        if isinstance(name, Group):
+            fresh.append(group := Group(name.name, origin or name.origin))
+            bindings[name] = (group,)
+        else:
+            var = Var(name.name, origin or name.origin, signed=name.signed, nominal=name.nominal)
+            fresh.append(var)
+            bindings[name] = Axis(var.size)
+    return bindings, fresh
+
+
 def mentioned(type_: ty.Type) -> list[ty.Generic]:
     """The names written in `type_`, in a fixed order."""
     values: list[ty.Binding] = []
@@ -124,6 +143,9 @@ def mentioned(type_: ty.Type) -> list[ty.Generic]:
             values += filter(None, (part.length, part.sizes))
         elif isinstance(part, ty.Model):
             values += part.arguments.values()
+        elif isinstance(part, ty.Chain):
+            held = [(stage.callee, *(one for _, one in stage.arguments)) for stage in part.stages]
+            names += mentioned(ty.Tuple(tuple(one for types in held for one in types)))
         elif isinstance(part, ty.Signature):
             inner = ty.Tuple((*(parameter.type for parameter in part.parameters), part.result))
             names += [n for n in mentioned(inner) if n not in part.generics and n not in part.fresh]
@@ -135,4 +157,5 @@ def mentioned(type_: ty.Type) -> list[ty.Generic]:
             sizes = [entry.size] if isinstance(entry, Axis) else [entry.base.size, entry.start]
             for size in sizes:
                 names += sorted(size.variables, key=lambda var: var.serial)
-    return list(dict.fromkeys(names))
+    per_element = [v for part in ty.parts(type_) if isinstance(part, ty.Stream) for v in part.fresh]
+    return [name for name in dict.fromkeys(names) if name not in per_element]

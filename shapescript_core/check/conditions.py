@@ -1,0 +1,133 @@
+"""Tests: their truth, and what each outcome shows about sizes and `None`."""
+
+from dataclasses import replace
+
+from shapescript_core.check import code as ir
+from shapescript_core.check import names
+from shapescript_core.check.analysis import Knowledge, Value, Variable
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.numbers import infix
+from shapescript_core.sizes import ZERO, Condition
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.printing import show
+
+_NOTHING_SHOWN = Knowledge(), Knowledge()
+
+
+def outcomes(value: Value) -> tuple[Knowledge, Knowledge]:
+    return value.outcomes or _NOTHING_SHOWN
+
+
+def either_way(condition: Condition) -> tuple[Knowledge, Knowledge]:
+    return Knowledge([condition.negated()]), Knowledge([condition])
+
+
+def test(cx: Context, expr: t.Expr) -> Value:
+    """`expr` as a `bool`. A mistake in it is reported here."""
+    outer, cx.wants_size = cx.wants_size, cx.wants_size and cx.role == "signature"
+    value = cx.infer(expr)
+    cx.wants_size = outer
+    try:
+        return truth(cx, value)
+    except Refusal as refusal:
+        return cx.recover(refusal, expr)
+
+
+def truth(cx: Context, value: Value) -> Value:
+    known(value)
+    type_ = value.type
+    if isinstance(type_, ty.Bool):
+        return value
+    code = ir.template("bool({x})", x=value.code)
+    axis = type_.axis if isinstance(type_, ty.Int) else getattr(type_, "length", None)
+    if isinstance(axis, Axis):
+        shown = either_way(Condition(axis.size, "!=", ZERO))
+        return Value(ty.Bool(), code, value.node, outcomes=shown)
+    if isinstance(type_, ty.Float | ty.Str) or (isinstance(type_, ty.Tensor) and not type_.shape):
+        return Value(ty.Bool(), code, value.node)
+    advice = "compare it with something"
+    if isinstance(type_, ty.Tensor):
+        advice = "reduce a mask with `any` or `all`, combine masks with `& | ~`, or choose with `where`"
+    elif isinstance(type_, ty.Union):
+        advice = "test it with `is not None`"
+    raise cx.refusal("E0302", f"`{show(type_)}` is neither true nor false", value.node, advice)
+
+
+def negation(cx: Context, node: t.Unary) -> Value:
+    operand = test(cx, node.operand)
+    known(operand)
+    false, true = outcomes(operand)
+    return Value(ty.Bool(), ir.template("not {x}", x=operand.code), node, outcomes=(true, false))
+
+
+def logical(cx: Context, op: str, first: t.Expr, second: t.Expr, node: t.Node) -> Value:
+    left = test(cx, first)
+    goes_on = op == "and"
+    with cx.branch():
+        cx.learn(outcomes(left)[goes_on])
+        right = test(cx, second)
+    a, b = outcomes(left)[goes_on], outcomes(right)[goes_on]
+    both = Knowledge(a.conditions + b.conditions, a.variables | b.variables)
+    shown = (Knowledge(), both) if goes_on else (both, Knowledge())
+    return Value(ty.Bool(), ir.Logical(op, left.code, right.code), node, outcomes=shown)
+
+
+def none_test(cx: Context, node: t.Binary) -> Value:
+    """`x is None` or `x is not None`."""
+    value, other = cx.infer(node.left), cx.infer(node.right)
+    known(value, other)
+    if other.type is not ty.NONE:
+        raise cx.refusal("E0305", "`is` only compares with `None`", node, "use `==`")
+    code = infix(node.op, value.code, other.code)
+    name = t.unwrapped(node.left)
+    if not isinstance(name, t.Name):
+        return Value(ty.Bool(), code, node)
+    variable = cx.variables.get(name.id)
+    if variable is None and (member := names.member_named(cx, name.id)):
+        variable = Variable(member, member.type)
+    absent, present = Knowledge(), Knowledge()
+    if variable and isinstance(variable.type, ty.Union):
+        absent.variables[name.id] = replace(variable, type=ty.NONE)
+        present.variables[name.id] = replace(variable, type=ty.present(variable.type))
+    elif variable and variable.type is ty.NONE:
+        present.is_dead = True
+    shown = (present, absent) if node.op == "is" else (absent, present)
+    return Value(ty.Bool(), code, node, outcomes=shown)
+
+
+def size_conditions(cx: Context, expr: t.Expr) -> list[Condition]:
+    """What one clause of a `where` states. A bare `dims` stands for each of its elements."""
+    expr = t.unwrapped(expr)
+    if isinstance(expr, t.ChainedComparison):
+        return [condition for link in expr.links for condition in size_conditions(cx, link)]
+    if isinstance(expr, t.Binary) and expr.op == "and":
+        return size_conditions(cx, expr.left) + size_conditions(cx, expr.right)
+    outer, each = cx.axes, None
+    for name in _bare_names(expr):
+        symbol = cx.axes.get(name.id)
+        if symbol and isinstance(symbol.type, ty.List) and symbol.type.sizes and each is None:
+            each = symbol.type.sizes.base
+            cx.axes = {**outer, name.id: replace(symbol, type=ty.Int(Axis(each.size)))}
+    value = cx.infer_size(expr)
+    cx.axes = outer
+    known(value)
+    stated = outcomes(value)[True].conditions if isinstance(expr, t.Binary) else []
+    if not stated:
+        advice = "as in `where D % H == 0, t <= Ctx`"
+        raise cx.refusal("E0308", "`where` takes comparisons of sizes", expr, advice)
+    codes = list(ir.walk(value.code))
+    if each is None:
+        cx.guards += [guard for guard in codes if isinstance(guard, ir.Guard)]
+        return stated
+    guarded = [guard.condition for guard in codes if isinstance(guard, ir.Guard)]
+    return [Condition(one.left, one.op, one.right, each) for one in (*guarded, *stated)]
+
+
+def _bare_names(node: t.Node) -> list[t.Name]:
+    if isinstance(node, t.Name):
+        return [node]
+    if isinstance(node, t.Call | t.Subscript):
+        return []
+    return [name for child in t.children(node) for name in _bare_names(child)]

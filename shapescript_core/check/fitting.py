@@ -1,0 +1,238 @@
+"""Fits a value to a declared type: its form, then its sizes, then its elements."""
+
+from collections.abc import Callable, Sequence
+
+from shapescript_core.check import code as ir
+from shapescript_core.check import mends
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.conversions import (
+    each_element,
+    each_part,
+    filled,
+    if_present,
+    received,
+)
+from shapescript_core.check.elements import fit_tensor
+from shapescript_core.check.members import may_be_none
+from shapescript_core.check.mismatches import Target, shape_mismatch
+from shapescript_core.check.numbers import is_number, number_kind
+from shapescript_core.sizes import ZERO, Condition, SizeList, Var
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, Group
+from shapescript_core.types.kinds import FLOATS
+from shapescript_core.types.printing import show
+from shapescript_core.types.solver import Clash, Solver
+from shapescript_core.types.substitute import Substitution, renamed
+
+__all__ = ["Target", "convert", "fit", "has_form", "require_form", "solve"]
+
+
+def fit(
+    cx: Context, value: Value, declared: ty.Type, target: Target, generics: Sequence[ty.Generic] = ()
+) -> Value:
+    return solve(cx, value, declared, target, generics)[0]
+
+
+def solve(
+    cx: Context, value: Value, declared: ty.Type, target: Target, generics: Sequence[ty.Generic]
+) -> tuple[Value, ty.Bindings]:
+    """`value` as a `declared`, and what its `generics` turn out to be."""
+    known(value)
+    if ty.is_unknown(declared):
+        raise Refusal(None)
+    if value.type is ty.DATA and isinstance(declared, ty.Tensor):
+        return _loaded(cx, value, declared, generics)
+    require_form(cx, value, declared, target)
+    value = as_sizes(cx, value, declared)
+    solver = Solver(generics, cx.facts)
+    try:
+        solver.types(declared, value.type)
+        solver.finish()
+    except Clash as clash:
+        raise shape_mismatch(cx, clash, solver, value, declared, target) from None
+    solver.default_the_rest()
+    for need in solver.needs:
+        cx.require(need, "this shape", value.node)
+    wanted = Substitution(solver.bindings)(declared)
+    code = cx.guarded(convert(cx, value, wanted, target))
+    return Value(wanted, code, value.node, value.call), solver.bindings
+
+
+def _loaded(
+    cx: Context, value: Value, declared: ty.Tensor, generics: Sequence[ty.Generic]
+) -> tuple[Value, ty.Bindings]:
+    assert value.call is not None
+    bindings, names = renamed(generics)
+    wanted = Substitution(bindings)(declared)
+    if sum(isinstance(entry, Group) for entry in names) > 1 or any(
+        len(set(entry.size.variables).intersection(generics)) > 1
+        for entry in declared.shape
+        if isinstance(entry, Axis)
+    ):
+        raise cx.refusal("E0208", "the file's shape cannot determine all these names", value.node)
+    path = value.call.arguments["path"].code
+    subject = ir.Format([ir.Const("`"), ir.Format([], path), ir.Const("`")])
+    return Value(wanted, received(cx, value.code, wanted, names, subject, "file"), value.node), bindings
+
+
+def has_form(actual: ty.Type, declared: ty.Type) -> bool:
+    """Whether they are the same sort of value. Sizes, dtypes and kinds are left aside."""
+    if declared is ty.ANYTHING or actual is ty.NEVER:
+        return True
+    if isinstance(actual, ty.Union):
+        return all(has_form(option, declared) for option in actual.options)
+    match declared:
+        case ty.Tensor():
+            return isinstance(actual, ty.Tensor) or (not declared.shape and is_number(actual))
+        case ty.Union():
+            return any(has_form(actual, option) for option in declared.options)
+        case ty.Int(word="flag"):
+            return isinstance(actual, ty.Bool)
+        case ty.Float():
+            return is_number(actual)
+        case ty.Tuple():
+            if not isinstance(actual, ty.Tuple) or len(actual.elements) != len(declared.elements):
+                return False
+            return all(map(has_form, actual.elements, declared.elements))
+        case ty.List(spread=True) if isinstance(actual, ty.Int | ty.Tuple):
+            return all(isinstance(part, ty.Int | ty.Tuple) for part in ty.parts(actual))
+        case ty.List():
+            return isinstance(actual, ty.List) and has_form(actual.element, declared.element)
+        case ty.Stream():
+            return isinstance(actual, ty.List | ty.Stream) and has_form(actual.element, declared.element)
+        case ty.Signature():
+            return ty.is_callable(actual)
+        case ty.Model():
+            return isinstance(actual, ty.Model) and actual.constructor is declared.constructor
+        case ty.Simple() if declared in (ty.WEIGHTS, ty.MODULE):
+            return ty.holds_tensors(actual) or ty.OPTIMIZER in ty.parts(actual)
+        case ty.Simple():
+            return actual is declared
+    return type(actual) is type(declared)
+
+
+def require_form(cx: Context, value: Value, declared: ty.Type, target: Target) -> None:
+    actual = value.type
+    if has_form(actual, declared):
+        return
+    if isinstance(actual, ty.Union) and has_form(ty.present(actual), declared):
+        raise may_be_none(cx, value)
+    message = f"expected `{show(declared)}`, found `{show(actual)}`"
+    diagnostic = cx.diagnostic("E0302", message, value.node, f"{target.label} is `{show(declared)}`")
+    if actual is ty.DATA:
+        diagnostic.help("give the data a type first, as in `x: [n D] = read_npy(path)`")
+    elif isinstance(actual, ty.Tensor) and not actual.shape and is_number(ty.present(declared)):
+        diagnostic.help("`item` reads a `[]` as a number")
+        diagnostic.fix("Wrap it in `item`", (cx.span(value.node), f"item({cx.text(value.node)})"))
+    elif isinstance(actual, ty.Float) and isinstance(declared, ty.Int):
+        diagnostic.help("`//` divides whole numbers, and `round`, `floor` and `ceil` make them")
+    elif isinstance(actual, ty.Routine) and not ty.is_callable(declared):
+        diagnostic.help("did you mean to call it?")
+    if target.is_result:
+        mends.offer_result_type(cx, diagnostic, show(actual))
+    raise Refusal(diagnostic)
+
+
+def as_sizes(cx: Context, value: Value, declared: ty.Type) -> Value:
+    """`value` in the form that the solver reads, where it is to be a flag or a list of sizes."""
+    actual, code = value.type, value.code
+    if isinstance(declared, ty.Int) and isinstance(actual, ty.Bool):
+        if actual.value is None:
+            return cx.opened(Value(ty.Int(word="dim"), code, value.node))
+        actual = ty.int_of(int(actual.value))
+    elif not (isinstance(declared, ty.List) and declared.sizes):
+        return value
+    elif isinstance(actual, ty.List):
+        if actual.sizes:
+            return value
+        base = Var("sizes", cx.span(value.node), nominal=False)
+        sizes = SizeList(base, ZERO, actual.length and actual.length.size)
+        actual = ty.dims_of(SizeList.of(()) if actual.element is ty.NEVER else sizes)
+        if actual.sizes is sizes:
+            code = ir.Checked(code, actual, [base], ir.Const("this list of sizes"), "result")
+    else:
+        numbers = [p.axis.size for p in ty.parts(actual) if isinstance(p, ty.Int) and p.axis]
+        if isinstance(actual, ty.Int):
+            numbers *= declared.sizes.length.constant or 1
+        actual = ty.dims_of(SizeList.of(tuple(numbers)))
+    return Value(actual, code, value.node)
+
+
+def convert(cx: Context, value: Value, wanted: ty.Type, target: Target) -> ir.Code:
+    """Once their forms and sizes are known to agree."""
+    actual = value.type
+
+    def inner(have: ty.Type, want: ty.Type) -> Callable[[ir.Code], ir.Code]:
+        return lambda code: convert(cx, Value(have, code, value.node), want, target)
+
+    if actual is ty.NEVER or actual is ty.NONE:
+        return value.code
+    if isinstance(wanted, ty.Union):
+        wanted = next(o for o in wanted.options if has_form(ty.present(actual), o))
+    if isinstance(actual, ty.Union):
+        return if_present(cx, value.code, inner(ty.present(actual), wanted))
+    match wanted:
+        case ty.Tensor():
+            return fit_tensor(cx, as_tensor(cx, value, wanted.dtype), wanted, target)
+        case ty.Int(word="dim") if isinstance(actual, ty.Int):
+            opened = cx.opened(value)
+            assert isinstance(opened.type, ty.Int) and opened.type.axis
+            cx.require(Condition(opened.type.axis.size, ">=", ZERO), "a size", value.node, "E0411")
+            return opened.code
+        case ty.List() if isinstance(actual, ty.List) and actual.sizes:
+            for size in (actual.sizes.items or ()) if wanted.sizes else ():
+                cx.require(Condition(size, ">=", ZERO), "a size", value.node, "E0411")
+        case ty.Tuple() if isinstance(actual, ty.Tuple):
+            if value.elements is None or not isinstance(value.code, ir.Items):
+                return each_part(value.code, list(map(inner, actual.elements, wanted.elements)))
+            pairs = zip(value.elements, wanted.elements, strict=True)
+            return ir.Items([cx.guarded(convert(cx, *pair, target)) for pair in pairs])
+        case ty.List() | ty.Stream() if isinstance(actual, ty.List):
+            return each_element(cx, value.code, inner(actual.element, wanted.element))
+        case ty.Stream() if isinstance(actual, ty.Stream):
+            return _convert_stream(cx, value, actual, wanted, target)
+        case ty.Signature():
+            return cx.adapt(value, wanted)
+    return value.code
+
+
+def _convert_stream(
+    cx: Context, value: Value, actual: ty.Stream, wanted: ty.Stream, target: Target
+) -> ir.Code:
+    element = cx.temporary("element")
+    with cx.branch():
+        one = Value(actual.element, element, value.node)
+        changed = fit(cx, one, wanted.element, target, wanted.fresh).code
+    if changed is element:
+        return value.code
+    change = ir.Lambda([element], [actual.element], list(actual.fresh), changed)
+    return ir.template("checks.Each({stream}, {change})", stream=value.code, change=change)
+
+
+def as_tensor(cx: Context, value: Value, dtype: str) -> Value:
+    """A number as a `[]` of `dtype`. Anything else stays as it is."""
+    if not is_number(value.type):
+        return value
+    require_adapts(cx, value, dtype)
+    tensor = ty.Tensor((), dtype, number_kind(cx, value.type, dtype), whole=isinstance(value.type, ty.Int))
+    return Value(tensor, filled(value.code, (), dtype), value.node)
+
+
+_RANGES = {"u8": (0, 255), "i32": (-(2**31), 2**31 - 1)}
+
+
+def require_adapts(cx: Context, number: Value, dtype: str) -> None:
+    """Numbers adapt to a tensor, but never truncate."""
+    if dtype in FLOATS or dtype == "complex":
+        return
+    if dtype == "bool":
+        advice = "convert the mask first, with `to float`"
+        raise cx.refusal("E0503", "a `Mask` takes no arithmetic", number.node, advice)
+    if not isinstance(number.type, ty.Int):
+        advice = "convert the tensor first, with `to float`"
+        raise cx.refusal("E0504", f"this number would be cut to fit `{dtype}`", number.node, advice)
+    if number.type.axis and dtype in _RANGES:
+        for op, end in zip((">=", "<="), _RANGES[dtype], strict=True):
+            bound = Condition(number.type.axis.size, op, ty.size_of(ty.int_of(end)))
+            cx.require(bound, f"a `{dtype}`", number.node, "E0504")

@@ -1,0 +1,161 @@
+"""Diagnostics for shapes that do not agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from shapescript_core.check import mends
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.context import Context, Refusal, values_in
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.sizes import Condition
+from shapescript_core.source import Span
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import (
+    Axis,
+    Entry,
+    Group,
+    Shape,
+    in_other_order,
+    show_shape,
+    spelled_alike,
+)
+from shapescript_core.types.broadcast import NoBroadcast, Placement, broadcast, is_one
+from shapescript_core.types.printing import described, show
+from shapescript_core.types.solver import Clash, Solver
+from shapescript_core.types.substitute import Substitution
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Target:
+    """What a value must fit: `label` names it, and `callee` is the function that it belongs to."""
+
+    label: str
+    span: Span | None = None
+    callee: str = ""
+    is_result: bool = False
+
+
+def difference(cx: Context, found: Entry, expected: Entry) -> str:
+    """Why two entries do not match."""
+    ours, theirs = described(found), described(expected)
+    if isinstance(found, Group) or isinstance(expected, Group):
+        return f"{ours} is not known to be {theirs}"
+    if cx.facts.equal(found.size, expected.size):
+        if in_other_order(found, expected):
+            return f"`{found}` and `{expected}` merge the same axes in different orders"
+        return f"{ours} and {theirs} are different axes, although their sizes are equal"
+    if cx.facts.proves(Condition(found.size, "!=", expected.size)):
+        return f"the sizes differ: {ours}, not {theirs}"
+    return f"{ours} is not known to equal {theirs}"
+
+
+def show_origins(
+    cx: Context, diagnostic: Diagnostic, entries: Sequence[Entry], after: int = -1
+) -> None:
+    """Points at where each name comes from. With `after`, only at those past that offset."""
+    names = [e if isinstance(e, Group) else e.size.var for e in entries]
+    for name, entry in zip(names, entries, strict=True):
+        origin = name.origin if name else None
+        if origin is None or origin == diagnostic.span or "library" in origin.path.split("/")[-2:-1]:
+            continue
+        if after < 0 or (origin.anchor is cx.item and origin.start > cx.item.offset + after):
+            diagnostic.also(origin, f"{described(entry)} comes from here")
+
+
+def shape_mismatch(
+    cx: Context, clash: Clash, solver: Solver, value: Value, declared: ty.Type, target: Target
+) -> Refusal:
+    if clash.generic is not None and clash.earlier in (None, clash.tag):
+        solver.bindings.pop(clash.generic, None)
+    wanted = Substitution(solver.bindings)(declared)
+    found, expected = _shapes_only(value.type), _shapes_only(ty.present(wanted))
+    message = f"mismatched shape: expected `{expected}`, found `{found}`"
+    diagnostic = cx.diagnostic("E0401", message, value.node, f"{target.label} is `{show(wanted)}`")
+    if clash.unproved:
+        diagnostic.code = "E0406"
+        diagnostic.note(f"this needs `{clash.unproved}`").note(values_in(clash.unproved))
+        mends.offer_where(cx, diagnostic, clash.unproved)
+    elif clash.entries:
+        place = "" if clash.index is None else f"axis {clash.index + 1}: "
+        diagnostic.note(place + difference(cx, clash.entries[1], clash.entries[0]))
+        header = getattr(cx.item.parsed.node, "header_end", 0)
+        show_origins(cx, diagnostic, clash.entries, header if target.is_result else -1)
+        if isinstance(clash.earlier, Value) and clash.earlier is not value and clash.generic:
+            label = f"this makes `{clash.generic.name}` {described(clash.entries[0])}"
+            diagnostic.also(cx.span(clash.earlier.node), label)
+    elif isinstance(value.type, ty.Tensor) and isinstance(wanted, ty.Tensor):
+        diagnostic.note(f"it has {_count(value.type.shape)}, where {_needed(wanted.shape)}")
+    if isinstance(value.type, ty.Tensor) and isinstance(wanted, ty.Tensor):
+        mends.offer_reshaping(cx, diagnostic, value, wanted.shape)
+    if target.is_result:
+        mends.offer_result_type(cx, diagnostic, show(value.type))
+    return Refusal(diagnostic, clash.entries or ())
+
+
+def _shapes_only(type_: ty.Type) -> str:
+    if isinstance(type_, ty.Int) and type_.axis:
+        return str(type_.axis)
+    return show_shape(type_.shape) if isinstance(type_, ty.Tensor) else show(type_)
+
+
+def _count(shape: Shape) -> str:
+    axes = sum(isinstance(entry, Axis) for entry in shape)
+    groups = "".join(f" and `{entry}`" for entry in shape if isinstance(entry, Group))
+    return f"{axes or 'no'} ax{'i' if axes == 1 else 'e'}s{groups}"
+
+
+def _needed(shape: Shape) -> str:
+    return f"there should be {_count(shape)}"
+
+
+def broadcast_values(
+    cx: Context, values: Sequence[Value], shapes: Sequence[Shape] | None = None
+) -> tuple[Shape, list[Placement]]:
+    """`shapes` are the parts of the values' shapes that broadcast, if not the whole."""
+    if shapes is None:
+        shapes = [value.type.shape for value in values if isinstance(value.type, ty.Tensor)]
+    try:
+        return broadcast(shapes, cx.facts)
+    except NoBroadcast as failure:
+        other = max((i for i in range(len(shapes)) if i != failure.operand), key=lambda i: len(shapes[i]))
+        pair = values[failure.operand], values[other]
+        raise broadcast_mismatch(cx, failure, *pair, shapes[failure.operand], shapes[other]) from None
+
+
+def broadcast_mismatch(
+    cx: Context, failure: NoBroadcast, value: Value, other: Value, small: Shape, large: Shape
+) -> Refusal:
+    ours, theirs = show_shape(small), show_shape(large)
+    message = f"cannot broadcast `{ours}` with `{theirs}`"
+    diagnostic = cx.diagnostic("E0404", message, value.node, f"this is `{show(value.type)}`")
+    diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`")
+    entries = failure.entries
+    if failure.reason == "clash":
+        diagnostic.note(difference(cx, entries[1], entries[0]))
+        show_origins(cx, diagnostic, entries)
+        if len(small) == len(large) == 1:
+            diagnostic.help(f"for all pairs, add a `1` to each: `to [{large[0]} 1]` and `to [1 {small[0]}]`")
+        if isinstance(value.type, ty.Tensor) and value.type.shape is small:
+            mends.offer_reshaping(cx, diagnostic, value, large)
+    elif failure.reason == "ambiguous":
+        diagnostic.code = "E0403"
+        diagnostic.message = f"`{ours}` fits `{theirs}` in more than one way"
+        diagnostic.note(f"`{entries[0]}` could be more than one of its axes")
+        alike = [at for at, entry in enumerate(large) if spelled_alike(entry, entries[0])]
+        if len(alike) > 1 and isinstance(other.type, ty.Tensor) and other.type.shape is large:
+            mends.offer_names(cx, diagnostic, other, alike)
+        else:
+            diagnostic.help("say which with `as`, or give it a `1` for each other axis with `to`")
+    elif failure.reason == "missing" and entries:
+        diagnostic.note(f"`{theirs}` has no axis {described(entries[0])}")
+        show_origins(cx, diagnostic, entries[:1])
+        diagnostic.help("to pair it with every element, give each a `1` with `to`")
+    elif failure.reason == "missing":
+        diagnostic.note("their axes are in different orders").help("move them with `to`")
+    else:
+        diagnostic.note("PyTorch would align them from the right, and pair other axes than these names do")
+        plain = tuple(entry for entry in large if not is_one(entry))
+        diagnostic.help(f"drop the `1` with `to {show_shape(plain)}`, or add one to the other")
+        if isinstance(other.type, ty.Tensor) and other.type.shape is large and plain != large:
+            mends.add_stage(cx, diagnostic, other.node, f"to {show_shape(plain)}")
+    return Refusal(diagnostic, entries)
