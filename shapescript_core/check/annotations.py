@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from shapescript_core import limits
 from shapescript_core.check import code as ir
 from shapescript_core.check import names
-from shapescript_core.check.analysis import PLACEHOLDER, Given, Symbol
-from shapescript_core.check.arguments import assign_arguments
+from shapescript_core.check.analysis import PLACEHOLDER, Symbol
+from shapescript_core.check.arguments import as_given, assign_arguments
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.spelling import closest, near_miss, suggest
 from shapescript_core.sizes import SizeList, Var
@@ -35,6 +35,7 @@ PLAIN_TYPES: dict[str, ty.Type] = {
 }
 _LIBRARY_TYPES: dict[str, ty.Type] = {
     "Dtype": ty.Dtype(),
+    "Axes": ty.Over(()),
     **{one.name: one for one in (ty.ANYTHING, ty.WEIGHTS, ty.MODULE, ty.CONTEXT, ty.DATA)},
 }
 _TORCH_WORDS = {
@@ -73,7 +74,6 @@ class Reader:
 
     def read(self, node: t.TypeExpr) -> ty.Type:
         """Reports any mistake, and then gives the unknown type."""
-        outer, self.cx.guards = self.cx.guards, []
         facts = self.cx.facts
         try:
             return self._type(node)
@@ -81,11 +81,25 @@ class Reader:
             self._declare_rest(node)
             return self.cx.recover(refusal, node).type
         finally:
-            # A type only describes a value, so its sizes need no guards of their own.
-            self.cx.guards, self.cx.facts = outer, facts
+            # A type only describes a value, so the guards of its sizes never run.
+            self.cx.facts = facts
+
+    def written_shape(self, node: t.Shape) -> Shape:
+        """May raise `Refusal`."""
+        facts = self.cx.facts
+        try:
+            return self.shape(node)
+        finally:
+            self.cx.facts = facts
+
+    def abandon(self, node: t.TypeExpr) -> None:
+        """After a mistake, the names that `node` brings stand for nothing, and draw no errors."""
+        for generic in self.generics:
+            if generic in self.symbols:
+                self.symbols[generic].type = ty.UNKNOWN
+        self._declare_rest(node)
 
     def _declare_rest(self, node: t.TypeExpr) -> None:
-        """So that the names after a mistake are not unknown further on."""
         for shape in (part for part in t.walk(node) if isinstance(part, t.Shape)):
             for name in (part for part in t.walk(shape) if isinstance(part, t.Name)):
                 if self.opens and not names.axis_named(self.cx, name.id):
@@ -182,8 +196,7 @@ class Reader:
         if constructor is None or constructor.symbol.kind != "model":
             advice = "a type is a shape such as `[b D]`, a model, or `int`, `float`, `bool` or `str`"
             raise cx.refusal("E0308", f"`{cx.text(name)}` is not a type", name, advice)
-        given = [Given(a.name and a.name.id, a.value, keyword=a.name) for a in arguments]
-        assigned = assign_arguments(cx, constructor, given, node, cx.text(name))
+        assigned = assign_arguments(cx, constructor, as_given(arguments), node, cx.text(name))
         bindings: ty.Bindings = {}
         for parameter in constructor.parameters:
             generic, declared = size_name(parameter.type), parameter.type

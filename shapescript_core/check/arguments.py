@@ -13,6 +13,10 @@ from shapescript_core.types.printing import show
 Assigned = dict[str, list[Given]]
 
 
+def as_given(arguments: list[t.Argument]) -> list[Given]:
+    return [Given(a.name and a.name.id, a.value, keyword=a.name) for a in arguments]
+
+
 def assign_arguments(
     cx: Context,
     signature: ty.Signature,

@@ -37,6 +37,14 @@ class Global(Code):
 
 
 @dataclass(slots=True, eq=False, repr=False)
+class External(Code):
+    """What `extern` names. Both parts may have dots."""
+
+    module: str
+    name: str
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class Member(Code):
     """Without an `owner`, a member of the model that the code is in."""
 
@@ -121,11 +129,11 @@ class Let(Code):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Loop(Code):
-    """The head of a `for`. `turn` counts from 0, and each turn opens with `first`."""
+    """The head of a `for`. `turn` counts from 0 where no target does, and each turn opens with `first`."""
 
     target: Code
     source: Code
-    turn: Var
+    turn: Var | None = None
     first: "list[Statement]" = field(default_factory=list)
     conditions: list[Code] = field(default_factory=list)
 
@@ -189,7 +197,7 @@ class Checked(Code):
 class Lambda(Code):
     """A function made here, whose parameters show the sizes `names`.
 
-    As a module it may own a `layer`, which it takes as its first parameter.
+    As a module it may own a `layer`, which it then takes as its first parameter.
     """
 
     parameters: list[Local]
@@ -266,6 +274,13 @@ class With(Statement):
     contexts: list[Code]
     body: list[Statement]
     evaluates: bool
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class FromPython(Statement):
+    """Runs only in a call that is checked."""
+
+    body: list[Statement]
 
 
 NOTHING = Const(None)

@@ -69,7 +69,7 @@ def logical(cx: Context, op: str, first: t.Expr, second: t.Expr, node: t.Node) -
         cx.learn(outcomes(left)[goes_on])
         right = test(cx, second)
     a, b = outcomes(left)[goes_on], outcomes(right)[goes_on]
-    both = Knowledge(a.conditions + b.conditions, a.variables | b.variables)
+    both = Knowledge(a.conditions + b.conditions, a.variables | b.variables, a.is_dead or b.is_dead)
     shown = (Knowledge(), both) if goes_on else (both, Knowledge())
     return Value(ty.Bool(), ir.Logical(op, left.code, right.code), node, outcomes=shown)
 
@@ -92,7 +92,7 @@ def none_test(cx: Context, node: t.Binary) -> Value:
         absent.variables[name.id] = replace(variable, type=ty.NONE)
         present.variables[name.id] = replace(variable, type=ty.present(variable.type))
     elif variable and variable.type is ty.NONE:
-        present.is_dead = True
+        present = Knowledge([], {name.id: replace(variable, type=ty.UNKNOWN)}, is_dead=True)
     shown = (present, absent) if node.op == "is" else (absent, present)
     return Value(ty.Bool(), code, node, outcomes=shown)
 

@@ -67,6 +67,8 @@ class Context(ABC):
         self.read: set[Symbol] = set()
         # Divisions in parameters' shapes, which the `where` after them may prove exact.
         self.postponed: list[tuple[Condition, t.Node]] | None = None
+        self.loop_passes = 0
+        self.is_in_main = item.name == "main" and item.parent is None
         self.current_call: CallSite | None = None
 
     @abstractmethod

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from shapescript_core.check import code as ir
 from shapescript_core.check.context import Context
 from shapescript_core.check.layout import once
-from shapescript_core.sizes import Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Shape
 from shapescript_core.types.kinds import TORCH_DTYPES
@@ -33,7 +32,7 @@ def each_element(cx: Context, code: ir.Code, change: Callable[[ir.Code], ir.Code
         changed = cx.guarded(change(element))
     if changed is element:
         return code
-    return ir.Comprehension([ir.Loop(element, code, Var("turn"))], changed)
+    return ir.Comprehension([ir.Loop(element, code)], changed)
 
 
 def each_part(code: ir.Code, changes: Sequence[Callable[[ir.Code], ir.Code]]) -> ir.Code:
@@ -81,14 +80,12 @@ def received(
     """`code`, checked to have `type_`, and then put at the call's precision and device."""
     if isinstance(type_, ty.Stream):
         element = cx.temporary("element")
-        about = ir.template("'an element of ' + {subject}", subject=subject)
-        if isinstance(subject, ir.Const):
-            subject = ir.Const(f"an element of {subject.value}")
-        about = subject if isinstance(subject, ir.Const) else about
+        assert isinstance(subject, ir.Const)
+        about = ir.Const(f"an element of {subject.value}")
         body = received(cx, element, type_.element, type_.fresh, about)
         check = ir.Lambda([element], [ty.ANYTHING], [], body)
-        text = "checks.Each({stream}, {check}, {about})"
-        return ir.template(text, stream=code, check=check, about=about)
+        text = "checks.Each({stream}, {check}, {subject})"
+        return ir.template(text, stream=code, check=check, subject=subject)
 
     def placed(tensor: ir.Code, declared: ty.Tensor) -> ir.Code:
         parts = {"device": ir.DEVICE, "dtype": dtype_code(declared.dtype)}

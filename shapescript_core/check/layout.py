@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from shapescript_core.check import code as ir
-from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.analysis import Symbol, Value
 from shapescript_core.sizes import ONE
+from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
     UNIT,
     Axis,
@@ -16,6 +17,7 @@ from shapescript_core.types.axes import (
     rank_of,
 )
 from shapescript_core.types.broadcast import Placement, is_one
+from shapescript_core.types.kinds import moved
 
 
 def dim(shape: Shape, index: int) -> ir.Code:
@@ -110,12 +112,15 @@ def _ones(entries: Shape) -> ir.Code:
     return ir.Const(1) if count == ONE else ir.Spread(ir.template("[1] * {n}", n=ir.size(count)))
 
 
-def stretches(shape: Shape, placement: Placement, result: Shape) -> bool:
-    """Whether an operand has fewer elements than the result, or fewer axes."""
-    pairs = zip(shape, placement, strict=True)
-    return len(shape) != len(result) or any(
-        at is None or is_one(entry) != is_one(result[at]) for entry, at in pairs
-    )
+def spread(value: Value, placement: Placement, result: Shape, full_rank: bool = False) -> Value:
+    """A tensor as an operand of the shape `result`."""
+    tensor = value.type
+    assert isinstance(tensor, ty.Tensor)
+    over = tensor.kind.over if tensor.kind else None
+    place = None if over is None or is_one(tensor.shape[over]) else placement[over]
+    code = aligned(value.code, tensor.shape, placement, result, full_rank)
+    seen = ty.Tensor(result, tensor.dtype, moved(tensor.kind, place), tensor.claimed, tensor.whole)
+    return Value(seen, code, value.node, value.call)
 
 
 def once(code: ir.Code, name: str) -> tuple[ir.Code, "Wrap"]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shapescript_core.check import mends
+from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal, values_in
 from shapescript_core.diagnostics import Diagnostic
@@ -106,6 +106,14 @@ def _count(shape: Shape) -> str:
 
 def _needed(shape: Shape) -> str:
     return f"there should be {_count(shape)}"
+
+
+def broadcast_together(cx: Context, tensors: list[Value]) -> list[Value]:
+    """Each with the shape that they share, and code that PyTorch broadcasts to it."""
+    if len(tensors) == 1:
+        return tensors
+    shape, placements = broadcast_values(cx, tensors)
+    return [layout.spread(value, placement, shape) for value, placement in zip(tensors, placements, strict=True)]
 
 
 def broadcast_values(

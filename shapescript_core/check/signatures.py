@@ -50,7 +50,11 @@ def read_signature(cx: Context, node: t.Callable, symbol: Symbol) -> ty.Signatur
         reader.opens, reader.decides = False, True
         signature.result = _result(cx, reader, node.result)
     if cx.program.is_library:
-        signature.traits = _traits(node)
+        signature.traits = traits = _traits(node)
+        if "value" in traits:
+            signature.result = cx.infer_size(traits["value"]).type
+        if "training" in traits:
+            traits["training"] = size_conditions(cx, traits["training"])
     elif not any(ty.is_unknown(parameter.type) for parameter in signature.parameters):
         _check_solvable(cx, signature)
     return signature
@@ -303,7 +307,7 @@ def operand_of(signature: ty.Signature, over: ty.Over) -> ty.Parameter | None:
 
 
 def index_of(shape: Shape, over: ty.Over) -> int:
-    wanted = over.entries[0]
+    wanted = over.entries[0] if over.entries else None
     for index, entry in enumerate(shape):
         if isinstance(entry, Axis) and isinstance(wanted, Axis) and entry.size == wanted.size:
             return index

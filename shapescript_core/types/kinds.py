@@ -85,6 +85,10 @@ def moved(kind: Kind | None, over: int | None) -> Kind | None:
     return None
 
 
+def transposed(kind: Kind | None) -> Kind | None:
+    return replace(kind, softmax=False) if kind and kind.softmax else kind
+
+
 def implies(have: Kind | None, want: Kind | None, facts: Facts) -> bool:
     """Whether values of the kind `have` are known to be `want`, in tensors of one shape."""
     if want is None or have is None:

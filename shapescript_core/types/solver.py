@@ -85,10 +85,11 @@ class Solver:
     def _streams(self, declared: ty.Stream, actual: ty.Type) -> None:
         """A size that changes from one element to the next only fits a `?` name."""
         self.finish()
+        changing = actual.fresh if isinstance(actual, ty.Stream) else ()
+        self.generics = [name for name in self.generics if name not in declared.fresh]
         for name in declared.fresh:
-            self.bindings[name] = Axis(name.size)
+            self.bindings.pop(name, None)
         for name, value in self.bindings.items():
-            changing = actual.fresh if isinstance(actual, ty.Stream) else ()
             for entry in value if isinstance(value, tuple) else (value,):
                 if isinstance(entry, Axis) and not entry.size.variables.isdisjoint(changing):
                     declared_entry = Axis(name.size) if isinstance(name, Var) else name

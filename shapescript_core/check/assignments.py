@@ -1,0 +1,267 @@
+"""Gives values to variables: plain, annotated and unpacked, and as the target of a loop."""
+
+from dataclasses import replace
+
+from shapescript_core.check import code as ir
+from shapescript_core.check import names
+from shapescript_core.check.analysis import Symbol, Value, Variable
+from shapescript_core.check.annotations import Reader
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.fitting import Target, fit, solve
+from shapescript_core.check.members import may_be_none
+from shapescript_core.check.retype import name_locals
+from shapescript_core.check.sequences import iterated, turn_facts
+from shapescript_core.sizes import Condition, Var, number
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution, renamed
+
+# Names that generated code keeps for itself.
+RESERVED = ("_checked", "_dtype", "_device", "_training")
+
+
+def target_names(target: t.Node) -> list[t.Name]:
+    if isinstance(target, t.Tuple | t.List | t.Paren):
+        return [name for child in t.children(target) for name in target_names(child)]
+    return [target] if isinstance(target, t.Name) else []
+
+
+def check_name(cx: Context, name: t.Name) -> None:
+    if name.id.startswith("__") or name.id in RESERVED:
+        diagnostic = cx.report("E0209", f"`{name.id}` has a meaning of its own in the generated Python", name)
+        diagnostic.help("choose another name")
+
+
+def shadowed_member(cx: Context, name: str) -> Symbol | None:
+    members = cx.item.parent and cx.item.parent.members
+    items = members.items(name) if members and cx.role == "method" else ()
+    return names.member_named(cx, name) if items and items[0].keyword not in ("fn", "dim") else None
+
+
+def local_symbol(cx: Context, name: t.Name) -> Symbol:
+    symbol = cx.locals.get(name.id)
+    if symbol is None:
+        check_name(cx, name)
+        symbol = cx.locals[name.id] = Symbol(name.id, "variable", cx.span(name))
+    cx.refer(name, symbol)
+    return symbol
+
+
+def forget(cx: Context, target: t.Node) -> None:
+    """After a mistake, so that the names draw no more errors."""
+    for name in target_names(target):
+        if not shadowed_member(cx, name.id):
+            before = cx.variables.get(name.id)
+            if before and before.pattern and before.type is not ty.UNKNOWN:
+                continue
+            cx.variables[name.id] = Variable(local_symbol(cx, name), ty.UNKNOWN)
+
+
+def settle(cx: Context, name: str, variable: Variable, at: int) -> list[ir.Statement]:
+    """Puts `variable` in scope, with new sizes for its `?` names and for what its type leaves open."""
+    code: ir.Code = ir.Local(variable.symbol)
+    type_ = variable.type
+    if variable.pattern and type_ in (variable.pattern, ty.present(variable.pattern)):
+        bindings, made = renamed(variable.fresh)
+        type_ = Substitution(bindings)(type_)
+        for var in made:
+            assert isinstance(var, Var)
+            cx.axes[var.name] = Symbol(var.name, "axis", var.origin, ty.Int(Axis(var.size)))
+        code = ir.Bind(code, type_, made)
+    opened = cx.opened(Value(type_, code, variable.assigned or t.Node(at, at)), name)
+    cx.variables[name] = variable if opened.type is variable.type else replace(variable, type=opened.type)
+    return [] if isinstance(opened.code, ir.Local) else [ir.Evaluate(at, opened.code, for_sizes=True)]
+
+
+def assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.Statement]:
+    """Never raises. The first statement is the assignment itself."""
+    try:
+        return _assign(cx, t.unwrapped(target), value, at)
+    except Refusal as refusal:
+        cx.recover(refusal, target)
+        forget(cx, target)
+        return [ir.Assign(at, [cx.temporary("_")], value.code)]
+
+
+def _assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.Statement]:
+    if isinstance(target, t.Tuple | t.List):
+        return _unpack(cx, target.elements, value, target, at)
+    if not isinstance(target, t.Name):
+        raise refuse_target(cx, target)
+    if member := shadowed_member(cx, target.id):
+        return [_assign_member(cx, target, member, value, at)]
+    if value.type is ty.DATA:
+        advice = f"write it as in `{target.id}: [n D] = ...`; the data is checked as it loads"
+        raise cx.refusal("E0308", "data from a file needs a type", target, advice)
+    before = cx.variables.get(target.id)
+    variable = Variable(local_symbol(cx, target), value.type, value.call, assigned=value.node)
+    if before and before.pattern:
+        code = fit(cx, value, before.pattern, Target(f"`{target.id}`"), before.fresh).code
+        is_optional = value.type is ty.NONE or isinstance(value.type, ty.Union)
+        variable.pattern, variable.fresh = before.pattern, before.fresh
+        variable.type = before.pattern if is_optional else ty.present(before.pattern)
+        value = replace(value, code=code)
+    elif isinstance(value.type, ty.Int):
+        _refuse_axis_name(cx, target)
+    return _bind(cx, target, variable, value.code, at)
+
+
+def _bind(cx: Context, name: t.Name, variable: Variable, code: ir.Code, at: int) -> list[ir.Statement]:
+    if variable.symbol.type is ty.UNKNOWN:
+        variable.symbol.type = variable.type
+    statements = [ir.Assign(at, [ir.Local(variable.symbol)], cx.guarded(code)), *settle(cx, name.id, variable, at)]
+    cx.analysis.types.append((name, cx.variables[name.id].type))
+    return statements
+
+
+def _refuse_axis_name(cx: Context, name: t.Name) -> None:
+    axis = names.axis_named(cx, name.id)
+    if axis is None or not isinstance(axis.type, ty.Int) or not ty.axis_of(axis.type).name:
+        return
+    diagnostic = cx.report("E0209", f"`{name.id}` is already the name of an axis", name)
+    diagnostic.also(axis.span, "declared here").help("give the `int` another name")
+
+
+def refuse_target(cx: Context, target: t.Expr) -> Refusal:
+    if isinstance(target, t.Subscript):
+        known(cx.infer(target.value))
+        advice = "make a new one with `put`, `where` or `concat`, and assign that"
+        return cx.refusal("E0306", "tensors and lists are immutable", target, advice)
+    if isinstance(target, t.Attribute):
+        known(cx.infer(target))
+        advice = "only a model's own methods may assign its `state`"
+        return cx.refusal("E0306", "a member cannot be assigned from outside", target, advice)
+    return cx.refusal("E0306", "this cannot be assigned", target)
+
+
+def _assign_member(cx: Context, name: t.Name, member: Symbol, value: Value, at: int) -> ir.Statement:
+    cx.refer(name, member)
+    if member.kind != "state":
+        diagnostic = cx.diagnostic("E0306", f"`{name.id}` is a `{member.kind}` of this model", name)
+        diagnostic.also(member.span, "declared here")
+        raise Refusal(diagnostic.help("a method may only assign a `state`; give a variable another name"))
+    code = fit(cx, value, member.type, Target(f"`{name.id}`")).code
+    place = ir.Member(None, member)
+    cx.variables.pop(name.id, None)
+    return ir.Assign(at, [place], ir.template("ops.stored({new}, {old})", new=code, old=place))
+
+
+def _unpack(cx: Context, targets: list[t.Expr], value: Value, node: t.Node, at: int) -> list[ir.Statement]:
+    known(value)
+    type_, count = value.type, len(targets)
+    if isinstance(type_, ty.Union):
+        raise may_be_none(cx, value)
+    if isinstance(type_, ty.List) and type_.length:
+        cx.require(Condition(type_.length.size, "==", number(count)), "unpacking", node, "E0302")
+        sizes = type_.sizes
+        types = [ty.Int(Axis(sizes.at(number(i)))) if sizes else type_.element for i in range(count)]
+    elif isinstance(type_, ty.Tuple) and len(type_.elements) == count:
+        types = list(type_.elements)
+    else:
+        advice = "`unstack` makes a list along the first axis" if isinstance(type_, ty.Tensor) else ""
+        if value.call and value.call.name in ("max", "min"):
+            advice = f"`{value.call.name}` gives the values only, and `arg{value.call.name}` the positions"
+        raise cx.refusal("E0302", f"`{show(type_)}` cannot be unpacked into {count} names", node, advice)
+    code = cx.guarded(value.code)
+    places: list[ir.Code] = []
+    after: list[ir.Statement] = []
+    for index, (target, element) in enumerate(zip(targets, types, strict=True)):
+        part = cx.temporary("part")
+        written = value.elements[index] if value.elements else None
+        one = Value(element, part, written.node if written else value.node, written and written.call)
+        place, statements = without_copy(part, assign(cx, target, one, at))
+        places.append(place)
+        after += statements
+    return [ir.Assign(at, [ir.Items(places)], code), *after]
+
+
+def without_copy(part: ir.Local, statements: list[ir.Statement]) -> tuple[ir.Code, list[ir.Statement]]:
+    """If the first statement only copies `part`, its target can take the place of `part`."""
+    first = statements[0]
+    if isinstance(first, ir.Assign) and first.value is part:
+        return first.targets[0], statements[1:]
+    return part, statements
+
+
+def assign_annotated(cx: Context, node: t.Assign) -> list[ir.Statement]:
+    assert node.annotation is not None
+    target = t.unwrapped(node.targets[0])
+    outer = dict(cx.axes)
+    reader = Reader(cx, opens=True, decides=True, local=True)
+    declared = reader.read(node.annotation)
+    # The value cannot use the names that its own annotation brings.
+    inner, cx.axes = cx.axes, outer
+    value = cx.infer(node.value, declared)
+    cx.axes.update({symbol.name: inner[symbol.name] for symbol in reader.symbols.values() if symbol.name in inner})
+    cx.axes.update({name: symbol for name, symbol in inner.items() if name not in cx.axes})
+    try:
+        if not isinstance(target, t.Name) or shadowed_member(cx, target.id):
+            raise cx.refusal("E0306", "only a variable can have an annotation", target)
+        names_ = [*reader.generics, *reader.fresh]
+        fitted, bindings = solve(cx, value, declared, Target(f"the type of `{target.id}`"), names_)
+    except Refusal as refusal:
+        cx.recover(refusal, node)
+        if ty.is_unknown(declared) or not isinstance(target, t.Name) or shadowed_member(cx, target.id):
+            forget(cx, target)
+            return []
+        if reader.generics:
+            reader.abandon(node.annotation)
+            forget(cx, target)
+            return []
+        fitted, bindings = replace(value, type=declared), {}
+    locals_only = {name: found for name, found in bindings.items() if name not in reader.fresh}
+    type_ = name_locals(cx, reader, locals_only, is_new=value.type is ty.DATA)(declared)
+    variable = Variable(local_symbol(cx, target), _refined(type_, value.type), value.call, assigned=node.value)
+    if reader.fresh:
+        variable.type = variable.pattern = type_
+        variable.fresh = tuple(reader.fresh)
+    elif isinstance(type_, ty.Int):
+        _refuse_axis_name(cx, target)
+    return _bind(cx, target, variable, fitted.code, node.start)
+
+
+def _refined(declared: ty.Type, actual: ty.Type) -> ty.Type:
+    """An annotation does not hide what is known: a kind that it leaves out, a length or a number."""
+    match declared, actual:
+        case ty.Tensor(kind=None), ty.Tensor():
+            return replace(declared, kind=actual.kind, whole=actual.whole)
+        case ty.List(), ty.List():
+            return ty.List(declared.element, declared.length or actual.length, actual.sizes)
+        case (ty.Int(), ty.Int()) | (ty.Float(), ty.Float()) | (ty.Str(), ty.Str()) | (ty.Bool(), ty.Bool()):
+            return actual
+        case ty.Model(), ty.Model():
+            return actual
+    return declared
+
+
+Source = tuple[ty.Range, ir.Code]
+
+
+def loop_source(cx: Context, expr: t.Expr) -> Source | None:
+    value = cx.infer(expr, ty.LAZY)
+    try:
+        return iterated(cx, value)
+    except Refusal as refusal:
+        cx.recover(refusal, expr)
+        return None
+
+
+def enter_loop(cx: Context, target: t.Expr, source: Source | None) -> ir.Loop:
+    if source is None:
+        forget(cx, target)
+        return ir.Loop(ir.NOTHING, ir.NOTHING)
+    range_, code = source
+    cx.facts = cx.facts.assuming(turn_facts(range_))
+    element = cx.temporary("element")
+    statements = assign(cx, target, Value(range_.element, element, target), target.start)
+    written = [name.id for name in target_names(target)]
+    # Sizes are measured from the targets, unless `_` stands twice and one hides the other.
+    is_distinct = len(set(written)) == len(written)
+    place, rest = without_copy(element, statements) if is_distinct else (element, statements)
+    numbers = [part.axis for part in ty.parts(range_.element) if isinstance(part, ty.Int)]
+    shows_turn = any(axis and axis.size.var is range_.turn for axis in numbers)
+    shown: list[ty.Generic] = [*range_.fresh, *[range_.turn] * shows_turn]
+    measure = ir.Evaluate(target.start, ir.Bind(place, range_.element, shown), for_sizes=True)
+    return ir.Loop(place, code, None if shows_turn else range_.turn, [measure, *rest])

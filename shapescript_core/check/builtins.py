@@ -1,0 +1,201 @@
+"""Calls of the library's declarations: their dtypes, their kinds and their PyTorch spelling."""
+
+import re
+from dataclasses import replace
+from functools import cache
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Symbol, Value
+from shapescript_core.check.context import Refusal
+from shapescript_core.check.conversions import cast, dtype_code, map_tensors
+from shapescript_core.check.elements import common_dtype, fit_kind, tensor_of, wrong_dtype
+from shapescript_core.check.fitting import as_tensor, convert, has_form
+from shapescript_core.check.imports import declared
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.rules.kinds import result_kind
+from shapescript_core.check.spelling import closest, suggest
+from shapescript_core.sizes import SizeList
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.kinds import DTYPE_CLASSES, EXPLICIT_FLOATS
+from shapescript_core.types.substitute import Substitution
+
+_HOLE = re.compile(r"(\w=)?\{(\w+)\}")
+
+
+def call_builtin(call: Invocation) -> Value:
+    """What a declaration means when no rule says otherwise."""
+    cx, signature = call.cx, call.signature
+    substitute = call.solve()
+    dtypes = _fit_arguments(call, substitute)
+    call.require_where(substitute)
+    for stated in call.trait("training") or ():
+        condition = stated.substitute(substitute.sizes)
+        if not cx.facts.proves(condition):
+            when = ir.template("{layer}.training", layer=_receiver(call))
+            reason = f"`{call.site.name}`, in training,"
+            cx.guards.append(ir.Guard(condition, reason, cx.span(call.site.written), when))
+    if signature.symbol.kind == "model":
+        model = ty.Model(signature, {name: call.site.bindings[name] for name in _known_sizes(call)})
+        spelling = declared(signature.symbol.item.members.items("torch")[0]).type
+        assert isinstance(spelling, ty.Str) and spelling.value
+        return call.finish(model, spelled(call, spelling.value))
+    result = result_kind(call, _with_dtypes(substitute(signature.result), dtypes))
+    is_whole = call.merge and not call.is_merged_in_code and len(call.merge.shape) == 1
+    text = (is_whole and call.trait("all")) or call.trait("torch")
+    if text is None:
+        arguments: list[tuple[str | None, ir.Code]] = [(None, value.code) for _, value in call.given()]
+        code: ir.Code = ir.Call(_receiver(call), arguments, "plain")
+    else:
+        code = spelled(call, text)
+    return call.finish(result, restored_precision(call, code, result))
+
+
+def restored_precision(call: Invocation, code: ir.Code, result: ty.Type) -> ir.Code:
+    """Autocast changes the precision of some operations, but an explicit dtype must hold."""
+
+    def restore(part: ir.Code, tensor: ty.Tensor) -> ir.Code:
+        changes = tensor.dtype in ("f16", "bf16") or (tensor.dtype == "f32" and call.trait("lowers"))
+        return cast(part, tensor.dtype) if changes else part
+
+    is_explicit = any(getattr(part, "dtype", "") in EXPLICIT_FLOATS for part in ty.parts(result))
+    return map_tensors(call.cx, call.cx.guarded(code), result, restore) if is_explicit else code
+
+
+def _known_sizes(call: Invocation) -> list[ty.Generic]:
+    """A flag that is only known at run time is no part of a layer's type."""
+    flags = [p.type.axis for p in call.signature.parameters if isinstance(p.type, ty.Int) and p.type.word == "flag"]
+    names = [axis.size.var for axis in flags if axis]
+    return [
+        name
+        for name, value in call.site.bindings.items()
+        if name not in names or (isinstance(value, Axis) and value.size.constant is not None)
+    ]
+
+
+def _receiver(call: Invocation) -> ir.Code:
+    code = call.callee.code
+    return code.owner if isinstance(code, ir.Member) and code.owner else code
+
+
+def _fit_arguments(call: Invocation, substitute: Substitution) -> dict[str, str]:
+    """Converts the arguments. Gives the dtype that each of the signature's dtype words stands for."""
+    cx = call.cx
+    met: dict[str, list[Value]] = {}
+    for parameter, value in call.given():
+        for word, tensor in _tensors(parameter.type, value.type):
+            one = value if tensor is value.type else Value(tensor, value.code, value.node)
+            if word in DTYPE_CLASSES:
+                if tensor.dtype not in DTYPE_CLASSES[word]:
+                    raise wrong_dtype(cx, one, word)
+                met.setdefault(word, []).append(one)
+    elementwise = call.trait("rule") in ("broadcast", "loss")
+    dtypes = {word: common_dtype(cx, values, elementwise) for word, values in met.items()}
+    if call.signature.symbol.kind == "method" and call.trait("kind") is None:
+        # A layer's weights are at the working precision.
+        dtypes["float"] = "float"
+    for parameter, value in call.given():
+        wanted = parameter.type
+        if isinstance(wanted, ty.Str):
+            _require_option(call, parameter.name, value)
+        elif not isinstance(wanted, ty.Over | ty.Simple | ty.Bool) and not parameter.variadic:
+            wanted = _with_dtypes(substitute(wanted), dtypes)
+            call.arguments[parameter.name] = _converted(call, parameter, value, wanted)
+    return dtypes
+
+
+def _converted(call: Invocation, parameter: ty.Parameter, value: Value, wanted: ty.Type) -> Value:
+    cx, target = call.cx, call.target(parameter)
+    if isinstance(wanted, ty.Union) and isinstance(value.type, ty.Tensor):
+        wanted = next(option for option in wanted.options if has_form(value.type, option))
+    if isinstance(wanted, ty.Tensor):
+        value = as_tensor(cx, value, wanted.dtype)
+        have = tensor_of(value).dtype
+        if have != wanted.dtype and _is_class(parameter.type):
+            return replace(value, code=cast(fit_kind(cx, value, wanted, target), wanted.dtype))
+    code = convert(cx, value, wanted, target)
+    return value if code is value.code else replace(value, code=code)
+
+
+def _is_class(declared: ty.Type) -> bool:
+    return any(isinstance(p, ty.Tensor) and p.dtype in DTYPE_CLASSES for p in ty.parts(declared))
+
+
+def _tensors(declared: ty.Type, actual: ty.Type) -> list[tuple[str, ty.Tensor]]:
+    """Each tensor in `actual`, with the dtype word that `declared` has for it."""
+    declared, actual = ty.present(declared), ty.present(actual)
+    if isinstance(declared, ty.Tensor):
+        return [(declared.dtype, actual)] if isinstance(actual, ty.Tensor) else []
+    if isinstance(declared, ty.List) and isinstance(actual, ty.List):
+        return _tensors(declared.element, actual.element)
+    if isinstance(declared, ty.Tuple) and isinstance(actual, ty.Tuple):
+        return [pair for parts in zip(declared.elements, actual.elements, strict=True) for pair in _tensors(*parts)]
+    return []
+
+
+def _with_dtypes(type_: ty.Type, dtypes: dict[str, str]) -> ty.Type:
+    match type_:
+        case ty.Tensor():
+            dtype = dtypes.get(type_.dtype, "float" if type_.dtype in DTYPE_CLASSES else type_.dtype)
+            return type_ if dtype == type_.dtype else replace(type_, dtype=dtype)
+        case ty.Tuple():
+            return ty.Tuple(tuple(_with_dtypes(element, dtypes) for element in type_.elements))
+        case ty.Union():
+            return ty.Union(tuple(_with_dtypes(option, dtypes) for option in type_.options))
+        case ty.List():
+            return replace(type_, element=_with_dtypes(type_.element, dtypes))
+    return type_
+
+
+def _require_option(call: Invocation, name: str, value: Value) -> None:
+    """A trait with a parameter's name lists the strings that it takes."""
+    options = call.trait(name)
+    if not isinstance(options, tuple) or not isinstance(value.type, ty.Str) or value.type.value in options:
+        return
+    listed = ", ".join(f'`"{option}"`' for option in options)
+    diagnostic = call.cx.diagnostic("E0309", f"`{name}` is one of {listed}", value.node)
+    if value.type.value is None:
+        raise Refusal(diagnostic.help("write it here, or as a `const`"))
+    meant = closest(value.type.value, options)
+    raise Refusal(suggest(diagnostic, call.cx.span(value.node), meant and f'"{meant}"'))
+
+
+@cache
+def _holes(text: str) -> dict[str, bool]:
+    """Each hole, and whether it only stands for keyword arguments."""
+    holes: dict[str, bool] = {}
+    for keyword, name in _HOLE.findall(text):
+        holes[name] = holes.get(name, True) and bool(keyword)
+    return holes
+
+
+def spelled(call: Invocation, text: str, **extra: ir.Code) -> ir.Code:
+    """`text` with its holes filled. A keyword is left out if its argument was."""
+    holes = _holes(text)
+    parts: dict[str, ir.Code] = {"self": _receiver(call)} if "self" in holes else {}
+    unused: list[ir.Code] = []
+    for name in (*call.assigned, *(p.name for p in call.signature.parameters if p.variadic)):
+        if name in holes and name in call.arguments:
+            parts[name] = call.arguments[name].code
+        elif name in call.arguments and name not in extra:
+            unused.append(call.arguments[name].code)
+    parts |= extra
+    parameters = {parameter.name for parameter in call.signature.parameters}
+    for name, is_keyword in holes.items():
+        if name not in parts and not (is_keyword and name in parameters):
+            parts[name] = _implied(call, name)
+    code: ir.Code = ir.Template(text, parts)
+    for argument in unused:
+        if any(isinstance(part, ir.Bind | ir.Guard | ir.Call) for part in ir.walk(argument)):
+            code = ir.Let(ir.Local(Symbol("_", "temporary", None)), argument, code)
+    return code
+
+
+def _implied(call: Invocation, name: str) -> ir.Code:
+    for generic, value in call.site.bindings.items():
+        if generic.name == name:
+            if isinstance(value, SizeList):
+                return ir.SizeOf(value)
+            return ir.size(value.size) if isinstance(value, Axis) else ir.shape(value)
+    ambient = {"dtype": dtype_code("float"), "device": ir.DEVICE, "training": ir.TRAINING}
+    return ambient.get(name) or call.argument(name).code

@@ -1,0 +1,65 @@
+"""Functions and models as values of a function type."""
+
+from dataclasses import replace
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Given, Value
+from shapescript_core.check.chains import is_plain_call
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.fitting import Target, fit
+from shapescript_core.types import model as ty
+from shapescript_core.types.printing import show
+
+
+def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
+    """Calls `value` with the arguments that `wanted` promises, and fits the result."""
+    if value.type is wanted:
+        return value.code
+    cx.escapes(value.type)
+    is_routine = isinstance(value.type, ty.Routine)
+    holder = cx.temporary("layer")
+    types = [parameter.type for parameter in wanted.parameters]
+    parameters = [cx.temporary("x") for _ in types]
+    with cx.branch(), cx.unrecorded() as warnings:
+        values = [cx.opened(Value(*pair, value.node)) for pair in zip(types, parameters, strict=True)]
+        given = [Given(None, value.node, one) for one in values]
+        try:
+            result = cx.call(value if is_routine else replace(value, code=holder), given, value.node)
+            result.code = cx.guarded(result.code)
+            if wanted.result is not ty.NONE:
+                result = fit(cx, result, wanted.result, Target("the declared result"), wanted.fresh)
+        except Refusal as refusal:
+            if refusal.diagnostic:
+                refusal.diagnostic.fixes = []
+                refusal.diagnostic.note(f"it must serve as a `{show(wanted)}`")
+            raise
+    for warning in warnings:
+        warning.fixes = []
+    cx.analysis.diagnostics += warnings
+    function = ir.Lambda(parameters, types, wanted.generics, result.code)
+    if is_routine:
+        return function
+    guards = [guard for guard in ir.walk(result.code) if isinstance(guard, ir.Guard)]
+    is_plain = is_plain_call(result.code, holder, parameters)
+    if is_plain and not guards:
+        return value.code
+    if isinstance(value.code, ir.Local | ir.Member) or isinstance(value.type, ty.Signature):
+        return ir.Let(holder, value.code, function)
+    # A model that is built here stays a module, with its own keys where it can.
+    function.parameters, function.types = [holder, *parameters], [ty.ANYTHING, *types]
+    if is_plain and not any(isinstance(code, ir.Bind) for code in ir.walk(result.code)):
+        function.body = ir.Guarded(guards, ir.NOTHING)
+        return ir.template("ops.guarded({module}, {guard})", module=value.code, guard=function)
+    function.as_module, function.layer = True, value.code
+    return function
+
+
+def as_expected(cx: Context, value: Value, expected: ty.Type | None) -> Value:
+    """Where a function type is expected, each branch or element takes it, so that they agree."""
+    wanted = ty.present(expected) if expected else None
+    if not isinstance(wanted, ty.Signature) or not ty.is_callable(value.type):
+        return value
+    try:
+        return Value(wanted, cx.adapt(value, wanted), value.node)
+    except Refusal as refusal:
+        return cx.recover(refusal, value.node)

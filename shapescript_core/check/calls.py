@@ -1,0 +1,216 @@
+"""Calls: finds what is called, picks an overload, and checks the user's own functions."""
+
+from shapescript_core.check import code as ir
+from shapescript_core.check import mends
+from shapescript_core.check.analysis import CallSite, Given, Value
+from shapescript_core.check.builtins import call_builtin
+from shapescript_core.check.chains import call_chain
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.conversions import received
+from shapescript_core.check.fitting import convert
+from shapescript_core.check.imports import devices_of
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.members import find_member, may_be_none, member_value
+from shapescript_core.check.rules import RULES
+from shapescript_core.check.weights import built, placed
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, show_shape
+from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution
+
+_NO_SIGNATURE = ty.Signature([], ty.UNKNOWN)
+
+
+def call(
+    cx: Context, callee: Value, given: list[Given], node: t.Node, written: t.Node, piped: bool
+) -> Value:
+    words = cx.text(callee.node).partition("(")[0].split()
+    site = CallSite(node, written, words[-1] if words else "", _NO_SIGNATURE, given, piped, callee.node)
+    outer, cx.current_call = cx.current_call, site
+    try:
+        return _dispatch(cx, callee, site)
+    except Refusal:
+        _read_the_rest(cx, given)
+        raise
+    finally:
+        cx.current_call = outer
+        if site.signature is not _NO_SIGNATURE:
+            cx.analysis.calls.append(site)
+
+
+def _read_the_rest(cx: Context, given: list[Given]) -> None:
+    """So that they have types in the editor. Without their parameters, only names can be wrong."""
+    diagnostics = cx.analysis.diagnostics
+    for argument in given:
+        names_axes = argument.name in ("over", "wrt", "dim", "axis")
+        if argument.value is None and isinstance(argument.node, t.Expr):
+            first = len(diagnostics)
+            argument.value = cx.infer(argument.node)
+            diagnostics[first:] = [d for d in diagnostics[first:] if d.code == "E0201" and not names_axes]
+
+
+def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
+    type_ = callee.type
+    known(callee)
+    if isinstance(type_, ty.Model | ty.Chain) and type_.built:
+        cx.called.add(type_.built)
+    if isinstance(type_, ty.Chain):
+        return call_chain(cx, callee, type_, site)
+    if isinstance(type_, ty.Model):
+        forward = find_member(type_, "forward")
+        if forward is None:
+            advice = "give it a `fn forward`, or call one of its methods"
+            raise cx.refusal("E0305", f"`{show(type_)}` has no `forward`", callee.node, advice)
+        _assume_built(cx, type_)
+        return _dispatch(cx, member_value(cx, callee, type_, forward, callee.node), site)
+    if isinstance(type_, ty.Signature):
+        return _overloaded(cx, callee, site, [type_], {})
+    if isinstance(type_, ty.Routine):
+        symbol = type_.overloads[0].symbol
+        site.name = site.name if symbol.name == "forward" else symbol.name
+        return _overloaded(cx, callee, site, type_.overloads, type_.bound)
+    if isinstance(type_, ty.Union):
+        raise may_be_none(cx, callee)
+    diagnostic = cx.diagnostic("E0305", f"`{show(type_)}` cannot be called", callee.node)
+    if isinstance(type_, ty.List) and ty.is_callable(type_.element):
+        diagnostic.help("call its layers in a loop, as in `for block in blocks: x = block(x)`")
+    elif site.name in cx.variables and cx.program.builtin(site.name):
+        diagnostic.note(f"the variable `{site.name}` hides the built-in function")
+    raise Refusal(diagnostic)
+
+
+def _assume_built(cx: Context, model: ty.Model) -> None:
+    """An instance has met its model's `where`."""
+    stated = [one for one in model.constructor.where if not one.each and one.op != "=="]
+    if stated and model.constructor.traits is not None:
+        sizes = Substitution(model.arguments).sizes
+        facts = [one.substitute(sizes) for one in stated if one.variables <= model.arguments.keys()]
+        cx.facts = cx.facts.assuming(one for one in facts if not cx.facts.proves(one))
+
+
+def _overloaded(
+    cx: Context, callee: Value, site: CallSite, overloads: list[ty.Signature], bound: ty.Bindings
+) -> Value:
+    """The first that fits. If none does, the error is of the one that got furthest."""
+    best, furthest = overloads[0], -1
+    for signature in overloads if len(overloads) > 1 else ():
+        site.signature, site.arguments = signature, {}
+        invocation = Invocation(cx, callee, site, bound)
+        try:
+            invocation.read_arguments()
+        except Refusal as refusal:
+            if refusal.diagnostic is None or refusal.diagnostic.code != "E0301":
+                if refusal.diagnostic is None or "no parameter" not in refusal.diagnostic.message:
+                    raise
+            continue
+        saved = cx.checkpoint(), cx.facts, list(cx.guards), len(cx.layout)
+        progress = 0
+        try:
+            invocation.require_forms()
+            progress = 100
+            return _apply(invocation)
+        except Refusal as refusal:
+            is_dtype = refusal.diagnostic is not None and refusal.diagnostic.code in ("E0502", "E0503")
+            is_element = refusal.diagnostic is not None and refusal.diagnostic.code[:3] == "E05"
+            progress += refusal.progress + 2 * (is_element and not is_dtype) + bool(refusal.clash)
+            if progress > furthest:
+                best, furthest = signature, progress
+        cx.rewind(saved[0])
+        cx.facts, cx.guards = saved[1:3]
+        del cx.layout[saved[3] :]
+    site.signature, site.arguments = best, {}
+    invocation = Invocation(cx, callee, site, bound)
+    invocation.read_arguments()
+    invocation.require_forms()
+    return _apply(invocation)
+
+
+def _apply(call: Invocation) -> Value:
+    if call.signature.traits is None:
+        value = _call_own(call)
+    else:
+        rule = call.trait("rule")
+        value = RULES[rule](call) if rule else call_builtin(call)
+    symbol = call.signature.symbol
+    if symbol and symbol.kind == "model":
+        return placed(call.cx, built(call, value))
+    is_factory = symbol and call.signature.traits is None and isinstance(value.type, ty.Model)
+    if is_factory and symbol.kind == "function" and not any(ty.is_callable(v.type) for v in call.arguments.values()):
+        return built(call, value)
+    return value
+
+
+def _call_own(call: Invocation) -> Value:
+    cx, signature = call.cx, call.signature
+    substitute = call.solve()
+    codes: dict[str, ir.Code] = {}
+    for parameter, value in call.given():
+        wanted = substitute(parameter.type)
+        codes[parameter.name] = convert(cx, value, wanted, call.target(parameter))
+        _warn_if_swapped(cx, parameter, value)
+    call.require_where(substitute)
+    result = substitute(signature.result)
+    symbol = signature.symbol
+    if symbol is None:
+        return _call_value(call, codes, result)
+    written = [(given.name, name) for name, some in call.assigned.items() for given in some]
+    arguments = [(keyword, codes[name]) for keyword, name in written]
+    if symbol.kind == "model":
+        model = ty.Model(signature, dict(call.site.bindings))
+        return call.finish(model, ir.Call(call.callee.code, arguments, "plain"))
+    callee, style = call.callee.code, "plain" if call.needs_checks else "trusted"
+    theirs = devices_of(symbol.item.file)
+    if theirs and not devices_of(cx.item.file):
+        style = "plain"
+    is_foreign = getattr(symbol.item.parent and symbol.item.parent.parsed.node, "extern", False)
+    if symbol.name == "forward" and isinstance(callee, ir.Member) and callee.owner:
+        callee, style = callee.owner, "module" if style == "trusted" else style
+    if is_foreign:
+        code = ir.Call(callee, [(None, codes.get(p.name) or p.default.code) for p in signature.parameters], "plain")
+        return _unchecked_result(call, code, result, "foreign")
+    hidden = {f"_{var.name}": ir.size(var.size.substitute(substitute.sizes)) for var in signature.unmeasured}
+    return call.finish(result, ir.Call(callee, arguments, style, hidden, symbol))
+
+
+def _call_value(call: Invocation, codes: dict[str, ir.Code], result: ty.Type) -> Value:
+    """A function-typed value may be Python's, unless it is a layer that was checked here."""
+    arguments: list[tuple[str | None, ir.Code]] = [
+        (None, codes.get(parameter.name) or parameter.default.code)
+        for parameter in call.signature.parameters
+    ]
+    callee = call.callee.code
+    if isinstance(callee, ir.Member) and callee.symbol.kind == "layer":
+        return call.finish(result, ir.Call(callee, arguments, "module"))
+    return _unchecked_result(call, ir.Call(callee, arguments, "plain"), result, "result")
+
+
+def _unchecked_result(call: Invocation, code: ir.Code, result: ty.Type, scope: str) -> Value:
+    cx, subject = call.cx, ir.Const(f"the result of `{call.site.name}`")
+    names, call.fresh = call.fresh, []
+    if result is ty.NONE:
+        return call.finish(result, code)
+    if scope == "foreign":
+        return call.finish(result, received(cx, code, result, names, subject))
+    return call.finish(result, ir.Checked(cx.guarded(code), result, names, subject, scope))
+
+
+def _warn_if_swapped(cx: Context, parameter: ty.Parameter, value: Value) -> None:
+    declared, actual = parameter.type, value.type
+    if not isinstance(declared, ty.Tensor) or not isinstance(actual, ty.Tensor) or actual.claimed:
+        return
+    if len(declared.shape) != len(actual.shape):
+        return
+    pairs = [
+        (str(a), str(b))
+        for a, b in zip(declared.shape, actual.shape, strict=True)
+        if isinstance(a, Axis) and a.name and not a.name.definition
+    ]
+    if swapped := next(((a, b) for a, b in pairs if a != b and (b, a) in pairs), None):
+        message = f"`{swapped[0]}` and `{swapped[1]}` change places in this call"
+        diagnostic = cx.report("W0401", message, value.node, f"this is `{show(actual)}`")
+        diagnostic.also(parameter.span, f"the parameter is `{show_shape(declared.shape)}`")
+        diagnostic.help("move the axes with `to`; if it is meant, say so with `as`")
+        places = {swapped[0]: swapped[1], swapped[1]: swapped[0]}
+        texts = [places.get(str(entry), str(entry)) for entry in actual.shape]
+        mends.add_stage(cx, diagnostic, value.node, f"to [{' '.join(texts)}]")

@@ -1,0 +1,261 @@
+"""`Chain`: each stage is compiled once, and checked again at each call against what it gets."""
+
+from dataclasses import replace
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import CallSite, Given, Value
+from shapescript_core.check.arguments import as_given
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.conversions import cast
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.joins import made_since
+from shapescript_core.check.layout import once
+from shapescript_core.check.members import find_member
+from shapescript_core.check.over import read_over
+from shapescript_core.check.weights import placed, unplaced
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.sizes import Var, next_serial
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, Entry, Group, has_group, position, rank_of
+from shapescript_core.types.kinds import DTYPE_CLASSES, EXPLICIT_FLOATS
+from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution, mentioned, renamed
+
+
+def split_stage(cx: Context, node: t.Expr, in_chain: bool) -> tuple[Value, list[Given]]:
+    """What a stage calls, and its other arguments. A call that builds a model is taken whole."""
+    if isinstance(node, t.Call):
+        with cx.unrecorded():
+            callee = cx.infer(node.callee).type
+        signature = callee.overloads[0] if isinstance(callee, ty.Routine) else None
+        is_builder = signature and (signature.symbol.kind == "model" or signature.result is ty.MODULE)
+        if not is_builder and not (in_chain and signature and ty.is_callable(signature.result)):
+            return cx.infer(node.callee), as_given(node.arguments)
+    return cx.infer(node), []
+
+
+def is_plain_call(code: ir.Code, callee: ir.Code, arguments: list[ir.Local]) -> bool:
+    """Whether `code`, apart from its guards, only calls `callee` with these arguments."""
+    while isinstance(code, ir.Guarded | ir.Bind) or (isinstance(code, ir.Checked) and code.scope == "result"):
+        code = code.value
+    if not isinstance(code, ir.Call) or code.hidden:
+        return False
+    called = code.callee
+    while isinstance(called, ir.Bind):
+        called = called.value
+    return called is callee and [argument for _, argument in code.arguments] == arguments
+
+
+class _Builder:
+    """`probe` stands for the input of the next stage, whatever the sizes `generics` are."""
+
+    def __init__(self, cx: Context) -> None:
+        self.cx = cx
+        declared = ty.present(cx.expected or ty.NONE)
+        is_declared = isinstance(declared, ty.Signature) and len(declared.parameters) == 1
+        signature = declared if isinstance(declared, ty.Signature) and is_declared else None
+        self.probe = signature and signature.parameters[0].type
+        self.generics: list[ty.Generic] = list(signature.generics) if signature else []
+        self.knows_elements = is_declared
+
+    def stage(self, node: t.Expr) -> tuple[ty.Stage, ir.Code]:
+        cx = self.cx
+        callee, extras = split_stage(cx, node, in_chain=True)
+        known(callee)
+        for extra in extras:
+            if extra.name == "over":
+                extra.value = read_over(cx, extra, self.probe)
+        if self.probe is not None:
+            try:
+                return self._compiled(callee, extras, node, self._generalised(self.probe))
+            except Refusal as refusal:
+                if self._never_fits(refusal):
+                    raise
+        return self._compiled(callee, extras, node, self._own_input(callee, extras))
+
+    def _never_fits(self, refusal: Refusal) -> bool:
+        code = refusal.diagnostic.code if refusal.diagnostic else "E02"
+        if code[:3] != "E04":
+            return code[:3] != "E05" or self.knows_elements
+        if refusal.clash:
+            return not any(map(self._is_open, refusal.clash))
+        shapes = [part.shape for part in ty.parts(self.probe or ty.NONE) if isinstance(part, ty.Tensor)]
+        return not any(map(has_group, shapes)) and (code == "E0401" or not self.generics)
+
+    def _is_open(self, entry: Entry) -> bool:
+        return isinstance(entry, Group) or any(
+            name in self.generics or isinstance(name.owner, Group) for name in entry.size.expanded.variables
+        )
+
+    def _generalised(self, type_: ty.Type) -> ty.Type:
+        """With a name of its own for each open axis, so that a stage's code can measure it."""
+        if not isinstance(type_, ty.Tensor):
+            return type_
+        made: dict[str, Axis] = {}
+        for entry in type_.shape:
+            if isinstance(entry, Axis) and self._is_open(entry) and not entry.size.var:
+                self.generics.append(var := Var("n"))
+                made[str(entry)] = Axis(var.size)
+        return replace(type_, shape=tuple(made.get(str(entry), entry) for entry in type_.shape))
+
+    def _own_input(self, callee: Value, extras: list[Given]) -> ty.Type:
+        """The most general input that the stage's signature takes."""
+        signature = _first_signature(callee.type)
+        if signature is None or not signature.parameters:
+            return ty.Tensor(())
+        bindings, names = renamed(signature.generics)
+        declared = signature.parameters[0].type
+        overs = [e.value.type for e in extras if e.value and isinstance(e.value.type, ty.Over)]
+        axes = [p.type.entries[0] for p in signature.parameters if isinstance(p.type, ty.Over) and p.type.entries]
+        if overs and overs[0].entries and axes and isinstance(declared, ty.Tensor):
+            # Nothing says where the axis will stand. Each call checks this guess.
+            group = Group("rest")
+            self.generics.append(group)
+            return ty.Tensor((group, *overs[0].entries))
+        self.generics += names
+        substitute = Substitution(bindings)
+        equalities = [one.substitute(substitute.sizes) for one in signature.where if one.op == "=="]
+        self.cx.facts = self.cx.facts.assuming(one for one in equalities if not one.variables.isdisjoint(names))
+        type_ = substitute(declared)
+        self.knows_elements = False
+        if isinstance(type_, ty.Tensor) and type_.dtype in DTYPE_CLASSES:
+            return replace(type_, dtype="float")
+        return type_
+
+    def _compiled(
+        self, callee: Value, extras: list[Given], node: t.Node, input_type: ty.Type
+    ) -> tuple[ty.Stage, ir.Code]:
+        cx = self.cx
+        x, holder = cx.temporary("x"), cx.temporary("layer")
+        is_routine = isinstance(callee.type, ty.Routine)
+        outer, cx.layout = cx.layout, []
+        serial = next_serial()
+        try:
+            with cx.branch():
+                given = [Given(None, node, Value(input_type, x, node)), *extras]
+                result = cx.call(callee if is_routine else replace(callee, code=holder), given, node)
+                body = cx.guarded(result.code)
+        finally:
+            layout, cx.layout = cx.layout, outer
+        self.probe = result.type
+        self.generics += made_since(result.type, serial)
+        self.knows_elements |= not is_routine
+        arguments = [(extra.name, extra.value.type) for extra in extras if extra.value]
+        stage = ty.Stage(callee.type, arguments, cx.span(node), layout if is_routine or extras else [])
+        if is_plain_call(body, holder, [x]):
+            return stage, unplaced(callee.code)
+        names = [name for name in mentioned(input_type) if name in self.generics]
+        if is_routine:
+            return stage, ir.Lambda([x], [input_type], names, body, as_module=True)
+        types = [ty.ANYTHING, input_type]
+        return stage, ir.Lambda([holder, x], types, names, body, True, unplaced(callee.code))
+
+
+def _first_signature(type_: ty.Type) -> ty.Signature | None:
+    found: ty.Type | None = type_
+    if isinstance(type_, ty.Chain):
+        return _first_signature(type_.stages[0].callee)
+    if isinstance(type_, ty.Model):
+        forward = find_member(type_, "forward")
+        routine = forward.type if forward else None
+        found = ty.Routine(routine.overloads, type_.arguments) if isinstance(routine, ty.Routine) else None
+    if isinstance(found, ty.Routine):
+        found = Substitution(found.bound)(found.overloads[0])
+    return found if isinstance(found, ty.Signature) else None
+
+
+def build_chain(call: Invocation) -> Value:
+    cx = call.cx
+    builder, stages, codes = _Builder(cx), [], []
+    if not call.site.given:
+        raise cx.refusal("E0301", "a chain needs a stage", call.node, "`Identity()` does nothing")
+    for given in call.site.given:
+        node, given.value = given.node, Value(ty.UNKNOWN, ir.NOTHING, given.node)
+        try:
+            if not isinstance(node, t.Expr):
+                raise cx.refusal("E0301", "nothing can be piped into `Chain`", call.site.written)
+            stage, code = builder.stage(node)
+            stages.append(stage)
+            codes.append(code)
+        except Refusal as refusal:
+            cx.recover(refusal, node)
+            builder.probe = None
+    parts = [getattr(stage.callee, "built", None) for stage in stages]
+    new = [span for span in parts if span and cx.only_called.pop(span, None)]
+    if len(stages) < len(call.site.given):
+        raise Refusal(None)
+    span = cx.span(call.node)
+    if new:
+        cx.only_called[span] = "Chain"
+    code = ir.template("ops.Chain(*{stages})", stages=ir.Items(codes))
+    return placed(cx, Value(ty.Chain(stages, span), code, call.node, call.site))
+
+
+def call_chain(cx: Context, callee: Value, chain: ty.Chain, site: CallSite) -> Value:
+    if len(site.given) != 1 or site.given[0].name:
+        raise cx.refusal("E0301", "a chain takes one argument", site.written)
+    given = site.given[0]
+    if given.value is None and isinstance(given.node, t.Expr):
+        given.value = cx.infer(given.node)
+    assert given.value is not None
+    known(given.value)
+    type_, argument = given.value.type, given.value.code
+    if isinstance(type_, ty.Tensor) and type_.dtype in EXPLICIT_FLOATS:
+        type_, argument = replace(type_, dtype="float"), cast(argument, "float")
+    is_written = not (isinstance(argument, ir.Local) and argument.symbol.kind == "temporary")
+    module, wrap = once(callee.code, "chain")
+    serial, guards = next_serial(), []
+    for index, stage in enumerate(chain.stages):
+        part = Value(stage.callee, ir.template(f"{{chain}}[{index}]", chain=module), callee.node)
+        value = Value(type_, ir.NOTHING, given.node)
+        result = _rerun(cx, stage, part, value, site, at_stage=bool(index) or not is_written)
+        guards += [guard for guard in ir.walk(result.code) if isinstance(guard, ir.Guard)]
+        type_ = result.type
+    # A size that only exists inside the chain is checked by the stages themselves.
+    outer = [g for g in guards if all(v.serial < serial for v in _roots(g))]
+    cx.guards += outer
+    code = ir.Call(module, [(None, argument)], "module" if outer == guards else "plain")
+    return Value(type_, wrap(cx.bind(cx.guarded(code), type_, made_since(type_, serial))), site.node)
+
+
+def _roots(guard: ir.Guard) -> frozenset[Var]:
+    return guard.condition.left.expanded.variables | guard.condition.right.expanded.variables
+
+
+def _rerun(cx: Context, stage: ty.Stage, part: Value, value: Value, site: CallSite, at_stage: bool) -> Value:
+    node = value.node
+    given = [Given(name, node, Value(type_, ir.NOTHING, node)) for name, type_ in stage.arguments]
+    outer = cx.layout, cx.guards
+    cx.layout, cx.guards = [], []
+    try:
+        with cx.unrecorded() as warnings:
+            result = cx.call(part, [Given(None, node, value), *given], site.written)
+        for (then, guessed), (shape, index) in zip(stage.layout, cx.layout, strict=False):
+            if position(then, guessed) not in (rank_of(shape[:index]), -rank_of(shape[index:])):
+                message = f"this stage cannot tell where `{shape[index]}` stands in `{show(value.type)}`"
+                advice = "give the chain a type, as in `layer body: fn([b C h w]) -> ... = Chain(...)`"
+                raise cx.refusal("E0602", message, node, advice)
+        result.code = cx.guarded(result.code)
+    except Refusal as refusal:
+        if refusal.diagnostic:
+            _relocate(cx, refusal.diagnostic, stage, site, at_stage)
+        raise
+    finally:
+        cx.layout, cx.guards = outer
+    cx.analysis.diagnostics += [_relocate(cx, one, stage, site, at_stage) for one in warnings]
+    return result
+
+
+def _relocate(cx: Context, diagnostic: Diagnostic, stage: ty.Stage, site: CallSite, at_stage: bool) -> Diagnostic:
+    here = cx.span(site.node)
+    is_here = diagnostic.span.path == here.path and here.start <= diagnostic.span.start < here.end
+    diagnostic.fixes = []
+    diagnostic.related = [label for label in diagnostic.related if label.span != diagnostic.span]
+    if not is_here or stage.span == diagnostic.span:
+        return diagnostic
+    if at_stage and stage.span.path == here.path:
+        diagnostic.span = stage.span
+        is_inside = here.start <= stage.span.start < here.end
+        return diagnostic.also(None if is_inside else here, "for this call")
+    return diagnostic.also(stage.span, "in this stage of the chain")

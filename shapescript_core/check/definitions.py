@@ -1,0 +1,125 @@
+"""A file's `dim`s and `const`s, and the members of a model."""
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Symbol, Value
+from shapescript_core.check.annotations import Reader
+from shapescript_core.check.callables import as_expected
+from shapescript_core.check.context import known
+from shapescript_core.check.expressions import Checker
+from shapescript_core.check.fitting import Target, solve
+from shapescript_core.check.joins import made_since
+from shapescript_core.check.statements import define_dim
+from shapescript_core.sizes import next_serial
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.kinds import FLOATS, Intent
+from shapescript_core.types.printing import show
+
+# What an `nn.Module` already has. A member of that name would break it.
+MODULE_NAMES = frozenset(
+    """T_destination add_module apply bfloat16 buffers call_super_init children compile cpu cuda
+    double dump_patches eval extra_repr float get_buffer get_extra_state get_parameter
+    get_submodule half ipu load_state_dict modules mtia named_buffers named_children named_modules
+    named_parameters parameters register_backward_hook register_buffer register_forward_hook
+    register_forward_pre_hook register_full_backward_hook register_full_backward_pre_hook
+    register_load_state_dict_post_hook register_load_state_dict_pre_hook register_module
+    register_parameter register_state_dict_post_hook register_state_dict_pre_hook requires_grad_
+    set_extra_state set_submodule share_memory state_dict to to_empty train training type xpu
+    zero_grad _apply _backward_hooks _backward_pre_hooks _buffers _call_impl _compiled_call_impl
+    _forward_hooks _forward_hooks_always_called _forward_hooks_with_kwargs _forward_pre_hooks
+    _forward_pre_hooks_with_kwargs _get_backward_hooks _get_backward_pre_hooks _get_name
+    _is_full_backward_hook _load_from_state_dict _load_state_dict_post_hooks
+    _load_state_dict_pre_hooks _maybe_warn_non_full_backward_hook _modules _named_members
+    _non_persistent_buffers_set _parameters _register_load_state_dict_pre_hook
+    _register_state_dict_hook _replicate_for_data_parallel _save_to_state_dict _slow_forward
+    _state_dict_hooks _state_dict_pre_hooks _version _wrapped_call_impl""".split()  # noqa: SIM905
+)
+
+
+def define(cx: Checker, node: t.Definition, symbol: Symbol) -> ir.Code:
+    """Gives `symbol` its type, and returns the code of its value. May raise `Refusal`."""
+    is_member = cx.item.parent is not None
+    declared = None
+    if node.annotation:
+        declared = symbol.type = Reader(cx).read(node.annotation)
+    if cx.program.is_library and declared:
+        symbol.spelling = ty.axis_of(cx.infer_size(node.value).type)
+        return ir.NOTHING
+    serial = next_serial()
+    if node.keyword == "dim":
+        value = cx.infer_size(node.value)
+        define_dim(cx, symbol, value)
+    else:
+        value = as_expected(cx, cx.infer(node.value, declared), declared)
+        if declared:
+            fitted, _ = solve(cx, value, declared, Target(f"the type of `{symbol.name}`"), ())
+            is_exact = isinstance(declared, ty.Tensor | ty.Signature | ty.Union | ty.List)
+            value = _with_length(fitted, value) if is_exact else value
+        known(value)
+        symbol.type = _member_type(cx, node, value, declared is not None)
+    code = cx.guarded(value.code)
+    if is_member:
+        _keep_sizes(cx, symbol, serial)
+    elif any(isinstance(part, ir.Call | ir.Ambient | ir.Bind) for part in ir.walk(code)):
+        symbol.type = ty.UNKNOWN
+        advice = "compute it from numbers and other declarations; a function may have its own `dim`"
+        raise cx.refusal("E0411", f"a file's `{node.keyword}` must be known before the program runs", node.value, advice)
+    return _stored(node.keyword, symbol.type, code)
+
+
+def _with_length(fitted: Value, value: Value) -> Value:
+    if isinstance(fitted.type, ty.List) and isinstance(value.type, ty.List):
+        fitted.type = ty.List(fitted.type.element, fitted.type.length or value.type.length)
+    return fitted
+
+
+def _member_type(cx: Checker, node: t.Definition, value: Value, is_declared: bool) -> ty.Type:
+    type_, keyword = value.type, node.keyword
+    leaves = [p for p in ty.parts(type_) if p is not ty.NONE and not isinstance(p, ty.List | ty.Union)]
+    if keyword == "const":
+        if all(isinstance(p, ty.Int | ty.Float | ty.Bool | ty.Str | ty.Tuple | ty.Dtype) for p in leaves):
+            return type_
+        advice = "a model's `state` holds a fixed tensor; elsewhere, make it in a function"
+        raise cx.refusal("E0302", f"a `const` is a number, bool or string, not `{show(type_)}`", node.value, advice)
+    if keyword == "layer":
+        if all(ty.is_callable(part) or part is ty.NEVER for part in leaves):
+            if isinstance(type_, ty.Routine):
+                advice = "declare its function type, or wrap it: `Chain(relu)`"
+                raise cx.refusal("E0602", "a function is no layer by itself", node.value, advice)
+            return type_
+        advice = "a tensor is a `param` or a `state`" if ty.holds_tensors(type_) else "other values are `const`s"
+        raise cx.refusal("E0602", f"a `layer` is a model or a list of models, not `{show(type_)}`", node.value, advice)
+    tensor = leaves[0] if len(leaves) == 1 else None
+    if not isinstance(tensor, ty.Tensor) or (keyword == "state" and isinstance(type_, ty.List)):
+        advice = "a model is a `layer`" if ty.is_callable(type_) else "`tensor` and `full` make one from numbers"
+        raise cx.refusal("E0602", f"a `{keyword}` is a tensor, not `{show(type_)}`", node.value, advice)
+    if keyword == "param" and tensor.dtype not in (*FLOATS, "complex"):
+        raise cx.refusal("E0602", "only floats can be trained", node.value, "make it a `state`")
+    if keyword == "param" and is_declared and tensor.kind:
+        advice = "training would not keep it true; apply `softplus` or `softmax` where it is used"
+        raise cx.refusal("E0602", "a `param` has no value kind", node.annotation or node, advice)
+    keeps_kind = is_declared or (keyword == "state" and tensor.kind and tensor.kind.index and tensor.kind.intent > Intent.INCIDENTAL)
+    return type_ if keeps_kind else _without_kinds(type_)
+
+
+def _without_kinds(type_: ty.Type) -> ty.Type:
+    if isinstance(type_, ty.List):
+        return ty.List(_without_kinds(type_.element), type_.length)
+    if isinstance(type_, ty.Union):
+        return ty.optional(_without_kinds(ty.present(type_)))
+    return ty.Tensor(type_.shape, type_.dtype) if isinstance(type_, ty.Tensor) else type_
+
+
+def _keep_sizes(cx: Checker, symbol: Symbol, serial: int) -> None:
+    """A size that an initialiser decides is stored in the instance, for its methods to read."""
+    for index, var in enumerate(made_since(symbol.type, serial)):
+        var.owner = Symbol(f"_{symbol.name}_size{index or ''}", "axis", var.origin, item=cx.item.parent)
+
+
+def _stored(keyword: str, type_: ty.Type, code: ir.Code) -> ir.Code:
+    if keyword == "param":
+        return ir.template("ops.parameter({x})", x=code)
+    if keyword == "state":
+        return ir.template("ops.stored({x})", x=code)
+    is_module = isinstance(type_, ty.Model | ty.Chain)
+    return ir.template("ops.layer({x})", x=code) if keyword == "layer" and not is_module else code

@@ -1,0 +1,175 @@
+"""The checker of expressions: sends each sort of node to its rule, and recovers from mistakes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from shapescript_core import limits
+from shapescript_core.check import calls, conditions, names, operators, sequences
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import PLACEHOLDER, Given, Value
+from shapescript_core.check.arguments import as_given
+from shapescript_core.check.callables import adapt, as_expected
+from shapescript_core.check.cells import TooDeep
+from shapescript_core.check.chains import split_stage
+from shapescript_core.check.comprehensions import comprehension
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.indexing import subscript
+from shapescript_core.check.joins import Joiner, outside
+from shapescript_core.check.members import attribute
+from shapescript_core.check.retype import retype
+from shapescript_core.check.strings import formatted
+from shapescript_core.sizes import TooLarge, next_serial
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.printing import show
+
+Expected = ty.Type | None
+
+
+class Checker(Context):
+    def infer(self, expr: t.Expr, expected: Expected = None) -> Value:
+        return self.attempt(_RULES[type(expr)], expr, expected)
+
+    def attempt(self, rule: "Callable[[Checker, Any, Expected], Value]", node: t.Node, expected: Expected) -> Value:
+        outer, wants_size, self.guards = self.guards, self.wants_size, []
+        try:
+            value = rule(self, node, expected)
+            if type(value.type) is ty.Range and expected is not ty.LAZY:
+                value = sequences.materialised(self, value)
+            if self.guards:
+                value.code = ir.Guarded(self.guards, value.code)
+        except (Refusal, TooLarge, TooDeep) as failure:
+            value = self.recover(as_refusal(self, failure, node), node)
+        self.guards, self.wants_size = outer, wants_size
+        self.analysis.types.append((node, value.type))
+        return value
+
+    def call(self, callee: Value, given: list[Given], node: t.Node) -> Value:
+        return calls.call(self, callee, given, node, node, piped=bool(given))
+
+    def adapt(self, value: Value, wanted: ty.Signature) -> ir.Code:
+        return adapt(self, value, wanted)
+
+
+def as_refusal(cx: Context, failure: Exception, node: t.Node) -> Refusal:
+    if isinstance(failure, Refusal):
+        return failure
+    if isinstance(failure, TooLarge):
+        message = "this size is too large, or has too many terms"
+    else:
+        message = f"more than {limits.DEPENDENCY_DEPTH} declarations wait on one another here"
+    return cx.refusal("E0104", message, node)
+
+
+def _literal(cx: Checker, node: t.Literal, expected: Expected) -> Value:
+    value = node.value
+    type_: ty.Type = ty.NONE
+    if isinstance(value, bool):
+        type_ = ty.Bool(value)
+    elif isinstance(value, int):
+        type_ = ty.int_of(value)
+    elif value is not None:
+        type_ = ty.Str(value) if isinstance(value, str) else ty.Float(value)
+    return Value(type_, ir.Const(value), node)
+
+
+def _call(cx: Checker, node: t.Call, expected: Expected) -> Value:
+    outer, cx.wants_size = cx.wants_size, False
+    callee = cx.attempt(lambda *_: _callee(cx, node), node.callee, None)
+    cx.wants_size, cx.expected = outer, expected
+    return calls.call(cx, callee, as_given(node.arguments), node, node, piped=False)
+
+
+def _callee(cx: Checker, call: t.Call) -> Value:
+    if isinstance(call.callee, t.Attribute):
+        return attribute(cx, call.callee, call)
+    return _RULES[type(call.callee)](cx, call.callee, None)
+
+
+def _pipeline(cx: Checker, node: t.Pipeline, expected: Expected) -> Value:
+    outer, cx.wants_size = cx.wants_size, False
+    value = cx.infer(node.head)
+    for stage in node.stages:
+        first, piped = len(cx.analysis.diagnostics), value
+        whole = t.Node(node.start, stage.end)
+        value = cx.attempt(lambda *_: _stage(cx, piped, stage, whole), stage, expected)  # noqa: B023
+        value.node = whole
+        if "\n" in cx.item.text[node.start : stage.start]:
+            _point_at_stage(cx, first, piped, stage)
+    cx.wants_size = outer
+    return value
+
+
+def _stage(cx: Checker, piped: Value, stage: t.Pipe | t.Retype, whole: t.Node) -> Value:
+    if isinstance(stage, t.Retype):
+        return retype(cx, piped, stage, whole)
+    target = stage.target
+    if isinstance(target, t.Name) and target.id == PLACEHOLDER:
+        raise cx.at_cursor("stage", piped.type)
+    callee, given = split_stage(cx, target, in_chain=False)
+    cx.expected = None
+    return calls.call(cx, callee, [Given(None, piped.node, piped), *given], whole, target, piped=True)
+
+
+def _point_at_stage(cx: Checker, first: int, piped: Value, stage: t.Node) -> None:
+    """In a pipeline of several lines, a complaint about the piped value belongs on the stage's."""
+    here, before = cx.span(stage.target if isinstance(stage, t.Pipe) else stage), cx.span(piped.node)
+    for diagnostic in cx.analysis.diagnostics[first:]:
+        diagnostic.related = [label for label in diagnostic.related if label.span != before]
+        if diagnostic.span == before:
+            diagnostic.span = here
+            diagnostic.label = diagnostic.label.replace("this is", "this gets", 1)
+
+
+def _conditional(cx: Checker, node: t.Conditional, expected: Expected) -> Value:
+    condition, serial = conditions.test(cx, node.condition), next_serial()
+    expected = None if expected is ty.LAZY else expected
+    values, facts = [], []
+    for outcome, expr in ((True, node.then), (False, node.otherwise)):
+        with cx.branch():
+            cx.learn(conditions.outcomes(condition)[outcome])
+            values.append(as_expected(cx, cx.infer(expr, expected), expected))
+            facts.append(cx.facts)
+    a, b = (outside(value.type, serial) for value in values)
+    for value in values:
+        cx.escapes(value.type)
+    if ty.is_unknown(a) or ty.is_unknown(b):
+        joined: ty.Type | None = b if ty.is_unknown(a) else a
+    else:
+        joined = Joiner(facts[0], facts[1], cx.facts)(a, b)
+    if joined is None:
+        code = "E0409" if type(a) is type(b) else "E0302"
+        diagnostic = cx.diagnostic(code, "the two branches have different types", node.otherwise, f"this is `{show(b)}`")
+        diagnostic.also(cx.span(node.then), f"this is `{show(a)}`")
+        if ty.is_callable(a) and ty.is_callable(b):
+            diagnostic.help("declare a function type that both have, as in `layer f: fn([b D]) -> [b D] = ...`")
+        raise Refusal(diagnostic)
+    return cx.opened(Value(joined, ir.Choice(condition.code, values[0].code, values[1].code), node))
+
+
+def _misplaced(cx: Checker, node: t.Expr, expected: Expected) -> Value:
+    if isinstance(node, t.Invalid):
+        raise Refusal(None)
+    raise cx.refusal("E0106", f"`{cx.text(node)}` cannot stand here", node)
+
+
+_RULES: dict[type, Callable[[Checker, Any, Expected], Value]] = {
+    t.Name: lambda cx, node, _: names.name_value(cx, node),
+    t.Decided: lambda cx, node, _: names.name_value(cx, node.name),
+    t.Literal: _literal,
+    t.FString: lambda cx, node, _: formatted(cx, node),
+    t.Paren: lambda cx, node, expected: replace(cx.infer(node.inner, expected), node=node),
+    t.Tuple: sequences.tuple_of,
+    t.List: sequences.list_of,
+    t.Comprehension: comprehension,
+    t.Unary: lambda cx, node, _: operators.unary(cx, node),
+    t.Binary: lambda cx, node, _: operators.binary(cx, node),
+    t.ChainedComparison: lambda cx, node, _: operators.chained(cx, node),
+    t.Conditional: _conditional,
+    t.Call: _call,
+    t.Attribute: lambda cx, node, _: attribute(cx, node),
+    t.Subscript: lambda cx, node, _: subscript(cx, node),
+    t.Pipeline: _pipeline,
+    **dict.fromkeys((t.Dots, t.Slice, t.Group, t.Invalid), _misplaced),
+}

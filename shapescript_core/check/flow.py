@@ -1,0 +1,107 @@
+"""What is known at a point of a body, and what is left of it where two paths meet."""
+
+from dataclasses import dataclass, replace
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Symbol, Variable
+from shapescript_core.check.assignments import settle
+from shapescript_core.check.context import Context
+from shapescript_core.check.joins import Joiner, outside
+from shapescript_core.check.mismatches import difference
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.sizes import Facts
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, matches
+from shapescript_core.types.printing import show
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class State:
+    variables: dict[str, Variable]
+    axes: dict[str, Symbol]
+    facts: Facts
+
+    @staticmethod
+    def of(cx: Context) -> "State":
+        return State(dict(cx.variables), dict(cx.axes), cx.facts)
+
+    def restore(self, cx: Context) -> None:
+        cx.variables, cx.axes, cx.facts = dict(self.variables), dict(self.axes), self.facts
+
+
+def merge(cx: Context, before: State, paths: list[State], node: t.Node, serial: int) -> list[ir.Statement]:
+    """Leaves `cx` at the point where the branches of `node` meet."""
+    if len(paths) < 2:
+        (paths[0] if paths else before).restore(cx)
+        return []
+    a, b = paths
+    before.restore(cx)
+    cx.axes |= {name: one for name, one in a.axes.items() if _same_axis(cx, one, b.axes.get(name))}
+    join, statements = Joiner(a.facts, b.facts, before.facts), []
+    for name in a.variables | b.variables:
+        ours, theirs = a.variables.get(name), b.variables.get(name)
+        either = ours or theirs
+        assert either is not None
+        if ours is theirs:
+            cx.variables[name] = either
+        elif either.symbol.model:
+            cx.variables.pop(name, None)
+        elif ours is None or theirs is None:
+            cx.variables[name] = replace(either, doubt=either.doubt or _first_line(cx, node))
+        elif unusable := next((one for one in (ours, theirs) if one.doubt or one.conflict), None):
+            cx.variables[name] = unusable
+        else:
+            joined = _joined(cx, join, ours, theirs, before.variables.get(name), serial)
+            statements += settle(cx, name, joined, node.start)
+    return statements
+
+
+def _same_axis(cx: Context, a: Symbol, b: Symbol | None) -> bool:
+    if a is b or b is None or not isinstance(a.type, ty.Int) or not isinstance(b.type, ty.Int):
+        return a is b
+    return cx.facts.equal(ty.size_of(a.type), ty.size_of(b.type))
+
+
+def _first_line(cx: Context, node: t.Node) -> t.Node:
+    return t.Node(node.start, node.start + len(cx.text(node).partition("\n")[0]))
+
+
+def _joined(cx: Context, join: Joiner, a: Variable, b: Variable, before: Variable | None, serial: int) -> Variable:
+    pattern = a.pattern or b.pattern
+    if pattern and a.pattern is b.pattern and a.assigned is not b.assigned:
+        is_optional = any(one.type is ty.NONE or isinstance(one.type, ty.Union) for one in (a, b))
+        return Variable(a.symbol, pattern if is_optional else ty.present(pattern), None, pattern, a.fresh)
+    later, earlier = (a, b) if before and b.assigned is before.assigned else (b, a)
+    type_ = join(outside(a.type, serial), outside(b.type, serial))
+    if type_ is not None:
+        kept = pattern if a.pattern is b.pattern else None
+        call = a.call if a.call is b.call else None
+        return Variable(a.symbol, type_, call, kept, a.fresh, assigned=later.assigned)
+    conflict = changed_type(cx, earlier, later, "the branches of this `if`")
+    if before is None or before.leftover:
+        return Variable(a.symbol, ty.UNKNOWN, conflict=conflict)
+    cx.analysis.diagnostics.append(conflict)
+    return Variable(a.symbol, ty.UNKNOWN)
+
+
+def changed_type(cx: Context, earlier: Variable, later: Variable, place: str) -> Diagnostic:
+    name, old, new = later.symbol.name, earlier.type, later.type
+    are_alike = type(ty.present(old)) is type(ty.present(new))
+    message = f"`{name}` must keep its {'shape' if are_alike else 'type'} across {place}"
+    span = cx.span(later.assigned) if later.assigned else later.symbol.span
+    assert span is not None
+    diagnostic = Diagnostic("E0409" if are_alike else "E0302", message, span, f"this makes it `{show(new)}`")
+    diagnostic.also(cx.span(earlier.assigned) if earlier.assigned else earlier.symbol.span, f"here it is `{show(old)}`")
+    if not isinstance(old, ty.Tensor) or not isinstance(new, ty.Tensor) or len(old.shape) != len(new.shape):
+        return diagnostic
+    pairs = list(zip(old.shape, new.shape, strict=True))
+    changed = [(a, b) for a, b in pairs if not matches(a, b, cx.facts)]
+    if not changed:
+        diagnostic.code, diagnostic.message = "E0502", f"`{name}` must keep its dtype across {place}"
+        return diagnostic.help("convert one of them with `to`")
+    diagnostic.note(difference(cx, changed[0][1], changed[0][0]))
+    if len(changed) == 1 and isinstance(changed[0][0], Axis):
+        axes = " ".join(str(a) if matches(a, b, cx.facts) else "?n" for a, b in pairs)
+        diagnostic.help(f"if that size is meant to change, declare it so first: `{name}: [{axes}] = ...`")
+    return diagnostic

@@ -1,0 +1,152 @@
+"""`x to SHAPE`: splits, moves, repeats and merges axes by their spellings."""
+
+from shapescript_core.check import code as ir
+from shapescript_core.check import layout
+from shapescript_core.check.analysis import Symbol, Value
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.elements import tensor_of
+from shapescript_core.sizes import ONE, ZERO, Condition
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import (
+    UNIT,
+    Axis,
+    Entry,
+    Group,
+    Shape,
+    matches,
+    merged,
+    show_shape,
+    spelled_alike,
+)
+from shapescript_core.types.broadcast import is_one
+from shapescript_core.types.kinds import moved, transposed
+from shapescript_core.types.printing import described, show
+
+
+def factors_of(entry: Entry) -> tuple[Axis, ...]:
+    """The axes merged into a product, or into a name that was declared as one."""
+    while isinstance(entry, Axis):
+        owner = entry.size.var.owner if entry.size.var else None
+        if entry.factors or not isinstance(owner, Symbol) or owner.spelling is None:
+            return entry.factors
+        entry = owner.spelling
+    return ()
+
+
+def _every_part(entry: Entry) -> list[Entry]:
+    return [entry, *(part for factor in factors_of(entry) for part in _every_part(factor))]
+
+
+def _leaves(entry: Entry, others: list[Entry]) -> list[Entry]:
+    """`entry`, split as far as it must be to find its parts among `others`."""
+    factors = factors_of(entry)
+    if not factors or any(spelled_alike(entry, other) and _same_parts(entry, other) for other in others):
+        return [entry]
+    parts = [leaf for factor in factors for leaf in _leaves(factor, others)]
+    is_needed = any(spelled_alike(part, other) for part in parts for other in others)
+    return parts if is_needed or (isinstance(entry, Axis) and entry.factors) else [entry]
+
+
+def _same_parts(a: Entry, b: Entry) -> bool:
+    """`4*h` and `h*4` are equal sizes, but not the same merge."""
+    if not (isinstance(a, Axis) and isinstance(b, Axis) and a.factors and b.factors):
+        return True
+    return [factor.size for factor in a.factors] == [factor.size for factor in b.factors]
+
+
+def rearranged(cx: Context, value: Value, target: Shape, node: t.Node) -> tuple[ty.Tensor, ir.Code]:
+    tensor = tensor_of(value)
+    wanted = [part for entry in target for part in _every_part(entry)]
+    split = [_leaves(entry, wanted) for entry in tensor.shape]
+    sources = [leaf for leaves in split for leaf in leaves]
+    merges = [_leaves(entry, sources) for entry in target]
+    leaves = [leaf for parts in merges for leaf in parts]
+    origins = _pair(cx, sources, leaves)
+    for at, entry in enumerate(sources):
+        if at not in origins and not (isinstance(entry, Axis) and cx.facts.equal(entry.size, ONE)):
+            raise _dropped(cx, value, entry, target, [leaves[i] for i, o in enumerate(origins) if o is None], node)
+    code, shape = value.code, tensor.shape
+    for index in reversed(range(len(shape))):
+        if len(split[index]) > 1:
+            sizes = ir.shape(tuple(split[index]))
+            code = ir.template("{x}.unflatten({dim}, {sizes})", x=code, dim=layout.dim(shape, index), sizes=sizes)
+            shape = (*shape[:index], *split[index], *shape[index + 1 :])
+    kept = sorted(origin for origin in origins if origin is not None)
+    for index in reversed(range(len(shape))):
+        if index not in kept:
+            code, shape = layout.along("squeeze", code, shape, index), shape[:index] + shape[index + 1 :]
+    order = [kept.index(origin) for origin in origins if origin is not None]
+    code, shape = layout.permuted(code, shape, order), tuple(shape[at] for at in order)
+    code = _with_new_axes(cx, code, shape, tuple(leaves), origins, node)
+    shape, stop = tuple(leaves), len(leaves)
+    for parts in reversed(merges):
+        start = stop - len(parts)
+        if len(parts) > 1:
+            code, shape = layout.flattened(code, shape, start, stop), (*shape[:start], merged(parts), *shape[stop:])
+        stop = start
+    kind = moved(tensor.kind, _new_place(tensor, split, merges, origins))
+    is_moved = order != sorted(order)
+    return ty.Tensor(target, tensor.dtype, transposed(kind) if is_moved else kind, whole=tensor.whole), code
+
+
+def _pair(cx: Context, sources: list[Entry], leaves: list[Entry]) -> list[int | None]:
+    """For each leaf of the target, the source that it takes. Axes spelled alike keep their order."""
+    origins: list[int | None] = [None] * len(leaves)
+    for same in (spelled_alike, lambda a, b: matches(a, b, cx.facts)):
+        for index, leaf in enumerate(leaves):
+            free = (at for at, source in enumerate(sources) if at not in origins and not is_one(source))
+            if origins[index] is None and not is_one(leaf):
+                origins[index] = next((at for at in free if same(sources[at], leaf)), None)
+    ones = [at for at, source in enumerate(sources) if is_one(source)]
+    for at in ones:
+        if at < len(leaves) and is_one(leaves[at]) and len(sources) == len(leaves):
+            origins[at] = at
+    return origins
+
+
+def _with_new_axes(
+    cx: Context, code: ir.Code, shape: Shape, leaves: Shape, origins: list[int | None], node: t.Node
+) -> ir.Code:
+    new = [index for index, origin in enumerate(origins) if origin is None]
+    for index in new:
+        leaf = leaves[index]
+        if isinstance(leaf, Axis):
+            cx.require(Condition(leaf.size, ">=", ZERO), "a size", node, "E0411")
+    if any(isinstance(leaves[index], Group) for index in new):
+        placement = [index for index, origin in enumerate(origins) if origin is not None]
+        code = layout.aligned(code, shape, list(placement), leaves, full_rank=True)
+    else:
+        for index in new:
+            shape = (*shape[:index], UNIT, *shape[index:])
+            code = layout.along("unsqueeze", code, shape, index)
+    return code if all(is_one(leaves[index]) for index in new) else layout.expanded(code, leaves)
+
+
+def _new_place(
+    tensor: ty.Tensor, split: list[list[Entry]], merges: list[list[Entry]], origins: list[int | None]
+) -> int | None:
+    """Where the axis of the tensor's kind ends up, if it stays whole."""
+    over = tensor.kind.over if tensor.kind else None
+    if over is None or len(split[over]) > 1:
+        return None
+    source = sum(map(len, split[:over]))
+    places = [index if len(parts) == 1 else None for index, parts in enumerate(merges) for _ in parts]
+    return places[origins.index(source)] if source in origins else None
+
+
+def _dropped(cx: Context, value: Value, entry: Entry, target: Shape, new: list[Entry], node: t.Node) -> Refusal:
+    message = f"`{show_shape(target)}` leaves out the axis {described(entry)}"
+    diagnostic = cx.diagnostic("E0408", message, node, "`to` moves axes by their spellings")
+    diagnostic.also(cx.span(value.node), f"this is `{show(value.type)}`")
+    parts = merged(new)
+    if isinstance(entry, Axis) and new and cx.facts.equal(parts.size, entry.size):
+        named = show_shape(parts if other is entry else other for other in tensor_of(value).shape)
+        diagnostic.help(f"name it first, with `as {named}`")
+        start = value.node.end
+        diagnostic.fix(f"Add `as {named}`", (cx.span(t.Node(start, start)), f" as {named}"))
+    elif new:
+        diagnostic.help("`as` renames an axis, or names its parts, as in `as [b t H*Dh]`")
+    else:
+        diagnostic.help(f"reduce it first, as in `mean(over={str(entry).removeprefix('..')})`, or index it")
+    return Refusal(diagnostic)

@@ -1,0 +1,87 @@
+"""Where models are built, and whether anything can train them."""
+
+from dataclasses import replace
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.context import Context
+from shapescript_core.check.imports import declared
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.program import Item
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.types import model as ty
+
+_PLACED = "{model}.to({device}, {dtype})"
+
+
+def built(call: Invocation, value: Value) -> Value:
+    """Notes that `value` is a new model."""
+    cx, span = call.cx, call.cx.span(call.node)
+    assert isinstance(value.type, ty.Model)
+    if cx.role == "initialiser":
+        if not cx.is_conditional:
+            cx.analysis.builds.append((value.type.constructor.symbol.item, span))
+    elif not cx.is_in_main:
+        cx.only_called[span] = call.site.name
+    return replace(value, type=replace(value.type, built=span))
+
+
+def placed(cx: Context, value: Value) -> Value:
+    """A model that a function builds is put at the call's precision and device."""
+    if cx.role == "initialiser":
+        return value
+    return replace(value, code=ir.template(_PLACED, model=value.code, device=ir.DEVICE, dtype=ir.DTYPE))
+
+
+def unplaced(code: ir.Code) -> ir.Code:
+    """For a part of something that is placed as a whole."""
+    return code.parts["model"] if isinstance(code, ir.Template) and code.text == _PLACED else code
+
+
+def report_untrained(cx: Context) -> None:
+    for span, name in cx.only_called.items():
+        if cx.role != "method" and span not in cx.called:
+            continue
+        message = f"`{name}` is built anew on each call, so it is never trained"
+        diagnostic = Diagnostic("E0601", message, span, "its weights start afresh here")
+        advice = f"make it a member of the model, as in `layer part = {name}(...)`"
+        if cx.role != "method":
+            advice = f"make this function a `model`, with `layer part = {name}(...)` and a `fn forward`"
+        cx.analysis.diagnostics.append(diagnostic.help(advice))
+
+
+def has_parameters(type_: ty.Type, visited: tuple[Item, ...] = ()) -> bool:
+    """False only if it certainly has none."""
+    match type_:
+        case ty.Model():
+            item: Item = type_.constructor.symbol.item
+            members = item.members.all().values() if item.members and item not in visited else ()
+            inner = [declared(member).type for member in members if member.keyword == "layer"]
+            inner += [p.type for p in type_.constructor.parameters if ty.is_callable(p.type)]
+            return (
+                getattr(item.parsed.node, "extern", False)
+                or any(member.keyword == "param" for member in members)
+                or any(has_parameters(one, (*visited, item)) for one in inner)
+            )
+        case ty.Chain():
+            return any(has_parameters(stage.callee, visited) for stage in type_.stages)
+        case ty.Routine():
+            return bool(type_.overloads[0].symbol.kind == "method")
+        case ty.Tuple() | ty.List() | ty.Union():
+            return any(has_parameters(part, visited) for part in ty.parts(type_)[1:])
+    return type_ is ty.UNKNOWN or isinstance(type_, ty.Signature)
+
+
+def builds_itself(model: Item, start: Item) -> bool:
+    """Whether building `start` always builds `model`."""
+    pending, seen = [start], {start}
+    for item in pending:
+        if item is model:
+            return True
+        is_own = item.members and not item.file.program.is_library
+        for member in item.members.all().values() if item.members and is_own else ():
+            if member.keyword == "layer":
+                found = {other for other, _ in member.file.program.header(member).builds} - seen
+                seen |= found
+                pending += found
+    return False
