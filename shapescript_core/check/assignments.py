@@ -260,8 +260,12 @@ def enter_loop(cx: Context, target: t.Expr, source: Source | None) -> ir.Loop:
     # Sizes are measured from the targets, unless `_` stands twice and one hides the other.
     is_distinct = len(set(written)) == len(written)
     place, rest = without_copy(element, statements) if is_distinct else (element, statements)
-    numbers = [part.axis for part in ty.parts(range_.element) if isinstance(part, ty.Int)]
-    shows_turn = any(axis and axis.size.var is range_.turn for axis in numbers)
+    numbers = [part.axis for part in _own_parts(range_.element) if isinstance(part, ty.Int)]
+    shows_turn = any(axis and axis.size.linear_in(range_.turn) for axis in numbers)
     shown: list[ty.Generic] = [*range_.fresh, *[range_.turn] * shows_turn]
     measure = ir.Evaluate(target.start, ir.Bind(place, range_.element, shown), for_sizes=True)
     return ir.Loop(place, code, None if shows_turn else range_.turn, [measure, *rest])
+
+
+def _own_parts(type_: ty.Type) -> list[ty.Type]:
+    return [p for e in type_.elements for p in _own_parts(e)] if isinstance(type_, ty.Tuple) else [type_]

@@ -78,6 +78,14 @@ class Spread(Code):
 
 
 @dataclass(slots=True, eq=False, repr=False)
+class Keyword(Code):
+    """Among the items that are spread into a call."""
+
+    name: str
+    value: Code
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class Items(Code):
     elements: list[Code]
     is_list: bool = False

@@ -29,6 +29,7 @@ class Invocation:
 
     `bound` are the sizes of a method's model. `merge` is how the axes of `over=` became one.
     `needs_checks` says that the callee must check at run time what could not be proved here.
+    `varying` has, for each operand that was broadcast, the positions of its own axes.
     """
 
     cx: Context
@@ -40,6 +41,7 @@ class Invocation:
     is_merged_in_code: bool = False
     needs_checks: bool = False
     fresh: list[ty.Generic] = field(default_factory=list)
+    varying: dict[str, list[int | None]] = field(default_factory=dict)
     _solver: Solver | None = None
 
     @property
@@ -103,7 +105,8 @@ class Invocation:
         outer = cx.wants_size
         cx.wants_size = is_size or (outer and bool(self.trait("sizes")))
         is_closed = isinstance(declared, ty.Signature) and not self.signature.generics and not self.bound
-        value = cx.infer(given.node, ty.LAZY if self.trait("lazy") else declared if is_closed else None)
+        expected = declared if is_closed or declared is ty.WEIGHTS else None
+        value = cx.infer(given.node, ty.LAZY if self.trait("lazy") else expected)
         cx.wants_size = outer
         return value
 
@@ -116,8 +119,8 @@ class Invocation:
                 raise Refusal(None)
             if parameter.variadic and isinstance(declared, ty.Over):
                 declared = ty.Int(word="dim")
-                if len(values) == 1 and isinstance(values[0].type, ty.Tuple | ty.List):
-                    values = values[0].elements if values[0].elements is not None else values
+                if len(values) == 1 and values[0].elements is not None:
+                    values = values[0].elements
             try:
                 for value in values:
                     self.cx.escapes(value.type)
@@ -127,7 +130,9 @@ class Invocation:
                 refusal.progress = 1 + count
                 raise
             if parameter.variadic:
-                types, codes = tuple(v.type for v in values), [v.code for v in values]
+                keywords = {given.value: given.name for given in self.assigned.get(parameter.name, ())}
+                types = tuple(value.type for value in values)
+                codes = [ir.Keyword(name, v.code) if (name := keywords.get(v)) else v.code for v in values]
                 node = t.Node(values[0].node.start, values[-1].node.end) if values else self.site.written
                 self.arguments[parameter.name] = Value(ty.Tuple(types), ir.Items(codes), node, elements=values)
             elif values:

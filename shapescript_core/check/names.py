@@ -22,7 +22,7 @@ def member_named(cx: Context, name: str) -> Symbol | None:
     if model is None or model.members is None:
         return None
     items = model.members.items(name)
-    if items and (cx.item.keyword == "fn" or items[0] is not cx.item):
+    if items and not cx.program.is_library and (cx.item.keyword == "fn" or items[0] is not cx.item):
         return declared(items[0])
     return cx.model_parameters.get(name)
 

@@ -34,6 +34,9 @@ def list_of(cx: Context, node: t.List, expected: ty.Type | None) -> Value:
     values = [element_of(cx, element, expected) for element in node.elements]
     known(*values)
     code = ir.Items([value.code for value in values], is_list=True)
+    if expected is ty.WEIGHTS:
+        # What is trained together need not be of one type.
+        return Value(ty.Tuple(tuple(value.type for value in values)), code, node, elements=values)
     if values and all(isinstance(value.type, ty.Int) for value in values):
         sizes = SizeList.of(tuple(ty.size_of(value.type) for value in values))
         return Value(ty.List(ty.Int(), literal(len(values)), sizes), code, node, elements=values)
@@ -94,7 +97,9 @@ def iterated(cx: Context, value: Value) -> tuple[ty.Range, ir.Code]:
     if isinstance(type_, ty.Stream):
         bindings, names = renamed(type_.fresh, cx.span(value.node))
         fresh = tuple(name for name in names if isinstance(name, Var))
-        return ty.Range(Substitution(bindings)(type_.element), None, turn, fresh), ir.Turns(code)
+        facts = tuple(Condition(var.size, ">=", ONE) for var in fresh if type_.is_full)
+        element = Substitution(bindings)(type_.element)
+        return ty.Range(element, None, turn, fresh, facts), ir.Turns(code)
     if isinstance(type_, ty.List):
         element = ty.Int(Axis(type_.sizes.at(turn.size))) if type_.sizes else type_.element
         element, length = ty.UNKNOWN if element is ty.NEVER else element, type_.length

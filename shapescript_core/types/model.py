@@ -118,10 +118,11 @@ class Range(Type):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Stream(Type):
-    """Each element has its own sizes for the names in `fresh`."""
+    """Each element has its own sizes for the names in `fresh`. None is 0 if it `is_full`."""
 
     element: Type
     fresh: tuple[Var, ...] = ()
+    is_full: bool = False
 
 
 @dataclass(slots=True, eq=False, repr=False)

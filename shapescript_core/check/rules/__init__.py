@@ -1,0 +1,43 @@
+"""The shape rules that no signature can state. A declaration names one with `rule = "..."`."""
+
+from collections.abc import Callable
+
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.chains import build_chain
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.rules import (
+    attention,
+    by_index,
+    elementwise,
+    joining,
+    lists,
+    products,
+    training,
+)
+
+RULES: dict[str, Callable[[Invocation], Value]] = {
+    "broadcast": elementwise.broadcast,
+    "loss": elementwise.loss,
+    "matmul": products.matmul_call,
+    "dot": products.dot,
+    "concat": joining.concat,
+    "split": joining.split,
+    "flatten": joining.flatten,
+    "gather": by_index.gather,
+    "put": by_index.put,
+    "attention": attention.attention,
+    "range": lists.range_,
+    "zip": lists.zip_,
+    "enumerate": lists.enumerate_,
+    "reversed": lists.reversed_,
+    "len": lists.length,
+    "extreme": lists.extreme,
+    "rounding": lists.rounding,
+    "tensor": lists.tensor,
+    "grad": training.grad,
+    "batches": training.batches,
+    "optimizer": training.optimizer,
+    "copy": training.copy,
+    "blend": training.blend,
+    "chain": build_chain,
+}

@@ -1,0 +1,130 @@
+"""Scaled dot-product attention, with masks that find the keys' axis by name."""
+
+from shapescript_core.check import code as ir
+from shapescript_core.check import layout
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.builtins import restored_precision, spelled
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.conversions import if_present
+from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype, wrong_dtype
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.mismatches import broadcast_values, difference
+from shapescript_core.check.over import named_by, one_position
+from shapescript_core.check.rearrange import factors_of
+from shapescript_core.sizes import ONE, Condition
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, Entry, Shape, find, has_group, matches, show_shape
+from shapescript_core.types.broadcast import Placement, is_one
+from shapescript_core.types.kinds import FLOATS
+from shapescript_core.types.printing import show
+
+
+def attention(call: Invocation) -> Value:
+    cx = call.cx
+    q, k, v, over = (call.arguments[name] for name in ("q", "k", "v", "over"))
+    for value in (q, k, v):
+        shape = tensor_of(value).shape
+        if tensor_of(value).dtype not in FLOATS:
+            raise wrong_dtype(cx, value, "float")
+        if len(shape) < 2 or has_group(shape[-1:]):
+            raise cx.refusal("E0401", f"`attention` needs a sequence of vectors, not `{show(value.type)}`", value.node)
+    dtype = common_dtype(cx, [q, k, v], elementwise=False)
+    from_end = _keys_position(cx, k, over)
+    orders = [_order(cx, value, from_end) for value in (q, k, v)]
+    shapes = [tuple(tensor_of(value).shape[at] for at in order) for value, order in zip((q, k, v), orders, strict=True)]
+    codes = [layout.permuted(with_dtype(value, dtype), tensor_of(value).shape, order) for value, order in zip((q, k, v), orders, strict=True)]
+    (*batch, queries, width), keys = shapes[0], shapes[1][-2]
+    _require_match(cx, k, shapes[1][-1], q, width)
+    _require_match(cx, v, shapes[2][-2], k, keys)
+    assert isinstance(queries, Axis) and isinstance(keys, Axis) and isinstance(width, Axis)
+    for axis in (keys, width):
+        cx.require(Condition(axis.size, ">=", ONE), "`attention`", call.site.written)
+    is_grouped = all(_shares_heads(cx, tuple(batch), shape[:-2]) for shape in shapes[1:])
+    if is_grouped:
+        _require_match(cx, v, shapes[2][-3], k, shapes[1][-3])
+    for at, value in ((1, k), (2, v)):
+        own, shape = shapes[at], (*batch[:-1], shapes[at][-3]) if is_grouped else tuple(batch)
+        placement = _within(cx, value, own[:-2], q, shape)
+        codes[at] = layout.aligned(codes[at], own, [*placement, len(shape), len(shape) + 1], (*shape, *own[-2:]))
+    parts = dict(zip("qkv", codes, strict=True))
+    for name in ("keep", "bias"):
+        if name in call.arguments:
+            parts[name] = _for_scores(cx, call.arguments[name], name, over, q, (*batch, queries, keys))
+    causal = call.argument("causal").type
+    if not (isinstance(causal, ty.Bool) and causal.value is False):
+        cx.require(Condition(queries.size, "<=", keys.size), "causal `attention`", call.site.written)
+    text = "ops.attention({q}, {k}, {v}, causal={causal}, keep={keep}, bias={bias}, scale={scale}"
+    text += ", dropout={dropout} if {training} else 0.0" * ("dropout" in call.arguments) + ", grouped=True" * is_grouped
+    shape = (*batch, queries, shapes[2][-1])
+    back = [orders[0].index(at) for at in range(len(shape))]
+    result = ty.Tensor(tuple(shape[at] for at in back), dtype)
+    code = layout.permuted(spelled(call, text + ")", **parts), shape, back)
+    return call.finish(result, restored_precision(call, code, result))
+
+
+def _keys_position(cx: Context, k: Value, over: Value) -> int:
+    """Counted from the end. The queries' axis stands in the same place."""
+    shape, wanted = tensor_of(k).shape, named_by(over)
+    is_usual = len(wanted) == 1 and len(shape) - 2 in find(wanted[0], shape[:-1], cx.facts)
+    index = len(shape) - 2 if is_usual else one_position(cx, k, over)
+    if index == len(shape) - 1:
+        advice = f"the last axis holds the vectors: did you mean `over={shape[-2]}`?"
+        raise cx.refusal("E0402", "`over=` names the axis along which the keys are listed", over.node, advice)
+    return len(shape) - index
+
+
+def _order(cx: Context, value: Value, from_end: int) -> list[int]:
+    shape = tensor_of(value).shape
+    index = len(shape) - from_end
+    if index < 0 or not isinstance(shape[index], Axis):
+        message = f"`{show_shape(shape)}` has no axis where the keys have theirs"
+        raise cx.refusal("E0401", message, value.node, "move the axes with `to`")
+    return [*(at for at in range(len(shape) - 1) if at != index), index, len(shape) - 1]
+
+
+def _require_match(cx: Context, value: Value, found: Entry, other: Value, expected: Entry) -> None:
+    if not matches(found, expected, cx.facts):
+        diagnostic = cx.diagnostic("E0401", "these operands of `attention` do not fit", value.node, f"this is `{show(value.type)}`")
+        diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`")
+        raise Refusal(diagnostic.note(difference(cx, found, expected)), (found, expected))
+
+
+def _shares_heads(cx: Context, queries: Shape, keys: Shape) -> bool:
+    """Whether the queries' heads are `Hkv*G`, where the keys' are `Hkv`."""
+    if not queries or len(queries) != len(keys) or matches(queries[-1], keys[-1], cx.facts):
+        return False
+    factors = factors_of(queries[-1])
+    return len(factors) > 1 and matches(factors[0], keys[-1], cx.facts)
+
+
+def _within(cx: Context, value: Value, part: Shape, q: Value, shape: Shape) -> Placement:
+    if len(part) <= len(shape):
+        result, (_, placement) = broadcast_values(cx, [q, value], [shape, part])
+        if all(is_one(a) == is_one(b) for a, b in zip(result, shape, strict=True)):
+            return placement
+    message = f"`{show_shape(part)}` has axes that the queries' `{show_shape(shape)}` lacks"
+    raise cx.refusal("E0404", message, value.node, "repeat the queries along them, with `to`")
+
+
+def _for_scores(cx: Context, value: Value, name: str, over: Value, q: Value, scores: Shape) -> ir.Code:
+    """A mask or a bias, laid out as the scores are."""
+    tensor = ty.present(value.type)
+    if not isinstance(tensor, ty.Tensor):
+        return value.code
+    is_optional = tensor is not value.type
+    value = Value(tensor, value.code, value.node)
+    if tensor.dtype not in ({"bool"} if name == "keep" else FLOATS):
+        raise wrong_dtype(cx, value, "bool" if name == "keep" else "float")
+    shape, last = tensor.shape, len(scores) - 1
+    found = find(named_by(over)[0], shape, cx.facts) if named_by(over) else []
+    if shape and (matches(shape[-1], scores[-1], cx.facts) or is_one(shape[-1])) and not found:
+        found = [len(shape) - 1]
+    order = [at for at in range(len(shape)) if at not in found[-1:]]
+    placement = _within(cx, value, tuple(shape[at] for at in order), q, scores[:-1])
+    order, placement = order + found[-1:], [*placement, *[last] * bool(found)]
+
+    def laid_out(code: ir.Code) -> ir.Code:
+        code = layout.permuted(code, shape, order)
+        return layout.aligned(code, tuple(shape[at] for at in order), placement, scores)
+
+    return if_present(cx, value.code, laid_out) if is_optional else laid_out(value.code)

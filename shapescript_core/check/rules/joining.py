@@ -1,0 +1,126 @@
+"""Joins tensors along an axis, and cuts one into parts of given sizes."""
+
+from dataclasses import replace
+
+from shapescript_core.check import code as ir
+from shapescript_core.check import layout
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.mismatches import difference, show_origins
+from shapescript_core.check.over import named_by, one_position
+from shapescript_core.sizes import ONE, ZERO, Condition
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, Entry, Shape, best_spelling, find, matches, merged, spelled_alike
+from shapescript_core.types.kinds import Kind, moved, shared
+from shapescript_core.types.printing import show
+
+
+def _cut_kind(kind: Kind | None, index: int) -> Kind | None:
+    return moved(kind, None) if kind and kind.over == index else kind
+
+
+def concat(call: Invocation) -> Value:
+    cx, over = call.cx, call.arguments["over"]
+    if "parts" not in call.arguments:
+        return _concat_list(call, call.arguments["xs"], over)
+    parts = call.variadic("parts")
+    if not parts:
+        raise cx.refusal("E0301", "`concat` needs tensors", call.site.written)
+    for part in parts[1:]:
+        if len(tensor_of(part).shape) != len(tensor_of(parts[0]).shape):
+            raise _unlike(cx, part, parts[0], "they have different numbers of axes")
+    index = _shared_position(cx, parts, over)
+    shape: list[Entry] = []
+    for at, column in enumerate(zip(*(tensor_of(part).shape for part in parts), strict=True)):
+        axes = [entry for entry in column if isinstance(entry, Axis)]
+        if at == index and len(axes) == len(column):
+            shape.append(axes[0] if len(axes) == 1 else Axis(sum((axis.size for axis in axes), ZERO)))
+            continue
+        for later, entry in enumerate(column):
+            for earlier in range(later):
+                if not matches(entry, column[earlier], cx.facts):
+                    note = f"axis {at + 1}: {difference(cx, entry, column[earlier])}"
+                    raise _unlike(cx, parts[later], parts[earlier], note, (entry, column[earlier]))
+        shape.append(best_spelling(column))
+    dtype = common_dtype(cx, parts, elementwise=True)
+    kind = shared([_cut_kind(tensor_of(part).kind, index) for part in parts], cx.facts)
+    codes = ir.Items([with_dtype(part, dtype) for part in parts], is_list=True)
+    code = ir.template("torch.cat({xs}, dim={dim})", xs=codes, dim=layout.dim(tuple(shape), index))
+    type_ = ty.Tensor(tuple(shape), dtype, kind, whole=all(tensor_of(part).whole for part in parts))
+    return call.finish(type_, code)
+
+
+def _shared_position(cx: Context, parts: list[Value], over: Value) -> int:
+    wanted = named_by(over)
+    shapes = [tensor_of(part).shape for part in parts]
+    if len(wanted) == 1:
+        spelled = [{at for at, entry in enumerate(shape) if spelled_alike(entry, wanted[0])} for shape in shapes]
+        found = [some for some in spelled if some] or [set(find(wanted[0], shape, cx.facts)) for shape in shapes]
+        places = set.union(*found)
+        if len(places) > 1:
+            places = set.intersection(*(some for some in found if some)) or places
+        if len(places) == 1:
+            cx.layout.append((shapes[0], min(places)))
+            return places.pop()
+        if places and all(len(some) < 2 for some in found):
+            message = f"`{wanted[0]}` stands in different places in these tensors"
+            raise cx.refusal("E0403", message, over.node, "move it with `to`")
+    return one_position(cx, parts[0], over)
+
+
+def _unlike(cx: Context, part: Value, first: Value, note: str, clash: Shape = ()) -> Refusal:
+    message = "these tensors must agree on every axis but the one that they are joined along"
+    diagnostic = cx.diagnostic("E0401", message, part.node, f"this is `{show(part.type)}`")
+    diagnostic.also(cx.span(first.node), f"this is `{show(first.type)}`").note(note)
+    show_origins(cx, diagnostic, clash)
+    return Refusal(diagnostic, clash)
+
+
+def _concat_list(call: Invocation, xs: Value, over: Value) -> Value:
+    cx, list_ = call.cx, xs.type
+    assert isinstance(list_, ty.List) and list_.length
+    cx.require(Condition(list_.length.size, ">=", ONE), "`concat` of a list", xs.node)
+    if not isinstance(tensor := list_.element, ty.Tensor):
+        raise cx.refusal("E0302", "this list is always empty", xs.node)
+    index = one_position(cx, replace(xs, type=tensor), over)
+    shape = (*tensor.shape[:index], merged((list_.length, tensor.shape[index])), *tensor.shape[index + 1 :])
+    code = ir.template("torch.cat(list({xs}), dim={dim})", xs=xs.code, dim=layout.dim(shape, index))
+    return call.finish(replace(tensor, shape=shape, kind=_cut_kind(tensor.kind, index), claimed=False), code)
+
+
+def split(call: Invocation) -> Value:
+    cx = call.cx
+    value, sizes, over = (call.arguments[name] for name in ("x", "sizes", "over"))
+    tensor = tensor_of(value)
+    index = one_position(cx, value, over)
+    assert isinstance(sizes.type, ty.List)
+    items = sizes.type.sizes.items if sizes.type.sizes else None
+    if items is None:
+        raise cx.refusal("E0302", "the number of parts must be known", sizes.node, "write the sizes in a list")
+    axis, total = tensor.shape[index], Axis(sum(items, ZERO))
+    assert isinstance(axis, Axis)
+    if not cx.facts.equal(total.size, axis.size):
+        diagnostic = cx.diagnostic("E0401", f"these sizes must add up to `{axis}`", sizes.node)
+        raise Refusal(diagnostic.note(difference(cx, total, axis)), (total, axis))
+    for size in items:
+        cx.require(Condition(size, ">=", ZERO), "a size", sizes.node, "E0411")
+    kind = _cut_kind(tensor.kind, index)
+    shapes = [(*tensor.shape[:index], Axis(size), *tensor.shape[index + 1 :]) for size in items]
+    parts = tuple(ty.Tensor(shape, tensor.dtype, kind, whole=tensor.whole) for shape in shapes)
+    code = ir.template("{x}.split(list({sizes}), dim={dim})", x=value.code, sizes=sizes.code, dim=layout.dim(tensor.shape, index))
+    return call.finish(ty.Tuple(parts), code)
+
+
+def flatten(call: Invocation) -> Value:
+    value = call.arguments["x"]
+    tensor = tensor_of(value)
+    if not tensor.shape or not isinstance(tensor.shape[0], Axis):
+        message = f"`{show(tensor)}` has no first axis to keep"
+        raise Refusal(call.cx.diagnostic("E0401", message, value.node), tensor.shape[:1])
+    over = tensor.kind.over if tensor.kind else None
+    kind = moved(tensor.kind, over if over == 0 or len(tensor.shape) == 2 else None)
+    code = layout.flattened(value.code, tensor.shape, 1, len(tensor.shape))
+    shape = (tensor.shape[0], merged(tensor.shape[1:]))
+    return call.finish(ty.Tensor(shape, tensor.dtype, kind, whole=tensor.whole), code)

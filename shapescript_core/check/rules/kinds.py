@@ -1,0 +1,254 @@
+"""How a built-in's result gets its kind. A declaration names a rule with `kind = "..."`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from shapescript_core.check import mends
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.numbers import constant_of, number_kind
+from shapescript_core.sizes import ONE
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types import signs
+from shapescript_core.types.axes import Axis, spelled_alike
+from shapescript_core.types.kinds import Intent, Kind, moved, shared, transposed
+from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution
+
+
+def result_kind(call: Invocation, result: ty.Type) -> ty.Type:
+    """The rule applies to the result's first tensor or number."""
+    name = call.trait("kind")
+    match result:
+        case ty.Tensor() if name or call.trait("rounds"):
+            kind = _RULES[name](call, result) if name else result.kind
+            source = _first_tensor(call.given()[0][1].type) if call.arguments else None
+            is_whole = call.trait("rounds") or (name in ("move", "select") and source and source.whole)
+            return ty.Tensor(result.shape, result.dtype, _for_dtype(kind, result.dtype), whole=bool(is_whole))
+        case ty.Float() if name:
+            kind = signs.elementwise(_RULES[name](call, ty.Tensor(())))
+            return ty.Float(kind=kind if signs.non_negative(kind) else None)
+        case ty.Float():
+            return ty.Float()
+        case ty.Tuple() if name:
+            return ty.Tuple((result_kind(call, result.elements[0]), *result.elements[1:]))
+        case ty.List() if name:
+            return replace(result, element=result_kind(call, result.element))
+    return result
+
+
+def _for_dtype(kind: Kind | None, dtype: str) -> Kind | None:
+    if kind is None or dtype in ("bool", "complex"):
+        return None
+    return signs.derived((kind,), is_positive=False) if kind.index and dtype != "i64" else kind
+
+
+def _first_tensor(type_: ty.Type) -> ty.Tensor | None:
+    return next((part for part in ty.parts(type_) if isinstance(part, ty.Tensor)), None)
+
+
+def _kind_of(call: Invocation, value: Value, dtype: str = "float") -> Kind | None:
+    tensor = _first_tensor(value.type)
+    return tensor.kind if tensor else number_kind(call.cx, value.type, dtype)
+
+
+def _operand(call: Invocation, index: int = 0, dtype: str = "float") -> Kind | None:
+    return _kind_of(call, call.argument(call.signature.parameters[index].name), dtype)
+
+
+def _carried(call: Invocation) -> Kind | None:
+    """The first operand's kind, with its axis where the signature takes that."""
+    kind = _operand(call)
+    if kind is None or kind.over is None:
+        return kind
+    source, result = (_first_tensor(one) for one in (call.signature.parameters[0].type, call.signature.result))
+    if source is None or result is None:
+        return moved(kind, None)
+    substitute = Substitution(call.site.bindings)
+    index = max(i for i in range(len(source.shape)) if len(substitute.shape(source.shape[:i])) <= kind.over)
+    offset = kind.over - len(substitute.shape(source.shape[:index]))
+    places = [at for at, entry in enumerate(result.shape) if spelled_alike(entry, source.shape[index])]
+    if len(places) != 1:
+        return moved(kind, None)
+    kind = moved(kind, len(substitute.shape(result.shape[: places[0]])) + offset)
+    return kind if places[0] == index else transposed(kind)
+
+
+def _average(call: Invocation, result: ty.Tensor) -> Kind | None:
+    kind = _carried(call)
+    if kind and kind.name == "LogProb":
+        return signs.as_logits(kind)
+    return signs.sign_of([kind]) if kind and kind.index else kind
+
+
+def _sum(call: Invocation, result: ty.Tensor) -> Kind | None:
+    kind = _carried(call)
+    return signs.as_logits(kind) if kind and kind.over is not None and kind.name != "Prob" else signs.sign_of([kind])
+
+
+def _all_operands(call: Invocation) -> list[Kind | None]:
+    tensors = [value for _, value in call.given() if _first_tensor(value.type)]
+    return [_kind_of(call, value) for value in tensors] or [_operand(call)]
+
+
+def _filled(call: Invocation, result: ty.Tensor) -> Kind | None:
+    """Elements of the operand, and others that are the argument `value`, or 0."""
+    has_value = any(parameter.name == "value" for parameter in call.signature.parameters)
+    value = call.argument("value").type if has_value else ty.int_of(0)
+    kinds = [signs.elementwise(_carried(call)), number_kind(call.cx, value, result.dtype)]
+    return shared(kinds, call.cx.facts)
+
+
+def _exp(call: Invocation, result: ty.Tensor) -> Kind | None:
+    kind = _operand(call)
+    if kind and kind.name == "LogProb":
+        return Kind("Prob", kind.over)
+    return Kind("Positive", intent=Intent.DERIVED)
+
+
+def _warn_if_negative(call: Invocation) -> None:
+    cx, value = call.cx, call.given()[0][1]
+    if isinstance(value.type, ty.Tensor) and not value.type.claimed and not signs.non_negative(value.type.kind):
+        message = f"`{call.site.name}` of a value that may be negative"
+        diagnostic = cx.report("W0502", message, value.node, f"this is `{show(value.type)}`")
+        diagnostic.help("rounding can make it NaN: `clamp(min=1e-12)` it, or claim `as NonNeg`")
+        mends.add_stage(cx, diagnostic, value.node, "|> clamp(min=1e-12)")
+        mends.add_stage(cx, diagnostic, value.node, "as NonNeg")
+
+
+def _sqrt(call: Invocation, result: ty.Tensor) -> Kind | None:
+    _warn_if_negative(call)
+    kind = _operand(call)
+    is_known = signs.non_negative(kind)
+    return signs.derived((kind,) if is_known else (), signs.positive(kind))
+
+
+def _log(call: Invocation, result: ty.Tensor) -> Kind | None:
+    cx, value = call.cx, call.given()[0][1]
+    _warn_if_negative(call)
+    inner, kind = value.call, _operand(call)
+    written = t.unwrapped(value.node) if isinstance(value.node, t.Expr) else value.node
+    if inner and inner.name == "softmax" and inner.callee and (inner.node.start, inner.node.end) == (written.start, written.end):
+        diagnostic = cx.report("W0503", "`log` of `softmax` loses precision, and can give `-inf`", call.site.written)
+        text = cx.item.text
+        renamed = text[value.node.start : inner.callee.start] + "log_softmax" + text[inner.callee.end : value.node.end]
+        renamed = f"({renamed})" if inner.piped and not call.site.piped else renamed
+        diagnostic.help("`log_softmax` does both at once")
+        diagnostic.fix("Use `log_softmax`", (cx.span(call.node), renamed), preferred=True)
+    return Kind("LogProb", kind.over) if kind and kind.name == "Prob" and kind.over is not None else None
+
+
+def _softmax(call: Invocation, result: ty.Tensor) -> Kind | None:
+    cx, kind = call.cx, result.kind
+    assert kind is not None and kind.over is not None
+    axis = result.shape[kind.over]
+    if isinstance(axis, Axis) and cx.facts.equal(axis.size, ONE) and not cx.facts.equal(axis.size, ONE + ONE):
+        message = f"`{call.site.name}` over one element is constant"
+        raise cx.refusal("E0505", message, call.arguments["over"].node, "for one score, use `sigmoid`")
+    return replace(kind, softmax=kind.name == "Prob")
+
+
+def _clamp(call: Invocation, result: ty.Tensor) -> Kind | None:
+    kind = signs.elementwise(_operand(call))
+    low, high = (call.arguments.get(name) for name in ("min", "max"))
+    low, high = (None if one is None or one.type is ty.NONE else one for one in (low, high))
+    if any(one and isinstance(one.type, ty.Union) for one in (low, high)):
+        return None
+    if low:
+        kind = _larger(call, kind, _kind_of(call, low, result.dtype))
+    return _smaller(call, kind, _kind_of(call, high, result.dtype)) if high else kind
+
+
+def _larger(call: Invocation, a: Kind | None, b: Kind | None) -> Kind | None:
+    if a and b and (a.index or b.index) and (both := shared([a, b], call.cx.facts)) and both.index:
+        return both
+    known = [kind for kind in (a, b) if kind and kind.is_non_negative]
+    if not known:
+        return signs.as_logits(a, b)
+    if signs.is_prob(a) and signs.is_prob(b):
+        assert a is not None and b is not None
+        return replace(a, over=None, softmax=False, positive=a.positive or b.positive, assumed=a.assumed or b.assumed, intent=max(a.intent, b.intent))
+    best = max(known, key=lambda kind: (not kind.assumed, kind.is_positive))
+    return replace(signs.derived((), best.is_positive), assumed=best.assumed)
+
+
+def _smaller(call: Invocation, a: Kind | None, b: Kind | None) -> Kind | None:
+    if not (a and b and a.is_non_negative and b.is_non_negative):
+        return signs.as_logits(a, b)
+    if a.index or b.index:
+        return b if b.index and not a.index else a
+    kind = signs.derived((a, b), a.is_positive and b.is_positive, signs.is_prob(a) or signs.is_prob(b))
+    return replace(kind, intent=a.intent) if signs.is_prob(a) else kind
+
+
+def _pair(choose: Callable[[Invocation, Kind | None, Kind | None], Kind | None]) -> "Rule":
+    return lambda call, result: choose(call, *(signs.elementwise(_operand(call, i, result.dtype)) for i in (0, 1)))
+
+
+def _where(call: Invocation, result: ty.Tensor) -> Kind | None:
+    kinds = [signs.elementwise(_operand(call, index, result.dtype)) for index in (1, 2)]
+    return signs.as_logits(*kinds) or shared(kinds, call.cx.facts)
+
+
+def _lerp(call: Invocation, result: ty.Tensor) -> Kind | None:
+    a, b, weight = (_operand(call, index) for index in range(3))
+    if scores := signs.as_logits(a, b):
+        return scores
+    kind = shared([a, b], call.cx.facts)
+    if kind is None or weight is None or not signs.is_prob(weight):
+        return None
+    varies = call.varying.get(call.signature.parameters[2].name, ())
+    kind = moved(kind, None) if kind.over in varies else kind
+    return kind and replace(kind, assumed=kind.assumed or weight.assumed, softmax=False)
+
+
+def _full(call: Invocation, result: ty.Tensor) -> Kind | None:
+    return number_kind(call.cx, call.argument("value").type, result.dtype)
+
+
+def _between(call: Invocation, result: ty.Tensor) -> Kind | None:
+    """Values from the first argument to the second."""
+    kind = shared([_operand(call, 0), _operand(call, 1)], call.cx.facts)
+    return kind and replace(kind, intent=Intent.INCIDENTAL)
+
+
+def _positions(call: Invocation, result: ty.Tensor) -> Kind | None:
+    """A run of whole numbers, which is an `Index` unless it starts below 0."""
+    start = call.arguments.get("start") or call.arguments.get("low")
+    if start and not signs.non_negative(_kind_of(call, start)):
+        return None
+    is_whole_axis = start is None or constant_of(start.type) == 0
+    intent = Intent.DERIVED if is_whole_axis else Intent.INCIDENTAL
+    return result.kind and replace(result.kind, intent=intent)
+
+
+def _with_intent(intent: Intent) -> "Rule":
+    return lambda call, result: result.kind and replace(result.kind, intent=intent)
+
+
+Rule = Callable[[Invocation, ty.Tensor], Kind | None]
+_RULES: dict[str, Rule] = {
+    "move": lambda call, _: _carried(call),
+    "select": lambda call, _: signs.elementwise(_carried(call)),
+    "average": _average,
+    "sum": _sum,
+    "sign": lambda call, _: signs.sign_of(_all_operands(call)),
+    "fade": lambda call, _: signs.sign_of(_all_operands(call), keeps_positive=False),
+    "filled": _filled,
+    "exp": _exp,
+    "log": _log,
+    "sqrt": _sqrt,
+    "softmax": _softmax,
+    "clamp": _clamp,
+    "maximum": _pair(_larger),
+    "minimum": _pair(_smaller),
+    "where": _where,
+    "lerp": _lerp,
+    "mask": lambda call, _: signs.as_logits(_operand(call)),
+    "full": _full,
+    "between": _between,
+    "positions": _positions,
+    "incidental": _with_intent(Intent.INCIDENTAL),
+    "derived": _with_intent(Intent.DERIVED),
+}

@@ -1,0 +1,184 @@
+"""Python's functions on numbers and lists, with the sizes that they keep."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+
+from shapescript_core import limits
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.builtins import call_builtin, spelled
+from shapescript_core.check.conversions import dtype_code
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.numbers import constant_of, number_kind
+from shapescript_core.check.sequences import at_least_zero, iterated
+from shapescript_core.sizes import ONE, ZERO, Condition, Size, Var, apply
+from shapescript_core.types import model as ty
+from shapescript_core.types import signs
+from shapescript_core.types.axes import Axis, literal
+from shapescript_core.types.kinds import Intent, Kind, shared
+from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution, renamed
+
+
+def range_(call: Invocation) -> Value:
+    cx = call.cx
+    start, stop, step = (
+        ty.size_of(call.arguments[name].type) if name in call.arguments else default
+        for name, default in (("start", ZERO), ("stop", ZERO), ("step", ONE))
+    )
+    descends = cx.facts.proves(Condition(step, "<", ZERO))
+    if not descends:
+        cx.require(Condition(step, ">=", ONE), "a step of unknown sign", call.site.written)
+    distance, stride = (start - stop, -step) if descends else (stop - start, step)
+    count = at_least_zero(cx, apply("//", distance + stride - ONE, stride))
+    length = ty.axis_of(call.arguments["stop"].type) if count == stop else Axis(count)
+    turn = Var("i", cx.span(call.node), nominal=False)
+    if stride.constant is not None:
+        element, fresh = start + step * turn.size, ()
+    else:
+        own = Var("i", cx.span(call.node), nominal=False, signed=True)
+        element, fresh = own.size, (own,)
+    bounds = [Condition(element, ">" if descends else "<", stop), Condition(element, "<=" if descends else ">=", start)]
+    type_ = ty.Range(ty.Int(Axis(element)), length, turn, fresh, tuple(bounds))
+    return Value(type_, spelled(call, call.trait("torch")), call.node, call.site)
+
+
+def _at_turn(source: ty.Range, turn: Size) -> ty.Range:
+    """With `turn` for its own, and its other sizes made anew."""
+    bindings, fresh = renamed(source.fresh)
+    substitute = Substitution({**bindings, source.turn: Axis(turn)})
+    facts = tuple(fact.substitute(substitute.sizes) for fact in source.facts)
+    own = tuple(var for var in fresh if isinstance(var, Var))
+    return ty.Range(substitute(source.element), source.length, source.turn, own, facts)
+
+
+def zip_(call: Invocation) -> Value:
+    cx = call.cx
+    sources = [iterated(cx, value) for value in call.variadic("sources")]
+    if not sources:
+        raise cx.refusal("E0301", "`zip` needs something to walk through", call.site.written)
+    turn = Var("i", cx.span(call.node), nominal=False)
+    ranges = [_at_turn(source, turn.size) for source, _ in sources]
+    lengths = [one.length for one in ranges if one.length]
+
+    def shorter(a: Axis, b: Axis) -> Axis:
+        if cx.facts.at_least(b.size, a.size):
+            return a
+        return b if cx.facts.at_least(a.size, b.size) else Axis(apply("min", a.size, b.size))
+
+    length = reduce(shorter, lengths) if len(lengths) == len(ranges) else None
+    bounds = [Condition(turn.size, "<", one.size) for one in lengths]
+    facts = (*bounds, *(fact for one in ranges for fact in one.facts))
+    fresh = tuple(var for one in ranges for var in one.fresh)
+    type_ = ty.Range(ty.Tuple(tuple(one.element for one in ranges)), length, turn, fresh, facts)
+    code = ir.template("zip(*{sources}, strict=False)", sources=ir.Items([code for _, code in sources]))
+    return Value(type_, code, call.node, call.site)
+
+
+def enumerate_(call: Invocation) -> Value:
+    source, code = iterated(call.cx, call.arguments["source"])
+    turn = Var("i", call.cx.span(call.node), nominal=False)
+    source = _at_turn(source, turn.size)
+    count = ty.Int(Axis(turn.size + ty.size_of(call.argument("start").type)))
+    type_ = ty.Range(ty.Tuple((count, source.element)), source.length, turn, source.fresh, source.facts)
+    return Value(type_, spelled(call, call.trait("torch"), source=code), call.node, call.site)
+
+
+def reversed_(call: Invocation) -> Value:
+    cx, value = call.cx, call.arguments["source"]
+    source, code = iterated(cx, value)
+    if source.length is None:
+        raise cx.refusal("E0305", "a stream cannot be reversed", value.node)
+    if isinstance(value.type, ty.Range) and isinstance(source.element, ty.Tuple):
+        code = ir.template("list({x})", x=code)
+    turn = Var("i", cx.span(call.node), nominal=False)
+    backwards = _at_turn(source, source.length.size - ONE - turn.size)
+    backwards.turn = turn
+    return Value(backwards, ir.template("reversed({x})", x=code), call.node, call.site)
+
+
+def length(call: Invocation) -> Value:
+    cx, value = call.cx, call.arguments["x"]
+    type_ = value.type
+    code = ir.template("len({x})", x=value.code)
+    if isinstance(type_, ty.Str):
+        return cx.opened(Value(ty.Int(word="dim"), code, call.node))
+    found = type_.length if isinstance(type_, ty.List) else None
+    if isinstance(type_, ty.Tuple):
+        found = literal(len(type_.elements))
+    elif isinstance(type_, ty.Tensor) and type_.shape and isinstance(type_.shape[0], Axis):
+        found, code = type_.shape[0], ir.template("{x}.shape[0]", x=value.code)
+    if found is None:
+        raise cx.refusal("E0302", f"`{show(type_)}` has no length", value.node)
+    return Value(ty.Int(found), code, call.node, call.site)
+
+
+def extreme(call: Invocation) -> Value:
+    """`min` or `max` of numbers."""
+    cx, name = call.cx, call.signature.symbol.name
+    values = [call.arguments["a"], call.arguments["b"], *call.variadic("more")]
+    code = ir.template(f"{name}(*{{values}})", values=ir.Items([value.code for value in values]))
+    if all(isinstance(value.type, ty.Int) for value in values):
+        size = reduce(lambda a, b: apply(name, a, b), (ty.size_of(value.type) for value in values))
+        return Value(ty.Int(Axis(size)), code, call.node, call.site)
+    kinds = [number_kind(cx, value.type) for value in values]
+    floor = next((kind for kind in kinds if kind and not kind.assumed and name == "max"), None)
+    kind = shared(kinds, cx.facts) or (floor and signs.derived([floor], floor.is_positive))
+    return Value(ty.Float(kind=kind), code, call.node, call.site)
+
+
+_ROUNDINGS: dict[str, Callable[[float], int]] = {"round": round, "floor": math.floor, "ceil": math.ceil, "int": int}
+
+
+def rounding(call: Invocation) -> Value:
+    """A whole number made of a float, which is a constant if the float is."""
+    operand = call.given()[0][1]
+    known = constant_of(operand.type)
+    code = spelled(call, call.trait("torch"))
+    if isinstance(operand.type, ty.Int):
+        return Value(operand.type, operand.code, call.node, call.site)
+    if known is not None and math.isfinite(known):
+        return Value(ty.int_of(_ROUNDINGS[call.signature.symbol.name](known)), code, call.node, call.site)
+    return call_builtin(call)
+
+
+def tensor(call: Invocation) -> Value:
+    cx, data = call.cx, call.arguments["data"]
+    shape: list[Axis] = []
+    element = data.type
+    while isinstance(element, ty.List) and element.length and len(shape) < limits.TENSOR_RANK:
+        shape.append(element.length)
+        element = element.element
+    dtype = {ty.Int: "i64", ty.Float: "float", ty.Bool: "bool"}.get(type(element), "float" * (element is ty.NEVER))
+    if isinstance(element, ty.List):
+        raise cx.refusal("E0401", "the rows of a tensor must have one length", data.node)
+    if not dtype:
+        advice = "`stack` joins a list of tensors" if isinstance(element, ty.Tensor) else ""
+        raise cx.refusal("E0302", f"`tensor` takes numbers or lists of them, not `{show(data.type)}`", data.node, advice)
+    parts = {"data": data.code, "dtype": dtype_code(dtype), "device": ir.DEVICE}
+    code: ir.Code = ir.template("torch.tensor({data}, dtype={dtype}, device={device})", **parts)
+    if len(shape) > 1 and not all(cx.facts.at_least(axis.size, ONE) for axis in shape):
+        code = ir.template("{x}.reshape({shape})", x=code, shape=ir.shape(tuple(shape)))
+    numbers = _numbers(data)
+    kind = _kind_of_numbers(numbers, shape, dtype) if numbers else None
+    is_whole = bool(numbers) and all(float(number).is_integer() for number in numbers or ())
+    return call.finish(ty.Tensor(tuple(shape), dtype, kind, whole=is_whole), code)
+
+
+def _numbers(value: Value) -> list[float] | None:
+    if value.elements is None:
+        number = constant_of(value.type)
+        return None if number is None else [number]
+    rows = [_numbers(element) for element in value.elements]
+    return None if None in rows else [number for row in rows for number in row or ()]
+
+
+def _kind_of_numbers(numbers: list[float], shape: list[Axis], dtype: str) -> Kind | None:
+    kind = signs.of_values(numbers)
+    if kind and dtype == "i64":
+        return Kind("Index", index=literal(int(max(numbers)) + 1), intent=Intent.INCIDENTAL)
+    width = shape[-1].size.constant if shape else None
+    if kind and width and all(abs(sum(numbers[at : at + width]) - 1) < 1e-6 for at in range(0, len(numbers), width)):
+        kind.over = len(shape) - 1
+    return kind

@@ -1,0 +1,132 @@
+"""Products that contract axes: `@` by position, and `dot` by name."""
+
+from string import ascii_letters
+
+from shapescript_core.check import code as ir
+from shapescript_core.check import layout, mends
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.conversions import cast
+from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype, wrong_dtype
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.mismatches import broadcast_values, difference, show_origins
+from shapescript_core.check.over import named_by, positions
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types import signs
+from shapescript_core.types.axes import Entry, Group, Shape, has_group, matches, show_shape, spelled_alike
+from shapescript_core.types.kinds import Kind
+from shapescript_core.types.printing import show
+
+
+def _product_dtype(cx: Context, left: Value, right: Value) -> str:
+    dtype = common_dtype(cx, [left, right], elementwise=False)
+    if dtype == "bool":
+        raise wrong_dtype(cx, left, "float")
+    return dtype
+
+
+def _product(cx: Context, code: ir.Code, shape: Shape, dtype: str, operands: list[Value], node: t.Node) -> Value:
+    kind = signs.sign_of([tensor_of(value).kind for value in operands], keeps_positive=False)
+    # Autocast would lower an explicit precision.
+    code = cast(cx.guarded(code), dtype) if dtype in ("f16", "bf16", "f32") else code
+    return Value(ty.Tensor(shape, dtype, kind), code, node)
+
+
+def matmul_call(call: Invocation) -> Value:
+    (_, left), (_, right) = call.given()
+    return matmul(call.cx, left, right, call.node)
+
+
+def matmul(cx: Context, left: Value, right: Value, node: t.Node) -> Value:
+    a, b = tensor_of(left).shape, tensor_of(right).shape
+    is_batched = len(b) > 2 and len(a) > 1
+    for value, needed in ((left, a[-2:] if is_batched else a[-1:]), (right, b[-2:])):
+        if not needed or has_group(needed):
+            message = f"`@` cannot tell which axes of `{show(value.type)}` to multiply"
+            advice = "name its last axes, as in `[..b m k]`" if needed else "`*` scales by a `[]`"
+            raise cx.refusal("E0401", message, value.node, advice)
+    inner = max(len(b) - 2, 0)
+    if not matches(a[-1], b[inner], cx.facts):
+        raise _no_product(cx, left, right, node, a[-1], b[inner])
+    dtype = _product_dtype(cx, left, right)
+    x, y = with_dtype(left, dtype), with_dtype(right, dtype)
+    shape = (*a[:-1], *b[:inner], *b[inner + 1 :])
+    if is_batched:
+        batch, (ours, theirs) = broadcast_values(cx, [left, right], [a[:-2], b[:-2]])
+        last = [len(batch), len(batch) + 1]
+        x = layout.aligned(x, a, [*ours, *last], (*batch, *a[-2:]))
+        y = layout.aligned(y, b, [*theirs, *last], (*batch, *b[-2:]))
+        shape = (*batch, a[-2], b[-1])
+    _warn_if_across(cx, left, len(a) - 1)
+    _warn_if_across(cx, right, inner)
+    value = _product(cx, ir.template("{a} @ {b}", a=x, b=y), shape, dtype, [left, right], node)
+    first, second = tensor_of(left).kind, tensor_of(right).kind
+    if first and second and first.name == second.name == "Prob" and len(b) > 1:
+        if first.over == len(a) - 1 and second.over == len(b) - 1:
+            tensor_of(value).kind = Kind("Prob", len(shape) - 1, intent=min(first.intent, second.intent), assumed=first.assumed or second.assumed)
+    return value
+
+
+def _no_product(cx: Context, left: Value, right: Value, node: t.Node, ours: Entry, theirs: Entry) -> Refusal:
+    a, b = tensor_of(left).shape, tensor_of(right).shape
+    message = f"cannot multiply `{show_shape(a)}` by `{show_shape(b)}`"
+    diagnostic = cx.diagnostic("E0401", message, right.node, f"this is `{show(right.type)}`")
+    diagnostic.also(cx.span(left.node), f"this is `{show(left.type)}`")
+    diagnostic.note(f"`@` sums over `{ours}` and `{theirs}`, but {difference(cx, ours, theirs)}")
+    show_origins(cx, diagnostic, (ours, theirs))
+    if len(b) > 1 and matches(ours, b[-1], cx.facts):
+        mends.offer_transpose(cx, diagnostic.help("transpose the right operand"), right)
+    elif len(a) > 1 and matches(a[-2], theirs, cx.facts):
+        mends.offer_transpose(cx, diagnostic.help("transpose the left operand"), left)
+    return Refusal(diagnostic, (ours, theirs))
+
+
+def _warn_if_across(cx: Context, value: Value, contracted: int) -> None:
+    tensor = tensor_of(value)
+    kind = tensor.kind
+    if not kind or not kind.softmax or kind.over in (None, contracted) or tensor.claimed:
+        return
+    own, other = tensor.shape[kind.over or 0], tensor.shape[contracted]
+    message = f"these weights sum to 1 along `{own}`, but `@` sums along `{other}`"
+    diagnostic = cx.report("W0504", message, value.node, f"this is `{show(tensor)}`")
+    diagnostic.help(f"did you mean `over={other}`? If this is meant, say so with `as`")
+    if value.call and value.call.name == "softmax" and not spelled_alike(own, other):
+        diagnostic.fix(f"Use `over={other}`", (cx.span(value.call.arguments["over"].node), str(other)))
+
+
+def dot(call: Invocation) -> Value:
+    cx = call.cx
+    left, right, over = (call.arguments[name] for name in ("a", "b", "over"))
+    a, b = tensor_of(left).shape, tensor_of(right).shape
+    ours, theirs = positions(cx, left, over), positions(cx, right, over)
+    partners: dict[int, int] = {}
+    for at in theirs:
+        free = [i for i in ours if i not in partners.values()]
+        found = [i for i in free if spelled_alike(a[i], b[at])] or [i for i in free if matches(a[i], b[at], cx.facts)]
+        if not found or len(ours) != len(theirs):
+            raise _no_product(cx, left, right, call.node, a[ours[0]] if ours else b[at], b[at])
+        partners[at] = found[0]
+    if ours and not theirs and not named_by(over):
+        raise cx.refusal("E0401", "`over=all` needs operands with the same axes", over.node)
+    for at, entry in enumerate(b):
+        alike = [i for i, other in enumerate(a) if i not in ours and spelled_alike(other, entry)]
+        twins = [i for i, other in enumerate(b) if i not in theirs and spelled_alike(other, entry)]
+        if at in theirs or not alike:
+            continue
+        if len(alike) != len(twins):
+            message = f"`{entry}` could pair with more than one axis"
+            raise cx.refusal("E0403", message, call.site.written, "give them different names with `as`")
+        partners[at] = alike[twins.index(at)]
+    entries = [*a, *(entry for at, entry in enumerate(b) if at not in partners)]
+    if sum(isinstance(entry, Group) for entry in entries) > 1 or len(entries) > len(ascii_letters):
+        raise cx.refusal("E0401", "`dot` takes one group at most, which the operands may share", call.site.written)
+    letters = ["..." if isinstance(e, Group) else ascii_letters[at] for at, e in enumerate(entries)]
+    rest = iter(letters[len(a) :])
+    second = "".join(letters[partners[at]] if at in partners else next(rest) for at in range(len(b)))
+    kept = [at for at in range(len(entries)) if at not in ours]
+    equation = f"{''.join(letters[: len(a)])},{second}->{''.join(letters[at] for at in kept)}"
+    dtype = _product_dtype(cx, left, right)
+    parts = {"a": with_dtype(left, dtype), "b": with_dtype(right, dtype)}
+    code = ir.template(f"ops.contract({equation!r}, {{a}}, {{b}})", **parts)
+    return _product(cx, code, tuple(entries[at] for at in kept), dtype, [left, right], call.node)

@@ -1,0 +1,130 @@
+"""Gradients, batches, and what takes whole models."""
+
+from dataclasses import replace
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.builtins import call_builtin, spelled
+from shapescript_core.check.context import Refusal
+from shapescript_core.check.elements import tensor_of
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.joins import Joiner
+from shapescript_core.check.mismatches import difference
+from shapescript_core.check.spelling import closest, suggest
+from shapescript_core.check.weights import has_parameters
+from shapescript_core.sizes import ONE, Condition, Var
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, matches
+from shapescript_core.types.kinds import FLOATS, moved
+from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution
+
+
+def grad(call: Invocation) -> Value:
+    cx, function = call.cx, call.arguments["f"]
+    given = call.assigned["wrt"][0]
+    given.value = Value(ty.NONE, ir.NOTHING, given.node)
+    signature = function.type
+    if isinstance(signature, ty.Routine) and signature.overloads[0].traits is None:
+        signature = Substitution(signature.bound)(signature.overloads[0])
+    if not isinstance(signature, ty.Signature) or signature.unmeasured or any(isinstance(p.type, ty.Over) for p in signature.parameters):
+        advice = "wrap it in a function of your own, with plain parameters"
+        raise cx.refusal("E0302", f"`grad` cannot take `{show(function.type)}`", function.node, advice)
+    result = signature.result
+    if not isinstance(result, ty.Tensor) or result.shape or result.dtype not in FLOATS:
+        message = f"`grad` needs a function that returns a `[]` of floats, not `{show(result)}`"
+        raise cx.refusal("E0401" if getattr(result, "shape", ()) else "E0302", message, function.node)
+    written = t.unwrapped(given.node) if isinstance(given.node, t.Expr) else given.node
+    is_several = isinstance(written, t.Tuple | t.List)
+    places = [_parameter(call, signature, name) for name in (t.children(written) if is_several else [written])]
+    if not places or len(set(places)) < len(places):
+        raise cx.refusal("E0301", "`wrt=` names each parameter once", written)
+    types = [_gradient(signature.parameters[at].type) for at in places]
+    numbers = ir.Items([ir.Const(at) for at in places]) if is_several else ir.Const(places[0])
+    plain = replace(signature, symbol=None)
+    code = ir.template("torch.func.grad({f}, argnums={places})", f=_assuming_where(call, function, plain), places=numbers)
+    return Value(replace(plain, result=ty.Tuple(tuple(types)) if is_several else types[0]), code, call.node)
+
+
+def _assuming_where(call: Invocation, function: Value, signature: ty.Signature) -> ir.Code:
+    """The gradient has the function's `where`, so its callers meet that."""
+    cx = call.cx
+    with cx.branch():
+        cx.facts = cx.facts.assuming(signature.where)
+        return cx.adapt(function, signature)
+
+
+def _gradient(type_: ty.Type) -> ty.Type:
+    if isinstance(type_, ty.List):
+        return replace(type_, element=_gradient(type_.element))
+    assert isinstance(type_, ty.Tensor)
+    return ty.Tensor(type_.shape, type_.dtype)
+
+
+def _parameter(call: Invocation, signature: ty.Signature, name: t.Node) -> int:
+    cx, names = call.cx, [parameter.name for parameter in signature.parameters]
+    if not isinstance(name, t.Name) or name.id not in names:
+        diagnostic = cx.diagnostic("E0301", "`wrt=` names parameters of the function", name)
+        diagnostic.note(f"they are {', '.join(f'`{one}`' for one in names)}")
+        raise Refusal(suggest(diagnostic, cx.span(name), closest(cx.text(name), names)))
+    parameter = signature.parameters[names.index(name.id)]
+    cx.refer(name, parameter.symbol)
+    leaf = [part for part in ty.parts(parameter.type) if not isinstance(part, ty.List)][0]
+    if not isinstance(leaf, ty.Tensor) or leaf.dtype not in FLOATS:
+        raise cx.refusal("E0502", f"`{show(parameter.type)}` has no gradient", name)
+    return names.index(name.id)
+
+
+def batches(call: Invocation) -> Value:
+    cx, values = call.cx, call.variadic("tensors")
+    if not values:
+        raise cx.refusal("E0301", "`batches` needs a tensor", call.site.written)
+    rows = Var("batch", cx.span(call.site.written))
+    elements: list[ty.Type] = []
+    for value in values:
+        tensor = tensor_of(value)
+        if not tensor.shape or not isinstance(tensor.shape[0], Axis):
+            raise cx.refusal("E0401", f"`{show(tensor)}` has no first axis to cut", value.node)
+        first = tensor_of(values[0]).shape[0]
+        if not matches(tensor.shape[0], first, cx.facts):
+            diagnostic = cx.diagnostic("E0401", "these tensors must have the same first axis", value.node, f"this is `{show(tensor)}`")
+            diagnostic.also(cx.span(values[0].node), f"this is `{show(values[0].type)}`")
+            raise Refusal(diagnostic.note(difference(cx, tensor.shape[0], first)))
+        kind = moved(tensor.kind, None) if tensor.kind and tensor.kind.over == 0 else tensor.kind
+        elements.append(ty.Tensor((Axis(rows.size), *tensor.shape[1:]), tensor.dtype, kind, whole=tensor.whole))
+    size = call.arguments["size"]
+    cx.require(Condition(ty.size_of(size.type), ">=", ONE), "`batches`", size.node)
+    element = ty.Tuple(tuple(elements)) if len(elements) > 1 else elements[0]
+    return call.finish(ty.Stream(element, (rows,), is_full=True), spelled(call, call.trait("torch")))
+
+
+def optimizer(call: Invocation) -> Value:
+    weights = call.given()[0][1]
+    if not _trains(weights):
+        advice = "give it a model, one of its `param`s or layers, or a list of them"
+        raise call.cx.refusal("E0603", f"`{show(weights.type)}` has no parameters to train", weights.node, advice)
+    return call_builtin(call)
+
+
+def _trains(value: Value) -> bool:
+    if value.elements is not None:
+        return any(map(_trains, value.elements))
+    if not any(isinstance(part, ty.Tensor) for part in ty.parts(value.type)):
+        return has_parameters(value.type)
+    # A variable may hold a `param`, unless a call made it.
+    is_member = isinstance(value.code, ir.Member) and value.code.symbol.kind == "param"
+    return is_member or (value.call is None and not isinstance(value.code, ir.Member))
+
+
+def copy(call: Invocation) -> Value:
+    model = call.given()[0][1]
+    return Value(model.type, spelled(call, call.trait("torch")), call.node, call.site)
+
+
+def blend(call: Invocation) -> Value:
+    cx, (target, source) = call.cx, (call.arguments[name] for name in ("target", "source"))
+    if Joiner(cx.facts, cx.facts, cx.facts)(target.type, source.type) is None:
+        diagnostic = cx.diagnostic("E0602", "`blend` needs two models of one type", source.node, f"this is `{show(source.type)}`")
+        raise Refusal(diagnostic.also(cx.span(target.node), f"this is `{show(target.type)}`"))
+    return call_builtin(call)

@@ -1,0 +1,134 @@
+# Training
+
+## The function, with the parameters of `f`, that gives its gradients for those named in `wrt`.
+fn grad(f: Anything, wrt: Anything) -> Anything:
+    rule = "grad"
+    raw = "wrt"
+
+## Cuts the first axis of one tensor or several into batches. The last may be shorter.
+fn batches(*tensors: [n ..s] Any, size: int, shuffle: bool = False, drop_last: bool = False) -> Stream[Anything]:
+    torch = "train.batches(*{tensors}, size={size}, shuffle={shuffle}, drop_last={drop_last})"
+    rule = "batches"
+
+## Stochastic gradient descent.
+fn sgd(weights: Weights, lr: float | Schedule, momentum: float = 0.0, weight_decay: float = 0.0, nesterov: bool = False) -> Optimizer:
+    torch = "train.sgd({weights}, lr={lr}, momentum={momentum}, weight_decay={weight_decay}, nesterov={nesterov})"
+    rule = "optimizer"
+
+## Adam. `weight_decay` is added to the gradient.
+fn adam(weights: Weights, lr: float | Schedule = 1e-3, betas: (float, float) = (0.9, 0.999), eps: float = 1e-8, weight_decay: float = 0.0) -> Optimizer:
+    torch = "train.adam({weights}, lr={lr}, betas={betas}, eps={eps}, weight_decay={weight_decay})"
+    rule = "optimizer"
+
+## Adam, with `weight_decay` applied to the weights directly.
+fn adamw(weights: Weights, lr: float | Schedule = 1e-3, betas: (float, float) = (0.9, 0.999), eps: float = 1e-8, weight_decay: float = 0.01) -> Optimizer:
+    torch = "train.adamw({weights}, lr={lr}, betas={betas}, eps={eps}, weight_decay={weight_decay})"
+    rule = "optimizer"
+
+## Gradient descent scaled by a running mean of the squared gradients.
+fn rmsprop(weights: Weights, lr: float | Schedule = 1e-2, alpha: float = 0.99, eps: float = 1e-8, weight_decay: float = 0.0, momentum: float = 0.0) -> Optimizer:
+    torch = "train.rmsprop({weights}, lr={lr}, alpha={alpha}, eps={eps}, weight_decay={weight_decay}, momentum={momentum})"
+    rule = "optimizer"
+
+## A learning rate that rises to `peak` over `warmup` steps, and falls along a cosine to `final`.
+fn cosine_schedule(peak: float, steps: int, warmup: int = 0, final: float = 0.0) -> Schedule:
+    torch = "train.cosine_schedule({peak}, {steps}, warmup={warmup}, final={final})"
+
+## A learning rate that rises to `peak` over `warmup` steps, and falls along a line to `final`.
+fn linear_schedule(peak: float, steps: int, warmup: int = 0, final: float = 0.0) -> Schedule:
+    torch = "train.linear_schedule({peak}, {steps}, warmup={warmup}, final={final})"
+
+## A learning rate that is multiplied by `factor` once in `every` steps.
+fn step_schedule(start: float, every: int, factor: float) -> Schedule:
+    torch = "train.step_schedule({start}, {every}, {factor})"
+
+## A learning rate that is multiplied by `factor` at each step.
+fn exponential_schedule(start: float, factor: float) -> Schedule:
+    torch = "train.exponential_schedule({start}, {factor})"
+
+## How many times the optimiser has moved its weights, counting those before a `load`.
+fn steps_taken(opt: Optimizer) -> dim:
+    torch = "train.steps_taken({opt})"
+
+## The learning rate of the optimiser's next step.
+fn learning_rate(opt: Optimizer) -> float:
+    torch = "train.learning_rate({opt})"
+
+## Moves the optimiser's weights, and no others, down the gradient of `loss`. They move once in
+## `every` calls, by the mean gradient, whose norm `clip` limits. A loss that is not finite stops the run.
+fn minimize(loss: [], opt: Optimizer, clip: float | None = None, every: int = 1):
+    torch = "train.minimize({loss}, {opt}, clip={clip}, every={every})"
+
+## For `with`: the models are in evaluation mode, and no gradients are recorded.
+fn eval(*models: Module) -> Context:
+    torch = "train.evaluating(*{models})"
+    evaluates = True
+
+## For `with`: no gradients are recorded.
+fn no_grad() -> Context:
+    torch = "torch.no_grad()"
+
+## For `with`: products and convolutions run in a lower precision.
+fn autocast(precision: Dtype) -> Context:
+    torch = "train.autocast({precision}, {device})"
+
+## An independent model with the same weights.
+fn copy(model: Module) -> Module:
+    torch = "train.copy({model})"
+    rule = "copy"
+
+## Moves the weights of `target` the fraction `w` of the way to those of `source`.
+fn blend(target: Module, source: Module, w: float):
+    torch = "train.blend({target}, {source}, {w})"
+    rule = "blend"
+
+## Writes models and optimisers to one safetensors file, atomically. A keyword prefixes the keys.
+fn save(path: str, *things: Weights):
+    torch = "train.save({path}, *{things})"
+    keywords = True
+
+## Restores models and optimisers from a file. If it does not fit them, nothing changes. Without
+## `strict`, keys that only the file has are passed over.
+fn load(path: str, *things: Weights, strict: bool = True):
+    torch = "train.load({path}, *{things}, strict={strict})"
+    keywords = True
+
+## The array in an IDX file, which may be gzipped. An annotation gives it its type.
+fn read_idx(path: str) -> Data:
+    torch = "train.read_idx({path})"
+
+## The array in a NumPy file. An annotation gives it its type.
+fn read_npy(path: str) -> Data:
+    torch = "train.read_npy({path})"
+
+## One tensor of a safetensors file. An annotation gives it its type.
+fn read_safetensors(path: str, key: str) -> Data:
+    torch = "train.read_safetensors({path}, {key})"
+
+## The bytes of a file, as in `text: [n] Index[256] = read_bytes(path)`.
+fn read_bytes(path: str) -> Data:
+    torch = "train.read_bytes({path})"
+
+## Writes a tensor to a NumPy file, atomically.
+fn write_npy(path: str, x: [..s] Any):
+    torch = "train.write_npy({path}, {x})"
+
+## The UTF-8 bytes of a text.
+fn encode_bytes(text: str) -> [?n] Index[256]:
+    torch = "train.encode_bytes({text}).to({device}, torch.int64)"
+
+## The text that UTF-8 bytes spell.
+fn decode_bytes(x: [n] Index[256]) -> str:
+    torch = "train.decode_bytes({x})"
+
+## Makes all that is random from here on repeatable.
+fn seed(n: int):
+    torch = "train.seed({n})"
+
+## Whether there is a file or a folder at `path`.
+fn exists(path: str) -> bool:
+    torch = "train.exists({path})"
+
+## Records a number for TensorBoard, if the run has `--logdir`.
+fn log_metric(name: str, value: [] Real | float, step: int | None = None):
+    torch = "train.log_metric({name}, {value}, step={step})"

@@ -1,0 +1,102 @@
+"""Files kept as items, each checked on demand and forgotten when what it used changes."""
+
+import sys
+from bisect import bisect_right
+
+from shapescript_core import limits
+from shapescript_core.check.analysis import Analysis
+from shapescript_core.check.items import check_body, check_header
+from shapescript_core.check.program import File, Item, Program
+from shapescript_core.syntax.split import Piece, split
+
+sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.PYTHON_FRAMES))
+
+
+class Store(Program):
+    def header(self, item: Item) -> Analysis:
+        return self.tracker.demand(item.header, lambda: check_header(item))
+
+    def body(self, item: Item) -> Analysis:
+        return self.tracker.demand(item.body, lambda: self._checked(item))
+
+    def _checked(self, item: Item) -> Analysis:
+        self.checks += 1
+        return check_body(item)
+
+
+def set_text(file: File, text: str) -> None:
+    """Splits again only the stretch that changed. Items outside it just move."""
+    old, items = file.text, file.items
+    if text == old and items:
+        return
+    first, last = _changed_items(file, text)
+    start = items[first].offset if items else 0
+    old_end = items[last].offset if last < len(items) else len(old)
+    end = old_end + len(text) - len(old)
+    if any(quotes in stretch for stretch in (old[start:old_end], text[start:end]) for quotes in ('"""', "'''")):
+        first, last, start, end = 0, len(items), 0, len(text)
+    for item in items[last:]:
+        item.offset += len(text) - len(old)
+    file.text = text
+    items[first:last] = _matched(file, items[first:last], split(text, start, end))
+
+
+def _changed_items(file: File, text: str) -> tuple[int, int]:
+    """The range of items that an edit touches, with a neighbour on each side, in whole models."""
+    old, items = file.text, file.items
+    prefix = _common_length(old, text)
+    suffix = _common_length(old[prefix:][::-1], text[prefix:][::-1])
+    first = max(bisect_right(items, prefix, key=_offset) - 1, 0)
+    last = bisect_right(items, len(old) - suffix, key=_offset)
+    first, last = max(first - 1, 0), min(last + 1, len(items))
+    while first and items[first].parent:
+        first -= 1
+    while last < len(items) and items[last].parent:
+        last += 1
+    return first, last
+
+
+def _offset(item: Item) -> int:
+    return item.offset
+
+
+def _common_length(a: str, b: str) -> int:
+    """By halving, so that the comparing is done in C."""
+    low, high = 0, min(len(a), len(b))
+    while low < high:
+        middle = (low + high + 1) // 2
+        if a.startswith(b[low:middle], low):
+            low = middle
+        else:
+            high = middle - 1
+    return low
+
+
+def _matched(file: File, before: list[Item], pieces: list[Piece]) -> list[Item]:
+    """The items for `pieces`. One that keeps its keyword, name and model keeps its identity."""
+    spare: dict[tuple[Item | None, str, str], list[Item]] = {}
+    for item in before:
+        spare.setdefault((item.parent, item.keyword, item.name), []).append(item)
+    items: list[Item] = []
+    changed: list[Item] = []
+    model = None
+    for piece in pieces:
+        parent = model if piece.is_member else None
+        alike = spare.get((parent, piece.keyword, piece.name))
+        item = alike.pop(0) if alike else Item(file, parent, piece.keyword, piece.name)
+        item.offset, text = piece.start, file.text[piece.start : piece.end]
+        if text != item.text:
+            item.set_text(text)
+            changed.append(item)
+        model = model if piece.is_member else item
+        items.append(item)
+    for item in (item for unused in spare.values() for item in unused):
+        item.scope.declare(item, ())
+        item.header.forget()
+        item.body.forget()
+    for item in changed:
+        names = item.bound_names()
+        # An import may now bind the same names to other things.
+        if names != item.names or item.keyword == "import":
+            item.scope.declare(item, names)
+    return items

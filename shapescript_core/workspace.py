@@ -1,0 +1,157 @@
+"""The incremental store of a user's files: their texts, their imports, and their diagnostics.
+
+Paths are absolute and normalised, and are whatever the loader understands.
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from shapescript_core import limits
+from shapescript_core.check.analysis import Analysis, Symbol
+from shapescript_core.check.cells import Cell
+from shapescript_core.check.imports import imported_by
+from shapescript_core.check.program import File, Item
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.prelude import library
+from shapescript_core.source import Anchor, Loader, Span, clean
+from shapescript_core.store import Store, set_text
+from shapescript_core.syntax.repeats import merge_repeats
+
+
+class Workspace(Store):
+    """`probed` has every path that an import has looked for, and whether it was there."""
+
+    def __init__(self, loader: Loader) -> None:
+        super().__init__()
+        self.loader = loader
+        self.files: dict[str, File] = {}
+        self.probed: dict[str, bool] = {}
+        self._presence: dict[str, Cell[None]] = {}
+
+    def file(self, path: str) -> File | None:
+        """Reads it if it is not known yet. May raise `OSError`."""
+        found = self.files.get(path) or library().files.get(path)
+        if found is None and (data := self.loader.read(path)) is not None:
+            return self.set_bytes(path, data)
+        return found
+
+    def set_bytes(self, path: str, data: bytes) -> File:
+        if len(data) > limits.FILE_BYTES:
+            return self._refuse(path, "", _too_large(path))
+        try:
+            return self.set_text(path, data.decode("utf-8-sig"))
+        except UnicodeDecodeError as error:
+            before = clean(error.object[: error.start].decode("utf-8-sig"))
+            span = Span(Anchor(path), len(before), len(before) + 1)
+            problem = Diagnostic("E0102", "this file is not UTF-8", span, f"the byte {error.object[error.start]:#04x} is here")
+            return self._refuse(path, before + "\ufffd", problem.help("save it again, with the encoding UTF-8"))
+
+    def set_text(self, path: str, text: str) -> File:
+        if len(text) > limits.FILE_BYTES:
+            return self._refuse(path, "", _too_large(path))
+        file = self.files.get(path)
+        if file is None or file.problem:
+            self.remove(path)
+            file = self.files[path] = File(self, path)
+        set_text(file, clean(text))
+        return file
+
+    def _refuse(self, path: str, text: str, problem: Diagnostic) -> File:
+        self.remove(path)
+        file = self.files[path] = File(self, path)
+        file.text, file.problem = text, problem
+        return file
+
+    def remove(self, path: str) -> None:
+        """Forgets a file. Call it too when one appears or goes that imports may depend on."""
+        file = self.files.pop(path, None)
+        if file and not file.problem:
+            set_text(file, "")
+        self.probed.pop(path, None)
+        if cell := self._presence.pop(path, None):
+            cell.forget()
+
+    def _exists(self, path: str) -> bool:
+        self.tracker.use(self._presence.setdefault(path, Cell()))
+        if path not in self.probed:
+            self.probed[path] = path in self.files or self.loader.exists(path)
+        return self.probed[path]
+
+    def root(self, path: str) -> str | None:
+        """The nearest folder above `path` with a `pyproject.toml`."""
+        while (folder := os.path.dirname(path)) != path:
+            if self._exists(os.path.join(folder, "pyproject.toml")):
+                return folder
+            path = folder
+        return None
+
+    def module(self, importer: File, path: Sequence[str]) -> File | None:
+        relative = os.path.join(*path) + ".ss"
+        beside = os.path.join(os.path.dirname(importer.path), relative)
+        if beside != importer.path and self._exists(beside):
+            return self._imported(beside)
+        root = self.root(importer.path)
+        if root is not None and self._exists(under_root := os.path.join(root, relative)):
+            return self._imported(under_root)
+        return importer if beside == importer.path else None
+
+    def _imported(self, path: str) -> File | None:
+        try:
+            return self.file(path)
+        except OSError as error:
+            message = f"this file cannot be read: {error.strerror}"
+            return self._refuse(path, "", Diagnostic("E0203", message, Span(Anchor(path), 0, 0)))
+
+    def builtin(self, name: str) -> Symbol | None:
+        return library().builtin(name)
+
+    def builtin_names(self) -> list[str]:
+        return library().builtin_names()
+
+    def with_imports(self, file: File) -> list[File]:
+        """`file`, and every file that it imports, directly or not."""
+        found = {file: None}
+        pending = [file]
+        for one in pending:
+            new = [other for other in dict.fromkeys(imported_by(one)) if other not in found]
+            found |= dict.fromkeys(new)
+            pending += new
+        return pending
+
+    def diagnostics(self, file: File) -> list[Diagnostic]:
+        """In the file's order, with the editor's hints."""
+        if file.problem:
+            return [file.problem]
+        found: dict[tuple[Span, str], Diagnostic] = {}
+        for item in file.items:
+            header, body = item.header.value, item.body.value
+            if header is None or body is None:
+                header, body = analyses(item)
+            if header.diagnostics or body.diagnostics or item.parsed.diagnostics:
+                for one in (*item.parsed.diagnostics, *header.diagnostics, *body.diagnostics):
+                    found.setdefault((one.span, one.code), one)
+        return merge_repeats(sorted(found.values(), key=lambda one: one.span.start))
+
+    @contextmanager
+    def speculate(self, texts: Mapping[str, str]) -> Iterator[None]:
+        """Gives known files other texts for a while. Spans found meanwhile are not valid after."""
+        saved = {path: self.files[path].text for path in texts}
+        try:
+            for path, text in texts.items():
+                self.set_text(path, text)
+            yield
+        finally:
+            for path, text in saved.items():
+                self.set_text(path, text)
+
+
+def analyses(item: Item) -> tuple[Analysis, Analysis]:
+    """Of the item's header and its body."""
+    program = item.file.program
+    return program.header(item), program.body(item)
+
+
+def _too_large(path: str) -> Diagnostic:
+    message = f"this file is larger than {limits.FILE_BYTES:,} bytes"
+    return Diagnostic("E0104", message, Span(Anchor(path), 0, 0)).help("split it, and load data with `read_npy`")
