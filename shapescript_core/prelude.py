@@ -36,7 +36,9 @@ class Library(Store):
     def builtin(self, name: str) -> Symbol | None:
         """Declarations of one name are overloads, in the order of their files' names."""
         if name not in self._symbols and name in self._homes:
-            first, *others = (declared(item) for file in self._homes[name] for item in file.scope.items(name))
+            first, *others = (
+                declared(item) for file in self._homes[name] for item in file.scope.items(name)
+            )
             if others:
                 routines = [symbol.type for symbol in (first, *others)]
                 overloads = [one.overloads[0] for one in routines if isinstance(one, ty.Routine)]

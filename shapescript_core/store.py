@@ -33,7 +33,11 @@ def set_text(file: File, text: str) -> None:
     start = items[first].offset if items else 0
     old_end = items[last].offset if last < len(items) else len(old)
     end = old_end + len(text) - len(old)
-    if any(quotes in stretch for stretch in (old[start:old_end], text[start:end]) for quotes in ('"""', "'''")):
+    if any(
+        quotes in stretch
+        for stretch in (old[start:old_end], text[start:end])
+        for quotes in ('"""', "'''")
+    ):
         first, last, start, end = 0, len(items), 0, len(text)
     for item in items[last:]:
         item.offset += len(text) - len(old)

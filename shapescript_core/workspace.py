@@ -44,8 +44,15 @@ class Workspace(Store):
         except UnicodeDecodeError as error:
             before = clean(error.object[: error.start].decode("utf-8-sig"))
             span = Span(Anchor(path), len(before), len(before) + 1)
-            problem = Diagnostic("E0102", "this file is not UTF-8", span, f"the byte {error.object[error.start]:#04x} is here")
-            return self._refuse(path, before + "\ufffd", problem.help("save it again, with the encoding UTF-8"))
+            problem = Diagnostic(
+                "E0102",
+                "this file is not UTF-8",
+                span,
+                f"the byte {error.object[error.start]:#04x} is here",
+            )
+            return self._refuse(
+                path, before + "\ufffd", problem.help("save it again, with the encoding UTF-8")
+            )
 
     def set_text(self, path: str, text: str) -> File:
         if len(text) > limits.FILE_BYTES:
@@ -154,4 +161,6 @@ def analyses(item: Item) -> tuple[Analysis, Analysis]:
 
 def _too_large(path: str) -> Diagnostic:
     message = f"this file is larger than {limits.FILE_BYTES:,} bytes"
-    return Diagnostic("E0104", message, Span(Anchor(path), 0, 0)).help("split it, and load data with `read_npy`")
+    return Diagnostic("E0104", message, Span(Anchor(path), 0, 0)).help(
+        "split it, and load data with `read_npy`"
+    )

@@ -194,7 +194,9 @@ class Reader:
         known(value)
         constructor = value.type.overloads[0] if isinstance(value.type, ty.Routine) else None
         if constructor is None or constructor.symbol.kind != "model":
-            advice = "a type is a shape such as `[b D]`, a model, or `int`, `float`, `bool` or `str`"
+            advice = (
+                "a type is a shape such as `[b D]`, a model, or `int`, `float`, `bool` or `str`"
+            )
             raise cx.refusal("E0308", f"`{cx.text(name)}` is not a type", name, advice)
         assigned = assign_arguments(cx, constructor, as_given(arguments), node, cx.text(name))
         bindings: ty.Bindings = {}
@@ -234,7 +236,9 @@ class Reader:
     def shape(self, node: t.Shape) -> Shape:
         entries: list[Entry] = []
         for written in node.axes:
-            entries += self._group(written) if isinstance(written, t.Group) else [self.axis(written)]
+            entries += (
+                self._group(written) if isinstance(written, t.Group) else [self.axis(written)]
+            )
         if len(entries) > limits.TENSOR_RANK:
             message = f"a tensor has at most {limits.TENSOR_RANK} axes"
             raise self.cx.refusal("E0104", message, node)
@@ -284,8 +288,12 @@ class Reader:
             self._decided(node)
         elif isinstance(node, t.Name):
             variable = cx.variables.get(node.id)
-            is_number = variable and (variable.type is ty.UNKNOWN or isinstance(variable.type, ty.Int))
-            if self.opens and not (is_number or node.id == PLACEHOLDER or names.axis_named(cx, node.id)):
+            is_number = variable and (
+                variable.type is ty.UNKNOWN or isinstance(variable.type, ty.Int)
+            )
+            if self.opens and not (
+                is_number or node.id == PLACEHOLDER or names.axis_named(cx, node.id)
+            ):
                 self._generic(node)
         elif not isinstance(node, t.Attribute | t.Subscript):
             for child in node.arguments if isinstance(node, t.Call) else t.children(node):
@@ -294,7 +302,9 @@ class Reader:
     def _generic(self, node: t.Name) -> None:
         cx = self.cx
         if node.id == "_":
-            raise cx.refusal("E0308", "`_` only stands alone, after `as` or in a local annotation", node)
+            raise cx.refusal(
+                "E0308", "`_` only stands alone, after `as` or in a local annotation", node
+            )
         if node.id[0].isupper() and (meant := near_miss(node.id, _declared_dims(cx))):
             message = f"`{node.id}` is not declared, so it is a new axis of any size"
             suggest(cx.report("W0201", message, node), cx.span(node), meant)

@@ -96,10 +96,16 @@ def refuse_missing(cx: Context, site: CallSite, assigned: Assigned) -> None:
     diagnostic.help(f"there is no default axis: name one with `{keyword}=`")
     end = site.written.end
     is_call = cx.item.text[end - 1 : end] == ")"
-    named = [e for e in operand.shape if isinstance(e, Axis) and e.name] if isinstance(operand, ty.Tensor) else []
+    named = (
+        [e for e in operand.shape if isinstance(e, Axis) and e.name]
+        if isinstance(operand, ty.Tensor)
+        else []
+    )
     for axis in reversed(named):
         text = f"{keyword}={axis}"
-        added = f"({text})" if not is_call else f", {text}" if len(site.given) > site.piped else text
+        added = (
+            f"({text})" if not is_call else f", {text}" if len(site.given) > site.piped else text
+        )
         diagnostic.fix(f"Add `{text}`", (Span(cx.item, end - is_call, end - is_call), added))
     raise Refusal(diagnostic)
 

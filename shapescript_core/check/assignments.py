@@ -30,7 +30,9 @@ def target_names(target: t.Node) -> list[t.Name]:
 
 def check_name(cx: Context, name: t.Name) -> None:
     if name.id.startswith("__") or name.id in RESERVED:
-        diagnostic = cx.report("E0209", f"`{name.id}` has a meaning of its own in the generated Python", name)
+        diagnostic = cx.report(
+            "E0209", f"`{name.id}` has a meaning of its own in the generated Python", name
+        )
         diagnostic.help("choose another name")
 
 
@@ -71,8 +73,12 @@ def settle(cx: Context, name: str, variable: Variable, at: int) -> list[ir.State
             cx.axes[var.name] = Symbol(var.name, "axis", var.origin, ty.Int(Axis(var.size)))
         code = ir.Bind(code, type_, made)
     opened = cx.opened(Value(type_, code, variable.assigned or t.Node(at, at)), name)
-    cx.variables[name] = variable if opened.type is variable.type else replace(variable, type=opened.type)
-    return [] if isinstance(opened.code, ir.Local) else [ir.Evaluate(at, opened.code, for_sizes=True)]
+    cx.variables[name] = (
+        variable if opened.type is variable.type else replace(variable, type=opened.type)
+    )
+    return (
+        [] if isinstance(opened.code, ir.Local) else [ir.Evaluate(at, opened.code, for_sizes=True)]
+    )
 
 
 def assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.Statement]:
@@ -108,10 +114,15 @@ def _assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.State
     return _bind(cx, target, variable, value.code, at)
 
 
-def _bind(cx: Context, name: t.Name, variable: Variable, code: ir.Code, at: int) -> list[ir.Statement]:
+def _bind(
+    cx: Context, name: t.Name, variable: Variable, code: ir.Code, at: int
+) -> list[ir.Statement]:
     if variable.symbol.type is ty.UNKNOWN:
         variable.symbol.type = variable.type
-    statements = [ir.Assign(at, [ir.Local(variable.symbol)], cx.guarded(code)), *settle(cx, name.id, variable, at)]
+    statements = [
+        ir.Assign(at, [ir.Local(variable.symbol)], cx.guarded(code)),
+        *settle(cx, name.id, variable, at),
+    ]
     cx.analysis.types.append((name, cx.variables[name.id].type))
     return statements
 
@@ -136,19 +147,25 @@ def refuse_target(cx: Context, target: t.Expr) -> Refusal:
     return cx.refusal("E0306", "this cannot be assigned", target)
 
 
-def _assign_member(cx: Context, name: t.Name, member: Symbol, value: Value, at: int) -> ir.Statement:
+def _assign_member(
+    cx: Context, name: t.Name, member: Symbol, value: Value, at: int
+) -> ir.Statement:
     cx.refer(name, member)
     if member.kind != "state":
         diagnostic = cx.diagnostic("E0306", f"`{name.id}` is a `{member.kind}` of this model", name)
         diagnostic.also(member.span, "declared here")
-        raise Refusal(diagnostic.help("a method may only assign a `state`; give a variable another name"))
+        raise Refusal(
+            diagnostic.help("a method may only assign a `state`; give a variable another name")
+        )
     code = fit(cx, value, member.type, Target(f"`{name.id}`")).code
     place = ir.Member(None, member)
     cx.variables.pop(name.id, None)
     return ir.Assign(at, [place], ir.template("ops.stored({new}, {old})", new=code, old=place))
 
 
-def _unpack(cx: Context, targets: list[t.Expr], value: Value, node: t.Node, at: int) -> list[ir.Statement]:
+def _unpack(
+    cx: Context, targets: list[t.Expr], value: Value, node: t.Node, at: int
+) -> list[ir.Statement]:
     known(value)
     type_, count = value.type, len(targets)
     if isinstance(type_, ty.Union):
@@ -156,28 +173,38 @@ def _unpack(cx: Context, targets: list[t.Expr], value: Value, node: t.Node, at: 
     if isinstance(type_, ty.List) and type_.length:
         cx.require(Condition(type_.length.size, "==", number(count)), "unpacking", node, "E0302")
         sizes = type_.sizes
-        types = [ty.Int(Axis(sizes.at(number(i)))) if sizes else type_.element for i in range(count)]
+        types = [
+            ty.Int(Axis(sizes.at(number(i)))) if sizes else type_.element for i in range(count)
+        ]
     elif isinstance(type_, ty.Tuple) and len(type_.elements) == count:
         types = list(type_.elements)
     else:
-        advice = "`unstack` makes a list along the first axis" if isinstance(type_, ty.Tensor) else ""
+        advice = (
+            "`unstack` makes a list along the first axis" if isinstance(type_, ty.Tensor) else ""
+        )
         if value.call and value.call.name in ("max", "min"):
             advice = f"`{value.call.name}` gives the values only, and `arg{value.call.name}` the positions"
-        raise cx.refusal("E0302", f"`{show(type_)}` cannot be unpacked into {count} names", node, advice)
+        raise cx.refusal(
+            "E0302", f"`{show(type_)}` cannot be unpacked into {count} names", node, advice
+        )
     code = cx.guarded(value.code)
     places: list[ir.Code] = []
     after: list[ir.Statement] = []
     for index, (target, element) in enumerate(zip(targets, types, strict=True)):
         part = cx.temporary("part")
         written = value.elements[index] if value.elements else None
-        one = Value(element, part, written.node if written else value.node, written and written.call)
+        one = Value(
+            element, part, written.node if written else value.node, written and written.call
+        )
         place, statements = without_copy(part, assign(cx, target, one, at))
         places.append(place)
         after += statements
     return [ir.Assign(at, [ir.Items(places)], code), *after]
 
 
-def without_copy(part: ir.Local, statements: list[ir.Statement]) -> tuple[ir.Code, list[ir.Statement]]:
+def without_copy(
+    part: ir.Local, statements: list[ir.Statement]
+) -> tuple[ir.Code, list[ir.Statement]]:
     """If the first statement only copies `part`, its target can take the place of `part`."""
     first = statements[0]
     if isinstance(first, ir.Assign) and first.value is part:
@@ -194,7 +221,13 @@ def assign_annotated(cx: Context, node: t.Assign) -> list[ir.Statement]:
     # The value cannot use the names that its own annotation brings.
     inner, cx.axes = cx.axes, outer
     value = cx.infer(node.value, declared)
-    cx.axes.update({symbol.name: inner[symbol.name] for symbol in reader.symbols.values() if symbol.name in inner})
+    cx.axes.update(
+        {
+            symbol.name: inner[symbol.name]
+            for symbol in reader.symbols.values()
+            if symbol.name in inner
+        }
+    )
     cx.axes.update({name: symbol for name, symbol in inner.items() if name not in cx.axes})
     try:
         if not isinstance(target, t.Name) or shadowed_member(cx, target.id):
@@ -203,7 +236,11 @@ def assign_annotated(cx: Context, node: t.Assign) -> list[ir.Statement]:
         fitted, bindings = solve(cx, value, declared, Target(f"the type of `{target.id}`"), names_)
     except Refusal as refusal:
         cx.recover(refusal, node)
-        if ty.is_unknown(declared) or not isinstance(target, t.Name) or shadowed_member(cx, target.id):
+        if (
+            ty.is_unknown(declared)
+            or not isinstance(target, t.Name)
+            or shadowed_member(cx, target.id)
+        ):
             forget(cx, target)
             return []
         if reader.generics:
@@ -213,7 +250,9 @@ def assign_annotated(cx: Context, node: t.Assign) -> list[ir.Statement]:
         fitted, bindings = replace(value, type=declared), {}
     locals_only = {name: found for name, found in bindings.items() if name not in reader.fresh}
     type_ = name_locals(cx, reader, locals_only, is_new=value.type is ty.DATA)(declared)
-    variable = Variable(local_symbol(cx, target), _refined(type_, value.type), value.call, assigned=node.value)
+    variable = Variable(
+        local_symbol(cx, target), _refined(type_, value.type), value.call, assigned=node.value
+    )
     if reader.fresh:
         variable.type = variable.pattern = type_
         variable.fresh = tuple(reader.fresh)
@@ -229,7 +268,12 @@ def _refined(declared: ty.Type, actual: ty.Type) -> ty.Type:
             return replace(declared, kind=actual.kind, whole=actual.whole)
         case ty.List(), ty.List():
             return ty.List(declared.element, declared.length or actual.length, actual.sizes)
-        case (ty.Int(), ty.Int()) | (ty.Float(), ty.Float()) | (ty.Str(), ty.Str()) | (ty.Bool(), ty.Bool()):
+        case (
+            (ty.Int(), ty.Int())
+            | (ty.Float(), ty.Float())
+            | (ty.Str(), ty.Str())
+            | (ty.Bool(), ty.Bool())
+        ):
             return actual
         case ty.Model(), ty.Model():
             return actual
@@ -268,4 +312,8 @@ def enter_loop(cx: Context, target: t.Expr, source: Source | None) -> ir.Loop:
 
 
 def _own_parts(type_: ty.Type) -> list[ty.Type]:
-    return [p for e in type_.elements for p in _own_parts(e)] if isinstance(type_, ty.Tuple) else [type_]
+    return (
+        [p for e in type_.elements for p in _own_parts(e)]
+        if isinstance(type_, ty.Tuple)
+        else [type_]
+    )

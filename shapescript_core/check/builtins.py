@@ -12,7 +12,7 @@ from shapescript_core.check.elements import common_dtype, fit_kind, tensor_of, w
 from shapescript_core.check.fitting import as_tensor, convert, has_form
 from shapescript_core.check.imports import declared
 from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.rules.kinds import result_kind
+from shapescript_core.check.result_kinds import result_kind
 from shapescript_core.check.spelling import closest, suggest
 from shapescript_core.sizes import SizeList
 from shapescript_core.types import model as ty
@@ -44,7 +44,9 @@ def call_builtin(call: Invocation) -> Value:
     is_whole = call.merge and not call.is_merged_in_code and len(call.merge.shape) == 1
     text = (is_whole and call.trait("all")) or call.trait("torch")
     if text is None:
-        arguments: list[tuple[str | None, ir.Code]] = [(None, value.code) for _, value in call.given()]
+        arguments: list[tuple[str | None, ir.Code]] = [
+            (None, value.code) for _, value in call.given()
+        ]
         code: ir.Code = ir.Call(_receiver(call), arguments, "plain")
     else:
         code = spelled(call, text)
@@ -55,7 +57,9 @@ def restored_precision(call: Invocation, code: ir.Code, result: ty.Type) -> ir.C
     """Autocast changes the precision of some operations, but an explicit dtype must hold."""
 
     def restore(part: ir.Code, tensor: ty.Tensor) -> ir.Code:
-        changes = tensor.dtype in ("f16", "bf16") or (tensor.dtype == "f32" and call.trait("lowers"))
+        changes = tensor.dtype in ("f16", "bf16") or (
+            tensor.dtype == "f32" and call.trait("lowers")
+        )
         return cast(part, tensor.dtype) if changes else part
 
     is_explicit = any(getattr(part, "dtype", "") in EXPLICIT_FLOATS for part in ty.parts(result))
@@ -64,7 +68,11 @@ def restored_precision(call: Invocation, code: ir.Code, result: ty.Type) -> ir.C
 
 def _known_sizes(call: Invocation) -> list[ty.Generic]:
     """A flag that is only known at run time is no part of a layer's type."""
-    flags = [p.type.axis for p in call.signature.parameters if isinstance(p.type, ty.Int) and p.type.word == "flag"]
+    flags = [
+        p.type.axis
+        for p in call.signature.parameters
+        if isinstance(p.type, ty.Int) and p.type.word == "flag"
+    ]
     names = [axis.size.var for axis in flags if axis]
     return [
         name
@@ -129,14 +137,20 @@ def _tensors(declared: ty.Type, actual: ty.Type) -> list[tuple[str, ty.Tensor]]:
     if isinstance(declared, ty.List) and isinstance(actual, ty.List):
         return _tensors(declared.element, actual.element)
     if isinstance(declared, ty.Tuple) and isinstance(actual, ty.Tuple):
-        return [pair for parts in zip(declared.elements, actual.elements, strict=True) for pair in _tensors(*parts)]
+        return [
+            pair
+            for parts in zip(declared.elements, actual.elements, strict=True)
+            for pair in _tensors(*parts)
+        ]
     return []
 
 
 def _with_dtypes(type_: ty.Type, dtypes: dict[str, str]) -> ty.Type:
     match type_:
         case ty.Tensor():
-            dtype = dtypes.get(type_.dtype, "float" if type_.dtype in DTYPE_CLASSES else type_.dtype)
+            dtype = dtypes.get(
+                type_.dtype, "float" if type_.dtype in DTYPE_CLASSES else type_.dtype
+            )
             return type_ if dtype == type_.dtype else replace(type_, dtype=dtype)
         case ty.Tuple():
             return ty.Tuple(tuple(_with_dtypes(element, dtypes) for element in type_.elements))
@@ -150,7 +164,11 @@ def _with_dtypes(type_: ty.Type, dtypes: dict[str, str]) -> ty.Type:
 def _require_option(call: Invocation, name: str, value: Value) -> None:
     """A trait with a parameter's name lists the strings that it takes."""
     options = call.trait(name)
-    if not isinstance(options, tuple) or not isinstance(value.type, ty.Str) or value.type.value in options:
+    if (
+        not isinstance(options, tuple)
+        or not isinstance(value.type, ty.Str)
+        or value.type.value in options
+    ):
         return
     listed = ", ".join(f'`"{option}"`' for option in options)
     diagnostic = call.cx.diagnostic("E0309", f"`{name}` is one of {listed}", value.node)

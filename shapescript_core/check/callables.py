@@ -21,10 +21,14 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
     types = [parameter.type for parameter in wanted.parameters]
     parameters = [cx.temporary("x") for _ in types]
     with cx.branch(), cx.unrecorded() as warnings:
-        values = [cx.opened(Value(*pair, value.node)) for pair in zip(types, parameters, strict=True)]
+        values = [
+            cx.opened(Value(*pair, value.node)) for pair in zip(types, parameters, strict=True)
+        ]
         given = [Given(None, value.node, one) for one in values]
         try:
-            result = cx.call(value if is_routine else replace(value, code=holder), given, value.node)
+            result = cx.call(
+                value if is_routine else replace(value, code=holder), given, value.node
+            )
             result.code = cx.guarded(result.code)
             if wanted.result is not ty.NONE:
                 result = fit(cx, result, wanted.result, Target("the declared result"), wanted.fresh)

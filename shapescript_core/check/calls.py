@@ -26,7 +26,9 @@ def call(
     cx: Context, callee: Value, given: list[Given], node: t.Node, written: t.Node, piped: bool
 ) -> Value:
     words = cx.text(callee.node).partition("(")[0].split()
-    site = CallSite(node, written, words[-1] if words else "", _NO_SIGNATURE, given, piped, callee.node)
+    site = CallSite(
+        node, written, words[-1] if words else "", _NO_SIGNATURE, given, piped, callee.node
+    )
     outer, cx.current_call = cx.current_call, site
     try:
         return _dispatch(cx, callee, site)
@@ -47,7 +49,9 @@ def _read_the_rest(cx: Context, given: list[Given]) -> None:
         if argument.value is None and isinstance(argument.node, t.Expr):
             first = len(diagnostics)
             argument.value = cx.infer(argument.node)
-            diagnostics[first:] = [d for d in diagnostics[first:] if d.code == "E0201" and not names_axes]
+            diagnostics[first:] = [
+                d for d in diagnostics[first:] if d.code == "E0201" and not names_axes
+            ]
 
 
 def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
@@ -111,7 +115,10 @@ def _overloaded(
             progress = 100
             return _apply(invocation)
         except Refusal as refusal:
-            is_dtype = refusal.diagnostic is not None and refusal.diagnostic.code in ("E0502", "E0503")
+            is_dtype = refusal.diagnostic is not None and refusal.diagnostic.code in (
+                "E0502",
+                "E0503",
+            )
             is_element = refusal.diagnostic is not None and refusal.diagnostic.code[:3] == "E05"
             progress += refusal.progress + 2 * (is_element and not is_dtype) + bool(refusal.clash)
             if progress > furthest:
@@ -136,7 +143,11 @@ def _apply(call: Invocation) -> Value:
     if symbol and symbol.kind == "model":
         return placed(call.cx, built(call, value))
     is_factory = symbol and call.signature.traits is None and isinstance(value.type, ty.Model)
-    if is_factory and symbol.kind == "function" and not any(ty.is_callable(v.type) for v in call.arguments.values()):
+    if (
+        is_factory
+        and symbol.kind == "function"
+        and not any(ty.is_callable(v.type) for v in call.arguments.values())
+    ):
         return built(call, value)
     return value
 
@@ -167,9 +178,16 @@ def _call_own(call: Invocation) -> Value:
     if symbol.name == "forward" and isinstance(callee, ir.Member) and callee.owner:
         callee, style = callee.owner, "module" if style == "trusted" else style
     if is_foreign:
-        code = ir.Call(callee, [(None, codes.get(p.name) or p.default.code) for p in signature.parameters], "plain")
+        code = ir.Call(
+            callee,
+            [(None, codes.get(p.name) or p.default.code) for p in signature.parameters],
+            "plain",
+        )
         return _unchecked_result(call, code, result, "foreign")
-    hidden = {f"_{var.name}": ir.size(var.size.substitute(substitute.sizes)) for var in signature.unmeasured}
+    hidden = {
+        f"_{var.name}": ir.size(var.size.substitute(substitute.sizes))
+        for var in signature.unmeasured
+    }
     return call.finish(result, ir.Call(callee, arguments, style, hidden, symbol))
 
 

@@ -29,7 +29,9 @@ def split_stage(cx: Context, node: t.Expr, in_chain: bool) -> tuple[Value, list[
         with cx.unrecorded():
             callee = cx.infer(node.callee).type
         signature = callee.overloads[0] if isinstance(callee, ty.Routine) else None
-        is_builder = signature and (signature.symbol.kind == "model" or signature.result is ty.MODULE)
+        is_builder = signature and (
+            signature.symbol.kind == "model" or signature.result is ty.MODULE
+        )
         if not is_builder and not (in_chain and signature and ty.is_callable(signature.result)):
             return cx.infer(node.callee), as_given(node.arguments)
     return cx.infer(node), []
@@ -37,7 +39,9 @@ def split_stage(cx: Context, node: t.Expr, in_chain: bool) -> tuple[Value, list[
 
 def is_plain_call(code: ir.Code, callee: ir.Code, arguments: list[ir.Local]) -> bool:
     """Whether `code`, apart from its guards, only calls `callee` with these arguments."""
-    while isinstance(code, ir.Guarded | ir.Bind) or (isinstance(code, ir.Checked) and code.scope == "result"):
+    while isinstance(code, ir.Guarded | ir.Bind) or (
+        isinstance(code, ir.Checked) and code.scope == "result"
+    ):
         code = code.value
     if not isinstance(code, ir.Call) or code.hidden:
         return False
@@ -80,12 +84,15 @@ class _Builder:
             return code[:3] != "E05" or self.knows_elements
         if refusal.clash:
             return not any(map(self._is_open, refusal.clash))
-        shapes = [part.shape for part in ty.parts(self.probe or ty.NONE) if isinstance(part, ty.Tensor)]
+        shapes = [
+            part.shape for part in ty.parts(self.probe or ty.NONE) if isinstance(part, ty.Tensor)
+        ]
         return not any(map(has_group, shapes)) and (code == "E0401" or not self.generics)
 
     def _is_open(self, entry: Entry) -> bool:
         return isinstance(entry, Group) or any(
-            name in self.generics or isinstance(name.owner, Group) for name in entry.size.expanded.variables
+            name in self.generics or isinstance(name.owner, Group)
+            for name in entry.size.expanded.variables
         )
 
     def _generalised(self, type_: ty.Type) -> ty.Type:
@@ -107,7 +114,11 @@ class _Builder:
         bindings, names = renamed(signature.generics)
         declared = signature.parameters[0].type
         overs = [e.value.type for e in extras if e.value and isinstance(e.value.type, ty.Over)]
-        axes = [p.type.entries[0] for p in signature.parameters if isinstance(p.type, ty.Over) and p.type.entries]
+        axes = [
+            p.type.entries[0]
+            for p in signature.parameters
+            if isinstance(p.type, ty.Over) and p.type.entries
+        ]
         if overs and overs[0].entries and axes and isinstance(declared, ty.Tensor):
             # Nothing says where the axis will stand. Each call checks this guess.
             group = Group("rest")
@@ -116,7 +127,9 @@ class _Builder:
         self.generics += names
         substitute = Substitution(bindings)
         equalities = [one.substitute(substitute.sizes) for one in signature.where if one.op == "=="]
-        self.cx.facts = self.cx.facts.assuming(one for one in equalities if not one.variables.isdisjoint(names))
+        self.cx.facts = self.cx.facts.assuming(
+            one for one in equalities if not one.variables.isdisjoint(names)
+        )
         type_ = substitute(declared)
         self.knows_elements = False
         if isinstance(type_, ty.Tensor) and type_.dtype in DTYPE_CLASSES:
@@ -134,7 +147,9 @@ class _Builder:
         try:
             with cx.branch():
                 given = [Given(None, node, Value(input_type, x, node)), *extras]
-                result = cx.call(callee if is_routine else replace(callee, code=holder), given, node)
+                result = cx.call(
+                    callee if is_routine else replace(callee, code=holder), given, node
+                )
                 body = cx.guarded(result.code)
         finally:
             layout, cx.layout = cx.layout, outer
@@ -142,7 +157,9 @@ class _Builder:
         self.generics += made_since(result.type, serial)
         self.knows_elements |= not is_routine
         arguments = [(extra.name, extra.value.type) for extra in extras if extra.value]
-        stage = ty.Stage(callee.type, arguments, cx.span(node), layout if is_routine or extras else [])
+        stage = ty.Stage(
+            callee.type, arguments, cx.span(node), layout if is_routine or extras else []
+        )
         if is_plain_call(body, holder, [x]):
             return stage, unplaced(callee.code)
         names = [name for name in mentioned(input_type) if name in self.generics]
@@ -159,7 +176,11 @@ def _first_signature(type_: ty.Type) -> ty.Signature | None:
     if isinstance(type_, ty.Model):
         forward = find_member(type_, "forward")
         routine = forward.type if forward else None
-        found = ty.Routine(routine.overloads, type_.arguments) if isinstance(routine, ty.Routine) else None
+        found = (
+            ty.Routine(routine.overloads, type_.arguments)
+            if isinstance(routine, ty.Routine)
+            else None
+        )
     if isinstance(found, ty.Routine):
         found = Substitution(found.bound)(found.overloads[0])
     return found if isinstance(found, ty.Signature) else None
@@ -216,14 +237,18 @@ def call_chain(cx: Context, callee: Value, chain: ty.Chain, site: CallSite) -> V
     outer = [g for g in guards if all(v.serial < serial for v in _roots(g))]
     cx.guards += outer
     code = ir.Call(module, [(None, argument)], "module" if outer == guards else "plain")
-    return Value(type_, wrap(cx.bind(cx.guarded(code), type_, made_since(type_, serial))), site.node)
+    return Value(
+        type_, wrap(cx.bind(cx.guarded(code), type_, made_since(type_, serial))), site.node
+    )
 
 
 def _roots(guard: ir.Guard) -> frozenset[Var]:
     return guard.condition.left.expanded.variables | guard.condition.right.expanded.variables
 
 
-def _rerun(cx: Context, stage: ty.Stage, part: Value, value: Value, site: CallSite, at_stage: bool) -> Value:
+def _rerun(
+    cx: Context, stage: ty.Stage, part: Value, value: Value, site: CallSite, at_stage: bool
+) -> Value:
     node = value.node
     given = [Given(name, node, Value(type_, ir.NOTHING, node)) for name, type_ in stage.arguments]
     outer = cx.layout, cx.guards
@@ -233,8 +258,12 @@ def _rerun(cx: Context, stage: ty.Stage, part: Value, value: Value, site: CallSi
             result = cx.call(part, [Given(None, node, value), *given], site.written)
         for (then, guessed), (shape, index) in zip(stage.layout, cx.layout, strict=False):
             if position(then, guessed) not in (rank_of(shape[:index]), -rank_of(shape[index:])):
-                message = f"this stage cannot tell where `{shape[index]}` stands in `{show(value.type)}`"
-                advice = "give the chain a type, as in `layer body: fn([b C h w]) -> ... = Chain(...)`"
+                message = (
+                    f"this stage cannot tell where `{shape[index]}` stands in `{show(value.type)}`"
+                )
+                advice = (
+                    "give the chain a type, as in `layer body: fn([b C h w]) -> ... = Chain(...)`"
+                )
                 raise cx.refusal("E0602", message, node, advice)
         result.code = cx.guarded(result.code)
     except Refusal as refusal:
@@ -247,7 +276,9 @@ def _rerun(cx: Context, stage: ty.Stage, part: Value, value: Value, site: CallSi
     return result
 
 
-def _relocate(cx: Context, diagnostic: Diagnostic, stage: ty.Stage, site: CallSite, at_stage: bool) -> Diagnostic:
+def _relocate(
+    cx: Context, diagnostic: Diagnostic, stage: ty.Stage, site: CallSite, at_stage: bool
+) -> Diagnostic:
     here = cx.span(site.node)
     is_here = diagnostic.span.path == here.path and here.start <= diagnostic.span.start < here.end
     diagnostic.fixes = []

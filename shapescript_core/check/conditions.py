@@ -49,7 +49,9 @@ def truth(cx: Context, value: Value) -> Value:
         return Value(ty.Bool(), code, value.node)
     advice = "compare it with something"
     if isinstance(type_, ty.Tensor):
-        advice = "reduce a mask with `any` or `all`, combine masks with `& | ~`, or choose with `where`"
+        advice = (
+            "reduce a mask with `any` or `all`, combine masks with `& | ~`, or choose with `where`"
+        )
     elif isinstance(type_, ty.Union):
         advice = "test it with `is not None`"
     raise cx.refusal("E0302", f"`{show(type_)}` is neither true nor false", value.node, advice)

@@ -120,16 +120,16 @@ class Context(ABC):
             self.analysis.cursor = Cursor(role, *scope, subject, self.current_call)
         return Refusal(None)
 
-    def require(
-        self, condition: Condition, reason: str, node: t.Node, code: str = "E0405"
-    ) -> None:
+    def require(self, condition: Condition, reason: str, node: t.Node, code: str = "E0405") -> None:
         """An inequality: an error if it is false, and a guard if it is undecided."""
         decided = self.facts.decide(condition)
         if decided is None:
             self.guards.append(ir.Guard(condition, reason, self.span(node)))
             self.facts = self.facts.assuming([condition])
         elif not decided:
-            diagnostic = self.diagnostic(code, f"{reason} needs `{condition}`", node, "it never holds")
+            diagnostic = self.diagnostic(
+                code, f"{reason} needs `{condition}`", node, "it never holds"
+            )
             raise Refusal(diagnostic.note(values_in(condition)), clash_in(condition))
 
     def guarded(self, code: ir.Code) -> ir.Code:

@@ -63,7 +63,12 @@ def define(cx: Checker, node: t.Definition, symbol: Symbol) -> ir.Code:
     elif any(isinstance(part, ir.Call | ir.Ambient | ir.Bind) for part in ir.walk(code)):
         symbol.type = ty.UNKNOWN
         advice = "compute it from numbers and other declarations; a function may have its own `dim`"
-        raise cx.refusal("E0411", f"a file's `{node.keyword}` must be known before the program runs", node.value, advice)
+        raise cx.refusal(
+            "E0411",
+            f"a file's `{node.keyword}` must be known before the program runs",
+            node.value,
+            advice,
+        )
     return _stored(node.keyword, symbol.type, code)
 
 
@@ -75,30 +80,60 @@ def _with_length(fitted: Value, value: Value) -> Value:
 
 def _member_type(cx: Checker, node: t.Definition, value: Value, is_declared: bool) -> ty.Type:
     type_, keyword = value.type, node.keyword
-    leaves = [p for p in ty.parts(type_) if p is not ty.NONE and not isinstance(p, ty.List | ty.Union)]
+    leaves = [
+        p for p in ty.parts(type_) if p is not ty.NONE and not isinstance(p, ty.List | ty.Union)
+    ]
     if keyword == "const":
-        if all(isinstance(p, ty.Int | ty.Float | ty.Bool | ty.Str | ty.Tuple | ty.Dtype) for p in leaves):
+        if all(
+            isinstance(p, ty.Int | ty.Float | ty.Bool | ty.Str | ty.Tuple | ty.Dtype)
+            for p in leaves
+        ):
             return type_
         advice = "a model's `state` holds a fixed tensor; elsewhere, make it in a function"
-        raise cx.refusal("E0302", f"a `const` is a number, bool or string, not `{show(type_)}`", node.value, advice)
+        raise cx.refusal(
+            "E0302",
+            f"a `const` is a number, bool or string, not `{show(type_)}`",
+            node.value,
+            advice,
+        )
     if keyword == "layer":
         if all(ty.is_callable(part) or part is ty.NEVER for part in leaves):
             if isinstance(type_, ty.Routine):
                 advice = "declare its function type, or wrap it: `Chain(relu)`"
                 raise cx.refusal("E0602", "a function is no layer by itself", node.value, advice)
             return type_
-        advice = "a tensor is a `param` or a `state`" if ty.holds_tensors(type_) else "other values are `const`s"
-        raise cx.refusal("E0602", f"a `layer` is a model or a list of models, not `{show(type_)}`", node.value, advice)
+        advice = (
+            "a tensor is a `param` or a `state`"
+            if ty.holds_tensors(type_)
+            else "other values are `const`s"
+        )
+        raise cx.refusal(
+            "E0602",
+            f"a `layer` is a model or a list of models, not `{show(type_)}`",
+            node.value,
+            advice,
+        )
     tensor = leaves[0] if len(leaves) == 1 else None
     if not isinstance(tensor, ty.Tensor) or (keyword == "state" and isinstance(type_, ty.List)):
-        advice = "a model is a `layer`" if ty.is_callable(type_) else "`tensor` and `full` make one from numbers"
-        raise cx.refusal("E0602", f"a `{keyword}` is a tensor, not `{show(type_)}`", node.value, advice)
+        advice = (
+            "a model is a `layer`"
+            if ty.is_callable(type_)
+            else "`tensor` and `full` make one from numbers"
+        )
+        raise cx.refusal(
+            "E0602", f"a `{keyword}` is a tensor, not `{show(type_)}`", node.value, advice
+        )
     if keyword == "param" and tensor.dtype not in (*FLOATS, "complex"):
         raise cx.refusal("E0602", "only floats can be trained", node.value, "make it a `state`")
     if keyword == "param" and is_declared and tensor.kind:
         advice = "training would not keep it true; apply `softplus` or `softmax` where it is used"
         raise cx.refusal("E0602", "a `param` has no value kind", node.annotation or node, advice)
-    keeps_kind = is_declared or (keyword == "state" and tensor.kind and tensor.kind.index and tensor.kind.intent > Intent.INCIDENTAL)
+    keeps_kind = is_declared or (
+        keyword == "state"
+        and tensor.kind
+        and tensor.kind.index
+        and tensor.kind.intent > Intent.INCIDENTAL
+    )
     return type_ if keeps_kind else _without_kinds(type_)
 
 
@@ -113,7 +148,9 @@ def _without_kinds(type_: ty.Type) -> ty.Type:
 def _keep_sizes(cx: Checker, symbol: Symbol, serial: int) -> None:
     """A size that an initialiser decides is stored in the instance, for its methods to read."""
     for index, var in enumerate(made_since(symbol.type, serial)):
-        var.owner = Symbol(f"_{symbol.name}_size{index or ''}", "axis", var.origin, item=cx.item.parent)
+        var.owner = Symbol(
+            f"_{symbol.name}_size{index or ''}", "axis", var.origin, item=cx.item.parent
+        )
 
 
 def _stored(keyword: str, type_: ty.Type, code: ir.Code) -> ir.Code:

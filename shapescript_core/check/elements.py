@@ -52,7 +52,9 @@ def wrong_dtype(cx: Context, value: Value, wanted: str) -> Refusal:
     have = tensor_of(value)
     message = f"expected {_words(wanted)}, got {_words(have.dtype)}"
     diagnostic = cx.diagnostic("E0502", message, value.node, f"this is `{show(have)}`")
-    dtype = {"Int": "i64", "Bits": "i64"}.get(wanted, "float" if wanted in DTYPE_CLASSES else wanted)
+    dtype = {"Int": "i64", "Bits": "i64"}.get(
+        wanted, "float" if wanted in DTYPE_CLASSES else wanted
+    )
     if wanted == "bool":
         diagnostic.help("a comparison makes one, as in `x > 0`; `True` means keep")
     elif have.dtype == "complex":
@@ -61,7 +63,9 @@ def wrong_dtype(cx: Context, value: Value, wanted: str) -> Refusal:
         diagnostic.help(f"use `round`, `floor` or `ceil`, and then `to {dtype}`")
     else:
         diagnostic.code = "E0503" if have.dtype == "bool" else diagnostic.code
-        mends.add_stage(cx, diagnostic.help(f"convert it with `to {dtype}`"), value.node, f"to {dtype}")
+        mends.add_stage(
+            cx, diagnostic.help(f"convert it with `to {dtype}`"), value.node, f"to {dtype}"
+        )
     return Refusal(diagnostic)
 
 
@@ -147,7 +151,9 @@ def _fit_logits(cx: Context, value: Value, wanted: ty.Tensor, target: Target) ->
     elif not tensor.claimed:
         message = "values that are never negative are used as logits"
         diagnostic = cx.report("W0501", message, value.node, f"this is `{show(tensor)}`")
-        diagnostic.help("is there an activation after the last layer? If it is meant, say so with `as`")
+        diagnostic.help(
+            "is there an activation after the last layer? If it is meant, say so with `as`"
+        )
         mends.add_stage(cx, diagnostic, value.node, f"as {show_kind(wanted)}")
 
 
@@ -156,7 +162,9 @@ def _kind_diagnostic(cx: Context, code: str, value: Value, wanted: str) -> Diagn
     is_chance = tensor.kind is not None and tensor.kind.intent is Intent.INCIDENTAL
     have = "" if is_chance and not (tensor.kind and tensor.kind.index) else show_kind(tensor)
     got = f"`{have}`" if have else f"plain {_words(tensor.dtype)}"
-    return cx.diagnostic(code, f"expected `{wanted}`, got {got}", value.node, f"this is `{show(tensor)}`")
+    return cx.diagnostic(
+        code, f"expected `{wanted}`, got {got}", value.node, f"this is `{show(tensor)}`"
+    )
 
 
 def _wrong_kind(cx: Context, value: Value, wanted: ty.Tensor, target: Target) -> Refusal:

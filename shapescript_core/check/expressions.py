@@ -31,7 +31,9 @@ class Checker(Context):
     def infer(self, expr: t.Expr, expected: Expected = None) -> Value:
         return self.attempt(_RULES[type(expr)], expr, expected)
 
-    def attempt(self, rule: "Callable[[Checker, Any, Expected], Value]", node: t.Node, expected: Expected) -> Value:
+    def attempt(
+        self, rule: "Callable[[Checker, Any, Expected], Value]", node: t.Node, expected: Expected
+    ) -> Value:
         outer, wants_size, self.guards = self.guards, self.wants_size, []
         try:
             value = rule(self, node, expected)
@@ -109,12 +111,17 @@ def _stage(cx: Checker, piped: Value, stage: t.Pipe | t.Retype, whole: t.Node) -
         raise cx.at_cursor("stage", piped.type)
     callee, given = split_stage(cx, target, in_chain=False)
     cx.expected = None
-    return calls.call(cx, callee, [Given(None, piped.node, piped), *given], whole, target, piped=True)
+    return calls.call(
+        cx, callee, [Given(None, piped.node, piped), *given], whole, target, piped=True
+    )
 
 
 def _point_at_stage(cx: Checker, first: int, piped: Value, stage: t.Node) -> None:
     """In a pipeline of several lines, a complaint about the piped value belongs on the stage's."""
-    here, before = cx.span(stage.target if isinstance(stage, t.Pipe) else stage), cx.span(piped.node)
+    here, before = (
+        cx.span(stage.target if isinstance(stage, t.Pipe) else stage),
+        cx.span(piped.node),
+    )
     for diagnostic in cx.analysis.diagnostics[first:]:
         diagnostic.related = [label for label in diagnostic.related if label.span != before]
         if diagnostic.span == before:
@@ -140,10 +147,14 @@ def _conditional(cx: Checker, node: t.Conditional, expected: Expected) -> Value:
         joined = Joiner(facts[0], facts[1], cx.facts)(a, b)
     if joined is None:
         code = "E0409" if type(a) is type(b) else "E0302"
-        diagnostic = cx.diagnostic(code, "the two branches have different types", node.otherwise, f"this is `{show(b)}`")
+        diagnostic = cx.diagnostic(
+            code, "the two branches have different types", node.otherwise, f"this is `{show(b)}`"
+        )
         diagnostic.also(cx.span(node.then), f"this is `{show(a)}`")
         if ty.is_callable(a) and ty.is_callable(b):
-            diagnostic.help("declare a function type that both have, as in `layer f: fn([b D]) -> [b D] = ...`")
+            diagnostic.help(
+                "declare a function type that both have, as in `layer f: fn([b D]) -> [b D] = ...`"
+            )
         raise Refusal(diagnostic)
     return cx.opened(Value(joined, ir.Choice(condition.code, values[0].code, values[1].code), node))
 

@@ -29,7 +29,11 @@ __all__ = ["Target", "convert", "fit", "has_form", "require_form", "solve"]
 
 
 def fit(
-    cx: Context, value: Value, declared: ty.Type, target: Target, generics: Sequence[ty.Generic] = ()
+    cx: Context,
+    value: Value,
+    declared: ty.Type,
+    target: Target,
+    generics: Sequence[ty.Generic] = (),
 ) -> Value:
     return solve(cx, value, declared, target, generics)[0]
 
@@ -73,7 +77,9 @@ def _loaded(
         raise cx.refusal("E0208", "the file's shape cannot determine all these names", value.node)
     path = value.call.arguments["path"].code
     subject = ir.Format([ir.Const("`"), ir.Format([], path), ir.Const("`")])
-    return Value(wanted, received(cx, value.code, wanted, names, subject, "file"), value.node), bindings
+    return Value(
+        wanted, received(cx, value.code, wanted, names, subject, "file"), value.node
+    ), bindings
 
 
 def has_form(actual: ty.Type, declared: ty.Type) -> bool:
@@ -100,7 +106,9 @@ def has_form(actual: ty.Type, declared: ty.Type) -> bool:
         case ty.List():
             return isinstance(actual, ty.List) and has_form(actual.element, declared.element)
         case ty.Stream():
-            return isinstance(actual, ty.List | ty.Stream) and has_form(actual.element, declared.element)
+            return isinstance(actual, ty.List | ty.Stream) and has_form(
+                actual.element, declared.element
+            )
         case ty.Signature():
             return ty.is_callable(actual)
         case ty.Model():
@@ -119,7 +127,9 @@ def require_form(cx: Context, value: Value, declared: ty.Type, target: Target) -
     if isinstance(actual, ty.Union) and has_form(ty.present(actual), declared):
         raise may_be_none(cx, value)
     message = f"expected `{show(declared)}`, found `{show(actual)}`"
-    diagnostic = cx.diagnostic("E0302", message, value.node, f"{target.label} is `{show(declared)}`")
+    diagnostic = cx.diagnostic(
+        "E0302", message, value.node, f"{target.label} is `{show(declared)}`"
+    )
     if actual is ty.DATA:
         diagnostic.help("give the data a type first, as in `x: [n D] = read_npy(path)`")
     elif isinstance(actual, ty.Tensor) and not actual.shape and is_number(ty.present(declared)):
@@ -215,7 +225,9 @@ def as_tensor(cx: Context, value: Value, dtype: str) -> Value:
     if not is_number(value.type):
         return value
     require_adapts(cx, value, dtype)
-    tensor = ty.Tensor((), dtype, number_kind(cx, value.type, dtype), whole=isinstance(value.type, ty.Int))
+    tensor = ty.Tensor(
+        (), dtype, number_kind(cx, value.type, dtype), whole=isinstance(value.type, ty.Int)
+    )
     return Value(tensor, filled(value.code, (), dtype), value.node)
 
 

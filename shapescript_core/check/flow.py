@@ -30,7 +30,9 @@ class State:
         cx.variables, cx.axes, cx.facts = dict(self.variables), dict(self.axes), self.facts
 
 
-def merge(cx: Context, before: State, paths: list[State], node: t.Node, serial: int) -> list[ir.Statement]:
+def merge(
+    cx: Context, before: State, paths: list[State], node: t.Node, serial: int
+) -> list[ir.Statement]:
     """Leaves `cx` at the point where the branches of `node` meet."""
     if len(paths) < 2:
         (paths[0] if paths else before).restore(cx)
@@ -67,11 +69,15 @@ def _first_line(cx: Context, node: t.Node) -> t.Node:
     return t.Node(node.start, node.start + len(cx.text(node).partition("\n")[0]))
 
 
-def _joined(cx: Context, join: Joiner, a: Variable, b: Variable, before: Variable | None, serial: int) -> Variable:
+def _joined(
+    cx: Context, join: Joiner, a: Variable, b: Variable, before: Variable | None, serial: int
+) -> Variable:
     pattern = a.pattern or b.pattern
     if pattern and a.pattern is b.pattern and a.assigned is not b.assigned:
         is_optional = any(one.type is ty.NONE or isinstance(one.type, ty.Union) for one in (a, b))
-        return Variable(a.symbol, pattern if is_optional else ty.present(pattern), None, pattern, a.fresh)
+        return Variable(
+            a.symbol, pattern if is_optional else ty.present(pattern), None, pattern, a.fresh
+        )
     later, earlier = (a, b) if before and b.assigned is before.assigned else (b, a)
     type_ = join(outside(a.type, serial), outside(b.type, serial))
     if type_ is not None:
@@ -91,17 +97,31 @@ def changed_type(cx: Context, earlier: Variable, later: Variable, place: str) ->
     message = f"`{name}` must keep its {'shape' if are_alike else 'type'} across {place}"
     span = cx.span(later.assigned) if later.assigned else later.symbol.span
     assert span is not None
-    diagnostic = Diagnostic("E0409" if are_alike else "E0302", message, span, f"this makes it `{show(new)}`")
-    diagnostic.also(cx.span(earlier.assigned) if earlier.assigned else earlier.symbol.span, f"here it is `{show(old)}`")
-    if not isinstance(old, ty.Tensor) or not isinstance(new, ty.Tensor) or len(old.shape) != len(new.shape):
+    diagnostic = Diagnostic(
+        "E0409" if are_alike else "E0302", message, span, f"this makes it `{show(new)}`"
+    )
+    diagnostic.also(
+        cx.span(earlier.assigned) if earlier.assigned else earlier.symbol.span,
+        f"here it is `{show(old)}`",
+    )
+    if (
+        not isinstance(old, ty.Tensor)
+        or not isinstance(new, ty.Tensor)
+        or len(old.shape) != len(new.shape)
+    ):
         return diagnostic
     pairs = list(zip(old.shape, new.shape, strict=True))
     changed = [(a, b) for a, b in pairs if not matches(a, b, cx.facts)]
     if not changed:
-        diagnostic.code, diagnostic.message = "E0502", f"`{name}` must keep its dtype across {place}"
+        diagnostic.code, diagnostic.message = (
+            "E0502",
+            f"`{name}` must keep its dtype across {place}",
+        )
         return diagnostic.help("convert one of them with `to`")
     diagnostic.note(difference(cx, changed[0][1], changed[0][0]))
     if len(changed) == 1 and isinstance(changed[0][0], Axis):
         axes = " ".join(str(a) if matches(a, b, cx.facts) else "?n" for a, b in pairs)
-        diagnostic.help(f"if that size is meant to change, declare it so first: `{name}: [{axes}] = ...`")
+        diagnostic.help(
+            f"if that size is meant to change, declare it so first: `{name}: [{axes}] = ...`"
+        )
     return diagnostic

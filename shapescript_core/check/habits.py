@@ -202,7 +202,9 @@ def entry_at(shape: tuple[Entry, ...], expr: t.Node) -> Entry | None:
     number = _whole_number(expr)
     if number is None or not -len(shape) <= number < len(shape):
         return None
-    return None if has_group(shape[number:] if number < 0 else shape[: number + 1]) else shape[number]
+    return (
+        None if has_group(shape[number:] if number < 0 else shape[: number + 1]) else shape[number]
+    )
 
 
 def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Refusal:
@@ -214,7 +216,9 @@ def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Ref
     if entry is not None or isinstance(given.node, t.Name):
         ours = f"over={cx.text(given.node) if entry is None else entry}"
         if ours[5:].isdigit():
-            return Refusal(diagnostic.help(f"name the axes of `{show_shape(shape)}` first, with `as`"))
+            return Refusal(
+                diagnostic.help(f"name the axes of `{show_shape(shape)}` first, with `as`")
+            )
         diagnostic.help(f"write `{ours}`")
         diagnostic.fix(f"Write `{ours}`", (cx.span(whole), ours), preferred=True)
     return Refusal(diagnostic)

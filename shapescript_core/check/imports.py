@@ -154,7 +154,9 @@ def _check_module(cx: Context, path: list[t.Name]) -> ty.Namespace:
     ours, theirs = devices_of(cx.item.file), devices_of(space.file)
     if theirs and (beyond := [device for device in ours if device not in theirs]):
         message = f"this file may run on {beyond[0]}, but `{space.name}` may not"
-        cx.report("E0702", message, whole).note(f"`{space.name}` says `devices {', '.join(theirs)}`")
+        cx.report("E0702", message, whole).note(
+            f"`{space.name}` says `devices {', '.join(theirs)}`"
+        )
     return space
 
 

@@ -55,7 +55,9 @@ def _whole(cx: Context, value: Value) -> Size:
     if not isinstance(value.type, ty.Int):
         is_scalar = isinstance(value.type, ty.Tensor) and not value.type.shape
         advice = "`item` reads a `[]` as a number" if is_scalar else ""
-        raise cx.refusal("E0410", f"expected a whole number, found `{show(value.type)}`", value.node, advice)
+        raise cx.refusal(
+            "E0410", f"expected a whole number, found `{show(value.type)}`", value.node, advice
+        )
     return ty.size_of(value.type)
 
 
@@ -94,13 +96,19 @@ def _cut(cx: Context, node: t.Slice, axis: Axis, parts: dict[str, ir.Code]) -> _
             ends[at], texts[at] = size, hole(value.code)
             spelled = ty.axis_of(value.type)
     start, stop = ends
-    for bound in (Condition(start, ">=", ZERO), Condition(stop, "<=", axis.size), Condition(start, "<=", stop)):
+    for bound in (
+        Condition(start, ">=", ZERO),
+        Condition(stop, "<=", axis.size),
+        Condition(start, "<=", stop),
+    ):
         cx.require(_tidy(bound), "this slice", node, "E0410")
     length = stop - start
     if node.step:
         step = cx.infer_size(node.step)
         if (constant_of(step.type) or 0) < 0:
-            raise cx.refusal("E0410", "a step must be positive", node.step, "`flip` and `reversed` reverse")
+            raise cx.refusal(
+                "E0410", "a step must be positive", node.step, "`flip` and `reversed` reverse"
+            )
         cx.require(Condition(_whole(cx, step), ">=", ONE), "this step", node.step, "E0410")
         length = apply("//", length + ty.size_of(step.type) - ONE, ty.size_of(step.type))
         texts[2] = hole(step.code)
@@ -125,7 +133,11 @@ def _of_tuple(cx: Context, value: Value, tuple_: ty.Tuple, node: t.Subscript) ->
     type_: ty.Type | None = None
     if isinstance(index, t.Slice):
         cut = _cut(cx, index, Axis(number(count)), parts)
-        start, length, text = cut.start.expanded.constant, cut.length.size.expanded.constant, cut.text
+        start, length, text = (
+            cut.start.expanded.constant,
+            cut.length.size.expanded.constant,
+            cut.text,
+        )
         if start is not None and length is not None and not cut.is_stepped:
             type_ = ty.Tuple(tuple_.elements[start : start + length])
     else:
@@ -143,11 +155,22 @@ def _of_list(cx: Context, value: Value, list_: ty.List, node: t.Subscript) -> Va
     index, sizes, parts = node.indices[0], list_.sizes, {"x": value.code}
     if isinstance(index, t.Slice):
         cut = _cut(cx, index, list_.length, parts)
-        sizes = sizes and not cut.is_stepped and SizeList(sizes.base, sizes.start + cut.start, cut.length.size) or None
-        return Value(ty.List(list_.element, cut.length, sizes), ir.Template(f"{{x}}[{cut.text}]", parts), node)
+        sizes = (
+            sizes
+            and not cut.is_stepped
+            and SizeList(sizes.base, sizes.start + cut.start, cut.length.size)
+            or None
+        )
+        return Value(
+            ty.List(list_.element, cut.length, sizes),
+            ir.Template(f"{{x}}[{cut.text}]", parts),
+            node,
+        )
     position = cx.infer(index)
     if list_.element is ty.NEVER:
-        raise cx.refusal("E0410", "this list is always empty", node, "give it a type where it is made")
+        raise cx.refusal(
+            "E0410", "this list is always empty", node, "give it a type where it is made"
+        )
     at = _require_index(cx, position, list_.length)
     element = list_.element
     if sizes and cx.facts.at_least(at, ZERO):
@@ -192,7 +215,12 @@ class _TensorIndex:
                 self.parts[name := f"i{len(self.parts)}"] = value.code
                 texts.append(f"{{{name}}}")
         self._keep(len(self.tensor.shape) - self.at)
-        type_ = replace(self.tensor, shape=tuple(self.shape), kind=moved(self.tensor.kind, self.over), claimed=False)
+        type_ = replace(
+            self.tensor,
+            shape=tuple(self.shape),
+            kind=moved(self.tensor.kind, self.over),
+            claimed=False,
+        )
         code = ir.Template(f"{{x}}[{', '.join(texts)}]", self.parts)
         return Value(type_, cx.bind(code, type_, self.fresh), self.node)
 
@@ -251,25 +279,36 @@ class _TensorIndex:
             message = "tensor indices must stand side by side, and a mask alone"
             raise cx.refusal("E0410", message, index.node, "index in two steps, or use `gather`")
         if not mends.same_shape(cx, tensor_of(index).shape, tensor_of(other).shape):
-            diagnostic = cx.diagnostic("E0401", "tensor indices must have one shape", index.node, f"this is `{show(index.type)}`")
+            diagnostic = cx.diagnostic(
+                "E0401",
+                "tensor indices must have one shape",
+                index.node,
+                f"this is `{show(index.type)}`",
+            )
             raise Refusal(diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`"))
         return False
 
     def _mask(self, place: int, index: Value) -> None:
         cx, shape = self.cx, tensor_of(index).shape
         if not shape:
-            raise cx.refusal("E0410", "a mask without axes selects nothing", index.node, "use `if` or `where`")
+            raise cx.refusal(
+                "E0410", "a mask without axes selects nothing", index.node, "use `if` or `where`"
+            )
         for found in shape:
             expected = self.tensor.shape[self.at]
             if not matches(found, expected, cx.facts):
                 message = f"this mask does not fit `{show_shape(self.tensor.shape)}`"
-                diagnostic = cx.diagnostic("E0401", message, index.node, f"this is `{show(index.type)}`")
+                diagnostic = cx.diagnostic(
+                    "E0401", message, index.node, f"this is `{show(index.type)}`"
+                )
                 raise Refusal(diagnostic.note(difference(cx, found, expected)))
             self.at += 1
         self._is_first_selector(place, index)
         name = t.unwrapped(index.node) if isinstance(index.node, t.Expr) else None
         variable = cx.variables.get(name.id) if isinstance(name, t.Name) else None
-        count = (variable and variable.selected) or Var("selected", cx.span(index.node), nominal=False)
+        count = (variable and variable.selected) or Var(
+            "selected", cx.span(index.node), nominal=False
+        )
         if variable:
             variable.selected = count
         self.fresh.append(count)

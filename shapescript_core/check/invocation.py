@@ -60,11 +60,17 @@ class Invocation:
         return (self.signature.traits or {}).get(name)
 
     def target(self, parameter: ty.Parameter) -> Target:
-        label = f"parameter {parameter.name[1:]}" if parameter.name[0] == "#" else f"`{parameter.name}`"
+        label = (
+            f"parameter {parameter.name[1:]}" if parameter.name[0] == "#" else f"`{parameter.name}`"
+        )
         return Target(f"{label} of `{self.site.name}`", parameter.span, self.site.name)
 
     def given(self) -> list[tuple[ty.Parameter, Value]]:
-        return [(p, self.arguments[p.name]) for p in self.signature.parameters if p.name in self.arguments]
+        return [
+            (p, self.arguments[p.name])
+            for p in self.signature.parameters
+            if p.name in self.arguments
+        ]
 
     def argument(self, name: str) -> Value:
         """The value of a parameter, or its default."""
@@ -79,7 +85,9 @@ class Invocation:
     def read_arguments(self) -> None:
         """Checks each argument, once for all overloads."""
         cx, site = self.cx, self.site
-        self.assigned = assign_arguments(cx, self.signature, site.given, site.written, site.name, site)
+        self.assigned = assign_arguments(
+            cx, self.signature, site.given, site.written, site.name, site
+        )
         by_name = {parameter.name: parameter for parameter in self.signature.parameters}
         pairs = [(by_name[name], given) for name, some in self.assigned.items() for given in some]
         axes = [(p, g) for p, g in pairs if isinstance(p.type, ty.Over) and not p.variadic]
@@ -104,7 +112,9 @@ class Invocation:
         is_size |= isinstance(declared, ty.List) and declared.sizes is not None
         outer = cx.wants_size
         cx.wants_size = is_size or (outer and bool(self.trait("sizes")))
-        is_closed = isinstance(declared, ty.Signature) and not self.signature.generics and not self.bound
+        is_closed = (
+            isinstance(declared, ty.Signature) and not self.signature.generics and not self.bound
+        )
         expected = declared if is_closed or declared is ty.WEIGHTS else None
         value = cx.infer(given.node, ty.LAZY if self.trait("lazy") else expected)
         cx.wants_size = outer
@@ -130,11 +140,22 @@ class Invocation:
                 refusal.progress = 1 + count
                 raise
             if parameter.variadic:
-                keywords = {given.value: given.name for given in self.assigned.get(parameter.name, ())}
+                keywords = {
+                    given.value: given.name for given in self.assigned.get(parameter.name, ())
+                }
                 types = tuple(value.type for value in values)
-                codes = [ir.Keyword(name, v.code) if (name := keywords.get(v)) else v.code for v in values]
-                node = t.Node(values[0].node.start, values[-1].node.end) if values else self.site.written
-                self.arguments[parameter.name] = Value(ty.Tuple(types), ir.Items(codes), node, elements=values)
+                codes = [
+                    ir.Keyword(name, v.code) if (name := keywords.get(v)) else v.code
+                    for v in values
+                ]
+                node = (
+                    t.Node(values[0].node.start, values[-1].node.end)
+                    if values
+                    else self.site.written
+                )
+                self.arguments[parameter.name] = Value(
+                    ty.Tuple(types), ir.Items(codes), node, elements=values
+                )
             elif values:
                 self.arguments[parameter.name] = as_sizes(self.cx, values[0], declared)
 
@@ -157,7 +178,9 @@ class Invocation:
                 solver.types(parameter.type, value.type)
             solver.tag = None
             for parameter in self.signature.parameters:
-                if parameter.name not in self.arguments and isinstance(parameter.type, ty.Int | ty.List):
+                if parameter.name not in self.arguments and isinstance(
+                    parameter.type, ty.Int | ty.List
+                ):
                     default = self.argument(parameter.name)
                     default.type = Substitution(solver.bindings)(default.type)
                     solver.types(parameter.type, as_sizes(self.cx, default, parameter.type).type)
@@ -171,10 +194,14 @@ class Invocation:
         return Substitution(solver.bindings | fresh)
 
     def _bind_sizes(self, solver: Solver, parameter: ty.Parameter, sizes: Value) -> None:
-        assert isinstance(parameter.type, ty.Over) and isinstance(group := parameter.type.entries[0], Group)
+        assert isinstance(parameter.type, ty.Over) and isinstance(
+            group := parameter.type.entries[0], Group
+        )
         values = sizes.elements or []
         for value in values:
-            self.cx.require(Condition(ty.size_of(value.type), ">=", ZERO), "a size", value.node, "E0411")
+            self.cx.require(
+                Condition(ty.size_of(value.type), ">=", ZERO), "a size", value.node, "E0411"
+            )
         solver.bindings[group] = tuple(ty.axis_of(value.type) for value in values)
 
     def _locate(self, solver: Solver, parameter: ty.Parameter, over: Value) -> None:
@@ -191,9 +218,13 @@ class Invocation:
         else:
             self.merge = merge = Merge.of(shape, chosen)
             as_tuple = self.trait("many") and chosen and not has_group(shape[at] for at in chosen)
-            self.is_merged_in_code = not as_tuple and not (self.trait("all") and len(merge.shape) == 1)
+            self.is_merged_in_code = not as_tuple and not (
+                self.trait("all") and len(merge.shape) == 1
+            )
             operand_code = merge.done(value.code) if self.is_merged_in_code else value.code
-            self.arguments[operand.name] = Value(merge.type(tensor_of(value)), operand_code, value.node)
+            self.arguments[operand.name] = Value(
+                merge.type(tensor_of(value)), operand_code, value.node
+            )
             code = ir.Items([layout.dim(shape, at) for at in chosen])
             shape, index = merge.shape, merge.index
             code = code if as_tuple else layout.dim(shape, index)
@@ -208,9 +239,13 @@ class Invocation:
         if groups and isinstance(group := before[groups[0]], Group):
             solver.bindings[group] = shape[groups[0] : groups[0] + spare]
 
-    def _mismatch(self, clash: Clash, solver: Solver, pairs: list[tuple[ty.Parameter, Value]]) -> Refusal:
+    def _mismatch(
+        self, clash: Clash, solver: Solver, pairs: list[tuple[ty.Parameter, Value]]
+    ) -> Refusal:
         parameter, value = next((pair for pair in pairs if pair[1] is clash.tag), pairs[0])
-        refusal = shape_mismatch(self.cx, clash, solver, value, parameter.type, self.target(parameter))
+        refusal = shape_mismatch(
+            self.cx, clash, solver, value, parameter.type, self.target(parameter)
+        )
         if refusal.diagnostic:
             self._offer_swaps(refusal.diagnostic, parameter, value)
         return refusal
@@ -250,7 +285,9 @@ class Invocation:
             return [stated.substitute(substitute.sizes)]
         sizes = substitute.sizes.get(stated.each, SizeList(stated.each))
         assert isinstance(sizes, SizeList)
-        items = sizes.items if sizes.items is not None else (sizes.at(Var("i", nominal=False).size),)
+        items = (
+            sizes.items if sizes.items is not None else (sizes.at(Var("i", nominal=False).size),)
+        )
         conditions = [stated.substitute(substitute.sizes | {stated.each: item}) for item in items]
         if sizes.items is None and self.cx.facts.decide(conditions[0]) is None:
             self.needs_checks = True
@@ -268,8 +305,13 @@ class Invocation:
         outcome = "never holds" if decided is False else "cannot be proved"
         label = f"`{condition}` {outcome}" if str(condition) != str(stated) else f"this {outcome}"
         diagnostic = cx.diagnostic("E0405", f"`{name}` needs `{stated}`", self.site.written, label)
-        bindings = {var: self.site.bindings.get(var) for var in sorted(stated.variables, key=lambda v: v.serial)}
-        values = [f"`{var.name}` is `{axis}`" for var, axis in bindings.items() if isinstance(axis, Axis)]
+        bindings = {
+            var: self.site.bindings.get(var)
+            for var in sorted(stated.variables, key=lambda v: v.serial)
+        }
+        values = [
+            f"`{var.name}` is `{axis}`" for var, axis in bindings.items() if isinstance(axis, Axis)
+        ]
         diagnostic.note(f"here {' and '.join(values)}" if values else "").note(values_in(condition))
         if decided is None:
             mends.offer_where(cx, diagnostic, condition)
@@ -281,8 +323,14 @@ class Invocation:
         if merge and isinstance(type_, ty.Tensor) and len(type_.shape) == len(merge.shape):
             if mends.same_shape(self.cx, type_.shape, merge.shape):
                 kind = type_.kind
-                kind = kind and (replace(kind, over=None, softmax=False) if kind.name == "Prob" else kind)
-                type_ = replace(type_, shape=merge.original, kind=None if kind and kind.over is not None else kind)
+                kind = kind and (
+                    replace(kind, over=None, softmax=False) if kind.name == "Prob" else kind
+                )
+                type_ = replace(
+                    type_,
+                    shape=merge.original,
+                    kind=None if kind and kind.over is not None else kind,
+                )
                 code = merge.undone(code) if self.is_merged_in_code else code
         code = self.cx.bind(code, type_, self.fresh)
         return self.cx.opened(Value(type_, code, self.node, self.site), "n")

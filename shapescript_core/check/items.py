@@ -41,7 +41,9 @@ def _checker(item: Item, role: str) -> Checker | None:
 def check_header(item: Item) -> Analysis:
     node = item.parsed.node
     is_definition = isinstance(node, t.Definition)
-    cx = _checker(item, "signature" if not is_definition else "initialiser" if item.parent else "constant")
+    cx = _checker(
+        item, "signature" if not is_definition else "initialiser" if item.parent else "constant"
+    )
     if cx is None:
         return Analysis()
     if isinstance(node, t.Devices):
@@ -90,9 +92,20 @@ def check_body(item: Item) -> Analysis:
     if isinstance(node, t.Definition) and item.parent:
         for model, span in header.builds:
             if builds_itself(item.parent, model):
-                diagnostic = Diagnostic("E0604", f"building `{item.parent.name}` would never end", span, "this builds it again")
-                cx.analysis.diagnostics.append(diagnostic.help("choose the layer with an `if` on a size that shrinks"))
-    if isinstance(node, t.Callable) and header.symbol and isinstance(header.symbol.type, ty.Routine):
+                diagnostic = Diagnostic(
+                    "E0604",
+                    f"building `{item.parent.name}` would never end",
+                    span,
+                    "this builds it again",
+                )
+                cx.analysis.diagnostics.append(
+                    diagnostic.help("choose the layer with an `if` on a size that shrinks")
+                )
+    if (
+        isinstance(node, t.Callable)
+        and header.symbol
+        and isinstance(header.symbol.type, ty.Routine)
+    ):
         cx.axes, cx.facts = dict(header.axes), header.facts
         _check_callable(cx, node, header.symbol.type.overloads[0], header)
     return cx.analysis
@@ -102,8 +115,20 @@ def _check_duplicates(cx: Checker, node: t.Statement | None) -> None:
     item = cx.item
     for name in item.names:
         first = item.scope.items(name)[0]
-        both_modules = all(isinstance(i.parsed.node, t.Import) and not i.parsed.node.module for i in (first, item)) if first is not item else True
-        if both_modules or node is None or isinstance(node, t.Broken) or (name[0] == "<" and name != DEVICES):
+        both_modules = (
+            all(
+                isinstance(i.parsed.node, t.Import) and not i.parsed.node.module
+                for i in (first, item)
+            )
+            if first is not item
+            else True
+        )
+        if (
+            both_modules
+            or node is None
+            or isinstance(node, t.Broken)
+            or (name[0] == "<" and name != DEVICES)
+        ):
             continue
         written = next((n for n in t.walk(node) if isinstance(n, t.Name) and n.id == name), node)
         message = "a file says `devices` once" if name == DEVICES else f"`{name}` is declared twice"
@@ -132,7 +157,9 @@ def _is_extern(item: Item | None) -> bool:
     return bool(item and getattr(item.parsed.node, "extern", False))
 
 
-def _check_callable(cx: Checker, node: t.Callable, signature: ty.Signature, header: Analysis) -> None:
+def _check_callable(
+    cx: Checker, node: t.Callable, signature: ty.Signature, header: Analysis
+) -> None:
     for written in node.parameters:
         check_name(cx, written.name)
     if node.extern != (node.source is not None):
@@ -141,21 +168,31 @@ def _check_callable(cx: Checker, node: t.Callable, signature: ty.Signature, head
     elif node.extern or _is_extern(cx.item.parent):
         _check_extern(cx, node, signature)
     elif node.keyword == "fn" and not cx.item.parsed.diagnostics and not node.body:
-        cx.report("E0103", f"`{node.name.id}` has no body", node.name).help("end the line with `:`, and indent its statements below")
+        cx.report("E0103", f"`{node.name.id}` has no body", node.name).help(
+            "end the line with `:`, and indent its statements below"
+        )
     elif node.keyword == "fn":
         _check_function(cx, node, signature, header)
 
 
 def _check_extern(cx: Checker, node: t.Callable, signature: ty.Signature) -> None:
     if node.body:
-        cx.report("E0106", "what is `extern` has no body", node.body[0]).help("its code is in Python")
+        cx.report("E0106", "what is `extern` has no body", node.body[0]).help(
+            "its code is in Python"
+        )
     if node.source is None:
         return
     module, _, name = str(node.source.value).partition(":")
-    if not all(part.isidentifier() and not iskeyword(part) for part in f"{module}.{name}".split(".")):
-        cx.report("E0203", "this must name Python code, as in `\"package.module:function\"`", node.source)
+    if not all(
+        part.isidentifier() and not iskeyword(part) for part in f"{module}.{name}".split(".")
+    ):
+        cx.report(
+            "E0203", 'this must name Python code, as in `"package.module:function"`', node.source
+        )
         return
-    arguments: list[tuple[str | None, ir.Code]] = [(None, ir.Local(p.symbol)) for p in signature.parameters]
+    arguments: list[tuple[str | None, ir.Code]] = [
+        (None, ir.Local(p.symbol)) for p in signature.parameters
+    ]
     code: ir.Code = ir.Call(ir.External(module, name), arguments, "plain")
     subject = ir.Const(f"the result of `{module}:{name}`")
     if signature.result is ty.NONE:
@@ -163,17 +200,28 @@ def _check_extern(cx: Checker, node: t.Callable, signature: ty.Signature) -> Non
     elif node.keyword == "model":
         cx.analysis.code = ir.template("checks.module({x}, {subject})", x=code, subject=subject)
     else:
-        cx.analysis.code = [ir.Return(node.start, received(cx, code, signature.result, signature.fresh, subject))]
+        cx.analysis.code = [
+            ir.Return(node.start, received(cx, code, signature.result, signature.fresh, subject))
+        ]
 
 
-def _check_function(cx: Checker, node: t.Callable, signature: ty.Signature, header: Analysis) -> None:
+def _check_function(
+    cx: Checker, node: t.Callable, signature: ty.Signature, header: Analysis
+) -> None:
     cx.result = signature.result
-    statements = [one for parameter in signature.parameters for one in _enter_parameter(cx, parameter, node)]
+    statements = [
+        one for parameter in signature.parameters for one in _enter_parameter(cx, parameter, node)
+    ]
     body = Body(cx, signature)
     cx.analysis.code = statements + body.block(node.body)
     is_whole = not body.is_broken and not cx.item.parsed.diagnostics
     result = signature.result
-    if is_whole and not body.has_ended and result not in (ty.NONE, ty.UNKNOWN) and not isinstance(result, ty.Union):
+    if (
+        is_whole
+        and not body.has_ended
+        and result not in (ty.NONE, ty.UNKNOWN)
+        and not isinstance(result, ty.Union)
+    ):
         _report_missing_return(cx, node, result)
     report_untrained(cx)
     if is_whole and not cx.analysis.diagnostics:
@@ -185,8 +233,12 @@ def _check_function(cx: Checker, node: t.Callable, signature: ty.Signature, head
 def _enter_parameter(cx: Checker, parameter: ty.Parameter, node: t.Callable) -> list[ir.Statement]:
     symbol, type_ = parameter.symbol, parameter.type
     if member := shadowed_member(cx, parameter.name):
-        diagnostic = Diagnostic("E0209", f"`{parameter.name}` is already a member of this model", symbol.span)
-        cx.analysis.diagnostics.append(diagnostic.also(member.span, "declared here").help("give the parameter another name"))
+        diagnostic = Diagnostic(
+            "E0209", f"`{parameter.name}` is already a member of this model", symbol.span
+        )
+        cx.analysis.diagnostics.append(
+            diagnostic.also(member.span, "declared here").help("give the parameter another name")
+        )
     if cx.axes.get(parameter.name) is symbol and getattr(type_, "word", "") != "int":
         return []
     cx.locals[parameter.name] = symbol
@@ -203,26 +255,53 @@ def _enter_parameter(cx: Checker, parameter: ty.Parameter, node: t.Callable) -> 
 
 def _report_missing_return(cx: Checker, node: t.Callable, result: ty.Type) -> None:
     last = node.body[-1]
-    discarded = [d for d in cx.analysis.diagnostics if d.code == "E0303" and d.span == cx.span(last)]
+    discarded = [
+        d for d in cx.analysis.diagnostics if d.code == "E0303" and d.span == cx.span(last)
+    ]
     cx.analysis.diagnostics = [d for d in cx.analysis.diagnostics if d not in discarded]
     message = f"`{node.name.id}` can end without returning a `{show(result)}`"
     diagnostic = cx.report("E0304", message, last if discarded else node.name)
     if isinstance(last, t.Evaluate):
-        diagnostic.fix("Add `return`", (cx.span(t.Node(last.start, last.start)), "return "), preferred=bool(discarded))
+        diagnostic.fix(
+            "Add `return`",
+            (cx.span(t.Node(last.start, last.start)), "return "),
+            preferred=bool(discarded),
+        )
 
 
 def _hint_unused(cx: Checker, header: Analysis) -> None:
     uses = [symbol for _, symbol in header.references]
     for name, symbol in cx.locals.items():
-        if symbol not in cx.read and symbol.span and not name.startswith("_") and uses.count(symbol) < 2:
-            if not any(other is symbol for _, other in cx.analysis.references) or symbol.kind == "variable":
-                cx.analysis.diagnostics.append(Diagnostic(UNUSED, f"`{name}` is never used", symbol.span))
+        if (
+            symbol not in cx.read
+            and symbol.span
+            and not name.startswith("_")
+            and uses.count(symbol) < 2
+        ):
+            if (
+                not any(other is symbol for _, other in cx.analysis.references)
+                or symbol.kind == "variable"
+            ):
+                cx.analysis.diagnostics.append(
+                    Diagnostic(UNUSED, f"`{name}` is never used", symbol.span)
+                )
 
 
 def _check_options(cx: Checker, node: t.Callable, signature: ty.Signature) -> None:
     for parameter in signature.parameters:
-        leaves = [part for part in ty.parts(parameter.type) if not isinstance(part, ty.List | ty.Union)]
-        is_option = all(p in (ty.NONE, ty.UNKNOWN) or isinstance(p, ty.Int | ty.Float | ty.Bool | ty.Str) for p in leaves)
+        leaves = [
+            part for part in ty.parts(parameter.type) if not isinstance(part, ty.List | ty.Union)
+        ]
+        is_option = all(
+            p in (ty.NONE, ty.UNKNOWN) or isinstance(p, ty.Int | ty.Float | ty.Bool | ty.Str)
+            for p in leaves
+        )
         if not is_option and parameter.span:
-            diagnostic = Diagnostic("E0605", f"`{parameter.name}` cannot be an option of the command line", parameter.span)
-            cx.analysis.diagnostics.append(diagnostic.help("`main` takes numbers, bools, strings and lists of them"))
+            diagnostic = Diagnostic(
+                "E0605",
+                f"`{parameter.name}` cannot be an option of the command line",
+                parameter.span,
+            )
+            cx.analysis.diagnostics.append(
+                diagnostic.help("`main` takes numbers, bools, strings and lists of them")
+            )

@@ -44,9 +44,14 @@ class Joiner:
             case ty.Tensor(), ty.Tensor():
                 return self._tensors(a, b)
             case ty.Int(), ty.Int():
-                is_size = all(one.axis and not one.axis.size.expanded.signed or one.word == "dim" for one in (a, b))
+                is_size = all(
+                    one.axis and not one.axis.size.expanded.signed or one.word == "dim"
+                    for one in (a, b)
+                )
                 axis = self._axis(a.axis, b.axis)
-                return ty.Int(axis, "dim" if is_size and not axis and "dim" in (a.word, b.word) else "int")
+                return ty.Int(
+                    axis, "dim" if is_size and not axis and "dim" in (a.word, b.word) else "int"
+                )
             case ty.Int() | ty.Float(), ty.Int() | ty.Float():
                 return ty.Float(kind=shared([_sign(a), _sign(b)], self.common))
             case (ty.Bool(), ty.Bool()) | (ty.Str(), ty.Str()) | (ty.Dtype(), ty.Dtype()):
@@ -59,7 +64,9 @@ class Joiner:
                 sizes = a.sizes if a.sizes and b.sizes and _same_sizes(a.sizes, b.sizes) else None
                 return element and ty.List(element, self._axis(a.length, b.length), sizes)
             case ty.Stream(), ty.Stream() if len(a.fresh) == len(b.fresh):
-                names: ty.Bindings = {old: Axis(new.size) for old, new in zip(b.fresh, a.fresh, strict=True)}
+                names: ty.Bindings = {
+                    old: Axis(new.size) for old, new in zip(b.fresh, a.fresh, strict=True)
+                }
                 element = self(a.element, Substitution(names)(b.element))
                 return element and ty.Stream(element, a.fresh)
             case ty.Model(), ty.Model() if a.constructor is b.constructor:
@@ -78,13 +85,19 @@ class Joiner:
         shape = tuple(filter(None, map(self.entry, a.shape, b.shape)))
         if len(shape) < len(a.shape):
             return None
-        return ty.Tensor(shape, a.dtype, shared([a.kind, b.kind], self.common), whole=a.whole and b.whole)
+        return ty.Tensor(
+            shape, a.dtype, shared([a.kind, b.kind], self.common), whole=a.whole and b.whole
+        )
 
     def _models(self, a: ty.Model, b: ty.Model) -> ty.Type | None:
         arguments: ty.Bindings = {}
         for name, ours in a.arguments.items():
             theirs = b.arguments.get(name)
-            if isinstance(ours, SizeList) and isinstance(theirs, SizeList) and _same_sizes(ours, theirs):
+            if (
+                isinstance(ours, SizeList)
+                and isinstance(theirs, SizeList)
+                and _same_sizes(ours, theirs)
+            ):
                 arguments[name] = ours
             elif isinstance(ours, Axis) and isinstance(theirs, Axis) and self._axis(ours, theirs):
                 arguments[name] = self._axis(ours, theirs) or ours
@@ -103,7 +116,9 @@ class Joiner:
         first, second = (ty.Tuple((*(p.type for p in f.parameters), f.result)) for f in (a, b))
         second_renamed = Substitution(names)(second)
         joined = self(first, second_renamed)
-        return joined is not None and is_settled(first, joined) and is_settled(second_renamed, joined)
+        return (
+            joined is not None and is_settled(first, joined) and is_settled(second_renamed, joined)
+        )
 
     def _same_stage(self, a: ty.Stage, b: ty.Stage) -> bool:
         first, second = (ty.Tuple((s.callee, *(type_ for _, type_ in s.arguments))) for s in (a, b))
@@ -137,13 +152,20 @@ def is_settled(before: ty.Type, joined: ty.Type) -> bool:
     """Whether a join of `before` with something else has lost nothing of it."""
     ours, theirs = ty.parts(before), ty.parts(joined)
     return len(ours) == len(theirs) and all(
-        type(a) is type(b) and _knowledge(a) == _knowledge(b) for a, b in zip(ours, theirs, strict=True)
+        type(a) is type(b) and _knowledge(a) == _knowledge(b)
+        for a, b in zip(ours, theirs, strict=True)
     )
 
 
 def _knowledge(type_: ty.Type) -> object:
     kind = type_.kind if isinstance(type_, ty.Tensor | ty.Float) else None
-    sign = kind and (kind.name, kind.over, kind.is_positive, kind.assumed, kind.index and kind.index.size)
+    sign = kind and (
+        kind.name,
+        kind.over,
+        kind.is_positive,
+        kind.assumed,
+        kind.index and kind.index.size,
+    )
     match type_:
         case ty.Tensor():
             return sign, type_.whole
@@ -179,7 +201,9 @@ def vague(type_: ty.Type) -> ty.Type:
 def made_since(type_: ty.Type, serial: int) -> list[Var]:
     """The sizes in `type_` that only have a value in code checked since `serial`."""
     names = [name.size.expanded.variables for name in mentioned(type_) if isinstance(name, Var)]
-    return sorted({var for group in names for var in group if var.serial > serial}, key=lambda v: v.serial)
+    return sorted(
+        {var for group in names for var in group if var.serial > serial}, key=lambda v: v.serial
+    )
 
 
 def outside(type_: ty.Type, serial: int) -> ty.Type:
@@ -199,7 +223,9 @@ def outside(type_: ty.Type, serial: int) -> ty.Type:
             return ty.optional(outside(ty.present(type_), serial))
         case ty.List():
             length = None if type_.length and is_new(type_.length.size) else type_.length
-            sizes = None if made_since(ty.List(ty.NONE, length, type_.sizes), serial) else type_.sizes
+            sizes = (
+                None if made_since(ty.List(ty.NONE, length, type_.sizes), serial) else type_.sizes
+            )
             return ty.List(outside(type_.element, serial), length, sizes if length else None)
         case ty.Model():
             arguments = {
@@ -209,6 +235,8 @@ def outside(type_: ty.Type, serial: int) -> ty.Type:
             }
             return ty.Model(type_.constructor, arguments, type_.built)
         case ty.Chain():
-            stages = [replace(stage, callee=outside(stage.callee, serial)) for stage in type_.stages]
+            stages = [
+                replace(stage, callee=outside(stage.callee, serial)) for stage in type_.stages
+            ]
             return ty.Chain(stages, type_.built)
     return type_

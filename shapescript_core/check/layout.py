@@ -39,7 +39,11 @@ def permuted(code: ir.Code, shape: Shape, order: Sequence[int]) -> ir.Code:
         return ir.template("{x}.transpose({a}, {b})", x=code, a=dim(shape, low), b=dim(shape, high))
     for source, destination in ((low, high), (high, low)):
         rest = [at for at in order if at != source]
-        if order[destination] == source and rest == sorted(rest) and isinstance(shape[source], Axis):
+        if (
+            order[destination] == source
+            and rest == sorted(rest)
+            and isinstance(shape[source], Axis)
+        ):
             ends = {"a": dim(shape, source), "b": dim(target, destination)}
             return ir.template("{x}.movedim({a}, {b})", x=code, **ends)
     return ir.template("{x}.permute({dims})", x=code, dims=_dims(shape, order))

@@ -35,14 +35,20 @@ class Exits:
 class LoopChecker:
     """`turn` checks the body once, and notes its exits."""
 
-    def __init__(self, cx: Context, node: t.For | t.While, turn: Callable[[Exits], list[ir.Statement]]) -> None:
+    def __init__(
+        self, cx: Context, node: t.For | t.While, turn: Callable[[Exits], list[ir.Statement]]
+    ) -> None:
         self.cx = cx
         self.node = node
         self.turn = turn
-        self.source: Source | None = loop_source(cx, node.source) if isinstance(node, t.For) else None
+        self.source: Source | None = (
+            loop_source(cx, node.source) if isinstance(node, t.For) else None
+        )
         self.serial = self.source[0].turn.serial - 1 if self.source else next_serial()
         self.entry = State.of(cx)
-        self.targets = [name.id for name in target_names(node.target)] if isinstance(node, t.For) else []
+        self.targets = (
+            [name.id for name in target_names(node.target)] if isinstance(node, t.For) else []
+        )
         self.carried: dict[str, Variable] = {}
         self.conversions: list[ir.Statement] = []
         self.errors: dict[str, Diagnostic] = {}
@@ -51,7 +57,11 @@ class LoopChecker:
         self.is_endless = False
         for name, grows in _assigned(node.body).items():
             variable = cx.variables.get(name)
-            if variable and name not in self.targets and not (variable.doubt or variable.conflict or variable.symbol.model):
+            if (
+                variable
+                and name not in self.targets
+                and not (variable.doubt or variable.conflict or variable.symbol.model)
+            ):
                 keeps = isinstance(variable.type, ty.List | ty.Tuple) and not grows
                 type_ = variable.pattern or (variable.type if keeps else vague(variable.type))
                 self.carried[name] = replace(variable, type=type_, call=None, selected=None)
@@ -66,7 +76,11 @@ class LoopChecker:
             if not self._widen(passes):
                 break
             if cx.loop_passes > limits.LOOP_PASSES:
-                cx.report("E0104", "the loops of this function are nested too deeply to check", t.Node(self.node.start, self.node.start + 3))
+                cx.report(
+                    "E0104",
+                    "the loops of this function are nested too deeply to check",
+                    t.Node(self.node.start, self.node.start + 3),
+                )
                 break
             cx.rewind(checkpoint)
             cx.only_called = built
@@ -92,7 +106,11 @@ class LoopChecker:
         for name, carried in self.carried.items():
             for state in (*self.exits.rounds, *self.exits.breaks):
                 later = state.variables.get(name)
-                if later is None or carried.type is ty.UNKNOWN or (carried.pattern and later.pattern is carried.pattern):
+                if (
+                    later is None
+                    or carried.type is ty.UNKNOWN
+                    or (carried.pattern and later.pattern is carried.pattern)
+                ):
                     continue
                 if later.conflict:
                     carried = later
@@ -102,7 +120,9 @@ class LoopChecker:
             self.carried[name] = carried
         return changed
 
-    def _widened(self, name: str, carried: Variable, later: Variable, state: State, passes: int) -> Variable:
+    def _widened(
+        self, name: str, carried: Variable, later: Variable, state: State, passes: int
+    ) -> Variable:
         cx, facts = self.cx, self.entry.facts
         type_ = outside(later.type, self.serial)
         joined = Joiner(facts, state.facts, facts)(carried.type, type_)
@@ -115,10 +135,14 @@ class LoopChecker:
             if type_.dtype in FLOATS or (type_.dtype == "i64" and isinstance(start.type, ty.Int)):
                 # A sum that starts as a number, such as `total = 0`, is a tensor from the start.
                 local = ir.Local(start.symbol)
-                self.conversions.append(ir.Assign(self.node.start, [local], filled(local, type_.shape, type_.dtype)))
+                self.conversions.append(
+                    ir.Assign(self.node.start, [local], filled(local, type_.shape, type_.dtype))
+                )
                 kind = number_kind(cx, start.type, type_.dtype)
                 return replace(carried, type=ty.Tensor(type_.shape, type_.dtype, kind))
-        conflict = changed_type(cx, replace(start, type=carried.type), later, "the turns of this loop")
+        conflict = changed_type(
+            cx, replace(start, type=carried.type), later, "the turns of this loop"
+        )
         if joined is not None:
             conflict.message = f"`{name}` cannot hold a size that changes with each turn"
             conflict.help("declare it first, with a `?` for that size")
@@ -147,9 +171,17 @@ class LoopChecker:
     def _grown(self, name: str, type_: ty.Type) -> ty.Type:
         """A list that grows alike on every turn has gained that much for each."""
         turns = self.source and self.source[0].length
-        lists = [state.variables[name].type for state in (self.entry, self.head, *self.exits.rounds)]
+        lists = [
+            state.variables[name].type for state in (self.entry, self.head, *self.exits.rounds)
+        ]
         lengths = [one.length.size for one in lists if isinstance(one, ty.List) and one.length]
-        if not isinstance(type_, ty.List) or type_.length or not turns or self.exits.breaks or len(lengths) < len(lists):
+        if (
+            not isinstance(type_, ty.List)
+            or type_.length
+            or not turns
+            or self.exits.breaks
+            or len(lengths) < len(lists)
+        ):
             return type_
         steps = {(length - lengths[1]).constant for length in lengths[2:]}
         step = steps.pop() if len(steps) == 1 else None
@@ -165,7 +197,11 @@ class LoopChecker:
         if before and not (before.leftover or before.doubt or before.conflict):
             found = [before, *found]
         variable = replace(last, leftover=True, call=None)
-        if len(found) == 1 and isinstance(self.node, t.For) and len(self.exits.rounds) + len(self.exits.breaks) == 1:
+        if (
+            len(found) == 1
+            and isinstance(self.node, t.For)
+            and len(self.exits.rounds) + len(self.exits.breaks) == 1
+        ):
             # Every size in it is still that of the last turn.
             cx.variables[name] = variable
             return []
@@ -174,9 +210,19 @@ class LoopChecker:
         for one in found:
             type_ = type_ and join(type_, outside(one.type, self.serial))
         if type_ is not None and isinstance(type_, ty.Tensor) and self._is_new(type_):
-            made = [Var("n", cx.span(self.node), nominal=False) if isinstance(e, Axis) and self._is_new(ty.Int(e)) else None for e in type_.shape]
-            shape = tuple(Axis(var.size) if var else entry for var, entry in zip(made, type_.shape, strict=True))
-            cx.variables[name] = variable = replace(variable, type=replace(type_, shape=shape), pattern=None)
+            made = [
+                Var("n", cx.span(self.node), nominal=False)
+                if isinstance(e, Axis) and self._is_new(ty.Int(e))
+                else None
+                for e in type_.shape
+            ]
+            shape = tuple(
+                Axis(var.size) if var else entry
+                for var, entry in zip(made, type_.shape, strict=True)
+            )
+            cx.variables[name] = variable = replace(
+                variable, type=replace(type_, shape=shape), pattern=None
+            )
             code = ir.Bind(ir.Local(variable.symbol), variable.type, [var for var in made if var])
             return [ir.Evaluate(self.node.start, code, for_sizes=True)]
         if type_ is None or self._is_new(type_):
@@ -198,7 +244,9 @@ def _assigned(body: list[t.Statement]) -> dict[str, bool]:
             targets = [statement.target]
         elif isinstance(statement, t.Broken):
             targets = list(statement.names)
-        inner = statement.branches if isinstance(statement, t.If) else getattr(statement, "body", [])
+        inner = (
+            statement.branches if isinstance(statement, t.If) else getattr(statement, "body", [])
+        )
         own = {name.id: adds for target in targets for name in target_names(target)}
         for name, grows in (*own.items(), *_assigned(list(inner)).items()):
             found[name] = found.get(name, False) or grows

@@ -49,7 +49,9 @@ def attribute(cx: Context, node: t.Attribute, call: t.Call | None = None) -> Val
 
 def may_be_none(cx: Context, value: Value) -> Refusal:
     text = cx.text(value.node)
-    diagnostic = cx.diagnostic("E0307", "this may be `None`", value.node, f"it is `{show(value.type)}`")
+    diagnostic = cx.diagnostic(
+        "E0307", "this may be `None`", value.node, f"it is `{show(value.type)}`"
+    )
     name = text if text.isidentifier() else "value"
     return Refusal(diagnostic.help(f"test it first, with `if {name} is not None:`"))
 
@@ -120,7 +122,9 @@ def _private_sizes(model: ty.Model, member: Symbol) -> dict[Var, Var]:
         written += [*mentioned(signature), *(v for one in signature.where for v in one.variables)]
     roots = [v for name in written if isinstance(name, Var) for v in name.size.expanded.variables]
     return {
-        var: model.private.setdefault(var, Var(var.name, var.origin, signed=var.signed, nominal=False))
+        var: model.private.setdefault(
+            var, Var(var.name, var.origin, signed=var.signed, nominal=False)
+        )
         for var in sorted(roots, key=lambda var: var.serial)
         if var not in model.arguments
         and isinstance(var.owner, Symbol)

@@ -125,7 +125,9 @@ def offer_where(cx: Context, diagnostic: Diagnostic, condition: Condition) -> No
             span and span.anchor is item and span.start >= item.offset + node.header_end
             for span in spans
         ):
-            end = (node.where[-1] if node.where else node.result or t.Node(0, node.parameters_end)).end
+            end = (
+                node.where[-1] if node.where else node.result or t.Node(0, node.parameters_end)
+            ).end
             added = f", {condition}" if node.where else f" where {condition}"
             diagnostic.help(f"require it of callers, with `where {condition}`")
             diagnostic.fix(f"Add `where {condition}`", (Span(item, end, end), added))

@@ -56,7 +56,11 @@ def show_origins(
     names = [e if isinstance(e, Group) else e.size.var for e in entries]
     for name, entry in zip(names, entries, strict=True):
         origin = name.origin if name else None
-        if origin is None or origin == diagnostic.span or "library" in origin.path.split("/")[-2:-1]:
+        if (
+            origin is None
+            or origin == diagnostic.span
+            or "library" in origin.path.split("/")[-2:-1]
+        ):
             continue
         if after < 0 or (origin.anchor is cx.item and origin.start > cx.item.offset + after):
             diagnostic.also(origin, f"{described(entry)} comes from here")
@@ -113,7 +117,10 @@ def broadcast_together(cx: Context, tensors: list[Value]) -> list[Value]:
     if len(tensors) == 1:
         return tensors
     shape, placements = broadcast_values(cx, tensors)
-    return [layout.spread(value, placement, shape) for value, placement in zip(tensors, placements, strict=True)]
+    return [
+        layout.spread(value, placement, shape)
+        for value, placement in zip(tensors, placements, strict=True)
+    ]
 
 
 def broadcast_values(
@@ -125,9 +132,13 @@ def broadcast_values(
     try:
         return broadcast(shapes, cx.facts)
     except NoBroadcast as failure:
-        other = max((i for i in range(len(shapes)) if i != failure.operand), key=lambda i: len(shapes[i]))
+        other = max(
+            (i for i in range(len(shapes)) if i != failure.operand), key=lambda i: len(shapes[i])
+        )
         pair = values[failure.operand], values[other]
-        raise broadcast_mismatch(cx, failure, *pair, shapes[failure.operand], shapes[other]) from None
+        raise broadcast_mismatch(
+            cx, failure, *pair, shapes[failure.operand], shapes[other]
+        ) from None
 
 
 def broadcast_mismatch(
@@ -142,7 +153,9 @@ def broadcast_mismatch(
         diagnostic.note(difference(cx, entries[1], entries[0]))
         show_origins(cx, diagnostic, entries)
         if len(small) == len(large) == 1:
-            diagnostic.help(f"for all pairs, add a `1` to each: `to [{large[0]} 1]` and `to [1 {small[0]}]`")
+            diagnostic.help(
+                f"for all pairs, add a `1` to each: `to [{large[0]} 1]` and `to [1 {small[0]}]`"
+            )
         if isinstance(value.type, ty.Tensor) and value.type.shape is small:
             mends.offer_reshaping(cx, diagnostic, value, large)
     elif failure.reason == "ambiguous":
@@ -161,7 +174,9 @@ def broadcast_mismatch(
     elif failure.reason == "missing":
         diagnostic.note("their axes are in different orders").help("move them with `to`")
     else:
-        diagnostic.note("PyTorch would align them from the right, and pair other axes than these names do")
+        diagnostic.note(
+            "PyTorch would align them from the right, and pair other axes than these names do"
+        )
         plain = tuple(entry for entry in large if not is_one(entry))
         diagnostic.help(f"drop the `1` with `to {show_shape(plain)}`, or add one to the other")
         if isinstance(other.type, ty.Tensor) and other.type.shape is large and plain != large:

@@ -150,7 +150,9 @@ def unknown_name(cx: Context, node: t.Name, as_axis: bool = False) -> Refusal:
     if any(earlier.missing_name == node.id for earlier in cx.analysis.diagnostics):
         return Refusal(None)
     as_axis = as_axis or cx.wants_size
-    diagnostic = cx.diagnostic("E0201", f"unknown {'axis' if as_axis else 'name'} `{node.id}`", node)
+    diagnostic = cx.diagnostic(
+        "E0201", f"unknown {'axis' if as_axis else 'name'} `{node.id}`", node
+    )
     diagnostic.missing_name = node.id
     if not as_axis and habits.explain_name(cx, diagnostic, node):
         return Refusal(diagnostic)
@@ -160,5 +162,7 @@ def unknown_name(cx: Context, node: t.Name, as_axis: bool = False) -> Refusal:
         top = cx.item.parent or cx.item
         diagnostic.fix(f"Declare `dim {node.id}`", (Span(top, 0, 0), f"dim {node.id} = 2\n\n"))
         if not meant:
-            diagnostic.help(f"declare it, as in `dim {node.id} = 2`, or take it as a `dim` parameter")
+            diagnostic.help(
+                f"declare it, as in `dim {node.id} = 2`, or take it as a `dim` parameter"
+            )
     return Refusal(diagnostic)

@@ -64,7 +64,9 @@ def operate(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Va
     code = infix(op, left.code, right.code)
     if op in ("in", "not in"):
         held = [p for p in ty.parts(b) if not isinstance(p, ty.List | ty.Tuple)]
-        if isinstance(b, ty.List | ty.Tuple | ty.Str) and all(_comparable("==", a, one) for one in held):
+        if isinstance(b, ty.List | ty.Tuple | ty.Str) and all(
+            _comparable("==", a, one) for one in held
+        ):
             return Value(ty.Bool(), code, node)
     elif isinstance(a, ty.Tensor) and isinstance(b, ty.Tensor) and op == "@":
         return matmul(cx, left, right, node)
@@ -82,7 +84,9 @@ def operate(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Va
     elif isinstance(a, ty.List) and isinstance(b, ty.List) and op == "+":
         return sequences.joined_lists(cx, left, right, node)
     elif op == "*" and {type(a), type(b)} == {ty.List, ty.Int}:
-        return sequences.repeated(cx, *((left, right) if isinstance(a, ty.List) else (right, left)), node)
+        return sequences.repeated(
+            cx, *((left, right) if isinstance(a, ty.List) else (right, left)), node
+        )
     elif isinstance(a, ty.Str) and (op, type(b)) in (("+", ty.Str), ("*", ty.Int)):
         return Value(ty.Str(), code, node)
     elif isinstance(a, ty.Bool) and isinstance(b, ty.Bool) and op in ("&", "|", "^"):
@@ -99,12 +103,16 @@ def _comparable(op: str, a: ty.Type, b: ty.Type) -> bool:
 
 def _unsupported(cx: Context, op: str, operands: list[Value], node: t.Node) -> Refusal:
     if ty.NONE in [value.type for value in operands] and op in ("==", "!="):
-        return cx.refusal("E0305", f"`{op}` does not compare with `None`", node, "use `is` or `is not`")
+        return cx.refusal(
+            "E0305", f"`{op}` does not compare with `None`", node, "use `is` or `is not`"
+        )
     for value in operands:
         if isinstance(value.type, ty.Union):
             return may_be_none(cx, value)
     types = " and ".join(f"`{show(value.type)}`" for value in operands)
-    advice = "did you mean to call it?" if any(isinstance(v.type, ty.Routine) for v in operands) else ""
+    advice = (
+        "did you mean to call it?" if any(isinstance(v.type, ty.Routine) for v in operands) else ""
+    )
     return cx.refusal("E0305", f"`{op}` does not take {types}", node, advice)
 
 
@@ -114,7 +122,9 @@ def _refuse_masks(cx: Context, operands: list[Value]) -> None:
             refusal = wrong_dtype(cx, value, "float")
             assert refusal.diagnostic
             refusal.diagnostic.message = "a `Mask` takes no arithmetic"
-            refusal.diagnostic.help("to hide scores use `mask(scores, keep)`; masks combine with `& | ~`")
+            refusal.diagnostic.help(
+                "to hide scores use `mask(scores, keep)`; masks combine with `& | ~`"
+            )
             raise refusal
 
 
@@ -158,7 +168,9 @@ def _is_whole(type_: ty.Type) -> bool:
 
 
 def _kind(cx: Context, op: str, a: Value, b: Value, dtype: str) -> Kind | None:
-    first, second = (v.type.kind if isinstance(v.type, ty.Tensor) else number_kind(cx, v.type) for v in (a, b))
+    first, second = (
+        v.type.kind if isinstance(v.type, ty.Tensor) else number_kind(cx, v.type) for v in (a, b)
+    )
     if dtype == "i64" and (bound := _bound(cx, op, a, b)):
         return Kind("Index", index=bound, intent=Intent.INCIDENTAL)
     if op == "*" and cx.text(a.node) == cx.text(b.node) and isinstance(a.node, t.Name):
@@ -171,7 +183,10 @@ def _kind(cx: Context, op: str, a: Value, b: Value, dtype: str) -> Kind | None:
 
 def _bound(cx: Context, op: str, a: Value, b: Value) -> Axis | None:
     """A size that every element of a sum or remainder of positions stays below."""
-    first, second = (v.type.kind if isinstance(v.type, ty.Tensor) else number_kind(cx, v.type, "i64") for v in (a, b))
+    first, second = (
+        v.type.kind if isinstance(v.type, ty.Tensor) else number_kind(cx, v.type, "i64")
+        for v in (a, b)
+    )
     if op == "%" and isinstance(b.type, ty.Int) and second:
         return b.type.axis
     if op == "+" and first and first.index and second and second.index:

@@ -48,7 +48,12 @@ def _entries(cx: Context, given: Given, operand: ty.Type | None, is_alone: bool)
             refusal = names.unknown_name(cx, node, as_axis=True)
             if refusal.diagnostic and shape:
                 refusal.diagnostic.fixes, refusal.diagnostic.helps = [], []
-                _offer_axes(cx, refusal.diagnostic.note(f"the operand is `{show_shape(shape)}`"), node, shape)
+                _offer_axes(
+                    cx,
+                    refusal.diagnostic.note(f"the operand is `{show_shape(shape)}`"),
+                    node,
+                    shape,
+                )
             raise refusal
     value = cx.infer_size(node)
     known(value)
@@ -144,7 +149,9 @@ class Merge:
     def type(self, tensor: ty.Tensor) -> ty.Tensor:
         over = tensor.kind.over if tensor.kind else None
         kept = [at for at in self.order if at not in self.chosen]
-        place = kept.index(over) + (over > self.index) if over is not None and over in kept else None
+        place = (
+            kept.index(over) + (over > self.index) if over is not None and over in kept else None
+        )
         return replace(tensor, shape=self.shape, kind=moved(tensor.kind, place))
 
     def done(self, code: ir.Code) -> ir.Code:

@@ -41,7 +41,9 @@ def _every_part(entry: Entry) -> list[Entry]:
 def _leaves(entry: Entry, others: list[Entry]) -> list[Entry]:
     """`entry`, split as far as it must be to find its parts among `others`."""
     factors = factors_of(entry)
-    if not factors or any(spelled_alike(entry, other) and _same_parts(entry, other) for other in others):
+    if not factors or any(
+        spelled_alike(entry, other) and _same_parts(entry, other) for other in others
+    ):
         return [entry]
     parts = [leaf for factor in factors for leaf in _leaves(factor, others)]
     is_needed = any(spelled_alike(part, other) for part in parts for other in others)
@@ -65,17 +67,29 @@ def rearranged(cx: Context, value: Value, target: Shape, node: t.Node) -> tuple[
     origins = _pair(cx, sources, leaves)
     for at, entry in enumerate(sources):
         if at not in origins and not (isinstance(entry, Axis) and cx.facts.equal(entry.size, ONE)):
-            raise _dropped(cx, value, entry, target, [leaves[i] for i, o in enumerate(origins) if o is None], node)
+            raise _dropped(
+                cx,
+                value,
+                entry,
+                target,
+                [leaves[i] for i, o in enumerate(origins) if o is None],
+                node,
+            )
     code, shape = value.code, tensor.shape
     for index in reversed(range(len(shape))):
         if len(split[index]) > 1:
             sizes = ir.shape(tuple(split[index]))
-            code = ir.template("{x}.unflatten({dim}, {sizes})", x=code, dim=layout.dim(shape, index), sizes=sizes)
+            code = ir.template(
+                "{x}.unflatten({dim}, {sizes})", x=code, dim=layout.dim(shape, index), sizes=sizes
+            )
             shape = (*shape[:index], *split[index], *shape[index + 1 :])
     kept = sorted(origin for origin in origins if origin is not None)
     for index in reversed(range(len(shape))):
         if index not in kept:
-            code, shape = layout.along("squeeze", code, shape, index), shape[:index] + shape[index + 1 :]
+            code, shape = (
+                layout.along("squeeze", code, shape, index),
+                shape[:index] + shape[index + 1 :],
+            )
     order = [kept.index(origin) for origin in origins if origin is not None]
     code, shape = layout.permuted(code, shape, order), tuple(shape[at] for at in order)
     code = _with_new_axes(cx, code, shape, tuple(leaves), origins, node)
@@ -83,11 +97,16 @@ def rearranged(cx: Context, value: Value, target: Shape, node: t.Node) -> tuple[
     for parts in reversed(merges):
         start = stop - len(parts)
         if len(parts) > 1:
-            code, shape = layout.flattened(code, shape, start, stop), (*shape[:start], merged(parts), *shape[stop:])
+            code, shape = (
+                layout.flattened(code, shape, start, stop),
+                (*shape[:start], merged(parts), *shape[stop:]),
+            )
         stop = start
     kind = moved(tensor.kind, _new_place(tensor, split, merges, origins))
     is_moved = order != sorted(order)
-    return ty.Tensor(target, tensor.dtype, transposed(kind) if is_moved else kind, whole=tensor.whole), code
+    return ty.Tensor(
+        target, tensor.dtype, transposed(kind) if is_moved else kind, whole=tensor.whole
+    ), code
 
 
 def _pair(cx: Context, sources: list[Entry], leaves: list[Entry]) -> list[int | None]:
@@ -95,7 +114,9 @@ def _pair(cx: Context, sources: list[Entry], leaves: list[Entry]) -> list[int | 
     origins: list[int | None] = [None] * len(leaves)
     for same in (spelled_alike, lambda a, b: matches(a, b, cx.facts)):
         for index, leaf in enumerate(leaves):
-            free = (at for at, source in enumerate(sources) if at not in origins and not is_one(source))
+            free = (
+                at for at, source in enumerate(sources) if at not in origins and not is_one(source)
+            )
             if origins[index] is None and not is_one(leaf):
                 origins[index] = next((at for at in free if same(sources[at], leaf)), None)
     ones = [at for at, source in enumerate(sources) if is_one(source)]
@@ -124,18 +145,25 @@ def _with_new_axes(
 
 
 def _new_place(
-    tensor: ty.Tensor, split: list[list[Entry]], merges: list[list[Entry]], origins: list[int | None]
+    tensor: ty.Tensor,
+    split: list[list[Entry]],
+    merges: list[list[Entry]],
+    origins: list[int | None],
 ) -> int | None:
     """Where the axis of the tensor's kind ends up, if it stays whole."""
     over = tensor.kind.over if tensor.kind else None
     if over is None or len(split[over]) > 1:
         return None
     source = sum(map(len, split[:over]))
-    places = [index if len(parts) == 1 else None for index, parts in enumerate(merges) for _ in parts]
+    places = [
+        index if len(parts) == 1 else None for index, parts in enumerate(merges) for _ in parts
+    ]
     return places[origins.index(source)] if source in origins else None
 
 
-def _dropped(cx: Context, value: Value, entry: Entry, target: Shape, new: list[Entry], node: t.Node) -> Refusal:
+def _dropped(
+    cx: Context, value: Value, entry: Entry, target: Shape, new: list[Entry], node: t.Node
+) -> Refusal:
     message = f"`{show_shape(target)}` leaves out the axis {described(entry)}"
     diagnostic = cx.diagnostic("E0408", message, node, "`to` moves axes by their spellings")
     diagnostic.also(cx.span(value.node), f"this is `{show(value.type)}`")
@@ -148,5 +176,7 @@ def _dropped(cx: Context, value: Value, entry: Entry, target: Shape, new: list[E
     elif new:
         diagnostic.help("`as` renames an axis, or names its parts, as in `as [b t H*Dh]`")
     else:
-        diagnostic.help(f"reduce it first, as in `mean(over={str(entry).removeprefix('..')})`, or index it")
+        diagnostic.help(
+            f"reduce it first, as in `mean(over={str(entry).removeprefix('..')})`, or index it"
+        )
     return Refusal(diagnostic)

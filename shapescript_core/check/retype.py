@@ -18,7 +18,14 @@ from shapescript_core.sizes import SizeList, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
-from shapescript_core.types.axes import Axis, Shape, in_other_order, literal, show_shape, spelled_alike
+from shapescript_core.types.axes import (
+    Axis,
+    Shape,
+    in_other_order,
+    literal,
+    show_shape,
+    spelled_alike,
+)
 from shapescript_core.types.kinds import FLOATS, INTEGERS, Intent, Kind, implies, within
 from shapescript_core.types.printing import show
 from shapescript_core.types.solver import Clash, Solver
@@ -31,8 +38,12 @@ def retype(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Value:
     reader = Reader(cx, opens=stage.keyword == "as", local=stage.keyword == "as")
     try:
         if value.type is ty.DATA and stage.keyword == "as":
-            fitted, bindings = solve(cx, value, reader.read(written), Target("the type"), reader.generics)
-            return Value(name_locals(cx, reader, bindings, is_new=True)(fitted.type), fitted.code, node)
+            fitted, bindings = solve(
+                cx, value, reader.read(written), Target("the type"), reader.generics
+            )
+            return Value(
+                name_locals(cx, reader, bindings, is_new=True)(fitted.type), fitted.code, node
+            )
         shape = reader.written_shape(written.shape) if written.shape else None
         known(value)
         if not isinstance(value.type, ty.Tensor):
@@ -42,11 +53,17 @@ def retype(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Value:
     except Refusal:
         reader.abandon(written)
         raise
-    tensor, code = rearranged(cx, value, shape, stage) if shape is not None else (value.type, value.code)
+    tensor, code = (
+        rearranged(cx, value, shape, stage) if shape is not None else (value.type, value.code)
+    )
     value = Value(tensor, code, node)
     element = reader.element(written.words, tensor.shape)
     if element.kind or element.dtype == "bool":
-        advice = "a comparison makes a mask, as in `x != 0`" if element.kind is None else "claim a kind with `as`"
+        advice = (
+            "a comparison makes a mask, as in `x != 0`"
+            if element.kind is None
+            else "claim a kind with `as`"
+        )
         raise cx.refusal("E0408", "`to` takes a shape or a dtype", written.words[-1], advice)
     return _converted(cx, value, element.dtype, stage) if element.dtype else value
 
@@ -56,7 +73,11 @@ def _of_number(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Valu
         raise may_be_none(cx, value)
     if is_number(value.type) and stage.keyword == "to" and cx.text(stage.type) == "float":
         known_value = value.type.value if isinstance(value.type, ty.Float) else None
-        return Value(ty.Float(known_value, number_kind(cx, value.type)), ir.template("float({x})", x=value.code), node)
+        return Value(
+            ty.Float(known_value, number_kind(cx, value.type)),
+            ir.template("float({x})", x=value.code),
+            node,
+        )
     advice = "`tensor` and `full` make tensors from numbers" if is_number(value.type) else ""
     message = f"`{stage.keyword}` takes a tensor, not `{show(value.type)}`"
     raise cx.refusal("E0302", message, value.node, advice)
@@ -66,19 +87,31 @@ def _converted(cx: Context, value: Value, dtype: str, stage: t.Retype) -> Value:
     tensor = tensor_of(value)
     have, kind = tensor.dtype, tensor.kind
     if have == "complex" and dtype != have:
-        raise cx.refusal("E0504", "this would drop the imaginary part", stage, "use `real` or `abs`")
+        raise cx.refusal(
+            "E0504", "this would drop the imaginary part", stage, "use `real` or `abs`"
+        )
     if have in FLOATS and dtype in INTEGERS and not tensor.whole:
         diagnostic = cx.diagnostic("E0504", f"`to {dtype}` would cut off the fractions", stage)
         diagnostic.help("say how, with `round`, `floor` or `ceil` first")
         for name in ("round", "floor"):
-            diagnostic.fix(f"Add `|> {name}`", (cx.span(t.Node(stage.start, stage.start)), f"|> {name} "))
+            diagnostic.fix(
+                f"Add `|> {name}`", (cx.span(t.Node(stage.start, stage.start)), f"|> {name} ")
+            )
         raise Refusal(diagnostic)
     if have == "bool":
-        kind = Kind("Index", index=literal(2), intent=Intent.INCIDENTAL) if dtype == "i64" else signs.of_values([0, 1])
+        kind = (
+            Kind("Index", index=literal(2), intent=Intent.INCIDENTAL)
+            if dtype == "i64"
+            else signs.of_values([0, 1])
+        )
     elif have == "u8" and kind is None:
         kind = Kind("NonNeg", intent=Intent.INCIDENTAL)
     if kind and dtype != have and (dtype in INTEGERS) and not (kind.index and dtype == "i64"):
-        kind = Kind("NonNeg", intent=Intent.INCIDENTAL) if kind.is_non_negative and not kind.assumed else None
+        kind = (
+            Kind("NonNeg", intent=Intent.INCIDENTAL)
+            if kind.is_non_negative and not kind.assumed
+            else None
+        )
     elif kind and kind.index and dtype != "i64":
         is_small = (kind.index.size.constant or 3) <= 2 and kind.intent is Intent.INCIDENTAL
         kind = signs.of_values([0, 1] if is_small else [0, 2])
@@ -87,7 +120,9 @@ def _converted(cx: Context, value: Value, dtype: str, stage: t.Retype) -> Value:
     return Value(converted, value.code if dtype == have else cast(value.code, dtype), value.node)
 
 
-def _claimed(cx: Context, value: Value, reader: Reader, shape: Shape | None, stage: t.Retype, node: t.Node) -> Value:
+def _claimed(
+    cx: Context, value: Value, reader: Reader, shape: Shape | None, stage: t.Retype, node: t.Node
+) -> Value:
     tensor, written = tensor_of(value), stage.type
     assert isinstance(written, t.TensorType)
     if shape is not None:
@@ -114,9 +149,13 @@ def _is_known(cx: Context, have: Kind | None, want: Kind) -> bool:
 def _require_dtype(cx: Context, tensor: ty.Tensor, element: Element, stage: t.Retype) -> None:
     needs_floats = element.kind and element.kind.name in ("Logit", "Prob", "LogProb")
     is_signed = element.kind and tensor.dtype in ("bool", "complex")
-    wanted = element.dtype or ("float" if is_signed or (needs_floats and tensor.dtype not in FLOATS) else tensor.dtype)
+    wanted = element.dtype or (
+        "float" if is_signed or (needs_floats and tensor.dtype not in FLOATS) else tensor.dtype
+    )
     if wanted != tensor.dtype:
-        diagnostic = cx.diagnostic("E0502", f"`as` cannot change the dtype of `{show(tensor)}`", stage)
+        diagnostic = cx.diagnostic(
+            "E0502", f"`as` cannot change the dtype of `{show(tensor)}`", stage
+        )
         if wanted == "bool":
             raise Refusal(diagnostic.help("a comparison makes a mask, as in `x != 0`"))
         start = cx.span(t.Node(stage.start, stage.start))
@@ -133,7 +172,9 @@ def _renamed(cx: Context, value: Value, reader: Reader, declared: Shape, stage: 
         solver.finish()
     except Clash as clash:
         target = Target("the new shape")
-        refusal = shape_mismatch(cx, clash, solver, Value(value.type, value.code, stage), ty.Tensor(declared), target)
+        refusal = shape_mismatch(
+            cx, clash, solver, Value(value.type, value.code, stage), ty.Tensor(declared), target
+        )
         diagnostic = refusal.diagnostic
         assert diagnostic is not None
         diagnostic.message = f"`{show_shape(old)}` cannot be renamed to `{show_shape(declared)}`"
@@ -146,22 +187,30 @@ def _renamed(cx: Context, value: Value, reader: Reader, declared: Shape, stage: 
         cx.require(need, "this shape", stage)
     new = name_locals(cx, reader, solver.bindings).shape(declared)
     for at, (before, after) in enumerate(zip(old, new, strict=True)):
-        is_reordered = isinstance(before, Axis) and isinstance(after, Axis) and in_other_order(before, after)
+        is_reordered = (
+            isinstance(before, Axis) and isinstance(after, Axis) and in_other_order(before, after)
+        )
         comes_from = [i for i, entry in enumerate(old) if i != at and spelled_alike(entry, after)]
-        has_moved = not spelled_alike(before, after) and any(not spelled_alike(new[i], after) for i in comes_from)
+        has_moved = not spelled_alike(before, after) and any(
+            not spelled_alike(new[i], after) for i in comes_from
+        )
         if is_reordered or (has_moved and isinstance(after, Axis) and after.size.constant is None):
             message = f"`as` moves no element, so it cannot turn `{show_shape(old)}` into `{show_shape(new)}`"
             raise Refusal(_advise_moving(cx, cx.diagnostic("E0407", message, stage), stage, reader))
     return new
 
 
-def _advise_moving(cx: Context, diagnostic: Diagnostic, stage: t.Retype, reader: Reader) -> Diagnostic:
+def _advise_moving(
+    cx: Context, diagnostic: Diagnostic, stage: t.Retype, reader: Reader
+) -> Diagnostic:
     if not reader.generics:
         diagnostic.fix("Use `to`", (cx.span(t.Node(stage.start, stage.start + 2)), "to"))
     return diagnostic.help("`as` only renames; `to` moves, splits and merges axes")
 
 
-def name_locals(cx: Context, reader: Reader, bindings: ty.Bindings, is_new: bool = False) -> Substitution:
+def name_locals(
+    cx: Context, reader: Reader, bindings: ty.Bindings, is_new: bool = False
+) -> Substitution:
     """Makes each new name of an annotation stand for what was found in its place.
 
     With `is_new`, what was found has no other name.

@@ -40,7 +40,9 @@ def list_of(cx: Context, node: t.List, expected: ty.Type | None) -> Value:
     if values and all(isinstance(value.type, ty.Int) for value in values):
         sizes = SizeList.of(tuple(ty.size_of(value.type) for value in values))
         return Value(ty.List(ty.Int(), literal(len(values)), sizes), code, node, elements=values)
-    return Value(ty.List(shared_element(cx, values), literal(len(values))), code, node, elements=values)
+    return Value(
+        ty.List(shared_element(cx, values), literal(len(values))), code, node, elements=values
+    )
 
 
 def shared_element(cx: Context, values: list[Value]) -> ty.Type:
@@ -52,7 +54,12 @@ def shared_element(cx: Context, values: list[Value]) -> ty.Type:
         if joined is None:
             are_alike = type(element) is type(value.type)
             message = "the elements of a list must have one type"
-            diagnostic = cx.diagnostic("E0401" if are_alike else "E0302", message, value.node, f"this is `{show(value.type)}`")
+            diagnostic = cx.diagnostic(
+                "E0401" if are_alike else "E0302",
+                message,
+                value.node,
+                f"this is `{show(value.type)}`",
+            )
             diagnostic.also(cx.span(values[0].node), f"this is `{show(element)}`")
             if ty.is_callable(element):
                 raise Refusal(diagnostic.help("layers that run in turn go in a `Chain`"))
@@ -75,7 +82,9 @@ def repeated(cx: Context, items: Value, count: Value, node: t.Node) -> Value:
     list_ = items.type
     assert isinstance(list_, ty.List) and list_.length
     cx.require(Condition(ty.size_of(count.type), ">=", ZERO), "repeating a list", count.node)
-    code = ir.template("{items} * {count}", items=ir.Items([ir.Spread(items.code)], True), count=count.code)
+    code = ir.template(
+        "{items} * {count}", items=ir.Items([ir.Spread(items.code)], True), count=count.code
+    )
     element, known_items = list_.element, list_.sizes.items if list_.sizes else None
     if known_items is not None and len(known_items) == 1:
         element = ty.Int(Axis(known_items[0]))
@@ -136,17 +145,25 @@ def materialised(cx: Context, value: Value) -> Value:
     return cx.opened(Value(ty.List(element, source.length), code, value.node, value.call))
 
 
-def kept_element(cx: Context, type_: ty.Type, serial: int, node: t.Node, source: ty.Range | None = None) -> ty.Type:
+def kept_element(
+    cx: Context, type_: ty.Type, serial: int, node: t.Node, source: ty.Range | None = None
+) -> ty.Type:
     """The type of a list's elements, which cannot depend on the turn that made them."""
     element = outside(type_, serial)
     changing = made_since(element, serial)
     if source:
-        changing = [var for var in made_since(element, -1) if var is source.turn or var in source.fresh]
+        changing = [
+            var for var in made_since(element, -1) if var is source.turn or var in source.fresh
+        ]
     if changing:
-        message = f"the elements of a list must have one type, but `{show(type_)}` changes with each turn"
+        message = (
+            f"the elements of a list must have one type, but `{show(type_)}` changes with each turn"
+        )
         diagnostic = cx.diagnostic("E0409", message, node)
         diagnostic.also(changing[0].origin, f"`{changing[0].name}` is made here")
         if ty.is_callable(element):
-            diagnostic.help("for layers of changing widths, let a model contain itself, with a `dims`")
+            diagnostic.help(
+                "for layers of changing widths, let a model contain itself, with a `dims`"
+            )
         raise Refusal(diagnostic)
     return element

@@ -30,7 +30,9 @@ def read_signature(cx: Context, node: t.Callable, symbol: Symbol) -> ty.Signatur
         own = Symbol(one.name.id, "parameter", cx.span(one.name), item=holder)
         cx.refer(one.name, own)
         span = cx.span(t.Node(one.start, (one.annotation or one).end))
-        signature.parameters.append(ty.Parameter(own.name, ty.UNKNOWN, span, None, one.variadic, own))
+        signature.parameters.append(
+            ty.Parameter(own.name, ty.UNKNOWN, span, None, one.variadic, own)
+        )
     pairs = list(zip(signature.parameters, written, strict=True))
     cx.postponed = []
     # Sizes come first, since other types may use them; function types last, since a name in one
@@ -104,10 +106,14 @@ def _reading_order(cx: Context, parameter: t.Parameter) -> int:
     return 3 if any(isinstance(part, t.FunctionType) for part in t.walk(written)) else 1
 
 
-def _parameter_type(cx: Context, reader: Reader, parameter: ty.Parameter, node: t.Parameter) -> ty.Type:
+def _parameter_type(
+    cx: Context, reader: Reader, parameter: ty.Parameter, node: t.Parameter
+) -> ty.Type:
     word, name = _word(node), node.name
     if node.variadic and not cx.program.is_library:
-        cx.report("E0301", "a function takes a fixed number of arguments", node).help("take a `List`")
+        cx.report("E0301", "a function takes a fixed number of arguments", node).help(
+            "take a `List`"
+        )
         return ty.UNKNOWN
     if node.annotation is None:
         diagnostic = cx.report("E0308", f"`{name.id}` needs a type", name)
@@ -209,7 +215,9 @@ def _default(cx: Context, parameter: ty.Parameter, node: t.Expr) -> Value:
     value = (cx.infer_size if is_size else cx.infer)(node, parameter.type)
     try:
         codes = list(ir.walk(value.code))
-        has_tensor = any(isinstance(p, ty.Tensor | ty.Model | ty.Chain) for p in ty.parts(value.type))
+        has_tensor = any(
+            isinstance(p, ty.Tensor | ty.Model | ty.Chain) for p in ty.parts(value.type)
+        )
         if has_tensor or any(isinstance(code, ir.Member | ir.Guarded) for code in codes):
             advice = "make it `| None = None`, and choose in the body"
             raise cx.refusal("E0302", "a default must be a constant", node, advice)
@@ -228,7 +236,9 @@ def _result(cx: Context, reader: Reader, node: t.TypeExpr) -> ty.Type:
     for diagnostic in cx.analysis.diagnostics[first:]:
         if diagnostic.missing_name and diagnostic.message.startswith("unknown axis"):
             name = diagnostic.missing_name
-            diagnostic.note(f"no argument gives `{name}`; write `?{name}` if the function decides it")
+            diagnostic.note(
+                f"no argument gives `{name}`; write `?{name}` if the function decides it"
+            )
     for var in reader.fresh:
         cx.axes.pop(var.name, None)
     hidden = [var for var in reader.fresh if var not in _solvable([result], reader.fresh, [])]
@@ -247,7 +257,9 @@ def _solvable(types: list[ty.Type], generics: list[Any], given: list[Any]) -> se
     while True:
         before = len(solved)
         for shape in shapes:
-            groups = [e for e in shape if isinstance(e, Group) and e in generics and e not in solved]
+            groups = [
+                e for e in shape if isinstance(e, Group) and e in generics and e not in solved
+            ]
             solved.update(groups if len(groups) == 1 else ())
         for size in sizes:
             unknown = [var for var in size.variables if var in generics and var not in solved]
@@ -259,7 +271,9 @@ def _solvable(types: list[ty.Type], generics: list[Any], given: list[Any]) -> se
 def _without_streams(type_: ty.Type) -> list[ty.Type]:
     streams = [part for part in ty.parts(type_) if isinstance(part, ty.Stream)]
     lazy = {part for stream in streams for part in ty.parts(stream)}
-    return [p for p in ty.parts(type_) if p not in lazy and not (streams and isinstance(p, ty.Tuple))]
+    return [
+        p for p in ty.parts(type_) if p not in lazy and not (streams and isinstance(p, ty.Tuple))
+    ]
 
 
 def _check_solvable(cx: Context, signature: ty.Signature) -> None:
@@ -281,7 +295,9 @@ def _check_solvable(cx: Context, signature: ty.Signature) -> None:
         if isinstance(name, Var) and name in indexed:
             signature.unmeasured.append(name)
             continue
-        diagnostic = cx.report("E0208", f"the arguments do not determine `{name.name}`", t.Node(0, 0))
+        diagnostic = cx.report(
+            "E0208", f"the arguments do not determine `{name.name}`", t.Node(0, 0)
+        )
         diagnostic.span = name.origin or diagnostic.span
         if isinstance(name, Group):
             diagnostic.help("a shape has one group, or two around an `axis` parameter")

@@ -23,7 +23,11 @@ def near_miss(name: str, declared: Iterable[str]) -> str | None:
     stem = name.rstrip("0123456789")
     others = [other for other in declared if other.rstrip("0123456789") != stem]
     found = closest(name, others, cutoff=0.8)
-    return found if found and (found.lower() == name.lower() or max(len(found), len(name)) > 2) else None
+    return (
+        found
+        if found and (found.lower() == name.lower() or max(len(found), len(name)) > 2)
+        else None
+    )
 
 
 def suggest(diagnostic: Diagnostic, span: Span, meant: str | None) -> Diagnostic:

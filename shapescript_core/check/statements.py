@@ -89,7 +89,9 @@ class Body:
             forget(self.cx, node.name)
         home = "a model" if first in ("param", "state", "layer") else "the top level of the file"
         keyword = t.Node(node.start, node.start + len(first))
-        return self.cx.refusal("E0106", f"`{first}` cannot stand inside a function", keyword, f"move it to {home}")
+        return self.cx.refusal(
+            "E0106", f"`{first}` cannot stand inside a function", keyword, f"move it to {home}"
+        )
 
     def _assign(self, node: t.Assign) -> list[ir.Statement]:
         cx = self.cx
@@ -101,7 +103,9 @@ class Body:
         shared = cx.temporary("value")
         statements: list[ir.Statement] = [ir.Assign(node.start, [shared], value.code)]
         for target in node.targets:
-            statements += assign(cx, target, Value(value.type, shared, value.node, value.call), node.start)
+            statements += assign(
+                cx, target, Value(value.type, shared, value.node, value.call), node.start
+            )
         return statements
 
     def _update(self, node: t.Update) -> list[ir.Statement]:
@@ -123,10 +127,19 @@ class Body:
         cx.escapes(value.type)
         known(value)
         if result is ty.NONE and value.type is not ty.NONE:
-            diagnostic = cx.diagnostic("E0304", "a function without `->` returns nothing", value.node, f"this is `{show(value.type)}`")
-            mends.offer_result_type(cx, diagnostic.help(f"declare it, with `-> {show(value.type)}`"), show(value.type))
+            diagnostic = cx.diagnostic(
+                "E0304",
+                "a function without `->` returns nothing",
+                value.node,
+                f"this is `{show(value.type)}`",
+            )
+            mends.offer_result_type(
+                cx, diagnostic.help(f"declare it, with `-> {show(value.type)}`"), show(value.type)
+            )
             raise Refusal(diagnostic)
-        if node.value is None and not (result is ty.NONE or result is ty.UNKNOWN or isinstance(result, ty.Union)):
+        if node.value is None and not (
+            result is ty.NONE or result is ty.UNKNOWN or isinstance(result, ty.Union)
+        ):
             raise cx.refusal("E0304", f"this must return a `{show(result)}`", node)
         target = Target("the return type", is_result=True)
         code = fit(cx, value, result, target, self.signature.fresh).code
@@ -142,14 +155,22 @@ class Body:
         is_call = isinstance(node.value, t.Call | t.Pipeline)
         if is_call and not ty.holds_tensors(type_) and type_ not in (ty.CONTEXT, ty.DATA):
             return [ir.Evaluate(node.start, value.code)]
-        diagnostic = cx.diagnostic("E0303", "this result is thrown away", node, f"it is `{show(type_)}`")
+        diagnostic = cx.diagnostic(
+            "E0303", "this result is thrown away", node, f"it is `{show(type_)}`"
+        )
         if type_ is ty.CONTEXT:
             raise Refusal(diagnostic.help(f"it applies to a block: `with {cx.text(node)}:`"))
         if isinstance(type_, ty.Routine):
             raise Refusal(diagnostic.help("did you mean to call it?"))
-        first = node.value.head if isinstance(node.value, t.Pipeline) else site and site.given and site.given[0].node
+        first = (
+            node.value.head
+            if isinstance(node.value, t.Pipeline)
+            else site and site.given and site.given[0].node
+        )
         name = first.id if isinstance(first, t.Name) and first.id in cx.variables else "_"
-        diagnostic.help("tensors are immutable: assign the result to keep it" if ty.holds_tensors(type_) else "")
+        diagnostic.help(
+            "tensors are immutable: assign the result to keep it" if ty.holds_tensors(type_) else ""
+        )
         start = cx.span(t.Node(node.start, node.start))
         raise Refusal(diagnostic.fix(f"Assign it to `{name}`", (start, f"{name} = ")))
 
@@ -204,10 +225,14 @@ class Body:
         values = [cx.infer(context) for context in node.contexts]
         for value in values:
             if value.type not in (ty.CONTEXT, ty.UNKNOWN):
-                diagnostic = cx.report("E0302", f"`with` cannot take `{show(value.type)}`", value.node)
+                diagnostic = cx.report(
+                    "E0302", f"`with` cannot take `{show(value.type)}`", value.node
+                )
                 diagnostic.help("it takes `eval(net)`, `no_grad()` or `autocast(bf16)`")
         evaluates = any(v.call and (v.call.signature.traits or {}).get("evaluates") for v in values)
-        return [ir.With(node.start, [value.code for value in values], self.block(node.body), evaluates)]
+        return [
+            ir.With(node.start, [value.code for value in values], self.block(node.body), evaluates)
+        ]
 
     def _assert(self, node: t.Assert) -> list[ir.Statement]:
         cx = self.cx
@@ -219,9 +244,16 @@ class Body:
         message: ir.Code = ir.Const(f"assertion failed: {text}")
         if node.message:
             with cx.branch():
-                message = ir.Format([ir.Const(f"assertion failed: {text}: "), ir.Format([], cx.infer(node.message).code)])
+                message = ir.Format(
+                    [
+                        ir.Const(f"assertion failed: {text}: "),
+                        ir.Format([], cx.infer(node.message).code),
+                    ]
+                )
         cx.learn(shown)
-        self.has_ended |= shown.is_dead or (isinstance(test.type, ty.Bool) and test.type.value is False)
+        self.has_ended |= shown.is_dead or (
+            isinstance(test.type, ty.Bool) and test.type.value is False
+        )
         return [ir.Assert(node.start, test.code, message)]
 
     def _dim(self, node: t.Definition) -> list[ir.Statement]:
@@ -245,7 +277,9 @@ def define_dim(cx: Checker, symbol: Symbol, value: Value) -> None:
     known(value)
     if not isinstance(value.type, ty.Int):
         advice = "`const` names other values" if cx.role != "function" else ""
-        raise cx.refusal("E0411", f"a size is a whole number, not `{show(value.type)}`", value.node, advice)
+        raise cx.refusal(
+            "E0411", f"a size is a whole number, not `{show(value.type)}`", value.node, advice
+        )
     axis = ty.axis_of(value.type)
     cx.require(Condition(axis.size, ">=", ZERO), "a size", value.node, "E0411")
     var = Var(symbol.name, symbol.span, axis.size)

@@ -26,11 +26,15 @@ def _field(cx: Context, field: t.Field) -> ir.Code:
     if field.spec and len(texts) == len(field.spec) and not ty.is_unknown(value.type):
         spec = "".join(texts)
         try:
-            if any(len(word) > 4 for word in "".join(c if c.isdigit() else " " for c in spec).split()):
+            if any(
+                len(word) > 4 for word in "".join(c if c.isdigit() else " " for c in spec).split()
+            ):
                 raise ValueError
             format("" if field.conversion else _sample(value.type), spec)
         except (ValueError, TypeError):
-            diagnostic = cx.report("E0302", f"the format `{spec}` does not suit `{show(value.type)}`", field)
+            diagnostic = cx.report(
+                "E0302", f"the format `{spec}` does not suit `{show(value.type)}`", field
+            )
             if isinstance(value.type, ty.Tensor) and value.type.shape:
                 diagnostic.help("only a `[]` formats as a number: reduce or index it first")
     return ir.Format(_parts(cx, field.spec), value.code, field.conversion)

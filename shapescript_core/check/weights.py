@@ -30,7 +30,9 @@ def placed(cx: Context, value: Value) -> Value:
     """A model that a function builds is put at the call's precision and device."""
     if cx.role == "initialiser":
         return value
-    return replace(value, code=ir.template(_PLACED, model=value.code, device=ir.DEVICE, dtype=ir.DTYPE))
+    return replace(
+        value, code=ir.template(_PLACED, model=value.code, device=ir.DEVICE, dtype=ir.DTYPE)
+    )
 
 
 def unplaced(code: ir.Code) -> ir.Code:
@@ -46,7 +48,9 @@ def report_untrained(cx: Context) -> None:
         diagnostic = Diagnostic("E0601", message, span, "its weights start afresh here")
         advice = f"make it a member of the model, as in `layer part = {name}(...)`"
         if cx.role != "method":
-            advice = f"make this function a `model`, with `layer part = {name}(...)` and a `fn forward`"
+            advice = (
+                f"make this function a `model`, with `layer part = {name}(...)` and a `fn forward`"
+            )
         cx.analysis.diagnostics.append(diagnostic.help(advice))
 
 

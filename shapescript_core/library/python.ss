@@ -4,7 +4,7 @@
 const pi = 3.141592653589793
 
 ## Infinity.
-const inf = 1e999
+const inf = 1e308 * 10.0
 
 ## The one number in a tensor without axes.
 fn item(x: []) -> float:

@@ -141,7 +141,9 @@ class Facts:
         remainder = left.atom
         if op == "==" and isinstance(remainder, Apply) and remainder.op == "%" and gap.terms:
             multiple = self.normal(remainder.left - right)
-            quotient = Var("", nominal=False, signed=remainder.left.signed or remainder.right.signed)
+            quotient = Var(
+                "", nominal=False, signed=remainder.left.signed or remainder.right.signed
+            )
             self._add_zero(multiple - self.normal(remainder.right) * quotient.size, keep=quotient)
             gap = self.normal(left) - self.normal(right)
         if op == "==":

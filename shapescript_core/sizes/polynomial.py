@@ -400,7 +400,9 @@ def _expand(atom: Atom) -> Size:
     if atom.op == "%":
         return left - right * _floor_divide(left, right)
     result = apply(atom.op, left, right)
-    return result.expanded if atom.op == "[]" and result.atom != Apply("[]", left, right) else result
+    return (
+        result.expanded if atom.op == "[]" and result.atom != Apply("[]", left, right) else result
+    )
 
 
 def _substitute(atom: Atom, values: Mapping[Var, Size | SizeList]) -> Size:

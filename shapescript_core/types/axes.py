@@ -30,7 +30,9 @@ class Axis:
         if self.text or not self.factors:
             return self.text or show_size(self.size)
         texts = [str(factor) for factor in self.factors]
-        return "*".join(text if text.isalnum() or text.isidentifier() else f"({text})" for text in texts)
+        return "*".join(
+            text if text.isalnum() or text.isidentifier() else f"({text})" for text in texts
+        )
 
 
 class Group:
@@ -120,7 +122,9 @@ def _names_agree(a: Var, b: Var, facts: Facts) -> bool:
     if a in b.lineage() or b in a.lineage() or not NO_FACTS.equal(a.size, b.size):
         return True
     ours, theirs = a.lineage(), b.lineage()
-    return any(facts.equates(x, y) for x in ours for y in theirs if x not in theirs and y not in ours)
+    return any(
+        facts.equates(x, y) for x in ours for y in theirs if x not in theirs and y not in ours
+    )
 
 
 def best_spelling(entries: Sequence[Entry]) -> Entry:

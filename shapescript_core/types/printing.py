@@ -37,7 +37,9 @@ def show(type_: ty.Type) -> str:
             comma = "," if len(type_.elements) == 1 else ""
             return f"({', '.join(map(show, type_.elements))}{comma})"
         case ty.Union():
-            texts = [f"({show(o)})" if isinstance(o, ty.Signature) else show(o) for o in type_.options]
+            texts = [
+                f"({show(o)})" if isinstance(o, ty.Signature) else show(o) for o in type_.options
+            ]
             return " | ".join(texts)
         case ty.List(sizes=SizeList()):
             return "dim | dims" if type_.spread else "dims"

@@ -71,7 +71,9 @@ class Substitution:
             return type_
         match type_:
             case ty.Tensor():
-                return ty.Tensor(self.shape(type_.shape), type_.dtype, self.kind(type_), False, type_.whole)
+                return ty.Tensor(
+                    self.shape(type_.shape), type_.dtype, self.kind(type_), False, type_.whole
+                )
             case ty.Int(axis=Axis() as axis):
                 return ty.Int(self.axis(axis), type_.word)
             case ty.Tuple():

@@ -27,12 +27,22 @@ def attention(call: Invocation) -> Value:
         if tensor_of(value).dtype not in FLOATS:
             raise wrong_dtype(cx, value, "float")
         if len(shape) < 2 or has_group(shape[-1:]):
-            raise cx.refusal("E0401", f"`attention` needs a sequence of vectors, not `{show(value.type)}`", value.node)
+            raise cx.refusal(
+                "E0401",
+                f"`attention` needs a sequence of vectors, not `{show(value.type)}`",
+                value.node,
+            )
     dtype = common_dtype(cx, [q, k, v], elementwise=False)
     from_end = _keys_position(cx, k, over)
     orders = [_order(cx, value, from_end) for value in (q, k, v)]
-    shapes = [tuple(tensor_of(value).shape[at] for at in order) for value, order in zip((q, k, v), orders, strict=True)]
-    codes = [layout.permuted(with_dtype(value, dtype), tensor_of(value).shape, order) for value, order in zip((q, k, v), orders, strict=True)]
+    shapes = [
+        tuple(tensor_of(value).shape[at] for at in order)
+        for value, order in zip((q, k, v), orders, strict=True)
+    ]
+    codes = [
+        layout.permuted(with_dtype(value, dtype), tensor_of(value).shape, order)
+        for value, order in zip((q, k, v), orders, strict=True)
+    ]
     (*batch, queries, width), keys = shapes[0], shapes[1][-2]
     _require_match(cx, k, shapes[1][-1], q, width)
     _require_match(cx, v, shapes[2][-2], k, keys)
@@ -45,16 +55,25 @@ def attention(call: Invocation) -> Value:
     for at, value in ((1, k), (2, v)):
         own, shape = shapes[at], (*batch[:-1], shapes[at][-3]) if is_grouped else tuple(batch)
         placement = _within(cx, value, own[:-2], q, shape)
-        codes[at] = layout.aligned(codes[at], own, [*placement, len(shape), len(shape) + 1], (*shape, *own[-2:]))
+        codes[at] = layout.aligned(
+            codes[at], own, [*placement, len(shape), len(shape) + 1], (*shape, *own[-2:])
+        )
     parts = dict(zip("qkv", codes, strict=True))
     for name in ("keep", "bias"):
         if name in call.arguments:
-            parts[name] = _for_scores(cx, call.arguments[name], name, over, q, (*batch, queries, keys))
+            parts[name] = _for_scores(
+                cx, call.arguments[name], name, over, q, (*batch, queries, keys)
+            )
     causal = call.argument("causal").type
     if not (isinstance(causal, ty.Bool) and causal.value is False):
-        cx.require(Condition(queries.size, "<=", keys.size), "causal `attention`", call.site.written)
+        cx.require(
+            Condition(queries.size, "<=", keys.size), "causal `attention`", call.site.written
+        )
     text = "ops.attention({q}, {k}, {v}, causal={causal}, keep={keep}, bias={bias}, scale={scale}"
-    text += ", dropout={dropout} if {training} else 0.0" * ("dropout" in call.arguments) + ", grouped=True" * is_grouped
+    text += (
+        ", dropout={dropout} if {training} else 0.0" * ("dropout" in call.arguments)
+        + ", grouped=True" * is_grouped
+    )
     shape = (*batch, queries, shapes[2][-1])
     back = [orders[0].index(at) for at in range(len(shape))]
     result = ty.Tensor(tuple(shape[at] for at in back), dtype)
@@ -69,7 +88,9 @@ def _keys_position(cx: Context, k: Value, over: Value) -> int:
     index = len(shape) - 2 if is_usual else one_position(cx, k, over)
     if index == len(shape) - 1:
         advice = f"the last axis holds the vectors: did you mean `over={shape[-2]}`?"
-        raise cx.refusal("E0402", "`over=` names the axis along which the keys are listed", over.node, advice)
+        raise cx.refusal(
+            "E0402", "`over=` names the axis along which the keys are listed", over.node, advice
+        )
     return len(shape) - index
 
 
@@ -84,7 +105,12 @@ def _order(cx: Context, value: Value, from_end: int) -> list[int]:
 
 def _require_match(cx: Context, value: Value, found: Entry, other: Value, expected: Entry) -> None:
     if not matches(found, expected, cx.facts):
-        diagnostic = cx.diagnostic("E0401", "these operands of `attention` do not fit", value.node, f"this is `{show(value.type)}`")
+        diagnostic = cx.diagnostic(
+            "E0401",
+            "these operands of `attention` do not fit",
+            value.node,
+            f"this is `{show(value.type)}`",
+        )
         diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`")
         raise Refusal(diagnostic.note(difference(cx, found, expected)), (found, expected))
 
@@ -106,7 +132,9 @@ def _within(cx: Context, value: Value, part: Shape, q: Value, shape: Shape) -> P
     raise cx.refusal("E0404", message, value.node, "repeat the queries along them, with `to`")
 
 
-def _for_scores(cx: Context, value: Value, name: str, over: Value, q: Value, scores: Shape) -> ir.Code:
+def _for_scores(
+    cx: Context, value: Value, name: str, over: Value, q: Value, scores: Shape
+) -> ir.Code:
     """A mask or a bias, laid out as the scores are."""
     tensor = ty.present(value.type)
     if not isinstance(tensor, ty.Tensor):

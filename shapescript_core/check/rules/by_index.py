@@ -31,7 +31,9 @@ class _Selection:
     def of(shape: Shape, operand: Shape, index: int, placement: Placement) -> "_Selection":
         """`placement` has the operand's other axes."""
         own = [at for at in range(len(shape)) if at not in placement]
-        before, after = ([at for at in side if at is not None] for side in (placement[:index], placement[index:]))
+        before, after = (
+            [at for at in side if at is not None] for side in (placement[:index], placement[index:])
+        )
         like = (*operand[:index], merged(shape[at] for at in own), *operand[index + 1 :])
         return _Selection(shape, [*before, *own, *after], like)
 
@@ -41,7 +43,10 @@ class _Selection:
 
     def for_torch(self, code: ir.Code, index: int) -> ir.Code:
         code = layout.permuted(code, self.shape, self.order)
-        if len(self.shape) == len(self.like_operand) and self._ordered[index] is self.like_operand[index]:
+        if (
+            len(self.shape) == len(self.like_operand)
+            and self._ordered[index] is self.like_operand[index]
+        ):
             return code
         if self._ordered == self.like_operand[:index] + self.like_operand[index + 1 :]:
             return layout.along("unsqueeze", code, self.like_operand, index)
@@ -50,9 +55,14 @@ class _Selection:
     def from_torch(self, code: ir.Code, index: int) -> ir.Code:
         if self._ordered == self.like_operand[:index] + self.like_operand[index + 1 :]:
             code = layout.along("squeeze", code, self.like_operand, index)
-        elif len(self.shape) != len(self.like_operand) or self._ordered[index] is not self.like_operand[index]:
+        elif (
+            len(self.shape) != len(self.like_operand)
+            or self._ordered[index] is not self.like_operand[index]
+        ):
             code = layout.reshaped(code, self._ordered)
-        return layout.permuted(code, self._ordered, [self.order.index(at) for at in range(len(self.order))])
+        return layout.permuted(
+            code, self._ordered, [self.order.index(at) for at in range(len(self.order))]
+        )
 
 
 def _operands(call: Invocation) -> tuple[Value, Value, int]:
@@ -69,7 +79,9 @@ def _placed(cx: Context, value: Value, part: Shape, holder: Value, shape: Shape)
     if len(part) <= len(shape):
         result, (_, placement) = broadcast_values(cx, [holder, value], [shape, part])
         if mends.same_shape(cx, result, shape):
-            return [None if is_one(entry) else at for entry, at in zip(part, placement, strict=True)]
+            return [
+                None if is_one(entry) else at for entry, at in zip(part, placement, strict=True)
+            ]
     message = f"`{show_shape(shape)}` must have each of the axes `{show_shape(part)}`"
     diagnostic = cx.diagnostic("E0404", message, holder.node, f"this is `{show(holder.type)}`")
     diagnostic.also(cx.span(value.node), f"this is `{show(value.type)}`")
@@ -79,7 +91,9 @@ def _placed(cx: Context, value: Value, part: Shape, holder: Value, shape: Shape)
 def _others_placed(cx: Context, x: Value, index: int, holder: Value, shape: Shape) -> Placement:
     operand = tensor_of(x).shape
     others = operand[:index] + operand[index + 1 :]
-    if len(shape) == len(operand) and mends.same_shape(cx, others, shape[:index] + shape[index + 1 :]):
+    if len(shape) == len(operand) and mends.same_shape(
+        cx, others, shape[:index] + shape[index + 1 :]
+    ):
         return [at for at in range(len(shape)) if at != index]
     return _placed(cx, x, others, holder, shape)
 
@@ -87,10 +101,18 @@ def _others_placed(cx: Context, x: Value, index: int, holder: Value, shape: Shap
 def gather(call: Invocation) -> Value:
     x, positions, index = _operands(call)
     tensor, shape = tensor_of(x), tensor_of(positions).shape
-    selection = _Selection.of(shape, tensor.shape, index, _others_placed(call.cx, x, index, positions, shape))
-    parts = {"x": x.code, "i": selection.for_torch(positions.code, index), "dim": layout.dim(tensor.shape, index)}
+    selection = _Selection.of(
+        shape, tensor.shape, index, _others_placed(call.cx, x, index, positions, shape)
+    )
+    parts = {
+        "x": x.code,
+        "i": selection.for_torch(positions.code, index),
+        "dim": layout.dim(tensor.shape, index),
+    }
     code = selection.from_torch(ir.template("{x}.gather({dim}, {i})", **parts), index)
-    return call.finish(ty.Tensor(shape, tensor.dtype, moved(tensor.kind, None), whole=tensor.whole), code)
+    return call.finish(
+        ty.Tensor(shape, tensor.dtype, moved(tensor.kind, None), whole=tensor.whole), code
+    )
 
 
 def put(call: Invocation) -> Value:
@@ -99,9 +121,13 @@ def put(call: Invocation) -> Value:
     tensor, shape = tensor_of(x), tensor_of(positions).shape
     values = as_tensor(cx, call.arguments["v"], tensor.dtype)
     others = tensor.shape[:index] + tensor.shape[index + 1 :]
-    if not all(is_one(entry) or any(matches(entry, own, cx.facts) for own in shape) for entry in others):
+    if not all(
+        is_one(entry) or any(matches(entry, own, cx.facts) for own in shape) for entry in others
+    ):
         # As in `x[i]`, the positions select whole rows.
-        own = tuple(entry for entry in shape if not any(matches(entry, other, cx.facts) for other in others))
+        own = tuple(
+            entry for entry in shape if not any(matches(entry, other, cx.facts) for other in others)
+        )
         shape = (*tensor.shape[:index], *own, *tensor.shape[index + 1 :])
         placement: Placement = [*range(index), *range(index + len(own), len(shape))]
     else:
@@ -109,15 +135,28 @@ def put(call: Invocation) -> Value:
     selection = _Selection.of(shape, tensor.shape, index, placement)
     dtype = common_dtype(cx, [x, values], elementwise=True)
     codes = {}
-    for name, value, code in (("i", positions, positions.code), ("v", values, with_dtype(values, dtype))):
+    for name, value, code in (
+        ("i", positions, positions.code),
+        ("v", values, with_dtype(values, dtype)),
+    ):
         part = tensor_of(value).shape
         if not mends.same_shape(cx, part, shape):
             code = layout.aligned(code, part, _placed(cx, value, part, positions, shape), shape)
             code = layout.expanded(code, shape)
         codes[name] = selection.for_torch(code, index)
     add = call.argument("add")
-    parts = {"x": with_dtype(x, dtype), **codes, "dim": layout.dim(tensor.shape, index), "add": add.code}
+    parts = {
+        "x": with_dtype(x, dtype),
+        **codes,
+        "dim": layout.dim(tensor.shape, index),
+        "add": add.code,
+    }
     kinds = [signs.elementwise(tensor.kind), moved(tensor_of(values).kind, None)]
     replaces = isinstance(add.type, ty.Bool) and add.type.value is False
-    kind = signs.as_logits(tensor.kind) or (shared(kinds, cx.facts) if replaces else signs.sign_of(kinds, keeps_positive=False))
-    return call.finish(ty.Tensor(tensor.shape, dtype, kind), ir.template("ops.put({x}, {dim}, {i}, {v}, {add})", **parts))
+    kind = signs.as_logits(tensor.kind) or (
+        shared(kinds, cx.facts) if replaces else signs.sign_of(kinds, keeps_positive=False)
+    )
+    return call.finish(
+        ty.Tensor(tensor.shape, dtype, kind),
+        ir.template("ops.put({x}, {dim}, {i}, {v}, {add})", **parts),
+    )

@@ -21,12 +21,18 @@ from shapescript_core.types.kinds import DTYPE_CLASSES
 def broadcast(call: Invocation) -> Value:
     """Each parameter declared `[..s]` takes any shape that broadcasts, or a number."""
     cx = call.cx
-    operands = {p.name: value for p, value in call.given() if isinstance(ty.present(p.type), ty.Tensor)}
+    operands = {
+        p.name: value for p, value in call.given() if isinstance(ty.present(p.type), ty.Tensor)
+    }
     declared = {p.name: p.type for p in call.signature.parameters}
     for name, value in operands.items():
         wanted = declared[name]
         if is_number(value.type) and isinstance(wanted, ty.Tensor):
-            alike = [v for n, v in operands.items() if getattr(ty.present(declared[n]), "dtype", "") == wanted.dtype]
+            alike = [
+                v
+                for n, v in operands.items()
+                if getattr(ty.present(declared[n]), "dtype", "") == wanted.dtype
+            ]
             operands[name] = as_tensor(cx, value, _dtype_for_numbers(call, alike, wanted.dtype))
         elif isinstance(value.type, ty.Union) and isinstance(ty.present(value.type), ty.Tensor):
             raise may_be_none(cx, value)
@@ -47,7 +53,13 @@ def _dtype_for_numbers(call: Invocation, operands: list[Value], word: str) -> st
     if tensors := [value for value in operands if isinstance(value.type, ty.Tensor)]:
         return common_dtype(call.cx, tensors, elementwise=True)
     are_whole = all(isinstance(value.type, ty.Int) for value in operands)
-    return word if word not in DTYPE_CLASSES else "i64" if are_whole and "i64" in DTYPE_CLASSES[word] else "float"
+    return (
+        word
+        if word not in DTYPE_CLASSES
+        else "i64"
+        if are_whole and "i64" in DTYPE_CLASSES[word]
+        else "float"
+    )
 
 
 def loss(call: Invocation) -> Value:
@@ -58,5 +70,9 @@ def loss(call: Invocation) -> Value:
     if how.value == "none":
         return value
     if how.value == "mean":
-        call.cx.require(Condition(merged(each.shape).size, ">=", ONE), f"the mean in `{call.site.name}`", call.site.written)
+        call.cx.require(
+            Condition(merged(each.shape).size, ">=", ONE),
+            f"the mean in `{call.site.name}`",
+            call.site.written,
+        )
     return replace(value, type=ty.Tensor((), each.dtype, each.kind))

@@ -12,7 +12,16 @@ from shapescript_core.check.mismatches import difference, show_origins
 from shapescript_core.check.over import named_by, one_position
 from shapescript_core.sizes import ONE, ZERO, Condition
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Entry, Shape, best_spelling, find, matches, merged, spelled_alike
+from shapescript_core.types.axes import (
+    Axis,
+    Entry,
+    Shape,
+    best_spelling,
+    find,
+    matches,
+    merged,
+    spelled_alike,
+)
 from shapescript_core.types.kinds import Kind, moved, shared
 from shapescript_core.types.printing import show
 
@@ -36,7 +45,9 @@ def concat(call: Invocation) -> Value:
     for at, column in enumerate(zip(*(tensor_of(part).shape for part in parts), strict=True)):
         axes = [entry for entry in column if isinstance(entry, Axis)]
         if at == index and len(axes) == len(column):
-            shape.append(axes[0] if len(axes) == 1 else Axis(sum((axis.size for axis in axes), ZERO)))
+            shape.append(
+                axes[0] if len(axes) == 1 else Axis(sum((axis.size for axis in axes), ZERO))
+            )
             continue
         for later, entry in enumerate(column):
             for earlier in range(later):
@@ -56,8 +67,13 @@ def _shared_position(cx: Context, parts: list[Value], over: Value) -> int:
     wanted = named_by(over)
     shapes = [tensor_of(part).shape for part in parts]
     if len(wanted) == 1:
-        spelled = [{at for at, entry in enumerate(shape) if spelled_alike(entry, wanted[0])} for shape in shapes]
-        found = [some for some in spelled if some] or [set(find(wanted[0], shape, cx.facts)) for shape in shapes]
+        spelled = [
+            {at for at, entry in enumerate(shape) if spelled_alike(entry, wanted[0])}
+            for shape in shapes
+        ]
+        found = [some for some in spelled if some] or [
+            set(find(wanted[0], shape, cx.facts)) for shape in shapes
+        ]
         places = set.union(*found)
         if len(places) > 1:
             places = set.intersection(*(some for some in found if some)) or places
@@ -85,9 +101,15 @@ def _concat_list(call: Invocation, xs: Value, over: Value) -> Value:
     if not isinstance(tensor := list_.element, ty.Tensor):
         raise cx.refusal("E0302", "this list is always empty", xs.node)
     index = one_position(cx, replace(xs, type=tensor), over)
-    shape = (*tensor.shape[:index], merged((list_.length, tensor.shape[index])), *tensor.shape[index + 1 :])
+    shape = (
+        *tensor.shape[:index],
+        merged((list_.length, tensor.shape[index])),
+        *tensor.shape[index + 1 :],
+    )
     code = ir.template("torch.cat(list({xs}), dim={dim})", xs=xs.code, dim=layout.dim(shape, index))
-    return call.finish(replace(tensor, shape=shape, kind=_cut_kind(tensor.kind, index), claimed=False), code)
+    return call.finish(
+        replace(tensor, shape=shape, kind=_cut_kind(tensor.kind, index), claimed=False), code
+    )
 
 
 def split(call: Invocation) -> Value:
@@ -98,7 +120,9 @@ def split(call: Invocation) -> Value:
     assert isinstance(sizes.type, ty.List)
     items = sizes.type.sizes.items if sizes.type.sizes else None
     if items is None:
-        raise cx.refusal("E0302", "the number of parts must be known", sizes.node, "write the sizes in a list")
+        raise cx.refusal(
+            "E0302", "the number of parts must be known", sizes.node, "write the sizes in a list"
+        )
     axis, total = tensor.shape[index], Axis(sum(items, ZERO))
     assert isinstance(axis, Axis)
     if not cx.facts.equal(total.size, axis.size):
@@ -109,7 +133,12 @@ def split(call: Invocation) -> Value:
     kind = _cut_kind(tensor.kind, index)
     shapes = [(*tensor.shape[:index], Axis(size), *tensor.shape[index + 1 :]) for size in items]
     parts = tuple(ty.Tensor(shape, tensor.dtype, kind, whole=tensor.whole) for shape in shapes)
-    code = ir.template("{x}.split(list({sizes}), dim={dim})", x=value.code, sizes=sizes.code, dim=layout.dim(tensor.shape, index))
+    code = ir.template(
+        "{x}.split(list({sizes}), dim={dim})",
+        x=value.code,
+        sizes=sizes.code,
+        dim=layout.dim(tensor.shape, index),
+    )
     return call.finish(ty.Tuple(parts), code)
 
 

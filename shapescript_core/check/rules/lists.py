@@ -39,7 +39,10 @@ def range_(call: Invocation) -> Value:
     else:
         own = Var("i", cx.span(call.node), nominal=False, signed=True)
         element, fresh = own.size, (own,)
-    bounds = [Condition(element, ">" if descends else "<", stop), Condition(element, "<=" if descends else ">=", start)]
+    bounds = [
+        Condition(element, ">" if descends else "<", stop),
+        Condition(element, "<=" if descends else ">=", start),
+    ]
     type_ = ty.Range(ty.Int(Axis(element)), length, turn, fresh, tuple(bounds))
     return Value(type_, spelled(call, call.trait("torch")), call.node, call.site)
 
@@ -72,7 +75,9 @@ def zip_(call: Invocation) -> Value:
     facts = (*bounds, *(fact for one in ranges for fact in one.facts))
     fresh = tuple(var for one in ranges for var in one.fresh)
     type_ = ty.Range(ty.Tuple(tuple(one.element for one in ranges)), length, turn, fresh, facts)
-    code = ir.template("zip(*{sources}, strict=False)", sources=ir.Items([code for _, code in sources]))
+    code = ir.template(
+        "zip(*{sources}, strict=False)", sources=ir.Items([code for _, code in sources])
+    )
     return Value(type_, code, call.node, call.site)
 
 
@@ -81,7 +86,9 @@ def enumerate_(call: Invocation) -> Value:
     turn = Var("i", call.cx.span(call.node), nominal=False)
     source = _at_turn(source, turn.size)
     count = ty.Int(Axis(turn.size + ty.size_of(call.argument("start").type)))
-    type_ = ty.Range(ty.Tuple((count, source.element)), source.length, turn, source.fresh, source.facts)
+    type_ = ty.Range(
+        ty.Tuple((count, source.element)), source.length, turn, source.fresh, source.facts
+    )
     return Value(type_, spelled(call, call.trait("torch"), source=code), call.node, call.site)
 
 
@@ -128,7 +135,12 @@ def extreme(call: Invocation) -> Value:
     return Value(ty.Float(kind=kind), code, call.node, call.site)
 
 
-_ROUNDINGS: dict[str, Callable[[float], int]] = {"round": round, "floor": math.floor, "ceil": math.ceil, "int": int}
+_ROUNDINGS: dict[str, Callable[[float], int]] = {
+    "round": round,
+    "floor": math.floor,
+    "ceil": math.ceil,
+    "int": int,
+}
 
 
 def rounding(call: Invocation) -> Value:
@@ -139,7 +151,9 @@ def rounding(call: Invocation) -> Value:
     if isinstance(operand.type, ty.Int):
         return Value(operand.type, operand.code, call.node, call.site)
     if known is not None and math.isfinite(known):
-        return Value(ty.int_of(_ROUNDINGS[call.signature.symbol.name](known)), code, call.node, call.site)
+        return Value(
+            ty.int_of(_ROUNDINGS[call.signature.symbol.name](known)), code, call.node, call.site
+        )
     return call_builtin(call)
 
 
@@ -150,12 +164,19 @@ def tensor(call: Invocation) -> Value:
     while isinstance(element, ty.List) and element.length and len(shape) < limits.TENSOR_RANK:
         shape.append(element.length)
         element = element.element
-    dtype = {ty.Int: "i64", ty.Float: "float", ty.Bool: "bool"}.get(type(element), "float" * (element is ty.NEVER))
+    dtype = {ty.Int: "i64", ty.Float: "float", ty.Bool: "bool"}.get(
+        type(element), "float" * (element is ty.NEVER)
+    )
     if isinstance(element, ty.List):
         raise cx.refusal("E0401", "the rows of a tensor must have one length", data.node)
     if not dtype:
         advice = "`stack` joins a list of tensors" if isinstance(element, ty.Tensor) else ""
-        raise cx.refusal("E0302", f"`tensor` takes numbers or lists of them, not `{show(data.type)}`", data.node, advice)
+        raise cx.refusal(
+            "E0302",
+            f"`tensor` takes numbers or lists of them, not `{show(data.type)}`",
+            data.node,
+            advice,
+        )
     parts = {"data": data.code, "dtype": dtype_code(dtype), "device": ir.DEVICE}
     code: ir.Code = ir.template("torch.tensor({data}, dtype={dtype}, device={device})", **parts)
     if len(shape) > 1 and not all(cx.facts.at_least(axis.size, ONE) for axis in shape):
@@ -179,6 +200,12 @@ def _kind_of_numbers(numbers: list[float], shape: list[Axis], dtype: str) -> Kin
     if kind and dtype == "i64":
         return Kind("Index", index=literal(int(max(numbers)) + 1), intent=Intent.INCIDENTAL)
     width = shape[-1].size.constant if shape else None
-    if kind and width and all(abs(sum(numbers[at : at + width]) - 1) < 1e-6 for at in range(0, len(numbers), width)):
+    if (
+        kind
+        and width
+        and all(
+            abs(sum(numbers[at : at + width]) - 1) < 1e-6 for at in range(0, len(numbers), width)
+        )
+    ):
         kind.over = len(shape) - 1
     return kind

@@ -14,7 +14,15 @@ from shapescript_core.check.over import named_by, positions
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
-from shapescript_core.types.axes import Entry, Group, Shape, has_group, matches, show_shape, spelled_alike
+from shapescript_core.types.axes import (
+    Entry,
+    Group,
+    Shape,
+    has_group,
+    matches,
+    show_shape,
+    spelled_alike,
+)
 from shapescript_core.types.kinds import Kind
 from shapescript_core.types.printing import show
 
@@ -26,7 +34,9 @@ def _product_dtype(cx: Context, left: Value, right: Value) -> str:
     return dtype
 
 
-def _product(cx: Context, code: ir.Code, shape: Shape, dtype: str, operands: list[Value], node: t.Node) -> Value:
+def _product(
+    cx: Context, code: ir.Code, shape: Shape, dtype: str, operands: list[Value], node: t.Node
+) -> Value:
     kind = signs.sign_of([tensor_of(value).kind for value in operands], keeps_positive=False)
     # Autocast would lower an explicit precision.
     code = cast(cx.guarded(code), dtype) if dtype in ("f16", "bf16", "f32") else code
@@ -64,11 +74,18 @@ def matmul(cx: Context, left: Value, right: Value, node: t.Node) -> Value:
     first, second = tensor_of(left).kind, tensor_of(right).kind
     if first and second and first.name == second.name == "Prob" and len(b) > 1:
         if first.over == len(a) - 1 and second.over == len(b) - 1:
-            tensor_of(value).kind = Kind("Prob", len(shape) - 1, intent=min(first.intent, second.intent), assumed=first.assumed or second.assumed)
+            tensor_of(value).kind = Kind(
+                "Prob",
+                len(shape) - 1,
+                intent=min(first.intent, second.intent),
+                assumed=first.assumed or second.assumed,
+            )
     return value
 
 
-def _no_product(cx: Context, left: Value, right: Value, node: t.Node, ours: Entry, theirs: Entry) -> Refusal:
+def _no_product(
+    cx: Context, left: Value, right: Value, node: t.Node, ours: Entry, theirs: Entry
+) -> Refusal:
     a, b = tensor_of(left).shape, tensor_of(right).shape
     message = f"cannot multiply `{show_shape(a)}` by `{show_shape(b)}`"
     diagnostic = cx.diagnostic("E0401", message, right.node, f"this is `{show(right.type)}`")
@@ -92,7 +109,9 @@ def _warn_if_across(cx: Context, value: Value, contracted: int) -> None:
     diagnostic = cx.report("W0504", message, value.node, f"this is `{show(tensor)}`")
     diagnostic.help(f"did you mean `over={other}`? If this is meant, say so with `as`")
     if value.call and value.call.name == "softmax" and not spelled_alike(own, other):
-        diagnostic.fix(f"Use `over={other}`", (cx.span(value.call.arguments["over"].node), str(other)))
+        diagnostic.fix(
+            f"Use `over={other}`", (cx.span(value.call.arguments["over"].node), str(other))
+        )
 
 
 def dot(call: Invocation) -> Value:
@@ -103,7 +122,9 @@ def dot(call: Invocation) -> Value:
     partners: dict[int, int] = {}
     for at in theirs:
         free = [i for i in ours if i not in partners.values()]
-        found = [i for i in free if spelled_alike(a[i], b[at])] or [i for i in free if matches(a[i], b[at], cx.facts)]
+        found = [i for i in free if spelled_alike(a[i], b[at])] or [
+            i for i in free if matches(a[i], b[at], cx.facts)
+        ]
         if not found or len(ours) != len(theirs):
             raise _no_product(cx, left, right, call.node, a[ours[0]] if ours else b[at], b[at])
         partners[at] = found[0]
@@ -116,14 +137,22 @@ def dot(call: Invocation) -> Value:
             continue
         if len(alike) != len(twins):
             message = f"`{entry}` could pair with more than one axis"
-            raise cx.refusal("E0403", message, call.site.written, "give them different names with `as`")
+            raise cx.refusal(
+                "E0403", message, call.site.written, "give them different names with `as`"
+            )
         partners[at] = alike[twins.index(at)]
     entries = [*a, *(entry for at, entry in enumerate(b) if at not in partners)]
     if sum(isinstance(entry, Group) for entry in entries) > 1 or len(entries) > len(ascii_letters):
-        raise cx.refusal("E0401", "`dot` takes one group at most, which the operands may share", call.site.written)
+        raise cx.refusal(
+            "E0401",
+            "`dot` takes one group at most, which the operands may share",
+            call.site.written,
+        )
     letters = ["..." if isinstance(e, Group) else ascii_letters[at] for at, e in enumerate(entries)]
     rest = iter(letters[len(a) :])
-    second = "".join(letters[partners[at]] if at in partners else next(rest) for at in range(len(b)))
+    second = "".join(
+        letters[partners[at]] if at in partners else next(rest) for at in range(len(b))
+    )
     kept = [at for at in range(len(entries)) if at not in ours]
     equation = f"{''.join(letters[: len(a)])},{second}->{''.join(letters[at] for at in kept)}"
     dtype = _product_dtype(cx, left, right)

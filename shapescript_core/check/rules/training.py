@@ -28,23 +28,40 @@ def grad(call: Invocation) -> Value:
     signature = function.type
     if isinstance(signature, ty.Routine) and signature.overloads[0].traits is None:
         signature = Substitution(signature.bound)(signature.overloads[0])
-    if not isinstance(signature, ty.Signature) or signature.unmeasured or any(isinstance(p.type, ty.Over) for p in signature.parameters):
+    if (
+        not isinstance(signature, ty.Signature)
+        or signature.unmeasured
+        or any(isinstance(p.type, ty.Over) for p in signature.parameters)
+    ):
         advice = "wrap it in a function of your own, with plain parameters"
-        raise cx.refusal("E0302", f"`grad` cannot take `{show(function.type)}`", function.node, advice)
+        raise cx.refusal(
+            "E0302", f"`grad` cannot take `{show(function.type)}`", function.node, advice
+        )
     result = signature.result
     if not isinstance(result, ty.Tensor) or result.shape or result.dtype not in FLOATS:
         message = f"`grad` needs a function that returns a `[]` of floats, not `{show(result)}`"
-        raise cx.refusal("E0401" if getattr(result, "shape", ()) else "E0302", message, function.node)
+        raise cx.refusal(
+            "E0401" if getattr(result, "shape", ()) else "E0302", message, function.node
+        )
     written = t.unwrapped(given.node) if isinstance(given.node, t.Expr) else given.node
     is_several = isinstance(written, t.Tuple | t.List)
-    places = [_parameter(call, signature, name) for name in (t.children(written) if is_several else [written])]
+    places = [
+        _parameter(call, signature, name)
+        for name in (t.children(written) if is_several else [written])
+    ]
     if not places or len(set(places)) < len(places):
         raise cx.refusal("E0301", "`wrt=` names each parameter once", written)
     types = [_gradient(signature.parameters[at].type) for at in places]
     numbers = ir.Items([ir.Const(at) for at in places]) if is_several else ir.Const(places[0])
     plain = replace(signature, symbol=None)
-    code = ir.template("torch.func.grad({f}, argnums={places})", f=_assuming_where(call, function, plain), places=numbers)
-    return Value(replace(plain, result=ty.Tuple(tuple(types)) if is_several else types[0]), code, call.node)
+    code = ir.template(
+        "torch.func.grad({f}, argnums={places})",
+        f=_assuming_where(call, function, plain),
+        places=numbers,
+    )
+    return Value(
+        replace(plain, result=ty.Tuple(tuple(types)) if is_several else types[0]), code, call.node
+    )
 
 
 def _assuming_where(call: Invocation, function: Value, signature: ty.Signature) -> ir.Code:
@@ -88,22 +105,33 @@ def batches(call: Invocation) -> Value:
             raise cx.refusal("E0401", f"`{show(tensor)}` has no first axis to cut", value.node)
         first = tensor_of(values[0]).shape[0]
         if not matches(tensor.shape[0], first, cx.facts):
-            diagnostic = cx.diagnostic("E0401", "these tensors must have the same first axis", value.node, f"this is `{show(tensor)}`")
+            diagnostic = cx.diagnostic(
+                "E0401",
+                "these tensors must have the same first axis",
+                value.node,
+                f"this is `{show(tensor)}`",
+            )
             diagnostic.also(cx.span(values[0].node), f"this is `{show(values[0].type)}`")
             raise Refusal(diagnostic.note(difference(cx, tensor.shape[0], first)))
         kind = moved(tensor.kind, None) if tensor.kind and tensor.kind.over == 0 else tensor.kind
-        elements.append(ty.Tensor((Axis(rows.size), *tensor.shape[1:]), tensor.dtype, kind, whole=tensor.whole))
+        elements.append(
+            ty.Tensor((Axis(rows.size), *tensor.shape[1:]), tensor.dtype, kind, whole=tensor.whole)
+        )
     size = call.arguments["size"]
     cx.require(Condition(ty.size_of(size.type), ">=", ONE), "`batches`", size.node)
     element = ty.Tuple(tuple(elements)) if len(elements) > 1 else elements[0]
-    return call.finish(ty.Stream(element, (rows,), is_full=True), spelled(call, call.trait("torch")))
+    return call.finish(
+        ty.Stream(element, (rows,), is_full=True), spelled(call, call.trait("torch"))
+    )
 
 
 def optimizer(call: Invocation) -> Value:
     weights = call.given()[0][1]
     if not _trains(weights):
         advice = "give it a model, one of its `param`s or layers, or a list of them"
-        raise call.cx.refusal("E0603", f"`{show(weights.type)}` has no parameters to train", weights.node, advice)
+        raise call.cx.refusal(
+            "E0603", f"`{show(weights.type)}` has no parameters to train", weights.node, advice
+        )
     return call_builtin(call)
 
 
@@ -125,6 +153,11 @@ def copy(call: Invocation) -> Value:
 def blend(call: Invocation) -> Value:
     cx, (target, source) = call.cx, (call.arguments[name] for name in ("target", "source"))
     if Joiner(cx.facts, cx.facts, cx.facts)(target.type, source.type) is None:
-        diagnostic = cx.diagnostic("E0602", "`blend` needs two models of one type", source.node, f"this is `{show(source.type)}`")
+        diagnostic = cx.diagnostic(
+            "E0602",
+            "`blend` needs two models of one type",
+            source.node,
+            f"this is `{show(source.type)}`",
+        )
         raise Refusal(diagnostic.also(cx.span(target.node), f"this is `{show(target.type)}`"))
     return call_builtin(call)

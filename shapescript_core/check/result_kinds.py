@@ -24,8 +24,12 @@ def result_kind(call: Invocation, result: ty.Type) -> ty.Type:
         case ty.Tensor() if name or call.trait("rounds"):
             kind = _RULES[name](call, result) if name else result.kind
             source = _first_tensor(call.given()[0][1].type) if call.arguments else None
-            is_whole = call.trait("rounds") or (name in ("move", "select") and source and source.whole)
-            return ty.Tensor(result.shape, result.dtype, _for_dtype(kind, result.dtype), whole=bool(is_whole))
+            is_whole = call.trait("rounds") or (
+                name in ("move", "select") and source and source.whole
+            )
+            return ty.Tensor(
+                result.shape, result.dtype, _for_dtype(kind, result.dtype), whole=bool(is_whole)
+            )
         case ty.Float() if name:
             kind = signs.elementwise(_RULES[name](call, ty.Tensor(())))
             return ty.Float(kind=kind if signs.non_negative(kind) else None)
@@ -62,13 +66,19 @@ def _carried(call: Invocation) -> Kind | None:
     kind = _operand(call)
     if kind is None or kind.over is None:
         return kind
-    source, result = (_first_tensor(one) for one in (call.signature.parameters[0].type, call.signature.result))
+    source, result = (
+        _first_tensor(one) for one in (call.signature.parameters[0].type, call.signature.result)
+    )
     if source is None or result is None:
         return moved(kind, None)
     substitute = Substitution(call.site.bindings)
-    index = max(i for i in range(len(source.shape)) if len(substitute.shape(source.shape[:i])) <= kind.over)
+    index = max(
+        i for i in range(len(source.shape)) if len(substitute.shape(source.shape[:i])) <= kind.over
+    )
     offset = kind.over - len(substitute.shape(source.shape[:index]))
-    places = [at for at, entry in enumerate(result.shape) if spelled_alike(entry, source.shape[index])]
+    places = [
+        at for at, entry in enumerate(result.shape) if spelled_alike(entry, source.shape[index])
+    ]
     if len(places) != 1:
         return moved(kind, None)
     kind = moved(kind, len(substitute.shape(result.shape[: places[0]])) + offset)
@@ -84,7 +94,11 @@ def _average(call: Invocation, result: ty.Tensor) -> Kind | None:
 
 def _sum(call: Invocation, result: ty.Tensor) -> Kind | None:
     kind = _carried(call)
-    return signs.as_logits(kind) if kind and kind.over is not None and kind.name != "Prob" else signs.sign_of([kind])
+    return (
+        signs.as_logits(kind)
+        if kind and kind.over is not None and kind.name != "Prob"
+        else signs.sign_of([kind])
+    )
 
 
 def _all_operands(call: Invocation) -> list[Kind | None]:
@@ -109,7 +123,11 @@ def _exp(call: Invocation, result: ty.Tensor) -> Kind | None:
 
 def _warn_if_negative(call: Invocation) -> None:
     cx, value = call.cx, call.given()[0][1]
-    if isinstance(value.type, ty.Tensor) and not value.type.claimed and not signs.non_negative(value.type.kind):
+    if (
+        isinstance(value.type, ty.Tensor)
+        and not value.type.claimed
+        and not signs.non_negative(value.type.kind)
+    ):
         message = f"`{call.site.name}` of a value that may be negative"
         diagnostic = cx.report("W0502", message, value.node, f"this is `{show(value.type)}`")
         diagnostic.help("rounding can make it NaN: `clamp(min=1e-12)` it, or claim `as NonNeg`")
@@ -129,23 +147,44 @@ def _log(call: Invocation, result: ty.Tensor) -> Kind | None:
     _warn_if_negative(call)
     inner, kind = value.call, _operand(call)
     written = t.unwrapped(value.node) if isinstance(value.node, t.Expr) else value.node
-    if inner and inner.name == "softmax" and inner.callee and (inner.node.start, inner.node.end) == (written.start, written.end):
-        diagnostic = cx.report("W0503", "`log` of `softmax` loses precision, and can give `-inf`", call.site.written)
+    if (
+        inner
+        and inner.name == "softmax"
+        and inner.callee
+        and (inner.node.start, inner.node.end) == (written.start, written.end)
+    ):
+        diagnostic = cx.report(
+            "W0503", "`log` of `softmax` loses precision, and can give `-inf`", call.site.written
+        )
         text = cx.item.text
-        renamed = text[value.node.start : inner.callee.start] + "log_softmax" + text[inner.callee.end : value.node.end]
+        renamed = (
+            text[value.node.start : inner.callee.start]
+            + "log_softmax"
+            + text[inner.callee.end : value.node.end]
+        )
         renamed = f"({renamed})" if inner.piped and not call.site.piped else renamed
         diagnostic.help("`log_softmax` does both at once")
         diagnostic.fix("Use `log_softmax`", (cx.span(call.node), renamed), preferred=True)
-    return Kind("LogProb", kind.over) if kind and kind.name == "Prob" and kind.over is not None else None
+    return (
+        Kind("LogProb", kind.over)
+        if kind and kind.name == "Prob" and kind.over is not None
+        else None
+    )
 
 
 def _softmax(call: Invocation, result: ty.Tensor) -> Kind | None:
     cx, kind = call.cx, result.kind
     assert kind is not None and kind.over is not None
     axis = result.shape[kind.over]
-    if isinstance(axis, Axis) and cx.facts.equal(axis.size, ONE) and not cx.facts.equal(axis.size, ONE + ONE):
+    if (
+        isinstance(axis, Axis)
+        and cx.facts.equal(axis.size, ONE)
+        and not cx.facts.equal(axis.size, ONE + ONE)
+    ):
         message = f"`{call.site.name}` over one element is constant"
-        raise cx.refusal("E0505", message, call.arguments["over"].node, "for one score, use `sigmoid`")
+        raise cx.refusal(
+            "E0505", message, call.arguments["over"].node, "for one score, use `sigmoid`"
+        )
     return replace(kind, softmax=kind.name == "Prob")
 
 
@@ -168,7 +207,14 @@ def _larger(call: Invocation, a: Kind | None, b: Kind | None) -> Kind | None:
         return signs.as_logits(a, b)
     if signs.is_prob(a) and signs.is_prob(b):
         assert a is not None and b is not None
-        return replace(a, over=None, softmax=False, positive=a.positive or b.positive, assumed=a.assumed or b.assumed, intent=max(a.intent, b.intent))
+        return replace(
+            a,
+            over=None,
+            softmax=False,
+            positive=a.positive or b.positive,
+            assumed=a.assumed or b.assumed,
+            intent=max(a.intent, b.intent),
+        )
     best = max(known, key=lambda kind: (not kind.assumed, kind.is_positive))
     return replace(signs.derived((), best.is_positive), assumed=best.assumed)
 
@@ -178,12 +224,16 @@ def _smaller(call: Invocation, a: Kind | None, b: Kind | None) -> Kind | None:
         return signs.as_logits(a, b)
     if a.index or b.index:
         return b if b.index and not a.index else a
-    kind = signs.derived((a, b), a.is_positive and b.is_positive, signs.is_prob(a) or signs.is_prob(b))
+    kind = signs.derived(
+        (a, b), a.is_positive and b.is_positive, signs.is_prob(a) or signs.is_prob(b)
+    )
     return replace(kind, intent=a.intent) if signs.is_prob(a) else kind
 
 
 def _pair(choose: Callable[[Invocation, Kind | None, Kind | None], Kind | None]) -> "Rule":
-    return lambda call, result: choose(call, *(signs.elementwise(_operand(call, i, result.dtype)) for i in (0, 1)))
+    return lambda call, result: choose(
+        call, *(signs.elementwise(_operand(call, i, result.dtype)) for i in (0, 1))
+    )
 
 
 def _where(call: Invocation, result: ty.Tensor) -> Kind | None:
