@@ -1,0 +1,92 @@
+"""The `shapescript` command. Each subcommand is a module, imported only when it is asked for.
+
+Such a module has `configure(parser)` and `execute(arguments) -> int`.
+"""
+
+import argparse
+import gc
+import os
+import sys
+from importlib import import_module
+
+from shapescript.cli.terminal import INTERRUPTED, USAGE, CommandError, Parser, complain
+
+COMMANDS = {
+    "check": "Report the mistakes in ShapeScript files, without running them.",
+    "run": "Run a .ss file's `main`, or a Python script with .ss files importable.",
+    "compile": "Write a file as plain PyTorch.",
+    "fmt": "Format files in place.",
+    "summary": "Show a model's layers, shapes and parameter counts.",
+    "explain": "Say what a diagnostic's code means.",
+}
+_CLOSED_PIPE = 141
+
+
+def main() -> int:
+    """The whole process."""
+    arguments = sys.argv[1:]
+    if arguments[:1] != ["run"]:
+        # Nearly all that the compiler makes lives to the end, so looking for garbage is waste.
+        gc.disable()
+        for stream in (sys.stdout, sys.stderr):
+            if reconfigure := getattr(stream, "reconfigure", None):
+                reconfigure(errors="backslashreplace")
+    try:
+        status = dispatch(arguments)
+        if sys.stdout and not sys.stdout.closed:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes the streams once more as it exits.
+        for descriptor in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        return _CLOSED_PIPE
+    if not gc.isenabled():
+        # Spares the collection that Python makes on the way out.
+        gc.freeze()
+    return status
+
+
+def dispatch(arguments: list[str]) -> int:
+    if not arguments or arguments[0] not in COMMANDS:
+        return _overview(arguments)
+    name, *rest = arguments
+    command = import_module(f"{__name__}.{name}")
+    parser = Parser(f"shapescript {name}", COMMANDS[name])
+    command.configure(parser)
+    # What follows `run FILE` is the program's own.
+    parse = parser.parse_args if name == "run" else parser.parse_intermixed_args
+    try:
+        return int(command.execute(parse(rest)))
+    except CommandError as error:
+        complain(str(error))
+        return USAGE
+
+
+def _overview(arguments: list[str]) -> int:
+    listing = "\n".join(f"  {name:<9}{purpose}" for name, purpose in COMMANDS.items())
+    parser = Parser("shapescript", f"commands:\n{listing}")
+    parser.usage = "%(prog)s COMMAND ..."
+    parser.epilog = "`shapescript COMMAND --help` describes one command."
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    parser.add_argument("command", nargs="?", help=argparse.SUPPRESS)
+    given = parser.parse_args(arguments[:1])
+    if given.version:
+        from importlib.metadata import version
+
+        print(f"shapescript {version('shapescript')}")
+        return 0
+    if given.command not in (None, "help"):
+        parser.error(f"`{given.command}` is not a command; {_advice(given.command)}")
+    parser.print_help(sys.stdout if arguments else sys.stderr)
+    return 0 if arguments else USAGE
+
+
+def _advice(mistaken: str) -> str:
+    from difflib import get_close_matches
+
+    if mistaken.endswith((".ss", ".py")):
+        return f"try `shapescript run {mistaken}`"
+    close = ["fmt"] if mistaken == "format" else get_close_matches(mistaken, COMMANDS, 1)
+    return f"did you mean `{close[0]}`?" if close else f"the commands are {', '.join(COMMANDS)}"

@@ -1,0 +1,43 @@
+"""`shapescript check`."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from shapescript.cli.sources import Sources
+from shapescript_core.check.program import File
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="files or folders (default: .)")
+    parser.add_argument(
+        "--format",
+        choices=["text", "json", "github"],
+        default="text",
+        help="text goes to standard error, the others to standard output",
+    )
+    parser.add_argument("--fix", action="store_true", help="first apply the fixes that are certain")
+
+
+def execute(arguments: Namespace) -> int:
+    sources = Sources()
+    files = sources.open_all(arguments.paths)
+    if arguments.fix:
+        _fix(sources, files)
+    report = sources.report(files)
+    if arguments.format == "text":
+        return sources.show(report)
+    from shapescript.cli import formats
+
+    print(
+        formats.as_json(report) if arguments.format == "json" else formats.as_github(report), end=""
+    )
+    return sources.status_after(report)
+
+
+def _fix(sources: Sources, files: list[File]) -> None:
+    from shapescript.cli.saving import rewrite
+    from shapescript_core.ide.fixes import apply_preferred
+
+    for file in files:
+        if not file.problem and rewrite(sources, file, apply_preferred(sources.workspace, file)):
+            print(f"fixed {sources.name(file.path)}", file=sys.stderr)

@@ -1,0 +1,58 @@
+"""Runs the `main` of a `.ss` file. PyTorch is loaded only once the file and its options are good."""
+
+import os
+import sys
+from argparse import Namespace
+from typing import Any, NamedTuple
+
+from shapescript.cli.terminal import FAILED, CommandError
+from shapescript.hook import import_file, room_to_compile
+
+
+class Launch(NamedTuple):
+    options: dict[str, Any]
+    devices: tuple[str, ...]
+    folders: list[str]
+
+
+def run_main(typed: str, arguments: list[str], settings: Namespace) -> int:
+    """`settings` has `device` and `logdir`, which `arguments` may give too."""
+    with room_to_compile():
+        launch = _prepare(typed, arguments, settings)
+    if launch is None:
+        return FAILED
+    # Last, so that the program's own files cannot take the place of PyTorch's imports.
+    sys.path += [folder for folder in launch.folders if folder not in sys.path]
+    from inspect import signature
+
+    from shapescript.runtime.train import session
+
+    with session(settings.device, launch.devices, settings.logdir) as device:
+        main = import_file(os.path.abspath(typed)).main
+        placed = {"_device": device} if "_device" in signature(main).parameters else {}
+        main(**launch.options, **placed)
+    return 0
+
+
+def _prepare(typed: str, arguments: list[str], settings: Namespace) -> Launch | None:
+    from shapescript.cli.options import read_options
+    from shapescript.cli.sources import Sources
+    from shapescript_core.check.imports import devices_of, resolve
+
+    sources = Sources()
+    file = sources.open(typed)
+    report = sources.report([file])
+    # Under `torchrun`, one process speaks for each machine.
+    if report.has_errors or os.environ.get("LOCAL_RANK", "0") == "0":
+        sources.show(report)
+    if report.has_errors:
+        return None
+    main = resolve(file, "main")
+    if main is None or main.kind != "function":
+        raise CommandError(
+            f"`{typed}` has no `fn main`\n"
+            "add one, or import the file from a Python script and run that"
+        )
+    options = read_options(main, f"shapescript run {typed}", arguments, settings)
+    folders = [os.path.dirname(file.path), sources.workspace.root(file.path)]
+    return Launch(options, devices_of(file), list(dict.fromkeys(filter(None, folders))))

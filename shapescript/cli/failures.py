@@ -1,0 +1,96 @@
+"""Shows why a running program stopped: as a diagnostic, where we know the cause."""
+
+import os
+import select
+import sys
+from collections import Counter
+
+from shapescript import CompileError
+from shapescript.cli.frames import Frame, argument_span, frames_of, lines_of, span_of
+from shapescript.cli.terminal import FAILED, INTERRUPTED, complain, wants_color
+from shapescript.errors import Argument, RunError, ShapeError
+from shapescript.files import shown
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.render import render
+
+_TRACEBACK = "SHAPESCRIPT_TRACEBACK"
+# A line that is on the stack this often is what filled it.
+_REPEATS = 20
+
+
+def report_failure(error: BaseException) -> int:
+    """Gives the exit status."""
+    if isinstance(error, BrokenPipeError) and _has_closed_output():
+        raise error
+    if not sys.stdout.closed:
+        sys.stdout.flush()
+    frames = frames_of(error)
+    diagnostic = _diagnose(error, frames)
+    wants_traceback = os.environ.get(_TRACEBACK, "0") not in ("", "0")
+    is_explained = diagnostic or isinstance(error, RunError | CompileError | KeyboardInterrupt)
+    if wants_traceback or not is_explained:
+        _show_traceback(error, frames)
+    if diagnostic:
+        if not wants_traceback:
+            diagnostic.note(f"run with `{_TRACEBACK}=1` to see the Python traceback")
+        sys.stderr.write(render(diagnostic, lambda p: (shown(p), lines_of(p)), wants_color()))
+    elif isinstance(error, CompileError) and not wants_traceback:
+        print(error.colored if wants_color() else error, file=sys.stderr)
+    elif isinstance(error, RunError):
+        complain(str(error))
+    return INTERRUPTED if isinstance(error, KeyboardInterrupt) else FAILED
+
+
+def _has_closed_output() -> bool:
+    """Tells `| head` from a pipe of the program's own."""
+    if not hasattr(select, "poll"):
+        return False
+    outputs = select.poll()
+    for descriptor in (1, 2):
+        outputs.register(descriptor, select.POLLERR)
+    return bool(outputs.poll(0))
+
+
+def _show_traceback(error: BaseException, frames: list[Frame]) -> None:
+    """From the program's first frame, as `python` would."""
+    theirs = [frame for frame in frames if frame.is_users_python or frame.is_shapescript]
+    shown_frames = theirs if theirs or isinstance(error, SyntaxError) else frames
+    trace = shown_frames[0].trace if shown_frames else None
+    sys.excepthook(type(error), error.with_traceback(trace), trace)
+
+
+def _diagnose(error: BaseException, frames: list[Frame]) -> Diagnostic | None:
+    inside = [frame for frame in frames if frame.is_shapescript]
+    if not inside:
+        return None
+    if isinstance(error, RecursionError):
+        return _endless_recursion(inside)
+    if isinstance(error, ShapeError) and error.argument:
+        return _wrong_argument(error, error.argument, frames[: frames.index(inside[-1]) + 1])
+    if isinstance(error, RunError):
+        label = error.label if isinstance(error, ShapeError) else ""
+        return Diagnostic("", str(error), inside[-1].whole_line(), label)
+    return None
+
+
+def _wrong_argument(error: ShapeError, argument: Argument, frames: list[Frame]) -> Diagnostic:
+    path, line, column, end_line, end_column = argument.declaration
+    declared = span_of(path, (line, column - 1), (end_line, end_column - 1))
+    given = argument_span(frames, argument)
+    diagnostic = Diagnostic("", error.message, given or declared, error.label)
+    return diagnostic.also(declared, "parameter declared here") if given else diagnostic
+
+
+def _endless_recursion(inside: list[Frame]) -> Diagnostic | None:
+    counts = Counter((frame.path, frame.line) for frame in inside)
+    frame = max(inside, key=lambda frame: counts[frame.path, frame.line])
+    count = counts[frame.path, frame.line]
+    if count < _REPEATS:
+        return None
+    name = frame.code.co_qualname.partition(".<")[0]
+    model, is_built, _ = name.partition(".__init__")
+    message = f"`{model}` keeps building itself" if is_built else f"`{name}` keeps calling itself"
+    diagnostic = Diagnostic("", message, frame.whole_line(), f"stopped here, {count} levels deep")
+    return diagnostic.help(
+        "it needs a case that ends it, and arguments that move towards that case"
+    )

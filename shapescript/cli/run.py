@@ -1,0 +1,77 @@
+"""`shapescript run`."""
+
+import argparse
+import builtins
+import os
+import sys
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
+
+from shapescript import install
+from shapescript.cli.terminal import CommandError
+
+SESSION_OPTIONS = {
+    "device": ("DEVICE", "where `main` runs, such as cpu or cuda:1"),
+    "logdir": ("DIR", "where `log_metric` writes TensorBoard events"),
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [--device DEVICE] [--logdir DIR] FILE [ARGUMENT ...]"
+    parser.epilog = "`shapescript run FILE.ss --help` lists the options of that file's `main`."
+    for name in SESSION_OPTIONS:
+        add_session_option(parser, name, default=None)
+    # One positional for both, since argparse would drop a `--` between two.
+    parser.add_argument(
+        "command",
+        nargs=argparse.REMAINDER,
+        metavar="FILE",
+        help="a .ss file or a Python script, and then its own arguments",
+    )
+
+
+def add_session_option(parser: argparse.ArgumentParser, name: str, default: str | None) -> None:
+    metavar, purpose = SESSION_OPTIONS[name]
+    parser.add_argument(f"--{name}", metavar=metavar, help=purpose, default=default)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    if not arguments.command:
+        raise CommandError("say what to run: `shapescript run FILE`")
+    file, *rest = arguments.command
+    sys.argv = [file, *rest]
+    # Python put our own folder there, or the current one.
+    if not sys.flags.safe_path:
+        del sys.path[0]
+    install()
+    try:
+        if file.endswith(".ss"):
+            from shapescript.cli.entry import run_main
+
+            return run_main(file, rest, arguments)
+        if arguments.device or arguments.logdir:
+            raise CommandError("`--device` and `--logdir` are for the `main` of a .ss file")
+        _run_script(file)
+    except CommandError:
+        raise
+    except (Exception, KeyboardInterrupt) as error:
+        from shapescript.cli.failures import report_failure
+
+        return report_failure(error)
+    return 0
+
+
+def _run_script(file: str) -> None:
+    """Unlike `runpy`, this leaves the script as `__main__` for its threads and exit handlers."""
+    path = os.path.abspath(file)
+    try:
+        with open(path, "rb") as script:
+            source = script.read()
+    except OSError as error:
+        raise CommandError(f"cannot read `{file}`: {error.strerror}") from None
+    if not sys.flags.safe_path:
+        sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    loader = SourceFileLoader("__main__", path)
+    vars(module).update(__file__=path, __cached__=None, __loader__=loader, __builtins__=builtins)
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))

@@ -1,0 +1,80 @@
+"""The files that a command was given."""
+
+import os
+import sys
+
+from shapescript.cli.terminal import FAILED, USAGE, CommandError, complain, wants_color
+from shapescript.files import SUFFIX, RememberingLoader, find_sources, shown
+from shapescript.report import Report
+from shapescript_core.check.program import File
+from shapescript_core.workspace import Workspace
+
+
+class Sources:
+    """`status` is `USAGE` once a file could not be read or written; the others are still served."""
+
+    def __init__(self) -> None:
+        self.loader = RememberingLoader()
+        self.workspace = Workspace(self.loader)
+        self.status = 0
+        self._typed: dict[str, str] = {}
+
+    def name(self, path: str) -> str:
+        return self._typed.get(path) or shown(path)
+
+    def open(self, typed: str) -> File:
+        path = os.path.abspath(typed)
+        self._typed.setdefault(path, typed)
+        try:
+            file = self.workspace.file(path)
+        except OSError as error:
+            raise CommandError(f"cannot read `{typed}`: {error.strerror}") from None
+        if file is None:
+            hint = f" (there is `{typed}{SUFFIX}`)" if os.path.isfile(path + SUFFIX) else ""
+            raise CommandError(f"cannot read `{typed}`: no such file{hint}")
+        return file
+
+    def open_all(self, paths: list[str]) -> list[File]:
+        """Those that are files, and the sources under those that are folders, each once."""
+        found: dict[str, File] = {}
+        for typed in (one for path in paths or ["."] for one in _expanded(path)):
+            try:
+                found.setdefault(os.path.realpath(typed), self.open(typed))
+            except CommandError as error:
+                self.fail(error)
+        return list(found.values())
+
+    def fail(self, error: CommandError) -> None:
+        complain(str(error))
+        self.status = USAGE
+
+    def report(self, files: list[File]) -> Report:
+        return Report(self.workspace, files, self.name)
+
+    def show(self, report: Report) -> int:
+        """Prints the report, and gives the exit status."""
+        sys.stderr.write(report.text(wants_color()))
+        return self.status_after(report)
+
+    def status_after(self, report: Report) -> int:
+        return self.status or (FAILED if report.has_errors else 0)
+
+
+def _expanded(typed: str) -> list[str]:
+    if not os.path.isdir(typed):
+        return [typed]
+    top = os.path.abspath(typed)
+
+    def as_typed(path: str) -> str:
+        return os.path.normpath(os.path.join(typed, os.path.relpath(path, top)))
+
+    def skip(error: OSError) -> None:
+        complain(f"skipped `{as_typed(error.filename)}`: {error.strerror}", "warning")
+
+    # `open` reports a folder that cannot be read at all.
+    if not os.access(top, os.R_OK):
+        return [typed]
+    found = [as_typed(path) for path in find_sources(top, skip)]
+    if not found:
+        complain(f"there is no {SUFFIX} file under `{typed}`", "warning")
+    return found

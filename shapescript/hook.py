@@ -1,0 +1,211 @@
+"""Lets Python's `import` find `.ss` files, and lets those find one another and their `extern`s.
+
+A `.ss` file is one module, by whatever name or route it is reached. The compiler is loaded only
+when the cache has nothing current.
+"""
+
+import importlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import find_spec, spec_from_file_location
+from types import ModuleType
+from typing import Any
+
+from shapescript import CompileError, cache
+
+_SUFFIX = ".ss"
+# A file that no `import` could name gets one with its path in it, so that pickle can find it again.
+_BY_PATH = "shapescript.at_"
+# The name that each file, by its real path, was last loaded under.
+_names: dict[str, str] = {}
+
+
+def install() -> None:
+    if _Finder not in sys.meta_path:
+        is_present = PathFinder in sys.meta_path
+        sys.meta_path.insert(sys.meta_path.index(PathFinder) if is_present else 0, _Finder)
+        _install_in_workers()
+
+
+def _install_in_workers() -> None:
+    """A spawned process unpickles its parent's settings before it imports anything of the user's."""
+    from multiprocessing import spawn
+
+    settings = spawn.get_preparation_data
+    spawn.get_preparation_data = lambda name: {**settings(name), "shapescript": _Installer()}
+
+
+class _Installer:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return install, ()
+
+
+class _Finder:
+    """Looks where Python does. In one folder, a package comes first, then `.ss`, then `.py`."""
+
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        source = _locate(name, list(sys.path if path is None else path))
+        if source is None:
+            return None
+        is_ours = source.endswith(_SUFFIX)
+        loader: Any = _Loader(source) if is_ours else SourceFileLoader(name, source)
+        return spec_from_file_location(name, source, loader=loader)
+
+
+def _locate(name: str, folders: list[str]) -> str | None:
+    if name.startswith(_BY_PATH):
+        with suppress(ValueError):
+            source = os.fsdecode(bytes.fromhex(name.removeprefix(_BY_PATH)))
+            return source if os.path.isfile(source) else None
+    # A `signal.ss` or a `tokenize.ss` must not break PyTorch, or our own compiler.
+    if name in sys.stdlib_module_names:
+        return None
+    stem = name.rpartition(".")[2]
+    for index, folder in enumerate(folders):
+        if isinstance(folder, str) and os.path.isfile(os.path.join(folder, stem + _SUFFIX)):
+            earlier = PathFinder.find_spec(name, folders[:index])
+            is_package = os.path.isfile(os.path.join(folder, stem, "__init__.py"))
+            if is_package or (earlier and earlier.has_location):
+                return None
+            return os.path.abspath(os.path.join(folder, stem + _SUFFIX))
+    return None
+
+
+class _Loader:
+    """`digests` are those of the files that its module was compiled from."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.digests: dict[str, bytes] = {}
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        compiled = _compiled(self.path)
+        self.digests = compiled.digests
+        twin = _loaded(self.path, compiled.digests)
+        if twin and twin is not module and twin.__name__ != module.__name__:
+            sys.modules[module.__name__] = twin
+            return
+        _names[os.path.realpath(self.path)] = module.__name__
+        link(vars(module), os.path.dirname(self.path), compiled.digests)
+        exec(compiled.code, vars(module))
+
+
+def _compiled(path: str) -> cache.Compiled:
+    if found := cache.load(path):
+        return found
+    try:
+        with room_to_compile():
+            from shapescript.compiler import compile_path
+
+            compiled = compile_path(path)
+    except CompileError as error:
+        # The compiler's own frames would only hide the message.
+        raise error.with_traceback(None) from None
+    cache.store(path, compiled)
+    return compiled
+
+
+@contextmanager
+def room_to_compile() -> Iterator[None]:
+    """The compiler needs a high limit on recursion. The user's program keeps its own."""
+    from shapescript_core import limits
+
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(before, limits.PYTHON_FRAMES))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(before)
+
+
+def _loaded(path: str, digests: dict[str, bytes]) -> ModuleType | None:
+    """The file's module, unless it was compiled from other text than `digests` describe."""
+    real = os.path.realpath(path)
+    module = sys.modules.get(_names.get(real, ""))
+    loader = getattr(module, "__loader__", None)
+    if not isinstance(loader, _Loader) or os.path.realpath(loader.path) != real:
+        return None
+    return module if set(loader.digests.values()) <= set(digests.values()) else None
+
+
+def link(namespace: dict[str, Any], folder: str, digests: dict[str, bytes]) -> None:
+    """Gives compiled code the functions by which it reaches other modules."""
+    package = namespace.get("__package__") or ""
+    namespace["__shapescript_import__"] = partial(_import_source, folder, package, digests)
+    namespace["__shapescript_extern__"] = partial(_import_extern, folder, package)
+
+
+def import_file(path: str) -> ModuleType:
+    return _import_source(os.path.dirname(path), "", {}, os.path.basename(path))
+
+
+def _import_source(
+    folder: str, package: str, digests: dict[str, bytes], relative: str
+) -> ModuleType:
+    path = os.path.normpath(os.path.join(folder, relative))
+    if module := _loaded(path, digests):
+        return module
+    # The importer was checked against the file as it is now, so an older module will not do.
+    if os.path.realpath(path) in _names:
+        stale = sys.modules.get(_names[os.path.realpath(path)])
+        for name, module in list(sys.modules.items()):
+            if module is stale and _is_from(module, path):
+                del sys.modules[name]
+    name = _name_for(path, folder, package)
+    return _loaded(path, digests) or importlib.import_module(name)
+
+
+def _import_extern(folder: str, package: str, name: str) -> ModuleType:
+    """The module beside the `.ss` file if there is one, or else whatever `import` finds."""
+    stem = os.path.join(folder, *name.split("."))
+    candidates = (os.path.join(stem, "__init__.py"), stem + ".py")
+    path = next(filter(os.path.isfile, candidates), None)
+    if path is None:
+        return importlib.import_module(name)
+    # So that it can import its own neighbours.
+    if not package and folder not in sys.path:
+        sys.path.append(folder)
+    return importlib.import_module(_name_for(path, folder, package))
+
+
+def _name_for(path: str, folder: str, package: str) -> str:
+    """A name under which `import` finds `path`. Those in the importer's `package` come first."""
+    homes = []
+    while package:
+        homes.append((folder, f"{package}."))
+        folder, package = os.path.dirname(folder), package.rpartition(".")[0]
+    entries = [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)]
+    homes += [(entry, "") for entry in sorted(entries, key=len, reverse=True)]
+    stem = os.path.splitext(path)[0].removesuffix(os.sep + "__init__")
+    for home, prefix in homes:
+        parts = stem.removeprefix(os.path.join(home, "")).split(os.sep)
+        if all(map(str.isidentifier, parts)) and _finds(name := prefix + ".".join(parts), path):
+            return name
+    return _BY_PATH + os.fsencode(path).hex()
+
+
+def _finds(name: str, path: str) -> bool:
+    if name in sys.modules:
+        return _is_from(sys.modules[name], path)
+    try:
+        spec = find_spec(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise
+        return False
+    return bool(spec and spec.origin and os.path.realpath(spec.origin) == os.path.realpath(path))
+
+
+def _is_from(module: object, path: str) -> bool:
+    origin = getattr(module, "__file__", None)
+    return isinstance(origin, str) and os.path.realpath(origin) == os.path.realpath(path)

@@ -1,0 +1,45 @@
+"""Gathers the diagnostics of some files, and writes them for a person."""
+
+from collections.abc import Callable, Sequence
+
+from shapescript.files import shown
+from shapescript_core.check.program import File
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.source import LineTable
+from shapescript_core.workspace import Workspace
+
+
+class Report:
+    """The errors and warnings of `files`, and the errors of what they import, each once.
+
+    `name` gives the name to show for a path.
+    """
+
+    def __init__(
+        self, workspace: Workspace, files: Sequence[File], name: Callable[[str], str] = shown
+    ) -> None:
+        self._workspace = workspace
+        self._name = name
+        severities = dict.fromkeys(files, ("error", "warning"))
+        for file in files:
+            for imported in workspace.with_imports(file):
+                severities.setdefault(imported, ("error",))
+        self.diagnostics: list[Diagnostic] = [
+            diagnostic
+            for file, wanted in severities.items()
+            for diagnostic in workspace.diagnostics(file)
+            if diagnostic.severity in wanted
+        ]
+        self.has_errors = any(one.severity == "error" for one in self.diagnostics)
+
+    def source(self, path: str) -> tuple[str, LineTable]:
+        file = self._workspace.file(path)
+        return self._name(path), file.lines if file else LineTable("")
+
+    def text(self, color: bool = False) -> str:
+        if not self.diagnostics:
+            return ""
+        from shapescript_core.diagnostics.render import footer, render
+
+        pieces = [render(one, self.source, color) for one in self.diagnostics]
+        return "\n".join([*pieces, footer(self.diagnostics)])
