@@ -14,6 +14,10 @@ class CompileError(ImportError):
         super().__init__(message)
         self.colored = colored or message
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback."""
+        return [str(self)]
+
 
 def install() -> None:
     """Lets `import` find `.ss` files, in this process and the workers that it starts."""

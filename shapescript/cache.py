@@ -30,6 +30,17 @@ def digest(data: bytes) -> bytes:
     return source_hash(data)
 
 
+def digests_of(contents: dict[str, bytes]) -> dict[str, bytes]:
+    return {path: digest(data) for path, data in contents.items()}
+
+
+def are_unchanged(digests: dict[str, bytes]) -> bool:
+    try:
+        return all(digest(_read(path)) == was for path, was in digests.items())
+    except OSError:
+        return False
+
+
 def load(path: str) -> Compiled | None:
     with suppress(OSError):
         folder = _private_folder()
@@ -55,9 +66,8 @@ def store(path: str, compiled: Compiled) -> None:
 
 
 def _is_current(compiled: Compiled) -> bool:
-    return all(os.path.isfile(path) == was for path, was in compiled.probed.items()) and all(
-        digest(_read(path)) == was for path, was in compiled.digests.items()
-    )
+    finds_the_same = all(os.path.isfile(path) == was for path, was in compiled.probed.items())
+    return finds_the_same and are_unchanged(compiled.digests)
 
 
 def _read(path: str) -> bytes:

@@ -4,7 +4,7 @@ import ast
 from types import CodeType
 
 from shapescript import CompileError
-from shapescript.cache import Compiled, digest
+from shapescript.cache import Compiled, digests_of
 from shapescript.files import RememberingLoader, shown
 from shapescript.report import Report
 from shapescript_core.check.program import File
@@ -20,13 +20,11 @@ def compile_path(path: str) -> Compiled:
         raise CompileError(f"error: cannot read `{shown(path)}`: {error.strerror}") from None
     if file is None:
         raise CompileError(f"error: cannot read `{shown(path)}`: no such file")
-    code = compile_file(workspace, file)
-    digests = {read: digest(data) for read, data in loader.contents.items()}
-    return Compiled(code, digests, workspace.probed)
+    code = compile_file(file, Report(workspace, [file]))
+    return Compiled(code, digests_of(loader.contents), workspace.probed)
 
 
-def compile_file(workspace: Workspace, file: File) -> CodeType:
-    report = Report(workspace, [file])
+def compile_file(file: File, report: Report) -> CodeType:
     if report.has_errors:
         raise CompileError(report.text().rstrip("\n"), report.text(color=True).rstrip("\n"))
     from shapescript_core.emit import Options, emit_module

@@ -17,6 +17,7 @@ from typing import Any
 
 from shapescript import CompileError, cache
 
+IMPORTER = "__shapescript_import__"
 _SUFFIX = ".ss"
 # A file that no `import` could name gets one with its path in it, so that pickle can find it again.
 _BY_PATH = "shapescript.at_"
@@ -32,7 +33,7 @@ def install() -> None:
 
 
 def _install_in_workers() -> None:
-    """A spawned process unpickles its parent's settings before it imports anything of the user's."""
+    """A spawned process unpickles its parent's settings before it imports the user's code."""
     from multiprocessing import spawn
 
     settings = spawn.get_preparation_data
@@ -141,7 +142,7 @@ def _loaded(path: str, digests: dict[str, bytes]) -> ModuleType | None:
 def link(namespace: dict[str, Any], folder: str, digests: dict[str, bytes]) -> None:
     """Gives compiled code the functions by which it reaches other modules."""
     package = namespace.get("__package__") or ""
-    namespace["__shapescript_import__"] = partial(_import_source, folder, package, digests)
+    namespace[IMPORTER] = partial(_import_source, folder, package, digests)
     namespace["__shapescript_extern__"] = partial(_import_extern, folder, package)
 
 

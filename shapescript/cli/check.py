@@ -35,8 +35,9 @@ def execute(arguments: Namespace) -> int:
 
 
 def _fix(sources: Sources, files: list[File]) -> None:
-    from shapescript.cli.saving import rewrite
     from shapescript_core.ide.fixes import apply_preferred
+
+    from shapescript.cli.saving import rewrite
 
     for file in files:
         if not file.problem and rewrite(sources, file, apply_preferred(sources.workspace, file)):

@@ -1,4 +1,4 @@
-"""Runs the `main` of a `.ss` file. PyTorch is loaded only once the file and its options are good."""
+"""Runs the `main` of a `.ss` file. PyTorch loads only once the file and its options are good."""
 
 import os
 import sys
