@@ -60,7 +60,7 @@ def find_sources(folder: str, on_error: Callable[[OSError], None] | None = None)
         folders = []
         for name, is_folder in sorted(entries.items()):
             child = os.path.join(path, name)
-            if is_folder and name not in _FOREIGN_FOLDERS and not ignored.has(child + os.sep):
+            if is_folder and name not in _FOREIGN_FOLDERS and not ignored.has(child, is_folder):
                 folders.append((child, ignored))
             elif name.endswith(SUFFIX) and os.path.isfile(child) and not ignored.has(child):
                 yield child

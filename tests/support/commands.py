@@ -44,7 +44,7 @@ def cache_home(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, cache_home, monkeypatch):
-    """The current folder. Whatever is imported from it, and the import hook, are forgotten after."""
+    """The current folder. What is imported from it, and the import hook, are forgotten after."""
     from multiprocessing import spawn
 
     monkeypatch.chdir(tmp_path)
