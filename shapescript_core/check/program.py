@@ -165,6 +165,10 @@ class Program(ABC):
     @abstractmethod
     def module(self, importer: File, path: Sequence[str]) -> File | None: ...
 
+    def root(self, path: str) -> str | None:
+        """The folder of the project that `path` is in, if it is in one."""
+        return None
+
     @abstractmethod
     def builtin(self, name: str) -> "Symbol | None": ...
 

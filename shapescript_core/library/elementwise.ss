@@ -36,13 +36,13 @@ fn sqrt(x: [..s]) -> [..s] NonNeg:
 
 ## `x`, raised to `min` and then lowered to `max`.
 fn clamp(x: [..s] Num, min: [..s] Num | float | None = None, max: [..s] Num | float | None = None) -> [..s] Num:
-    torch = "ops.clamp({x}, min={min}, max={max})"
+    torch = "kernels.clamp({x}, min={min}, max={max})"
     rule = "broadcast"
     kind = "clamp"
 
 ## The point that is the fraction `weight` of the way from `start` to `end`.
 fn lerp(start: [..s], end: [..s], weight: [..s] | float) -> [..s]:
-    torch = "ops.lerp({start}, {end}, {weight})"
+    torch = "kernels.lerp({start}, {end}, {weight})"
     rule = "broadcast"
     kind = "lerp"
 

@@ -9,7 +9,7 @@ fn cross_entropy(
     label_smoothing: float = 0.0,
     reduce: str = "mean",
 ) -> [..a ..z] NonNeg where c >= 1:
-    torch = "ops.cross_entropy({logits}, {target}, {over}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
+    torch = "kernels.cross_entropy({logits}, {target}, {over}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
@@ -22,19 +22,19 @@ fn cross_entropy(
     label_smoothing: float = 0.0,
     reduce: str = "mean",
 ) -> [..a ..z] NonNeg where c >= 1:
-    torch = "ops.cross_entropy({logits}, {target}, {over}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
+    torch = "kernels.cross_entropy({logits}, {target}, {over}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
 ## The negative log-likelihood of labels.
 fn nll(log_probs: [..a c ..z] LogProb over c, target: [..a ..z] Index[c], over: axis c, reduce: str = "mean") -> [..a ..z] NonNeg:
-    torch = "ops.reduced(-{log_probs}.gather({over}, {target}.unsqueeze({over})).squeeze({over}), {reduce})"
+    torch = "kernels.reduced(-{log_probs}.gather({over}, {target}.unsqueeze({over})).squeeze({over}), {reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
 ## The Kullback-Leibler divergence of the prediction from `target`.
 fn kl_div(log_probs: [..a c ..z] LogProb over c, target: [..a c ..z] Prob over c, over: axis c, reduce: str = "mean") -> [..a ..z] NonNeg:
-    torch = "ops.reduced(F.kl_div({log_probs}, {target}, reduction='none').sum({over}), {reduce})"
+    torch = "kernels.reduced(F.kl_div({log_probs}, {target}, reduction='none').sum({over}), {reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 

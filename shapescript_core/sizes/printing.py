@@ -6,25 +6,28 @@ from operator import attrgetter
 from shapescript_core.sizes.polynomial import Apply, Atom, Monomial, Size, Var
 
 Namer = Callable[[Var], str]
+Caller = Callable[[str], str]
 _own_name: Namer = attrgetter("name")
 
 
-def show_size(size: Size, name: Namer = _own_name) -> str:
-    """`size` without spaces, so that it can stand in a shape."""
+def show_size(size: Size, name: Namer = _own_name, function: Caller = str) -> str:
+    """`size` without spaces, so that it can stand in a shape. `function` spells `len` and the like."""
     if size.constant is not None:
         return str(size.constant)
     text = ""
     for monomial, coefficient in sorted(size.terms.items(), key=lambda t: (t[1] < 0, not t[0])):
         sign = "-" if coefficient < 0 else "+" if text else ""
-        text += sign + _term(monomial, abs(coefficient), name, negated=sign == "-" and not text)
+        text += sign + _term(
+            monomial, abs(coefficient), name, function, negated=sign == "-" and not text
+        )
     return text
 
 
-def _term(monomial: Monomial, scale: int, name: Namer, negated: bool) -> str:
+def _term(monomial: Monomial, scale: int, name: Namer, function: Caller, negated: bool) -> str:
     factors = [str(scale)] if scale != 1 or not monomial else []
     alone = len(factors) + len(monomial) == 1 and not negated
     for atom in monomial:
-        text = _atom(atom, name)
+        text = _atom(atom, name, function)
         factors.append(f"({text})" if _is_infix(atom) and not alone else text)
     return "*".join(factors)
 
@@ -33,20 +36,20 @@ def _is_infix(atom: Atom | None) -> bool:
     return isinstance(atom, Apply) and atom.op in ("//", "%")
 
 
-def _atom(atom: Atom, name: Namer) -> str:
+def _atom(atom: Atom, name: Namer, function: Caller) -> str:
     if isinstance(atom, Var):
         if atom.items is None:
             return name(atom)
-        return f"[{', '.join(show_size(item, name) for item in atom.items)}]"
-    left, right = show_size(atom.left, name), show_size(atom.right, name)
+        return f"[{', '.join(show_size(item, name, function) for item in atom.items)}]"
+    left, right = show_size(atom.left, name, function), show_size(atom.right, name, function)
     if atom.op == "[]":
         return f"{left}[{right}]"
     if atom.op == "len":
-        return f"len({left})"
+        return f"{function('len')}({left})"
     if atom.op == "**":
         return "**".join(text if text.isalnum() else f"({text})" for text in (left, right))
     if not _is_infix(atom):
-        return f"{atom.op}({left}, {right})"
+        return f"{function(atom.op)}({left}, {right})"
     if len(atom.left.terms) > 1:
         left = f"({left})"
     if atom.right.constant is None and (atom.right.atom is None or _is_infix(atom.right.atom)):

@@ -69,7 +69,9 @@ def attention(call: Invocation) -> Value:
         cx.require(
             Condition(queries.size, "<=", keys.size), "causal `attention`", call.site.written
         )
-    text = "ops.attention({q}, {k}, {v}, causal={causal}, keep={keep}, bias={bias}, scale={scale}"
+    text = (
+        "kernels.attention({q}, {k}, {v}, causal={causal}, keep={keep}, bias={bias}, scale={scale}"
+    )
     text += (
         ", dropout={dropout} if {training} else 0.0" * ("dropout" in call.arguments)
         + ", grouped=True" * is_grouped

@@ -158,5 +158,5 @@ def put(call: Invocation) -> Value:
     )
     return call.finish(
         ty.Tensor(tensor.shape, dtype, kind),
-        ir.template("ops.put({x}, {dim}, {i}, {v}, {add})", **parts),
+        ir.template("kernels.put({x}, {dim}, {i}, {v}, {add})", **parts),
     )

@@ -1,0 +1,240 @@
+"""The slow halves of the boundary checks: their messages, and the checks of values.
+
+A method that returns an error is called once generated code has found a fault. One that returns
+nothing looks closer, and raises if there is one.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sized
+from numbers import Integral, Real
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from shapescript.errors import Argument, Declaration, ShapeError
+from shapescript.runtime.ops import first_tensor
+
+_NAMES = {
+    torch.float16: "f16",
+    torch.bfloat16: "bf16",
+    torch.float32: "f32",
+    torch.float64: "f64",
+    torch.uint8: "u8",
+    torch.int32: "i32",
+    torch.int64: "i64",
+    torch.bool: "Mask",
+}
+FLOATS = frozenset({torch.float16, torch.bfloat16, torch.float32, torch.float64})
+_TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2, torch.float32: 1e-3, torch.float64: 1e-3}
+_CHECKS_VALUES = os.environ.get("SHAPESCRIPT_CHECKS") != "shapes"
+
+
+def _sizes(sizes: Iterable[object]) -> str:
+    texts = [str(size) for size in sizes]
+    return f"({', '.join(texts)}{',' * (len(texts) == 1)})"
+
+
+def _dtype_name(dtype: torch.dtype) -> str:
+    own = str(dtype).removeprefix("torch.")
+    return f"{_NAMES[dtype]} ({own})" if dtype in _NAMES else own
+
+
+def _described(value: object) -> str:
+    if isinstance(value, Tensor):
+        return f"a tensor of shape {_sizes(value.shape)}"
+    if type(value).__name__ == "ndarray":
+        return "a NumPy array"
+    if value is None or isinstance(value, int | float):
+        return repr(value)
+    return f"a value of type `{type(value).__name__}`"
+
+
+def _extremes(x: Tensor) -> tuple[float, float] | None:
+    """None where there are no values to read: in a trace, under `vmap`, on the meta device."""
+    if not _CHECKS_VALUES or torch.compiler.is_compiling() or torch._C._get_tracing_state():
+        return None
+    try:
+        low, high = torch.aminmax(x)
+        return low.item(), high.item()
+    except (RuntimeError, IndexError):
+        return None
+
+
+class Site:
+    """A value that is checked. `subject` names it, and `type_` is what it was declared to be."""
+
+    def __init__(self, subject: str, type_: str, argument: Argument | None = None) -> None:
+        self.subject = subject
+        self.type = type_
+        self.argument = argument
+
+    def _error(self, expected: str, found: str, advice: str = "") -> ShapeError:
+        message = f"{self.subject} should be {expected}, got {found}{advice and f'; {advice}'}"
+        return ShapeError(message, f"expected {expected}, got {found}", self.argument)
+
+    def mismatch(self, value: object, shape: tuple[object, ...]) -> ShapeError:
+        if not isinstance(value, Tensor):
+            is_array = type(value).__name__ == "ndarray"
+            advice = f"convert it with `torch.{'from_numpy' if is_array else 'tensor'}`"
+            is_data = is_array or isinstance(value, list | int | float)
+            return self._error(f"a tensor {self.type}", _described(value), advice * is_data)
+        is_news = any(not isinstance(size, str) for size in shape) or not shape
+        expected = f"{self.type} = {_sizes(shape)}" if is_news else self.type
+        return self._error(expected, f"shape {_sizes(value.shape)}")
+
+    def wrong(self, value: object) -> ShapeError:
+        return self._error(f"`{self.type}`", _described(value))
+
+    def unlike(self, what: str, found: object, wanted: object) -> ShapeError:
+        return self._error(f"{self.type}, with {what} {wanted}", f"{what} {found}")
+
+    def no_axis(self, position: int, operand: Tensor, shape: str) -> ShapeError:
+        expected = f"the position of that axis of {shape} in shape {_sizes(operand.shape)}"
+        return self._error(expected, str(position))
+
+    def whole(self, value: object) -> None:
+        if isinstance(value, bool) or not isinstance(value, Integral | torch.SymInt):
+            raise self._error("a whole number", _described(value))
+
+    def size(self, value: Any) -> None:
+        self.whole(value)
+        if value < 0:
+            raise self._error("a size, which is 0 or more", str(value))
+
+    def number(self, value: object) -> None:
+        if isinstance(value, bool) or not isinstance(value, Real | torch.SymInt | torch.SymFloat):
+            advice = "read it with `.item()`" * isinstance(value, Tensor)
+            raise self._error("a number", _described(value), advice)
+
+    def sequence(self, value: object, length: int | None = None) -> None:
+        if not isinstance(value, list | tuple | nn.ModuleList | nn.ParameterList):
+            raise self.wrong(value)
+        if length is not None and len(value) != length:
+            raise self.unlike("length", len(value), length)
+
+    def instance(self, value: object, name: str) -> None:
+        """By name, so that a model is still itself after its file is compiled again."""
+        inner = getattr(value, "_orig_mod", value)
+        if all(base.__name__ != name for base in type(inner).__mro__):
+            raise self.wrong(value)
+
+    def wrong_dtype(self, x: Tensor, name: str) -> ShapeError:
+        wanted = next((dtype for dtype, own in _NAMES.items() if own == name), None)
+        expected = _dtype_name(wanted) if wanted else "floats" if name == "float" else name
+        return self._error(f"a tensor of {expected}", _dtype_name(x.dtype))
+
+    def integers(self, x: Tensor, dtype: torch.dtype) -> None:
+        """For a file, whose integers may be of any width if their values fit."""
+        if x.is_floating_point() or x.is_complex() or x.dtype == torch.bool:
+            raise self.wrong_dtype(x, _NAMES[dtype])
+        if x.dtype != dtype and not torch.equal(x.to(dtype).to(x.dtype), x):
+            raise self._error(f"whole numbers that fit {_NAMES[dtype]}", "larger ones")
+
+    def precision(self, x: Tensor, dtype: torch.dtype, other: str) -> None:
+        if x.dtype not in FLOATS:
+            raise self.wrong_dtype(x, "float")
+        is_autocast = x.device.type != "meta" and torch.is_autocast_enabled(x.device.type)
+        if not is_autocast or torch.float64 in (x.dtype, dtype):
+            advice = "floats in one call need one precision"
+            raise self._error(f"{_dtype_name(dtype)}, like {other}", _dtype_name(x.dtype), advice)
+
+    def placement(self, x: Tensor, device: torch.device | str, other: str) -> None:
+        if x.device != torch.empty(0, device=device).device:
+            raise self._error(f"on {device}, like {other}", f"a tensor on {x.device}")
+
+    def allowed(self, x: Tensor, names: tuple[str, ...]) -> None:
+        if names and x.device.type not in (*names, "meta"):
+            advice = f"its file says `devices {', '.join(names)}`"
+            raise self._error(f"on {' or '.join(names)}", f"a tensor on {x.device}", advice)
+
+    def weights(self, x: Tensor, model: object, name: str, is_float: bool) -> None:
+        weight = first_tensor(model, is_float)
+        if weight is None or (
+            weight.device == x.device and (weight.dtype == x.dtype or not is_float)
+        ):
+            return
+        # A model may be spread over devices, or have a few weights of another precision.
+        others = [weight, *(model.parameters() if isinstance(model, nn.Module) else ())]
+        if all(other.device != x.device for other in others):
+            self.placement(x, weight.device, name)
+        if is_float and weight.dtype != x.dtype:
+            self.precision(x, weight.dtype, name)
+
+    def index(self, x: Tensor, size: int, kind: str) -> None:
+        extremes = _extremes(x if x.dtype is torch.int64 else x.long())
+        if extremes and (extremes[0] < 0 or extremes[1] >= size):
+            found = extremes[0] if extremes[0] < 0 else extremes[1]
+            raise self._error(f"{kind}, from 0 to {size - 1}", f"the value {found}")
+
+    def values(self, x: Tensor, kind: str, dim: int | None = None) -> None:
+        """Kinds hold up to rounding. NaN passes, since it is no fault of the type."""
+        name, x = kind.split()[0], x.detach()
+        extremes = _extremes(x)
+        if extremes is None:
+            return
+        if extremes[0] != extremes[0]:
+            extremes = _extremes(x[~x.isnan()]) or extremes
+        low, high = extremes
+        slack = _TOLERANCES.get(x.dtype, 0)
+        if name == "LogProb":
+            if high > slack:
+                raise self._error(f"{kind}, never above 0", f"the value {high:.6g}")
+        elif name == "Prob" and (low < -slack * 1e-2 or high > 1 + slack):
+            raise self._error(f"{kind}, from 0 to 1", f"the value {low if low < 0 else high:.6g}")
+        elif low < -slack * 1e-2:
+            raise self._error(f"{kind}, never below 0", f"the value {low:.6g}")
+        if dim is not None:
+            wide = x if x.dtype == torch.float64 else x.float()
+            totals = (wide.exp() if name == "LogProb" else wide).sum(dim).nan_to_num(1.0)
+            worst = max(_extremes(totals) or (1.0,), key=lambda total: abs(total - 1))
+            if abs(worst - 1) > slack:
+                what = "whose exponentials sum" if name == "LogProb" else "which sums"
+                raise self._error(f"{kind}, {what} to 1", f"a sum of {worst:.6g}")
+
+
+def parameter(
+    function: str,
+    name: str,
+    position: int,
+    type_: str,
+    file: str,
+    span: tuple[int, int, int, int],
+    part: str = "",
+) -> Site:
+    argument = Argument(function, name, position, Declaration(file, *span))
+    return Site(f"argument `{name}{part}` of `{function}`", type_, argument)
+
+
+def devices(allowed: tuple[str, ...], *arguments: tuple[Site, Tensor]) -> None:
+    first_site, first = arguments[0]
+    device = first.device
+    first_site.allowed(first, allowed)
+    for site, x in arguments[1:]:
+        if x.device != device:
+            site.allowed(x, allowed)
+            site.placement(x, device, f"`{first_site.argument and first_site.argument.name}`")
+
+
+def module(value: object, subject: str) -> nn.Module:
+    if not isinstance(value, nn.Module):
+        raise Site(subject, "torch.nn.Module").wrong(value)
+    return value
+
+
+class Each:
+    """A stream whose elements are checked or converted as they come."""
+
+    def __init__(self, stream: Any, change: Callable[[Any], Any], subject: str = "this") -> None:
+        if not isinstance(stream, Iterable) and not hasattr(stream, "__getitem__"):
+            raise Site(subject, "Stream").wrong(stream)
+        self.stream = stream
+        self.change = change
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.change, self.stream)
+
+    def __len__(self) -> int:
+        if not isinstance(self.stream, Sized):
+            raise TypeError("this stream has no length")
+        return len(self.stream)

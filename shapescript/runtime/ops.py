@@ -1,0 +1,136 @@
+"""What generated models are built with. It may use only torch, since it is copied into modules."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def checks_once(forward: Any) -> Any:
+    """Marks a `forward` that takes `_checked`."""
+    forward.takes_checked = True
+    return forward
+
+
+def call(module: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Calls a model, with its hooks. One of ours need not check again; any other is called plainly."""
+    if getattr(module.forward, "takes_checked", False):
+        return module(*args, **kwargs, _checked=True)
+    return module(*args, **{name: value for name, value in kwargs.items() if name[0] != "_"})
+
+
+class Stage(nn.Module):
+    """A function as a layer. It gets `captured`, then if `modal` the mode, then any `layer`."""
+
+    def __init__(
+        self, function: Callable[..., Any], *captured: Any, modal: bool = False, layer: Any = None
+    ) -> None:
+        nn.Module.__init__(self)
+        self.function = function
+        self.captured = captured
+        self.modal = modal
+        self.layer = layer
+
+    def forward(self, *args: Any) -> Any:
+        mode = (self.training,) if self.modal else ()
+        owned = () if self.layer is None else (self.layer,)
+        return self.function(*self.captured, *mode, *owned, *args)
+
+
+def layer(value: Any) -> Any:
+    """A list of layers as a `ModuleList`, and a function as a module."""
+    if isinstance(value, list | tuple):
+        return nn.ModuleList([layer(element) for element in value])
+    return value if value is None or isinstance(value, nn.Module) else Stage(value)
+
+
+class Chain(nn.Sequential):
+    def __init__(self, *stages: Any) -> None:
+        # Slicing a `Sequential` passes it a dictionary.
+        nn.Sequential.__init__(
+            self, *[one if isinstance(one, dict) else layer(one) for one in stages]
+        )
+
+    @checks_once
+    def forward(self, x: Any, *, _checked: bool = False) -> Any:
+        for stage in self:
+            x = call(stage, x) if _checked else stage(x)
+        return x
+
+
+def guarded(module: nn.Module, guard: Callable[..., None]) -> nn.Module:
+    """`module`, with bounds on its input's sizes checked before each call."""
+    module.register_forward_pre_hook(partial(_run_guard, guard))
+    return module
+
+
+def _run_guard(guard: Callable[..., None], module: nn.Module, args: tuple[Any, ...]) -> None:
+    guard(module, *args)
+
+
+def stored(value: Any, old: Any = None) -> Any:
+    """A copy that a model can keep: dense, shared with nothing, and of the dtype that `old` had."""
+    if value is None:
+        return None
+    dtype = value.dtype if old is None else old.dtype
+    return value.detach().to(dtype, copy=True, memory_format=torch.contiguous_format)
+
+
+def parameter(value: Any) -> Any:
+    """One that is a parameter already stays itself, which ties the two."""
+    if isinstance(value, list):
+        return nn.ParameterList([parameter(element) for element in value])
+    return (
+        value if value is None or isinstance(value, nn.Parameter) else nn.Parameter(stored(value))
+    )
+
+
+def first_tensor(holder: Any, floats: bool) -> Tensor | None:
+    """The first tensor or weight in `holder`; with `floats`, the first at the working precision."""
+    if isinstance(holder, Tensor):
+        return holder if not floats or holder.is_floating_point() else None
+    if isinstance(holder, nn.Module):
+        fixed = getattr(type(holder), "_own_precision", ()) if floats else ()
+        for members in (holder._parameters, holder._modules, holder._buffers):
+            for name, member in members.items():
+                found = None if name in fixed else first_tensor(member, floats)
+                if found is not None:
+                    return found
+    elif isinstance(holder, partial):
+        return first_tensor([one for one in holder.args if isinstance(one, nn.Module)], floats)
+    elif isinstance(holder, list | tuple):
+        for element in holder:
+            found = first_tensor(element, floats)
+            if found is not None:
+                return found
+    return None
+
+
+def dtype_of(callers: torch.dtype | None, *holders: Any) -> torch.dtype:
+    found = first_tensor(holders, floats=True)
+    return callers or torch.get_default_dtype() if found is None else found.dtype
+
+
+def device_of(callers: torch.device | None, *holders: Any) -> torch.device:
+    found = first_tensor(holders, floats=False)
+    return callers or torch.empty(0).device if found is None else found.device
+
+
+def complex_of(dtype: torch.dtype) -> torch.dtype:
+    return torch.complex128 if dtype == torch.float64 else torch.complex64
+
+
+def size_of(module: nn.Module, name: str) -> int:
+    """An argument that one of PyTorch's layers was built with, as a number."""
+    value = getattr(module, name, None)
+    if value is None or isinstance(value, Tensor):
+        return int(value is not None)
+    return int(value[0] if isinstance(value, tuple) else value)
+
+
+def extent(*positions: Any) -> int:
+    """The smallest size that holds these positions, where nothing else gives it."""
+    usable = [one for one in positions if isinstance(one, Tensor) and one.numel()]
+    return max([int(one.max()) + 1 for one in usable], default=0)

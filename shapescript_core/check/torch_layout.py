@@ -1,0 +1,137 @@
+"""The `to` and `as` stages that do what PyTorch's `view`, `permute` and the like would."""
+
+from collections.abc import Sequence
+from itertools import count
+
+from shapescript_core.check.context import Context
+from shapescript_core.syntax import tree as t
+from shapescript_core.types.axes import (
+    Axis,
+    Entry,
+    Shape,
+    has_group,
+    matches,
+    merged,
+    spelled_alike,
+)
+
+# Axes of the operand, and those of the result that hold the same elements. None is PyTorch's `-1`.
+_Run = tuple[list[Entry], list[Axis | None]]
+
+
+def whole_number(expr: t.Node) -> int | None:
+    sign = 1
+    if isinstance(expr, t.Unary) and expr.op == "-":
+        sign, expr = -1, expr.operand
+    return sign * expr.value if isinstance(expr, t.Literal) and type(expr.value) is int else None
+
+
+def index_in(shape: Shape, number: int | None) -> int | None:
+    """Where the axis is that PyTorch would mean by a position, unless a group hides that."""
+    if number is None or not -len(shape) <= number < len(shape):
+        return None
+    passed = shape[number:] if number < 0 else shape[: number + 1]
+    return None if has_group(passed) else number % len(shape)
+
+
+def moved(name: str, shape: Shape, numbers: list[int]) -> str:
+    """The stage for a method that takes positions. Empty if spellings cannot say it."""
+    order: list[object] = list(shape)
+    if name == "unsqueeze" and len(numbers) == 1:
+        gap = numbers[0] + (len(shape) + 1) * (numbers[0] < 0)
+        if not 0 <= gap <= len(shape) or has_group(shape[gap:] if numbers[0] < 0 else shape[:gap]):
+            return ""
+        order.insert(gap, 1)
+        return _stage("to", order)
+    if name == "flatten":
+        numbers = [*numbers, *[0, -1][len(numbers) :]]
+    places = [at for number in numbers if (at := index_in(shape, number)) is not None]
+    if len(places) < len(numbers):
+        return ""
+    if name == "squeeze":
+        ones = [at for at, entry in enumerate(shape) if isinstance(entry, Axis) and entry.is_one]
+        order = [e for at, e in enumerate(shape) if at not in ones or at not in (places or ones)]
+    elif name == "flatten" and len(places) == 2 and not has_group(shape[places[0] : places[1] + 1]):
+        order[places[0] : places[1] + 1] = [merged(shape[places[0] : places[1] + 1])]
+    elif name == "permute" and sorted(places) == list(range(len(shape))):
+        return _permuted(shape, places)
+    elif name in ("transpose", "swapaxes") and len(places) == 2:
+        swap = {places[0]: places[1], places[1]: places[0]}
+        return _permuted(shape, [swap.get(at, at) for at in range(len(shape))])
+    else:
+        return ""
+    return _stage("to", order)
+
+
+def _permuted(shape: Shape, places: list[int]) -> str:
+    """`to` keeps the order of axes that are spelled alike."""
+    passes_its_like = any(
+        a > b and spelled_alike(shape[a], shape[b])
+        for index, a in enumerate(places)
+        for b in places[index + 1 :]
+    )
+    return "" if passes_its_like else _stage("to", [shape[at] for at in places])
+
+
+def viewed(cx: Context, shape: Shape, sizes: list[Axis | None]) -> str:
+    """The stages for `view`, which keep the elements in their order: merge, rename, split."""
+    runs = None if has_group(shape) or sizes.count(None) > 1 else _runs(cx, shape, sizes)
+    if runs is None:
+        return ""
+    unnamed = next(n for i in count() if (n := f"n{i or ''}") not in {*cx.axes, *map(str, shape)})
+    joined, named, result = [], [], []
+    for old, new in runs:
+        whole, wanted = merged(old), [size for size in new if size is None or not size.is_one]
+        product = merged(size for size in wanted if size)
+        definition = whole.size.var.definition if whole.size.var else None
+        if len(wanted) == 1:
+            is_kept = wanted[0] is None or matches(whole, product, cx.facts)
+            name = str(whole if is_kept else product)
+            parts = [name if size in wanted else "1" for size in new]
+        else:
+            parts = [unnamed if size is None else str(size) for size in new]
+            factors = [part for part in parts if part != "1"]
+            name = "*".join(part if part.isalnum() else f"({part})" for part in factors)
+            name = str(whole) if None not in new and definition == product.size else name
+        joined += [str(whole)] * bool(wanted)
+        named += [name] * bool(wanted)
+        result += parts
+    stages = [_stage("to", joined)] if joined != [str(entry) for entry in shape] else []
+    stages = [*stages, _stage("as", named)] if named != joined else []
+    if result != (named if stages else [str(entry) for entry in shape]):
+        stages.append(_stage("to", result))
+    return " ".join(stages) or _stage("to", result)
+
+
+def _runs(cx: Context, shape: Shape, sizes: list[Axis | None]) -> list[_Run] | None:
+    """Pairs the sizes before a `-1` with axes from the left, and those after it from the right."""
+    old, new = list(shape), list(sizes)
+    first = _leading_runs(cx, old, new)
+    old.reverse()
+    new.reverse()
+    last = [(a[::-1], b[::-1]) for a, b in reversed(_leading_runs(cx, old, new))]
+    if None not in new and not (merged(old).is_one and merged(filter(None, new)).is_one):
+        return None
+    return [*first, (old[::-1], new[::-1]), *last]
+
+
+def _leading_runs(cx: Context, old: list[Entry], new: list[Axis | None]) -> list[_Run]:
+    """Takes them out of `old` and `new`."""
+    runs: list[_Run] = []
+    while True:
+        known = [size for size in new[: [*new, None].index(None)] if size]
+        pairs = (
+            (taken, given)
+            for given in range(1, len(known) + 1)
+            for taken in range(len(old) + 1)
+            if cx.facts.equal(merged(old[:taken]).size, merged(known[:given]).size)
+        )
+        taken, given = next(pairs, (0, 0))
+        if not given:
+            return runs
+        runs.append((old[:taken], new[:given]))
+        del old[:taken], new[:given]
+
+
+def _stage(keyword: str, entries: Sequence[object]) -> str:
+    return f"{keyword} [{' '.join(map(str, entries))}]"

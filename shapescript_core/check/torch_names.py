@@ -1,0 +1,142 @@
+"""What PyTorch's names are here, or what to do without them."""
+
+PREFIXES = ("torch", "F", "nn", "math", "np", "optim", "self")
+PACKAGES = ("nn", "functional", "linalg", "fft", "optim", "special")
+
+NO_DEVICE = "tensors are made on the device of the call; `devices` says which are allowed"
+_MOVE = "move axes by name with `to`, as in `x to [b H t Dh]`; `as [b t H*Dh]` names the parts"
+_SIZE = "an axis's name is its size: with `x: [b D]`, write `b`"
+_TRAIN = "`minimize(loss, opt)` clears the gradients, computes them and steps"
+_IMMUTABLE = "leave it out: tensors are immutable"
+_LOSS = "losses are functions, as in `cross_entropy(logits, y, over=C)` or `mse(prediction, y)`"
+
+ADVICE = {
+    **dict.fromkeys(("view", "reshape", "permute", "movedim", "unflatten", "rearrange"), _MOVE),
+    **dict.fromkeys(("view_as", "reshape_as", "swapaxes"), _MOVE),
+    **dict.fromkeys(("unsqueeze", "squeeze"), "add or drop a `1` with `to`, as in `x to [b 1]`"),
+    **dict.fromkeys(("expand", "repeat", "expand_as"), "`x to [n b D]` repeats along a new axis"),
+    **dict.fromkeys(("shape", "size", "numel", "ndim", "dim"), _SIZE),
+    **dict.fromkeys(("cuda", "cpu", "device"), NO_DEVICE),
+    **dict.fromkeys(("backward", "step", "zero_grad"), _TRAIN),
+    **dict.fromkeys(("contiguous", "clone"), _IMMUTABLE),
+    **dict.fromkeys(("to", "type", "dtype", "type_as"), "convert with `to`, as in `x to f32`"),
+    **dict.fromkeys(("eval", "train"), "`with eval(net):` runs a block in evaluation mode"),
+    **dict.fromkeys(("numpy", "tolist"), "return the tensor, and convert it in Python"),
+    **dict.fromkeys(("grad", "requires_grad", "requires_grad_"), "use `grad(f, wrt=w)`"),
+    **dict.fromkeys(
+        ("state_dict", "load_state_dict"), "use `save(path, net)` or `load(path, net)`"
+    ),
+    **dict.fromkeys(("CrossEntropyLoss", "MSELoss", "NLLLoss", "L1Loss", "BCELoss"), _LOSS),
+    "BCEWithLogitsLoss": _LOSS,
+    "masked_fill": "use `mask(logits, keep)` or `where(keep, x, value)`; `True` means keep",
+    "einsum": "use `@`, or `dot(a, b, over=d)`, which pairs the other axes by name",
+    "parameters": "pass the model itself, as in `adam(net)`",
+    "append": "lists are immutable: write `xs += [x]`",
+    "ModuleList": "a list of layers is a plain list: `layer blocks = [Block(D) for _ in range(L)]`",
+    "Parameter": "declare it as a member: `param weight: [In Out] = randn(In, Out)`",
+    "register_buffer": "declare it as a member: `state mean: [D] = zeros(D)`",
+    "DataLoader": "use `batches(x, y, size=64, shuffle=True)`, or declare it with `extern fn`",
+    "Module": "declare a model with `model Name(In: dim):`",
+}
+# These are common as names of variables, so alone they are no sign of PyTorch.
+EVERYDAY = ("size", "dim", "step", "train", "shape", "t", "T", "type", "grad", "numpy")
+
+# Layers without weights. Here each is a function, which a chain or a pipeline takes as it is.
+STAGES = {
+    "ReLU": "relu",
+    "LeakyReLU": "leaky_relu",
+    "ELU": "elu",
+    "GELU": "gelu",
+    "SiLU": "silu",
+    "Tanh": "tanh",
+    "Sigmoid": "sigmoid",
+    "Softplus": "softplus",
+    "Softmax": "softmax",
+    "LogSoftmax": "log_softmax",
+    "Flatten": "flatten",
+    "MaxPool1d": "max_pool1d",
+    "MaxPool2d": "max_pool2d",
+    "AvgPool1d": "avg_pool1d",
+    "AvgPool2d": "avg_pool2d",
+    "AdaptiveAvgPool2d": "adaptive_avg_pool2d",
+}
+RENAMED = {
+    **STAGES,
+    **dict.fromkeys(("cat", "concatenate"), "concat"),
+    **dict.fromkeys(("mm", "bmm"), "matmul"),
+    **dict.fromkeys(("T", "mT", "t"), "transpose"),
+    "Sequential": "Chain",
+    "unbind": "unstack",
+    "clip": "clamp",
+    "amax": "max",
+    "amin": "min",
+    "data": "detach",
+    "mse_loss": "mse",
+    "l1_loss": "l1",
+    "huber_loss": "huber",
+    "nll_loss": "nll",
+    "binary_cross_entropy": "bce",
+    "binary_cross_entropy_with_logits": "bce_with_logits",
+    "scaled_dot_product_attention": "attention",
+    "multinomial": "sample",
+    "manual_seed": "seed",
+    "inference_mode": "no_grad",
+    "scatter": "put",
+    "Adam": "adam",
+    "AdamW": "adamw",
+    "SGD": "sgd",
+    "RMSprop": "rmsprop",
+}
+# These take other arguments here, or give another result, so a rewrite is only a guess.
+DIFFERENT = ("multinomial", "scatter", "kl_div", "where", "pad", "layer_norm", "one_hot", "dot")
+
+DTYPES = {
+    **dict.fromkeys(("float", "float32"), "f32"),
+    **dict.fromkeys(("double", "float64"), "f64"),
+    **dict.fromkeys(("half", "float16"), "f16"),
+    **dict.fromkeys(("long", "int64"), "i64"),
+    **dict.fromkeys(("int", "int32"), "i32"),
+    **dict.fromkeys(("byte", "uint8"), "u8"),
+    "bfloat16": "bf16",
+}
+OPERATORS = {
+    **dict.fromkeys(("matmul", "mm", "bmm"), "@"),
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "div": "/",
+    "pow": "**",
+    "eq": "==",
+    "ne": "!=",
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+}
+
+NEEDLESS_KEYWORDS = {
+    "keepdim": "leave it out: broadcasting finds axes by name, so `[b C] / [b]` works",
+    "keepdims": "leave it out: broadcasting finds axes by name, so `[b C] / [b]` works",
+    "device": NO_DEVICE,
+    "inplace": _IMMUTABLE,
+    "training": "leave it out: it follows the mode of the model",
+    "batch_first": "leave it out, and name the sequence axis at the call, with `over=`",
+}
+RENAMED_KEYWORDS = {
+    "reduction": "reduce",
+    "is_causal": "causal",
+    "ignore_index": "ignore",
+    "dropout_p": "dropout",
+}
+AXIS_KEYWORDS = ("dim", "dims", "axis")
+
+# The axis that PyTorch takes if it is given none. None stands for all of them.
+DEFAULT_AXES: dict[str, int | None] = {
+    **dict.fromkeys(("sum", "mean", "prod", "max", "min", "var", "std", "norm", "any", "all")),
+    **dict.fromkeys(("concat", "split", "chunk"), 0),
+    **dict.fromkeys(("cross_entropy", "nll", "normalize", "cosine_similarity"), 1),
+    **dict.fromkeys(("topk", "sort", "argsort"), -1),
+    "attention": -2,
+}
+# Where PyTorch has `dim` among the arguments after the tensor, if not where `over` is here.
+AXIS_PLACES = {"gather": 0, "norm": 1, "normalize": 1, "concat": 0}

@@ -1,0 +1,379 @@
+"""Writes expressions. What must run first, such as a guard, goes in lines before them."""
+
+import ast
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.program import Item
+from shapescript_core.emit import templates
+from shapescript_core.emit.ambience import has_weights, may_show, shows
+from shapescript_core.emit.measuring import Step
+from shapescript_core.emit.names import LINK_EXTERN, attribute_name
+from shapescript_core.emit.page import Line, constant, escaped, verbatim
+from shapescript_core.emit.scope import Module, Python, Scope
+from shapescript_core.sizes import Condition, Size, SizeList, show_size
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Group
+
+# A deeper expression gets a line of its own, for readers and for Python's compiler.
+_DEEPEST = 12
+
+
+class ExpressionWriter(Scope):
+    """`typed` are the parameters with their types, and `hidden` what the caller passes unseen."""
+
+    def __init__(self, module: Module, item: Item, parameters: Iterable[Symbol]) -> None:
+        super().__init__(module, item, parameters)
+        self.typed = [(ir.Local(symbol), symbol.type) for symbol in self.locals]
+        self.hidden: list[str] = []
+        self.ambient: dict[str, ast.expr] = {}
+        self.opening: list[Line] = []
+        self.outer: ExpressionWriter | None = None
+        self.is_constructor = item.keyword == "model"
+        self.pending: list[ir.Guard] = []
+        self._effects = 0
+        self._depths: dict[ast.AST, int] = {}
+        self._steps: set[ast.expr] = set()
+
+    def expr(self, code: ir.Code) -> Any:
+        match code:
+            case ir.Template():
+                return self._template(code)
+            case ir.Local():
+                return self.local(code.symbol)
+            case ir.Const():
+                return self._constant(code.value)
+            case Python():
+                return code.expr
+            case ir.SizeOf():
+                return self._size_of(code.value)
+            case ir.Member(owner=None):
+                return self.member(code.symbol)
+            case ir.Member(owner=ir.Code() as owner):
+                return ast.Attribute(self.expr(owner), attribute_name(code.symbol))
+            case ir.Global():
+                is_shadowed = code.symbol.name in self.parameters and isinstance(
+                    code.symbol.type, ty.Int
+                )
+                if is_shadowed:
+                    return self.size(ty.size_of(code.symbol.type).expanded)
+                return ast.Name(self.names.declaration(code.symbol))
+            case ir.Ambient():
+                return self._ambient(code.name)
+            case ir.Items():
+                elements = [
+                    e for one in self.operands(code.elements) for e in templates.spliced(one)
+                ]
+                return ast.List(elements) if code.is_list else ast.Tuple(elements)
+            case ir.Spread():
+                return ast.Starred(self.expr(code.value))
+            case ir.Keyword():
+                return ast.keyword(code.name, self.expr(code.value))
+            case ir.Call():
+                return self._call(code)
+            case ir.Format():
+                return verbatim(f'f"{self._formatted(code)}"')
+            case ir.Guarded():
+                return self._guarded(code)
+            case ir.Let():
+                value = self.expr(code.value)
+                self.locals[code.local.symbol] = self.named(value, code.local.symbol.name)
+                return self.expr(code.body)
+            case ir.External() if self.names.options.linked:
+                found = self.names.fresh("_MODULES")
+                self.module.sites.append(Line(f"{found} = {{}}"))
+                text = f"{found}.get({{name}}) or {found}.setdefault({{name}}, {LINK_EXTERN}({{name}}))"
+                return self.filled(f"({text}).{code.name}", name=ir.Const(code.module))
+            case ir.External():
+                first, dot, rest = code.name.partition(".")
+                alias = self.fresh(first)
+                self.write(f"from {code.module} import {first}" + f" as {alias}" * (alias != first))
+                return ast.parse(alias + dot + rest, mode="eval").body
+        return self.with_blocks(code)
+
+    def with_blocks(self, code: ir.Code) -> ast.expr:
+        """For the expressions that may need statements of their own."""
+        raise NotImplementedError
+
+    def filled(self, text: str, /, **parts: ir.Code | ast.expr) -> ast.expr:
+        codes = {
+            name: Python(one) if isinstance(one, ast.expr) else one for name, one in parts.items()
+        }
+        return self._template(ir.Template(text, codes))
+
+    def _constant(self, value: object) -> ast.expr:
+        if isinstance(value, float) and value in (math.inf, math.pi):
+            return self.filled("math.inf" if value == math.inf else "math.pi")
+        if isinstance(value, int | float) and value < 0:
+            return ast.UnaryOp(ast.USub(), self._constant(-value))
+        return constant(value)
+
+    def _size_of(self, value: Size | SizeList | Group) -> ast.expr:
+        if isinstance(value, Group):
+            return ast.Name(self.sizes[value])
+        if isinstance(value, Size):
+            return self.size(value)
+        if value.items is not None and value.base.items is not None:
+            return ast.List([self.size(item) for item in value.items])
+        whole = self.size(value.base.size)
+        if not value.start.terms and value.length == SizeList(value.base).length:
+            return whole
+        return self.filled(
+            "{x}[{a}:{b}]",
+            x=whole,
+            a=self.size(value.start),
+            b=self.size(value.start + value.length),
+        )
+
+    def _template(self, code: ir.Template) -> ast.expr:
+        counts, parts = templates.uses(code.text), code.parts
+        if self.is_constructor:
+            # PyTorch's defaults need no spelling out.
+            optional = templates.keyword_holes(code.text)
+            parts = {n: p for n, p in parts.items() if not (n in optional and self._is_default(p))}
+        exprs = self.operands(list(parts.values()), [counts[name] > 1 for name in parts])
+        return self._sized(
+            templates.filled(
+                code.text, dict(zip(parts, exprs, strict=True)), self.names.in_template
+            ),
+            exprs,
+        )
+
+    def _is_default(self, code: ir.Code) -> bool:
+        return code in (ir.DTYPE, ir.DEVICE) and not any(
+            may_show(type_, "device") for _, type_ in self.typed
+        )
+
+    def _sized(self, expr: ast.expr, operands: Iterable[ast.expr]) -> ast.expr:
+        self._depths[expr] = 1 + max((self._depths.get(one, 0) for one in operands), default=0)
+        return expr
+
+    def operands(self, codes: Sequence[ir.Code], shared: Sequence[bool] = ()) -> list[Any]:
+        """In order. One that is `shared` will be written more than once."""
+        exprs, marks = [], []
+        for index, code in enumerate(codes):
+            expr = self.expr(code)
+            if shared and shared[index]:
+                expr = self.named(expr)
+            elif self._depths.get(expr, 0) > _DEEPEST:
+                expr = self._step(expr)
+            exprs.append(expr)
+            marks.append((len(self.lines), self._effects))
+        last = self._effects
+        for index, (position, effects) in reversed(list(enumerate(marks))):
+            if effects < last and not _is_pure(exprs[index]):
+                with self.apart() as early:
+                    exprs[index] = self._spilled(exprs[index], "value")
+                self.lines[position:position] = early
+        return exprs
+
+    def named(self, expr: Any, stem: str = "value") -> Any:
+        """`expr` in a form that may be read any number of times."""
+        self._steps.discard(expr)
+        if _is_pure(expr):
+            return expr
+        self._flush_guards()
+        return self._spilled(expr, stem)
+
+    def _spilled(self, expr: Any, stem: str) -> Any:
+        if isinstance(expr, ast.Starred | ast.keyword):
+            expr.value = self._spilled(expr.value, stem)
+            return expr
+        if isinstance(expr, ast.Tuple):
+            return ast.Tuple(
+                [one if _is_pure(one) else self._spilled(one, stem) for one in expr.elts]
+            )
+        name = self.fresh(stem)
+        self._effects += 1
+        self.write(f"{name} = ", expr)
+        return ast.Name(name)
+
+    def result_name(self, stem: str) -> str:
+        """For a value that the lines about to be written will compute."""
+        self._flush_guards()
+        self._effects += 1
+        return self.fresh(stem)
+
+    def _step(self, expr: ast.expr) -> ast.expr:
+        """Along a long pipeline one variable serves, so that each tensor is freed in its turn."""
+        self._flush_guards()
+        earlier = next((node for node in ast.walk(expr) if node in self._steps), None)
+        name = ast.Name(earlier.id if isinstance(earlier, ast.Name) else self.fresh("hidden"))
+        self._effects += 1
+        self._steps.add(name)
+        self.write(f"{name.id} = ", expr)
+        return name
+
+    def _guarded(self, code: ir.Guarded) -> Any:
+        self.pending += reversed(code.guards)
+        expr = self.expr(code.value)
+        for guard in code.guards:
+            if guard in self.pending:
+                self.pending.remove(guard)
+                self._guard(guard)
+        return expr
+
+    def _flush_guards(self) -> None:
+        """An operation may not get a line ahead of the guards that protect it."""
+        ready = [
+            guard
+            for guard in reversed(self.pending)
+            if all(
+                name in self.sizes
+                for side in (guard.condition.left, guard.condition.right)
+                for name in self.roots(side)
+            )
+            and all(
+                one.symbol in self.locals
+                for one in ir.walk(guard.when or ir.NOTHING)
+                if isinstance(one, ir.Local)
+            )
+        ]
+        self.pending = [guard for guard in self.pending if guard not in ready]
+        for guard in ready:
+            self._guard(guard)
+
+    def _guard(self, guard: ir.Guard) -> None:
+        outer = self.origin, self.pending
+        self.pending = []
+        if guard.span.path == self.item.path:
+            self.origin = self.item.file.lines.position(guard.span.start)[0] + 1
+        self.require(guard.condition, guard.reason, guard.when)
+        self.origin, self.pending = outer
+
+    def require(self, condition: Condition, reason: str, when: ir.Code | None = None) -> None:
+        opposite = condition.negated()
+        test = self.filled(
+            f"{{a}} {opposite.op} {{b}}", a=self.size(opposite.left), b=self.size(opposite.right)
+        )
+        test = ast.BoolOp(ast.And(), [self.expr(when), test]) if when else test
+        parts: list[ir.Code] = [ir.Const(f"{reason} needs `{condition}`")]
+        for index, var in enumerate(
+            sorted(condition.variables, key=lambda var: (var.name, var.serial))
+        ):
+            parts += [
+                ir.Const(f"{',' if index else ', but'} {show_size(var.size)} = "),
+                ir.Format([], ir.SizeOf(var.size)),
+            ]
+        self.fail(test, ir.Format(parts) if len(parts) > 1 else parts[0])
+
+    def fail(self, test: ast.expr, message: ir.Code) -> None:
+        error = "ShapeError" if self.names.options.checks else "ValueError"
+        with self.apart() as body:
+            self.write("raise ", self.filled(f"{error}({{message}})", message=message))
+        self.nest("if ", test, body)
+
+    def bind(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            if step.name not in self.needed:
+                continue
+            expr, owner = self.expr(step.code), getattr(step.name, "owner", None)
+            source = step.code.symbol if isinstance(step.code, ir.Local) else None
+            if isinstance(owner, Symbol) and owner.model:
+                name = ast.unparse(self.member(owner))
+            elif (
+                source
+                and self.assignments[source] <= 1
+                and isinstance(expr, ast.Name)
+                and expr.id != "_"
+            ):
+                self.sizes[step.name] = expr.id
+                continue
+            else:
+                name = self.sizes.get(step.name) or self.fresh(step.name.name)
+            self.sizes[step.name] = name
+            self.write(f"{name} = ", expr)
+
+    def _ambient(self, name: str) -> ast.expr:
+        if name not in self.ambient:
+            self.ambient[name] = self._found_ambient(name)
+        return self.ambient[name]
+
+    def _found_ambient(self, name: str) -> ast.expr:
+        own = next((local for local, type_ in self.typed if shows(type_, name)), None)
+        if own is None and self.outer:
+            return self.outer._ambient(name)
+        variable = ast.Name(f"_{name}")
+        if name == "training":
+            return (
+                self.filled("{self}.training", self=ast.Name(self.self_name))
+                if self.model
+                else variable
+            )
+        holders: list[ir.Code] = [local for local, type_ in self.typed if may_show(type_, name)]
+        if self.model and has_weights(self.model) and not self.is_constructor:
+            holders.append(Python(ast.Name(self.self_name)))
+        if own is None:
+            given = variable if name in self.hidden else ir.NOTHING
+            found = self.filled(
+                f"ops.{name}_of({{given}}, *{{holders}})", given=given, holders=ir.Items(holders)
+            )
+        else:
+            found = ast.Attribute(self.local(own.symbol), name)
+            if self.assignments[own.symbol] <= 1:
+                return found
+        self.opening.append(Line(f"_{name} = ", found, origin=self.origin))
+        return variable
+
+    def _call(self, code: ir.Call) -> ast.expr:
+        hidden = dict(code.hidden)
+        if code.symbol and code.symbol.item:
+            hidden |= {
+                f"_{name}": ir.Ambient(name)
+                for name in self.module.ambience.hidden(code.symbol.item)
+            }
+        checks = self.names.options.checks
+        if code.style == "trusted" and checks:
+            hidden["_checked"] = ir.Const(True)
+        named = [*code.arguments, *hidden.items()]
+        callee, *exprs = self.operands([code.callee, *(value for _, value in named)])
+        positional = [expr for (name, _), expr in zip(named, exprs, strict=True) if name is None]
+        keywords = [
+            ast.keyword(name, expr) for (name, _), expr in zip(named, exprs, strict=True) if name
+        ]
+        if code.style == "module" and checks:
+            callee, positional = self.filled("ops.call"), [callee, *positional]
+        return self._sized(ast.Call(callee, positional, keywords), exprs)
+
+    def _formatted(self, code: ir.Format, is_spec: bool = False) -> str:
+        values = [part.value for part in code.parts if isinstance(part, ir.Format) and part.value]
+        exprs = iter(self.operands(values))
+        texts = []
+        for part in code.parts:
+            if isinstance(part, ir.Format):
+                spec = self._formatted(part, is_spec=True)
+                texts.append(
+                    self._field(
+                        next(exprs),
+                        f"!{part.conversion}" * bool(part.conversion) + f":{spec}" * bool(spec),
+                    )
+                )
+            elif isinstance(part, ir.Const):
+                text = escaped(str(part.value))
+                is_awkward = is_spec and any(c in text for c in "{}\\")
+                texts.append(
+                    self._field(constant(part.value), "")
+                    if is_awkward
+                    else text.replace("{", "{{").replace("}", "}}")
+                )
+        return "".join(texts)
+
+    def _field(self, expr: ast.expr, suffix: str) -> str:
+        """Before Python 3.12, a field can hold no quotes or backslashes."""
+        if any(c in ast.unparse(expr) for c in "\"'\\{}#"):
+            expr = self._spilled(expr, "text")
+        return f"{{{ast.unparse(expr)}{suffix}}}"
+
+
+def _is_pure(expr: ast.AST) -> bool:
+    """Whether it is cheap, and gives the same whenever it is read within one statement."""
+    if isinstance(expr, ast.Attribute | ast.Starred | ast.keyword):
+        return _is_pure(expr.value)
+    if isinstance(expr, ast.UnaryOp):
+        return isinstance(expr.operand, ast.Constant)
+    if isinstance(expr, ast.Tuple):
+        return all(map(_is_pure, expr.elts))
+    return isinstance(expr, ast.Name | ast.Constant)

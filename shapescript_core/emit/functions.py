@@ -1,0 +1,146 @@
+"""Writes functions and methods, each with the function that checks a call from Python."""
+
+import ast
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.program import Item
+from shapescript_core.emit.ambience import signature_of
+from shapescript_core.emit.boundary import check_arguments, entry_steps
+from shapescript_core.emit.page import WIDTH, Line, docstring, indented
+from shapescript_core.emit.scope import Module
+from shapescript_core.emit.statements import Writer
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+
+_HIDDEN_HINTS = {"dtype": "torch.dtype | None", "device": "torch.device | None", "training": "bool"}
+
+
+def _hint(type_: ty.Type) -> str:
+    match type_:
+        case ty.Tensor():
+            return "Tensor"
+        case ty.Int() | ty.Over():
+            return "int"
+        case ty.Float() | ty.Bool() | ty.Str():
+            return type(type_).__name__.lower()
+        case ty.Tuple():
+            return f"tuple[{', '.join(map(_hint, type_.elements))}]"
+        case ty.List():
+            return f"list[{_hint(type_.element)}]"
+        case ty.Stream():
+            return f"Iterable[{_hint(type_.element)}]"
+        case ty.Union():
+            return f"{_hint(ty.present(type_))} | None"
+        case ty.Signature():
+            return f"Callable[[{', '.join(_hint(p.type) for p in type_.parameters)}], {_hint(type_.result)}]"
+        case ty.Model():
+            return "nn.Module"
+    return "None" if type_ is ty.NONE else "Any"
+
+
+def header(
+    writer: Writer, name: str, signature: ty.Signature, extra: list[str], result: ty.Type
+) -> list[Line]:
+    """The `def` line. `extra` are keyword-only parameters."""
+
+    def spelled(text: str) -> str:
+        return ast.unparse(writer.filled(text))
+
+    # Defaults are evaluated outside the function, where no parameter hides anything.
+    outside = Writer(writer.module, writer.item, ())
+    parameters = [writer.self_name] * (writer.item.parent is not None or name == "__init__")
+    for parameter in signature.parameters:
+        default = (
+            f" = {ast.unparse(outside.expr(parameter.default.code))}" if parameter.default else ""
+        )
+        parameters.append(f"{parameter.name}: {spelled(_hint(parameter.type))}{default}")
+    parameters += ["*", *extra] * bool(extra)
+    opening, closing = f"def {name}(", f") -> {spelled(_hint(result))}:"
+    joined = ", ".join(parameters)
+    if len(opening + joined + closing) <= WIDTH - 4:
+        return [Line(opening + joined + closing, origin=writer.origin)]
+    rows = [joined] if len(joined) <= WIDTH - 8 else [f"{one}," for one in parameters]
+    inner = indented(Line(row, origin=writer.origin) for row in rows)
+    return [Line(opening, origin=writer.origin), *inner, Line(closing, origin=writer.origin)]
+
+
+def documentation(writer: Writer) -> list[Line]:
+    """The doc comment, and then the declaration as it was written."""
+    item, node = writer.item, writer.item.parsed.node
+    assert isinstance(node, t.Callable)
+    rows = item.text[node.start : node.header_end].rstrip(":").split("\n")
+    declaration = "\n".join(
+        "    " * (0 < at and not row.strip().startswith(")")) + row.strip()
+        for at, row in enumerate(rows)
+    )
+    return docstring(f"{item.doc}\n\n{declaration}" if item.doc else declaration, writer.origin)
+
+
+def checking_call(writer: Writer, signature: ty.Signature, title: str) -> ast.expr | None:
+    """Adds the function that checks the arguments to the module, and gives the call of it."""
+    if not writer.names.options.checks:
+        return None
+    checker = Writer(
+        writer.module, writer.item, [parameter.symbol for parameter in signature.parameters]
+    )
+    check_arguments(checker, signature, title)
+    if not checker.lines:
+        return None
+    name = writer.names.fresh(f"_check_{title}")
+    parameters = [parameter.name for parameter in signature.parameters]
+    parameters = (
+        [checker.self_name] * (writer.item.parent is not None)
+        + parameters
+        + [f"_{var.name}" for var in signature.unmeasured]
+    )
+    writer.module.helpers.append(
+        [
+            Line(f"def {name}({', '.join(parameters)}):", origin=writer.origin),
+            *indented(checker.lines),
+        ]
+    )
+    return ast.Call(ast.Name(name), [*map(ast.Name, parameters)], [])
+
+
+def function_lines(module: Module, item: Item) -> list[Line]:
+    signature, code = signature_of(item), item.file.program.body(item).code
+    writer = Writer(module, item, [parameter.symbol for parameter in signature.parameters])
+    writer.hidden = module.ambience.hidden(item)
+    writer.taken |= {f"_{var.name}" for var in signature.unmeasured}
+    extra = [f"_{var.name}: int | None = None" for var in signature.unmeasured]
+    for name in writer.hidden:
+        extra.append(
+            f"_{name}: {ast.unparse(writer.filled(_HIDDEN_HINTS[name]))} = {name == 'training' or None}"
+        )
+    has_checks = module.names.options.checks
+    extra += [f"_checked: {writer.names.external('bool')} = False"] * has_checks
+    head = [
+        *header(writer, item.name, signature, extra, signature.result),
+        *indented(documentation(writer)),
+    ]
+    if item.name == "forward" and item.parent and has_checks:
+        head.insert(0, Line("@", writer.filled("ops.checks_once"), origin=writer.origin))
+    for var in signature.unmeasured:
+        tensors = [
+            p
+            for p in signature.parameters
+            if isinstance(p.type, ty.Tensor)
+            and p.type.kind
+            and p.type.kind.index
+            and p.type.kind.index.size.var is var
+        ]
+        found = writer.filled(
+            "ops.extent(*{tensors})", tensors=ir.Items([ir.Local(p.symbol) for p in tensors])
+        )
+        writer.nest(
+            f"if _{var.name} is None", None, [Line(f"_{var.name} = ", found, origin=writer.origin)]
+        )
+    title = f"{item.parent.name}.{item.name}" if item.parent else item.name
+    if call := checking_call(writer, signature, title):
+        writer.nest("if not _checked", None, [Line("", call, origin=writer.origin)])
+    checks, writer.lines = writer.lines, []
+    steps = entry_steps(signature)
+    writer.survey(code, steps)
+    writer.bind(steps)
+    writer.statements(code)
+    return [*head, *indented([*checks, *writer.opening, *writer.lines])]

@@ -1,0 +1,169 @@
+"""Reads sizes off values at run time, given their types."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Symbol
+from shapescript_core.emit.names import attribute_name
+from shapescript_core.sizes import ONE, ZERO, Size, SizeList, Var, apply
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, Group, Shape, has_group, rank_of
+
+Typed = tuple[ir.Code, ty.Type]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Step:
+    """`name` is `code`, which reads `sources`. Unless `when` holds there is nothing to measure."""
+
+    name: ty.Generic
+    code: ir.Code
+    sources: list[ty.Type]
+    when: ir.Code | None = None
+
+
+def shown_by(code: ir.Code, type_: ty.Type) -> Iterator[tuple[str, ty.Binding, ir.Code]]:
+    """What a value other than a tensor shows: a name for it, the size in its type, and its code."""
+    if isinstance(type_, ty.Int) and type_.axis:
+        yield "value", type_.axis, code
+    elif isinstance(type_, ty.List):
+        if type_.sizes:
+            yield "value", type_.sizes, code
+        if type_.length:
+            yield "length", type_.length, ir.template("len({x})", x=code)
+    elif isinstance(type_, ty.Model):
+        for name, value in type_.arguments.items():
+            if isinstance(name, Var) and isinstance(name.owner, Symbol):
+                reader = "ops.size_of" if isinstance(value, Axis) else "getattr"
+                text = (
+                    f"{reader}({{x}}, {name.name!r})"
+                    if name.owner.is_builtin
+                    else f"{{x}}.{attribute_name(name.owner)}"
+                )
+                yield f"`{name.name}`", value, ir.template(text, x=code)
+
+
+def element(code: ir.Code, index: int) -> ir.Code:
+    return (
+        code.elements[index]
+        if isinstance(code, ir.Items)
+        else ir.template(f"{{x}}[{index}]", x=code)
+    )
+
+
+def _parts(
+    code: ir.Code, type_: ty.Type, when: ir.Code | None
+) -> Iterator[tuple[ir.Code, ty.Type, ir.Code | None]]:
+    def given(text: str) -> ir.Code:
+        test = ir.template(text, x=code)
+        return ir.Logical("and", when, test) if when else test
+
+    yield code, type_, when
+    if isinstance(type_, ty.Tuple):
+        for index, inner in enumerate(type_.elements):
+            yield from _parts(element(code, index), inner, when)
+    elif isinstance(type_, ty.List):
+        yield from _parts(ir.template("{x}[0]", x=code), type_.element, given("len({x}) > 0"))
+    elif isinstance(type_, ty.Union):
+        yield from _parts(code, ty.present(type_), given("{x} is not None"))
+
+
+def measure(
+    values: Iterable[Typed], names: Iterable[ty.Generic], seeds: Sequence[Step] = ()
+) -> list[Step]:
+    """Steps that each use only earlier ones. What may be absent is used last."""
+    parts = [part for code, type_ in values for part in _parts(code, type_, None)]
+    steps = list(seeds)
+    unknown = dict.fromkeys(name for name in names if all(name is not seed.name for seed in seeds))
+    while unknown:
+        options = [
+            Step(name, code, [type_], when)
+            for value, type_, when in parts
+            for name, code in _readings(value, type_, unknown)
+        ]
+        if not options:
+            break
+        certain = [step for step in options if step.when is None]
+        for step in certain or [
+            _first_present([one for one in options if one.name is options[0].name])
+        ]:
+            if step.name in unknown:
+                del unknown[step.name]
+                steps.append(step)
+    return steps + [Step(name, _nothing(name), [], ir.Const(False)) for name in unknown]
+
+
+def _nothing(name: ty.Generic) -> ir.Code:
+    return ir.Items([]) if isinstance(name, Group) else ir.Const(0)
+
+
+def _first_present(options: list[Step]) -> Step:
+    options = list({id(step.when): step for step in reversed(options)}.values())[::-1]
+    code, when = _nothing(options[0].name), None
+    for step in reversed(options):
+        assert step.when is not None
+        code = ir.Choice(step.when, step.code, code)
+        when = ir.Logical("or", step.when, when) if when else step.when
+    return Step(options[0].name, code, [step.sources[0] for step in options], when)
+
+
+def _readings(
+    code: ir.Code, type_: ty.Type, unknown: Mapping[ty.Generic, None]
+) -> Iterator[tuple[ty.Generic, ir.Code]]:
+    if isinstance(type_, ty.Tensor):
+        shape = type_.shape
+        groups = [
+            at for at, entry in enumerate(shape) if isinstance(entry, Group) and entry in unknown
+        ]
+        for at, entry in enumerate(shape):
+            if isinstance(entry, Group):
+                if groups == [at]:
+                    yield entry, _group(code, shape, at)
+            elif not has_group(shape[at:]) and has_group(shape):
+                yield from _solved(entry.size, _axis(code, -rank_of(shape[at:])), unknown)
+            elif not groups or at < groups[0]:
+                yield from _solved(entry.size, _axis(code, rank_of(shape[:at])), unknown)
+    for _, value, shown in shown_by(code, type_):
+        if isinstance(value, Axis):
+            yield from _solved(value.size, shown, unknown)
+        elif isinstance(value, SizeList) and value.base in unknown:
+            yield value.base, shown
+
+
+def _axis(code: ir.Code, position: Size) -> ir.Code:
+    return ir.template("{x}.shape[{at}]", x=code, at=ir.size(position))
+
+
+def _group(code: ir.Code, shape: Shape, at: int) -> ir.Code:
+    before, after = shape[:at], shape[at + 1 :]
+    stop = "{x}.dim() - {after}" if has_group(after) else "-{after}" if after else ""
+    text = f"{{x}}.shape[{'{before}' * bool(before)}:{stop}]" if before or after else "{x}.shape"
+    sizes = {
+        name: ir.size(rank_of(part))
+        for name, part in (("before", before), ("after", after))
+        if part
+    }
+    return ir.template(text, x=code, **sizes)
+
+
+def _solved(
+    size: Size, found: ir.Code, unknown: Mapping[ty.Generic, None]
+) -> Iterator[tuple[Var, ir.Code]]:
+    for form in (size, size.expanded):
+        names = [var for var in form.variables if var in unknown]
+        line = form.linear_in(names[0]) if len(names) == 1 else None
+        if line is None or any(
+            var in unknown or var.owner in unknown
+            for part in line
+            for var in part.expanded.variables
+        ):
+            continue
+        slope, offset = line
+        if offset != ZERO:
+            found = ir.template("{x} - {offset}", x=found, offset=ir.size(offset))
+        if slope != ONE:
+            divisor = slope if slope.expanded.constant else apply("max", slope, ONE)
+            found = ir.template("{x} // {slope}", x=found, slope=ir.size(divisor))
+        yield names[0], found
+        return

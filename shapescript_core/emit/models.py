@@ -1,0 +1,161 @@
+"""Writes a model as a class, or an `extern model` as the function that builds it."""
+
+import ast
+from collections.abc import Iterable, Iterator
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.imports import declared
+from shapescript_core.check.program import Item
+from shapescript_core.emit.ambience import signature_of
+from shapescript_core.emit.boundary import entry_steps
+from shapescript_core.emit.functions import checking_call, documentation, function_lines, header
+from shapescript_core.emit.names import attribute_name
+from shapescript_core.emit.page import Line, comment, constant, indented
+from shapescript_core.emit.scope import Module
+from shapescript_core.emit.statements import Writer
+from shapescript_core.types import model as ty
+from shapescript_core.types.kinds import EXPLICIT_FLOATS
+
+
+def in_order(items: Iterable[Item]) -> list[Item]:
+    """Definitions as they are written, except that each comes after those that it uses."""
+    items = list(items)
+    wanted, done = set(items), dict[Item, None]()
+
+    def visit(item: Item) -> None:
+        if item in wanted:
+            wanted.remove(item)
+            for used in item.header.uses:
+                if isinstance(used.owner, Item):
+                    visit(used.owner)
+            done[item] = None
+
+    for item in items:
+        visit(item)
+    return list(done)
+
+
+def _members_in(code: Iterable[ir.Code]) -> Iterator[Symbol]:
+    return (
+        node.symbol for node in ir.walk(*code) if isinstance(node, ir.Member) and node.owner is None
+    )
+
+
+def model_lines(module: Module, item: Item, members: list[Item]) -> list[Line]:
+    signature = signature_of(item)
+    writer = Writer(module, item, [parameter.symbol for parameter in signature.parameters])
+    if getattr(item.parsed.node, "extern", False):
+        return _builder_lines(writer, signature)
+    methods = [member for member in members if member.keyword == "fn"]
+    definitions = in_order(member for member in members if member.keyword != "fn")
+    body = documentation(writer)
+    if fixed := [
+        one.name
+        for one in definitions
+        if getattr(ty.present(declared(one).type), "dtype", "") in EXPLICIT_FLOATS
+    ]:
+        body += [
+            Line(""),
+            Line("_own_precision = ", ast.Tuple([*map(constant, fixed)]), origin=writer.origin),
+        ]
+    body += [Line(""), *_constructor_lines(writer, signature, definitions, methods)]
+    for method in methods:
+        body += [Line(""), *function_lines(module, method)]
+    origin = Writer(module, item, ()).origin
+    return [
+        Line(f"class {item.name}({module.names.external('nn')}.Module):", origin=origin),
+        *indented(body),
+    ]
+
+
+def _constructor_lines(
+    writer: Writer, signature: ty.Signature, definitions: list[Item], methods: list[Item]
+) -> list[Line]:
+    program, me = writer.item.file.program, ast.Name(writer.self_name)
+    head = header(writer, "__init__", signature, [], ty.NONE)
+    # Without arguments, `super` only works under that name.
+    is_plain = writer.names.external("super") == "super"
+    writer.write(
+        "",
+        writer.filled(
+            "super().__init__()" if is_plain else "nn.Module.__init__({me})",
+            **({} if is_plain else {"me": me}),
+        ),
+    )
+    if call := checking_call(writer, signature, writer.item.name):
+        writer.write("", call)
+    first, writer.lines = writer.lines, []
+    codes = [program.header(definition).code for definition in definitions]
+    used_later = set(_members_in(one for method in methods for one in program.body(method).code))
+    used_now = set(_members_in(codes))
+    for parameter in signature.parameters:
+        symbol, value = parameter.symbol, writer.local(parameter.symbol)
+        if ty.holds_tensors(parameter.type) and symbol in used_now and symbol not in used_later:
+            continue
+        if isinstance(ty.present(parameter.type), ty.Tensor):
+            name = constant(attribute_name(symbol))
+            writer.write(
+                "",
+                writer.filled(
+                    "{me}.register_buffer({name}, {x}, persistent=False)", me=me, name=name, x=value
+                ),
+            )
+        elif any(map(ty.is_callable, ty.parts(parameter.type))):
+            writer.write(
+                f"{me.id}.{attribute_name(symbol)} = ", writer.filled("ops.layer({x})", x=value)
+            )
+        else:
+            is_list = isinstance(parameter.type, ty.List)
+            writer.write(
+                f"{me.id}.{attribute_name(symbol)} = ",
+                writer.filled("list({x})", x=value) if is_list else value,
+            )
+    steps = [
+        step
+        for step in entry_steps(signature)
+        if getattr(step.name, "owner", None) not in writer.locals
+    ]
+    writer.needed |= {step.name for step in steps}
+    writer.survey(codes)
+    writer.bind(steps)
+    for definition, code in zip(definitions, codes, strict=True):
+        writer.item = definition
+        writer.origin = writer.line_at(
+            definition.parsed.node.start if definition.parsed.node else 0
+        )
+        value = writer.expr(code)
+        for row in definition.doc.splitlines():
+            writer.write(f"# {comment(row)}")
+        if definition.keyword == "state":
+            writer.write(
+                "",
+                writer.filled(
+                    "{me}.register_buffer({name}, {x})",
+                    me=me,
+                    name=constant(definition.name),
+                    x=value,
+                ),
+            )
+        else:
+            writer.write(f"{me.id}.{definition.name} = ", value)
+    return [*head, *indented([*first, *writer.opening, *writer.lines])]
+
+
+def _builder_lines(writer: Writer, signature: ty.Signature) -> list[Line]:
+    item = writer.item
+    head = [
+        *header(writer, item.name, signature, [], signature.result),
+        *indented(documentation(writer)),
+    ]
+    if call := checking_call(writer, signature, item.name):
+        writer.write("", call)
+    built = writer.expr(item.file.program.body(item).code)
+    writer.write(f"{writer.self_name} = ", built)
+    for parameter in signature.parameters:
+        if not ty.holds_tensors(parameter.type):
+            writer.write(
+                f"{writer.self_name}.{attribute_name(parameter.symbol)} = {parameter.name}"
+            )
+    writer.write(f"return {writer.self_name}")
+    return [*head, *indented(writer.lines)]

@@ -1,0 +1,195 @@
+"""The names of a generated module: the user's, and those that it imports or adds around them."""
+
+import ast
+import builtins
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from keyword import iskeyword
+
+from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.definitions import MODULE_NAMES
+from shapescript_core.check.program import File
+from shapescript_core.emit.page import Line, constant, escaped
+from shapescript_core.syntax import tree as t
+
+# Each with its group in the import block, the module that has it, and its name there.
+_IMPORTS = {
+    "math": (0, "", "math"),
+    "Callable": (0, "collections.abc", "Callable"),
+    "Iterable": (0, "collections.abc", "Iterable"),
+    "partial": (0, "functools", "partial"),
+    "Any": (0, "typing", "Any"),
+    "torch": (1, "", "torch"),
+    "F": (1, "", "torch.nn.functional"),
+    "Tensor": (1, "torch", "Tensor"),
+    "nn": (1, "torch", "nn"),
+    "ShapeError": (1, "shapescript.errors", "ShapeError"),
+    "checks": (1, "shapescript.runtime", "checks"),
+    "kernels": (1, "shapescript.runtime", "kernels"),
+    "ops": (1, "shapescript.runtime", "ops"),
+    "train": (1, "shapescript.runtime", "train"),
+}
+_BUILTINS = frozenset(vars(builtins))
+# A variable called `input` or `id` keeps its name, since generated code never calls those.
+_RESERVED = (
+    _BUILTINS
+    - {
+        "input",
+        "id",
+        "filter",
+        "next",
+        "hash",
+        "dir",
+        "bin",
+        "vars",
+        "help",
+        "iter",
+        "map",
+        "bytes",
+    }
+    | _IMPORTS.keys()
+)
+_PORTABLE = ("ops", "kernels")
+LINK = "__shapescript_import__"
+LINK_EXTERN = "__shapescript_extern__"
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """Without `checks` the module needs only torch, and takes what it uses from `ops_source`.
+
+    A `linked` module is run by the import hook, which finds the files that it imports. Any other
+    imports them by the dotted names that `modules` has for their paths.
+    """
+
+    checks: bool = True
+    ops_source: str = ""
+    linked: bool = False
+    modules: Mapping[str, str] = field(default_factory=dict)
+
+
+def attribute_name(symbol: Symbol) -> str:
+    """Under which an instance keeps a member, a parameter or a size."""
+    if symbol.kind not in ("parameter", "axis") or symbol.is_builtin or symbol.item is None:
+        return symbol.name
+    if getattr(symbol.item.parsed.node, "extern", False):
+        return f"shapescript_{symbol.name}"
+    is_taken = symbol.name in (*MODULE_NAMES, "forward") or (
+        symbol.item.members and symbol.item.members.items(symbol.name)
+    )
+    return f"{symbol.name}_" if is_taken else symbol.name
+
+
+def unused_name(stem: str, *taken: "set[str] | frozenset[str]") -> str:
+    stem = re.sub(r"\W+", "_", stem).rstrip("_") or "value"
+    stem = stem if stem.isidentifier() and not iskeyword(stem) else f"_{stem}"
+    name, number = stem, 1
+    while any(name in some for some in taken):
+        name, number = f"{stem}_{number}" if number > 1 else f"{stem}_", number + 1
+    return name
+
+
+class ModuleNames:
+    """`own` has every name at the top level, and `fixed` those that the user's code keeps."""
+
+    def __init__(self, file: File, options: Options) -> None:
+        self.file = file
+        self.options = options
+        nodes = [item.parsed.node for item in file.items]
+        self.own = {item.name for item in file.items if item.name and item.parent is None}
+        parameters = {
+            p.name.id for node in nodes if isinstance(node, t.Callable) for p in node.parameters
+        }
+        self.fixed = frozenset(self.own | parameters)
+        self.own |= _RESERVED
+        self.embedded: dict[str, str] = {}
+        self._externals: dict[str, str] = {}
+        self._imported: dict[tuple[File, str], str] = {}
+        self._locals: set[str] = set()
+
+    def fresh(self, stem: str) -> str:
+        name = unused_name(stem, self.own, self.fixed, self._locals)
+        self.own.add(name)
+        return name
+
+    def claim_local(self, name: str) -> None:
+        self._locals.add(name)
+
+    def external(self, name: str) -> str:
+        """How this module spells an import or one of Python's built-ins."""
+        if name not in self._externals:
+            self._externals[name] = self.fresh(name) if name in self.fixed else name
+        return self._externals[name]
+
+    def in_template(self, name: str, attribute: str) -> ast.expr | None:
+        if attribute and not self.options.checks:
+            if (name, attribute) == ("train", "show"):
+                return ast.Name(self.external("print"))
+            if name in _PORTABLE:
+                return ast.Name(self.embed(attribute))
+        if attribute:
+            return None
+        return ast.Name(self.external(name) if name in _IMPORTS or name in _BUILTINS else name)
+
+    def embed(self, name: str) -> str:
+        if name not in self.embedded:
+            self.embedded[name] = self.fresh("_" + name.lstrip("_"))
+        return self.embedded[name]
+
+    def declaration(self, symbol: Symbol) -> str:
+        assert symbol.item is not None
+        if symbol.item.file is self.file:
+            return symbol.name
+        key = symbol.item.file, symbol.name
+        if key not in self._imported:
+            self._imported[key] = self.fresh(symbol.name)
+        return self._imported[key]
+
+    def import_lines(self) -> list[Line]:
+        wanted = [
+            (*_IMPORTS.get(name, (0, "builtins", name)), alias)
+            for name, alias in self._externals.items()
+            if name in _IMPORTS or alias != name
+        ]
+        if not self.options.linked:
+            wanted += [
+                (1, self._module_name(file), name, alias)
+                for (file, name), alias in self._imported.items()
+            ]
+        lines: list[Line] = []
+        for group in (0, 1):
+            statements: dict[tuple[bool, str, str], list[str]] = {}
+            for _, module, name, alias in sorted(one for one in wanted if one[0] == group):
+                text = name if alias == name else f"{name} as {alias}"
+                statements.setdefault(
+                    (bool(module), module or name, "" if alias == name else name), []
+                ).append(text)
+            for (is_from, module, _), texts in sorted(statements.items()):
+                lines.append(Line(f"from {module} " * is_from + f"import {', '.join(texts)}"))
+            lines += [Line("")] * bool(statements)
+        if self.options.linked:
+            for (file, name), alias in self._imported.items():
+                lines.append(Line(f'{alias} = {LINK}("{escaped(self._relative(file))}").{name}'))
+        return lines
+
+    def _relative(self, file: File) -> str:
+        return os.path.relpath(file.path, os.path.dirname(self.file.path))
+
+    def _module_name(self, file: File) -> str:
+        """From this file's folder, or else from the project's root."""
+        if file.path in self.options.modules:
+            return self.options.modules[file.path]
+        path = self._relative(file)
+        root = self.file.program.root(self.file.path)
+        if path.startswith(os.pardir + os.sep):
+            path = os.path.relpath(file.path, root or os.path.dirname(file.path))
+        return path.removesuffix(".ss").replace(os.sep, ".")
+
+    def source_path(self) -> ast.expr:
+        return (
+            ast.Name("__file__")
+            if self.options.linked
+            else constant(os.path.basename(self.file.path))
+        )

@@ -1,0 +1,119 @@
+"""Lines of Python, and their layout. Users' text only ever reaches them as a literal or a name."""
+
+import ast
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+WIDTH = 100
+_INDENT = "    "
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Line:
+    """`head`, `expr` and `tail` are written in turn. `origin` is its line in the `.ss` file."""
+
+    head: str
+    expr: ast.expr | None = None
+    tail: str = ""
+    origin: int = 0
+    depth: int = 0
+
+
+def indented(lines: Iterable[Line]) -> list[Line]:
+    return [Line(one.head, one.expr, one.tail, one.origin, one.depth + 1) for one in lines]
+
+
+def verbatim(text: str) -> ast.expr:
+    """An atom that is written exactly as `text`."""
+    return ast.Name(text)
+
+
+def escaped(text: str) -> str:
+    """`text` as it stands between double quotes."""
+    return "".join('\\"' if c == '"' else c if c == "'" else repr(c)[1:-1] for c in text)
+
+
+def comment(text: str) -> str:
+    """`text` with nothing in it that ends a line, or that names the file's encoding."""
+    return (
+        "".join(c if c.isprintable() else " " for c in text)
+        .replace("coding:", "coding :")
+        .replace("coding=", "coding =")
+    )
+
+
+def constant(value: object) -> ast.expr:
+    return verbatim(f'"{escaped(value)}"') if isinstance(value, str) else ast.Constant(value)  # type: ignore[arg-type]
+
+
+def docstring(text: str, origin: int) -> list[Line]:
+    rows = [escaped(row).rstrip() for row in text.strip().split("\n")]
+    rows = [
+        row.replace('\\"', '"')
+        if '\\"\\"' not in row and "\\\\" not in row and not row.endswith('"')
+        else row
+        for row in rows
+    ]
+    if len(rows) == 1:
+        return [Line(f'"""{rows[0]}"""', origin=origin)]
+    return [Line(row, origin=origin) for row in (f'"""{rows[0]}', *rows[1:], '"""')]
+
+
+def rendered(lines: Iterable[Line]) -> tuple[str, list[int]]:
+    rows: list[str] = []
+    origins: list[int] = []
+    for line in lines:
+        own = _rows(_INDENT * line.depth, line.head, line.expr, line.tail)
+        rows += own
+        origins += [line.origin] * len(own)
+    return "".join(f"{row.rstrip()}\n" for row in rows), origins
+
+
+def _rows(
+    indent: str, head: str, expr: ast.expr | None, tail: str, is_enclosed: bool = False
+) -> list[str]:
+    text = ast.unparse(expr) if expr else ""
+    is_bare = (
+        isinstance(expr, ast.Tuple)
+        and len(expr.elts) > 1
+        and head.endswith(("= ", "return "))
+        and not is_enclosed
+    )
+    whole = f"{indent}{head}{text[1:-1] if is_bare else text}{tail}"
+    if len(whole) <= WIDTH or expr is None or len(indent) > WIDTH // 2:
+        return [whole]
+    inner = indent + _INDENT
+    if parts := _bracketed(expr):
+        opening, items, closing = parts
+        row = inner + ", ".join(name + ast.unparse(item) for name, item in items)
+        if len(row) <= WIDTH and isinstance(expr, ast.Call):
+            rows = [row]
+        else:
+            rows = [row for name, item in items for row in _rows(inner, name, item, ",", True)]
+        return [f"{indent}{head}{opening}", *rows, f"{indent}{closing}{tail}"]
+    if isinstance(expr, ast.IfExp) and not any(
+        isinstance(e, ast.IfExp) for e in (expr.body, expr.test)
+    ):
+        pieces = (("", expr.body), ("if ", expr.test), ("else ", expr.orelse))
+        rows = [row for word, piece in pieces for row in _rows(inner, word, piece, "", True)]
+    elif is_enclosed or isinstance(expr, ast.Name):
+        return [whole]
+    else:
+        rows = [inner + text]
+    return [f"{indent}{head}(", *rows, f"{indent}){tail}"]
+
+
+def _bracketed(expr: ast.expr) -> tuple[str, list[tuple[str, ast.expr]], str] | None:
+    if isinstance(expr, ast.Call) and (expr.args or expr.keywords):
+        items = [("", one) for one in expr.args] + [
+            (f"{k.arg}=" if k.arg else "**", k.value) for k in expr.keywords
+        ]
+        opening = ast.unparse(ast.Call(expr.func, [], []))[:-1]
+        if len(opening) <= WIDTH // 2 and not any(
+            isinstance(one, ast.GeneratorExp) for one in expr.args
+        ):
+            return opening, items, ")"
+    if isinstance(expr, ast.List | ast.Tuple) and expr.elts:
+        opening, closing = "[]" if isinstance(expr, ast.List) else "()"
+        return opening, [("", one) for one in expr.elts], closing
+    return None

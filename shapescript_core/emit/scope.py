@@ -1,0 +1,175 @@
+"""One generated function: its lines so far, and its names for variables and sizes."""
+
+import ast
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.program import Item
+from shapescript_core.emit.ambience import Ambience
+from shapescript_core.emit.measuring import Step, measure
+from shapescript_core.emit.names import ModuleNames, attribute_name, unused_name
+from shapescript_core.emit.page import Line, indented
+from shapescript_core.sizes import Size, SizeList, Var, show_size
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Group
+from shapescript_core.types.substitute import mentioned
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Python(ir.Code):
+    """An expression that is written already."""
+
+    expr: ast.expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Module:
+    """`helpers` are the functions, and `sites` the constants, that the item being written needs."""
+
+    names: ModuleNames
+    ambience: Ambience = field(default_factory=Ambience)
+    helpers: list[list[Line]] = field(default_factory=list)
+    sites: list[Line] = field(default_factory=list)
+
+
+class Scope:
+    """`needed` are the sizes that something reads. The others are never measured."""
+
+    def __init__(self, module: Module, item: Item, parameters: Iterable[Symbol]) -> None:
+        self.module = module
+        self.names = module.names
+        self.item = item
+        self.model = item if item.keyword == "model" else item.parent
+        self.lines: list[Line] = []
+        self.origin = self.line_at(item.parsed.node.start if item.parsed.node else 0)
+        self.locals: dict[Symbol, ast.expr] = {one: ast.Name(one.name) for one in parameters}
+        self.parameters = {symbol.name for symbol in self.locals}
+        self.taken = {*self.parameters, "_checked", "_dtype", "_device", "_training"}
+        self.self_name = self.fresh("self") if self.model else ""
+        self.sizes: dict[ty.Generic, str] = {}
+        self.needed: set[ty.Generic] = set()
+        self.assignments = Counter(self.locals.keys())
+
+    def line_at(self, offset: int) -> int:
+        return self.item.file.lines.position(self.item.offset + offset)[0] + 1
+
+    def write(self, head: str, expr: ast.expr | None = None, tail: str = "") -> None:
+        self.lines.append(Line(head, expr, tail, self.origin))
+
+    @contextmanager
+    def apart(self) -> Iterator[list[Line]]:
+        """Lines written meanwhile go to the list that it gives."""
+        outer, self.lines = self.lines, []
+        try:
+            yield self.lines
+        finally:
+            self.lines = outer
+
+    def nest(self, head: str, expr: ast.expr | None, body: list[Line]) -> None:
+        self.write(head, expr, ":")
+        self.lines += indented(body or [Line("pass", origin=self.origin)])
+
+    def fresh(self, stem: str) -> str:
+        name = unused_name(stem, self.taken, self.names.own)
+        self.taken.add(name)
+        self.names.claim_local(name)
+        return name
+
+    def local(self, symbol: Symbol) -> ast.expr:
+        if symbol not in self.locals:
+            self.locals[symbol] = ast.Name("_" if symbol.name == "_" else self.fresh(symbol.name))
+        return self.locals[symbol]
+
+    def member(self, symbol: Symbol) -> ast.expr:
+        return self.locals.get(symbol) or ast.Attribute(
+            ast.Name(self.self_name), attribute_name(symbol)
+        )
+
+    def _home(self, var: Var) -> str | None:
+        """How a declared size is spelled here, if it can be."""
+        owner = var.owner
+        if not isinstance(owner, Symbol) or owner.item is None:
+            return None
+        if owner.model:
+            return ast.unparse(self.member(owner)) if owner.model is self.model else None
+        is_visible = owner.item.file is self.item.file and owner.name not in self.parameters
+        return owner.name if is_visible else None
+
+    def roots(self, value: Size | SizeList | ty.Generic) -> Iterator[ty.Generic]:
+        """The sizes that must have been measured, to write `value`."""
+        if isinstance(value, Group):
+            yield value
+        elif isinstance(value, SizeList):
+            for size in (value.base.size, value.start, value.length):
+                yield from self.roots(size)
+        elif isinstance(value, Size):
+            for var in value.variables:
+                yield from self.roots(var)
+        elif isinstance(value.owner, Group):
+            yield value.owner
+        elif self._home(value) is None:
+            yield from self.roots(value.definition) if value.definition else (value,)
+
+    def size(self, size: Size) -> ast.expr:
+        text = show_size(size, self._spelled, self.names.external)
+        return ast.Name(text) if text.isidentifier() else ast.parse(text, mode="eval").body
+
+    def _spelled(self, var: Var) -> str:
+        if isinstance(group := var.owner, Group):
+            function = (
+                self.names.external("len")
+                if var is group.rank
+                else f"{self.names.external('math')}.prod"
+            )
+            return f"{function}({self.sizes[group]})"
+        if var in self.sizes:
+            return self.sizes[var]
+        if home := self._home(var):
+            return home
+        assert var.definition is not None, f"the size `{var.name}` was never measured"
+        value = var.size.expanded
+        return f"({show_size(var.definition if value.constant is None else value, self._spelled, self.names.external)})"
+
+    def survey(self, code: Sequence[ir.Code], entry: Sequence[Step] = ()) -> None:
+        """Finds which sizes `code` needs, and how often it assigns each variable."""
+        steps, wanted = list(entry), set[ty.Generic]()
+        for node in ir.walk(*code):
+            wanted.update(self._read_by(node))
+            if isinstance(node, ir.Bind | ir.Checked):
+                steps += measure([(ir.NOTHING, node.type)], node.names)
+                wanted.update(
+                    name for name in node.names if isinstance(getattr(name, "owner", None), Symbol)
+                )
+            elif isinstance(node, ir.Lambda):
+                steps += measure([(ir.NOTHING, type_) for type_ in node.types], node.names)
+            targets = (
+                node.targets
+                if isinstance(node, ir.Assign)
+                else [node.target]
+                if isinstance(node, ir.Loop)
+                else []
+            )
+            self.assignments.update(
+                one.symbol for one in ir.walk(*targets) if isinstance(one, ir.Local)
+            )
+        while not wanted <= self.needed:
+            self.needed |= wanted
+            used = [step.code for step in steps if step.name in wanted]
+            wanted = {name for node in ir.walk(*used) for name in self._read_by(node)}
+
+    def _read_by(self, node: ir.Code) -> Iterator[ty.Generic]:
+        if isinstance(node, ir.SizeOf):
+            yield from self.roots(node.value)
+        elif isinstance(node, ir.Guard):
+            for side in (node.condition.left, node.condition.right):
+                yield from self.roots(side)
+        elif isinstance(node, ir.Checked) and self.names.options.checks:
+            kind = node.type.kind if isinstance(node.type, ty.Tensor) else None
+            is_plain_claim = node.scope == "claim" and kind and kind.over is None
+            type_ = ty.Int(kind.index) if is_plain_claim and kind else node.type
+            for name in mentioned(type_):
+                yield from self.roots(name)

@@ -1,0 +1,43 @@
+"""Compiles programs that are given as text, and imports them."""
+
+import sys
+from importlib import import_module
+from itertools import count
+from types import ModuleType
+
+from shapescript.runtime import portable_source
+from shapescript_core.emit import Options, emit_module
+from tests.support.programs import rendered, reported, workspace_of
+
+_numbers = count()
+
+
+def generated(source, checks=True, **others):
+    workspace, file = workspace_of(source, **others)
+    return _emitted(workspace, file, Options(checks, "" if checks else portable_source())).source
+
+
+def compiled(source, checks=True, **others):
+    """The module of `source`, which must have no errors. Each keyword is a file beside it."""
+    workspace, file = workspace_of(source, **others)
+    options = Options(checks, "" if checks else portable_source(), linked=True)
+    modules = {}
+
+    def load(file):
+        if file not in modules:
+            module = modules[file] = ModuleType(f"compiled_{next(_numbers)}")
+            module.__file__ = file.path
+            module.__shapescript_import__ = lambda name: load(workspace.file(f"/project/{name}"))
+            module.__shapescript_extern__ = import_module
+            sys.modules[module.__name__] = module
+            code = compile(_emitted(workspace, file, options).source, "<generated>", "exec")
+            exec(code, vars(module))
+        return modules[file]
+
+    return load(file)
+
+
+def _emitted(workspace, file, options):
+    errors = [one for one in reported(workspace, file) if one.severity == "error"]
+    assert not errors, rendered(workspace, errors)
+    return emit_module(file, options)
