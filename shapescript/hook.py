@@ -155,15 +155,15 @@ def _import_source(
 ) -> ModuleType:
     path = os.path.normpath(os.path.join(folder, relative))
     if module := _loaded(path, digests):
-        return module
+        # Waits, if another thread is still loading it.
+        return importlib.import_module(module.__name__)
     # The importer was checked against the file as it is now, so an older module will not do.
     if os.path.realpath(path) in _names:
         stale = sys.modules.get(_names[os.path.realpath(path)])
         for name, module in list(sys.modules.items()):
             if module is stale and _is_from(module, path):
                 del sys.modules[name]
-    name = _name_for(path, folder, package)
-    return _loaded(path, digests) or importlib.import_module(name)
+    return importlib.import_module(_name_for(path, folder, package))
 
 
 def _import_extern(folder: str, package: str, name: str) -> ModuleType:

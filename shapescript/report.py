@@ -20,10 +20,10 @@ class Report:
     ) -> None:
         self._workspace = workspace
         self._name = name
-        severities = dict.fromkeys(files, ("error", "warning"))
+        severities = {file: ["error", "warning"] for file in files}
         for file in files:
             for imported in workspace.with_imports(file):
-                severities.setdefault(imported, ("error",))
+                severities.setdefault(imported, ["error"])
         self.diagnostics: list[Diagnostic] = [
             diagnostic
             for file, wanted in severities.items()

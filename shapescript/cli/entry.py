@@ -10,6 +10,10 @@ from shapescript.hook import import_file, room_to_compile
 
 
 class Launch(NamedTuple):
+    """`path` and `name` are where `main` is declared, which may be in an imported file."""
+
+    path: str
+    name: str
     options: dict[str, Any]
     devices: tuple[str, ...]
     folders: list[str]
@@ -28,7 +32,7 @@ def run_main(typed: str, arguments: list[str], settings: Namespace) -> int:
     from shapescript.runtime.train import session
 
     with session(settings.device, launch.devices, settings.logdir) as device:
-        main = import_file(os.path.abspath(typed)).main
+        main = getattr(import_file(launch.path), launch.name)
         placed = {"_device": device} if "_device" in signature(main).parameters else {}
         main(**launch.options, **placed)
     return 0
@@ -48,11 +52,17 @@ def _prepare(typed: str, arguments: list[str], settings: Namespace) -> Launch | 
     if report.has_errors:
         return None
     main = resolve(file, "main")
-    if main is None or main.kind != "function":
+    if main is None or main.item is None or main.kind != "function" or main.is_builtin:
         raise CommandError(
             f"`{typed}` has no `fn main`\n"
             "add one, or import the file from a Python script and run that"
         )
     options = read_options(main, f"shapescript run {typed}", arguments, settings)
     folders = [os.path.dirname(file.path), sources.workspace.root(file.path)]
-    return Launch(options, devices_of(file), list(dict.fromkeys(filter(None, folders))))
+    return Launch(
+        main.item.path,
+        main.name,
+        options,
+        devices_of(file),
+        list(dict.fromkeys(filter(None, folders))),
+    )

@@ -66,7 +66,8 @@ def _diagnose(error: BaseException, frames: list[Frame]) -> Diagnostic | None:
     if isinstance(error, RecursionError):
         return _endless_recursion(inside)
     if isinstance(error, ShapeError) and error.argument:
-        return _wrong_argument(error, error.argument, frames[: frames.index(inside[-1]) + 1])
+        refusing = [frame for frame in inside if not frame.is_check] or inside
+        return _wrong_argument(error, error.argument, frames[: frames.index(refusing[-1]) + 1])
     if isinstance(error, RunError):
         label = error.label if isinstance(error, ShapeError) else ""
         return Diagnostic("", str(error), inside[-1].whole_line(), label)

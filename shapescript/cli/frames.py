@@ -23,6 +23,8 @@ class Frame:
         self.line = trace.tb_lineno or 1
         self.module = str(trace.tb_frame.f_globals.get("__name__"))
         self.is_shapescript = self.path.endswith(SUFFIX)
+        # The emitter's name for the function that checks another's arguments.
+        self.is_check = self.code.co_name.startswith("_check_")
 
     @property
     def is_ours(self) -> bool:

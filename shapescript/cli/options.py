@@ -31,7 +31,7 @@ def read_options(main: Symbol, name: str, words: list[str], settings: Namespace)
     parser = Parser(name.replace("%", "%%"), doc.replace("%", "%%") if "%(prog)" in doc else doc)
     group = parser.add_argument_group("options of `main`", conflict_handler="resolve")
     for one in node.parameters:
-        default = one.default and format_node(one.default, main.item.text)
+        default = format_node(one.default, main.item.text) if one.default else None
         _add_option(group, one.name.id, types, default)
     for option in SESSION_OPTIONS:
         if option not in types:

@@ -41,6 +41,7 @@ def _saved_like(before: bytes, text: str) -> bytes:
 def save(path: str, data: bytes, name: str) -> None:
     """A file that is there keeps its permissions, its owner and the links to it."""
     try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
         _replace(os.path.realpath(path), data)
     except OSError as error:
         raise CommandError(f"cannot write `{name}`: {error.strerror}") from None

@@ -75,7 +75,8 @@ def test_git_agrees():
     subprocess.run(["git", "init", "-q"], check=True)
     folders = ["", "a/", "b/", "a/a/", "a/b/", "b/a/", "a/b/c/"]
     touch(*(f"{folder}{name}.ss" for folder in folders for name in "xy"))
-    patterns = "* *.ss x.ss /x.ss a a/ /a b/ a/b a/* a/** **/b */ */x.ss a/**/y.ss [xz].ss [^x].ss ** \\x.ss c".split()  # noqa: SIM905
+    patterns = ["*", "**", "*/", "*.ss", "x.ss", "/x.ss", "\\x.ss", "[xz].ss", "[^x].ss", "c"]
+    patterns += ["a", "a/", "/a", "b/", "a/b", "a/*", "a/**", "**/b", "*/x.ss", "a/**/y.ss"]
     chance = random.Random(0)
     for _ in range(150):
         rules = {
