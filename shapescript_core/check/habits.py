@@ -2,226 +2,233 @@
 
 from collections.abc import Callable
 
+from shapescript_core.check import mends
+from shapescript_core.check import torch_names as torch
 from shapescript_core.check.analysis import CallSite, Given, Symbol, Value
+from shapescript_core.check.brackets import bare, parent_of
 from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.torch_calls import (
+    Rewrite,
+    TorchCall,
+    listed,
+    named_axes,
+    needs_shape,
+    rewritten,
+)
+from shapescript_core.check.torch_layout import whole_number
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Entry, has_group, show_shape
+from shapescript_core.types.axes import Shape, show_shape
 
-_PREFIXES = ("torch", "F", "nn", "math", "np", "self")
-_MOVE = "move axes by name with `to`, as in `x to [b H t Dh]`; `as [b t H*Dh]` names the parts"
-_NO_DEVICE = "tensors are made on the device of the call; `devices` says which are allowed"
-_SIZE = "an axis's name is its size: with `x: [b D]`, write `b`"
-_TRAIN = "`minimize(loss, opt)` clears the gradients, computes them and steps"
-_ADVICE = {
-    **dict.fromkeys(("view", "reshape", "permute", "movedim", "unflatten", "rearrange"), _MOVE),
-    **dict.fromkeys(("unsqueeze", "squeeze"), "add or drop a `1` with `to`, as in `x to [b 1]`"),
-    **dict.fromkeys(("expand", "repeat", "expand_as"), "`x to [n b D]` repeats along a new axis"),
-    **dict.fromkeys(("shape", "size", "numel", "ndim", "dim"), _SIZE),
-    **dict.fromkeys(("cuda", "cpu", "device"), _NO_DEVICE),
-    **dict.fromkeys(("backward", "step", "zero_grad"), _TRAIN),
-    **dict.fromkeys(("contiguous", "clone"), "leave it out: tensors are immutable"),
-    **dict.fromkeys(("to", "type", "dtype", "type_as"), "convert with `to`, as in `x to f32`"),
-    **dict.fromkeys(("eval", "train"), "`with eval(net):` runs a block in evaluation mode"),
-    "masked_fill": "use `mask(logits, keep)` or `where(keep, x, value)`; `True` means keep",
-    "einsum": "use `@`, or `dot(a, b, over=d)`, which pairs the other axes by name",
-    "parameters": "pass the model itself, as in `adam(net)`",
-    "append": "lists are immutable: write `xs += [x]`",
-    "ModuleList": "a list of layers is a plain list: `layer blocks = [Block(D) for _ in range(L)]`",
-    "Parameter": "declare it as a member: `param weight: [In Out] = randn(In, Out)`",
-}
-_RENAMED = {
-    "cat": "concat",
-    "Sequential": "Chain",
-    "unbind": "unstack",
-    "mm": "matmul",
-    "bmm": "matmul",
-    "clip": "clamp",
-    "amax": "max",
-    "amin": "min",
-    "T": "transpose",
-    "mT": "transpose",
-    "t": "transpose",
-    "mse_loss": "mse",
-    "l1_loss": "l1",
-    "huber_loss": "huber",
-    "nll_loss": "nll",
-    "binary_cross_entropy": "bce",
-    "binary_cross_entropy_with_logits": "bce_with_logits",
-    "scaled_dot_product_attention": "attention",
-    "multinomial": "sample",
-    "manual_seed": "seed",
-    "scatter": "put",
-    "Adam": "adam",
-    "AdamW": "adamw",
-    "SGD": "sgd",
-    "ReLU": "relu",
-    "GELU": "gelu",
-    "SiLU": "silu",
-    "Tanh": "tanh",
-    "Sigmoid": "sigmoid",
-    "Softmax": "softmax",
-    "Flatten": "flatten",
-    "MaxPool2d": "max_pool2d",
-    "AvgPool2d": "avg_pool2d",
-}
-_CASTS = {"float": "float", "double": "f64", "half": "f16", "bfloat16": "bf16", "long": "i64"}
-_KEYWORDS = {
-    "keepdim": "leave it out: broadcasting finds axes by name, so `[b C] / [b]` works",
-    "dtype": "convert afterwards with `to`, as in `zeros(n) to i64`",
-    "device": _NO_DEVICE,
-    "inplace": "leave it out: tensors are immutable",
-    "batch_first": "leave it out, and name the sequence axis at the call, with `over=`",
-}
-_RENAMED_KEYWORDS = {"reduction": "reduce", "is_causal": "causal", "ignore_index": "ignore"}
+Lookup = Callable[[Context, str], Symbol | None]
+_TAKE_SIZES = ("zeros", "ones", "rand", "randn")
+_LONGEST_SHOWN = 70
+
+
+def _offer(cx: Context, diagnostic: Diagnostic, rewrite: Rewrite) -> None:
+    node, text, is_sure = rewrite
+    if not text:
+        diagnostic.fix("Remove this line", mends.line_removed(cx, node), preferred=is_sure)
+        return
+    shown = " ".join(text.split())
+    if len(shown) > _LONGEST_SHOWN:
+        shown = f"{shown[: _LONGEST_SHOWN // 2]}...{shown[-_LONGEST_SHOWN // 2 :]}"
+    diagnostic.help(f"write `{shown}`")
+    diagnostic.fix(f"Write `{shown}`", mends.replaced(cx, node, text), preferred=is_sure)
 
 
 def explain_name(cx: Context, diagnostic: Diagnostic, node: t.Name) -> bool:
     """Adds advice if the unknown name is one of PyTorch's."""
-    if len(node.id) > 1 and node.id in _RENAMED:
-        ours = _RENAMED[node.id]
-        diagnostic.help(f"write `{ours}`").fix(f"Write `{ours}`", (cx.span(node), ours))
-    elif node.id in _ADVICE and node.id not in ("size", "dim", "step", "train", "shape"):
-        diagnostic.help(_ADVICE[node.id])
-    else:
+    if node.id in (*torch.EVERYDAY, "data") or not (
+        node.id in torch.RENAMED or node.id in torch.ADVICE
+    ):
         return False
-    diagnostic.code = "E0206"
+    if rewrite := _renamed(cx, node, node.id, _call_of(cx, node)):
+        _offer(cx, diagnostic, rewrite)
+    diagnostic.help(torch.ADVICE.get(node.id, ""))
+    diagnostic.code, diagnostic.message = "E0206", f"`{node.id}` is PyTorch's spelling"
     return True
 
 
-def refuse_prefix(
-    cx: Context,
-    node: t.Attribute,
-    call: t.Call | None,
-    outer: Callable[[Context, str], Symbol | None],
-) -> None:
-    """`self.fc` and `torch.relu`."""
+def _call_of(cx: Context, callee: t.Node) -> t.Call | None:
+    parent = parent_of(cx.item, callee)
+    return parent if isinstance(parent, t.Call) else None
+
+
+def _prefixed(cx: Context, node: t.Attribute, outer: Lookup) -> tuple[t.Name, t.Name] | None:
+    """The `torch` and the `relu` of `torch.nn.functional.relu`."""
     root, last = node.value, node.name
     while isinstance(root, t.Attribute):
-        root, last = root.value, last if _is_torch_package(root.name.id) else root.name
-    if not isinstance(root, t.Name) or root.id not in _PREFIXES:
+        last = last if root.name.id in torch.PACKAGES else root.name
+        root = root.value
+    if not isinstance(root, t.Name) or root.id not in torch.PREFIXES:
+        return None
+    is_declared = root.id in cx.variables or root.id in cx.axes or outer(cx, root.id)
+    return None if is_declared else (root, last)
+
+
+def refuse_prefix(cx: Context, node: t.Attribute, call: t.Call | None, outer: Lookup) -> None:
+    """`self.fc` and `torch.relu`."""
+    found = _prefixed(cx, node, outer)
+    if found is None:
         return
-    if root.id in cx.variables or root.id in cx.axes or outer(cx, root.id):
-        return
+    root, last = found
     written = t.Node(root.start, last.end)
-    ours = last.id if root.id == "self" else _RENAMED.get(last.id, last.id)
-    message = f"`{cx.text(written)}` is PyTorch's spelling"
     if root.id == "self":
-        message = "members are in scope without `self`"
-    diagnostic = cx.diagnostic("E0206", message, written)
-    if ours not in cx.variables and outer(cx, ours):
-        is_plain_layer = ours != last.id and last.id[0].isupper() and call and not call.arguments
-        replaced = call if call and is_plain_layer and ours != "Chain" else written
-        diagnostic.help(f"write `{ours}`")
-        diagnostic.fix(f"Write `{ours}`", (cx.span(replaced), ours), preferred=True)
-    elif root.id != "self":
-        diagnostic.help(_ADVICE.get(last.id, "Python code comes in through `extern fn`"))
+        raise _refuse_self(cx, written, last, outer)
+    if last.id in torch.STAGES:
+        call = _call_of(cx, node)
+    call = call if last is node.name else None
+    diagnostic = cx.diagnostic("E0206", f"`{cx.text(written)}` is PyTorch's spelling", written)
+    if call and call.arguments and last.id not in torch.STAGES and needs_shape(cx, last.id):
+        rewrite = _with_operand(cx, last.id, call, outer)
+    else:
+        rewrite = _renamed(cx, written, last.id, call)
+    ours = torch.RENAMED.get(last.id, last.id)
+    meant = outer(cx, ours)
+    if ours in cx.variables or (meant and not meant.is_builtin):
+        diagnostic.help(
+            f"`{ours}` is yours here; `from shapescript import {ours} as ...` reaches it"
+        )
+    elif rewrite:
+        _offer(cx, diagnostic, rewrite)
+    elif last.id in torch.ADVICE:
+        diagnostic.help(torch.ADVICE[last.id])
+    elif meant:
+        diagnostic.help(f"write `{ours}`, and name axes rather than counting them")
+    else:
+        diagnostic.help("it is not built in; Python code comes in through `extern fn`")
     raise Refusal(diagnostic)
 
 
-def _is_torch_package(name: str) -> bool:
-    return name in ("nn", "functional", "linalg", "fft", "optim", "special")
+def _refuse_self(cx: Context, written: t.Node, name: t.Name, outer: Lookup) -> Refusal:
+    diagnostic = cx.diagnostic("E0206", "members are in scope without `self`", written)
+    member = outer(cx, name.id)
+    if name.id not in cx.variables and ((member and member.model) or name.id == "training"):
+        _offer(cx, diagnostic, Rewrite(written, cx.text(name)))
+    elif cx.item.parent is None:
+        diagnostic.help("this is no method; take what it needs as parameters")
+    elif not (member and member.model):
+        advice = f"declare it in the model, as in `layer {name.id} = ...` or `param {name.id}: ...`"
+        diagnostic.note(f"this model has no member `{name.id}`").help(advice)
+    return Refusal(diagnostic)
+
+
+def _with_operand(cx: Context, name: str, call: t.Call, outer: Lookup) -> Rewrite | None:
+    """A habit in the operand hides its shape, so that one is reported first."""
+    operand, *arguments = call.arguments
+    inner = [node for node in t.walk(operand) if isinstance(node, t.Attribute)]
+    if prefixed := [node for node in inner if _prefixed(cx, node, outer)]:
+        call_inside = _call_of(cx, prefixed[-1])
+        is_stage = call_inside and isinstance(parent_of(cx.item, call_inside), t.Pipe)
+        refuse_prefix(cx, prefixed[-1], None if is_stage else call_inside, outer)
+    is_list = isinstance(operand.value, t.List | t.Paren) and name in (
+        "cat",
+        "concatenate",
+        "concat",
+    )
+    first = listed(operand.value)[:1] if is_list else []
+    with cx.unrecorded() as diagnostics:
+        shape = _shape_in(cx.infer(first[0] if first else operand.value).type)
+    if habit := next((one for one in diagnostics if one.code == "E0206"), None):
+        raise Refusal(habit)
+    if shape is None or operand.name:
+        return None
+    return rewritten(TorchCall(cx, name, call, operand.value, shape, arguments))
+
+
+def _shape_in(type_: ty.Type | None) -> Shape | None:
+    return next((p.shape for p in ty.parts(type_ or ty.NONE) if isinstance(p, ty.Tensor)), None)
+
+
+def _renamed(cx: Context, written: t.Node, name: str, call: t.Call | None) -> Rewrite | None:
+    """For what needs no more than another name, or none."""
+    ours, arguments = torch.RENAMED.get(name, name), call.arguments if call else []
+    if call and name in ("ModuleList", "Parameter") and len(arguments) == 1:
+        return Rewrite(call, bare(cx.item, arguments[0].value))
+    if name in torch.DTYPES and not call:
+        return Rewrite(written, torch.DTYPES[name])
+    if name in torch.ADVICE or not cx.program.builtin(ours):
+        return None
+    if call and name in torch.STAGES and all(a.name and a.name.id == "inplace" for a in arguments):
+        return Rewrite(call, ours)
+    if call and name in _TAKE_SIZES and arguments and len(listed(arguments[0].value)) > 1:
+        texts = map(cx.text, (*listed(arguments[0].value), *arguments[1:]))
+        return Rewrite(call, f"{ours}({', '.join(texts)})")
+    return Rewrite(written, ours, name not in (*torch.DIFFERENT, "flatten") or name == "where")
 
 
 def refuse_module_method(cx: Context, node: t.Attribute) -> None:
-    if node.name.id in ("eval", "train", "parameters", "to", "cuda", "cpu"):
-        advice = _NO_DEVICE if node.name.id == "to" else _ADVICE[node.name.id]
-        raise cx.refusal("E0206", f"`.{node.name.id}` is PyTorch's spelling", node.name, advice)
+    name = node.name.id
+    if name not in (
+        "eval",
+        "train",
+        "parameters",
+        "cuda",
+        "cpu",
+        "zero_grad",
+    ) and not name.endswith("state_dict"):
+        return
+    diagnostic = cx.diagnostic("E0206", f"`.{name}` is PyTorch's spelling", node.name)
+    if name in ("parameters", "cuda", "cpu") and (call := _call_of(cx, node)):
+        _offer(cx, diagnostic, Rewrite(call, bare(cx.item, node.value)))
+    raise Refusal(diagnostic.help(torch.ADVICE.get(name, "")))
 
 
 def refuse_method(cx: Context, owner: Value, node: t.Attribute, call: t.Call | None) -> None:
     """`x.view(...)`, `x.T` and `x.relu()`."""
-    name, whole, receiver = node.name.id, call or node, cx.text(node.value)
+    written = node.name.id
+    is_in_place = written.endswith("_") and written not in torch.ADVICE
+    name, rewrite = written.removesuffix("_") if is_in_place else written, None
     arguments = call.arguments if call else []
-    ours = _RENAMED.get(name, name)
-    shape = owner.type.shape if isinstance(owner.type, ty.Tensor) else None
-    rewritten = shape is not None and _rearranged(cx, name, shape, arguments)
-    if rewritten:
-        rewritten = f"({receiver} {rewritten})"
-    elif shape is not None and name in _CASTS:
-        rewritten = f"({receiver} to {_CASTS[name]})"
-    elif name in ("contiguous", "clone", "cuda", "cpu"):
-        rewritten = receiver
-    elif shape is not None and name not in _ADVICE and (symbol := cx.program.builtin(ours)):
-        texts = [_argument_text(cx, symbol, shape, argument) for argument in arguments]
-        rewritten = f"{ours}({', '.join([receiver, *texts])})"
-    elif name not in _ADVICE:
+    if isinstance(owner.type, ty.Tensor) and (call or name in ("T", "mT", "shape", "data")):
+        shape = owner.type.shape
+        rewrite = rewritten(TorchCall(cx, name, call or node, node.value, shape, arguments))
+    is_builtin = isinstance(owner.type, ty.Tensor) and cx.program.builtin(name)
+    if not (rewrite or is_builtin or is_in_place or name in torch.ADVICE):
         return
-    diagnostic = cx.diagnostic("E0206", f"`.{name}` is PyTorch's spelling", node.name)
-    if rewritten:
-        bare = rewritten[1:-1] if rewritten.startswith(f"({receiver} ") else rewritten
-        diagnostic.help(f"write `{bare}`")
-        diagnostic.fix(f"Write `{bare}`", (cx.span(whole), rewritten), preferred=True)
-    raise Refusal(diagnostic.help(_ADVICE.get(name, "")))
-
-
-def _argument_text(cx: Context, symbol: Symbol, shape: tuple[Entry, ...], given: t.Argument) -> str:
-    assert isinstance(symbol.type, ty.Routine)
-    takes_over = any(p.name == "over" for p in symbol.type.overloads[0].parameters[:2])
-    is_position = given.name.id in ("dim", "axis") if given.name else takes_over
-    entry = entry_at(shape, given.value) if is_position else None
-    return cx.text(given) if entry is None else f"over={str(entry).removeprefix('..')}"
-
-
-def _rearranged(
-    cx: Context, name: str, shape: tuple[Entry, ...], arguments: list[t.Argument]
-) -> str:
-    """The `to` or `as` that does what a call to PyTorch's `name` would, where that is plain."""
-    numbers = [n for argument in arguments if (n := _whole_number(argument.value)) is not None]
-    texts = [cx.text(argument).replace(" ", "") for argument in arguments]
-    order: list[object] = list(shape)
-    if name in ("view", "reshape") and texts and "-1" not in texts:
-        return f"to [{' '.join(texts)}]"
-    if has_group(shape) or not numbers or len(numbers) < len(arguments):
-        return ""
-    if name == "unsqueeze" and -len(shape) - 1 <= numbers[0] <= len(shape):
-        order.insert(numbers[0] % (len(shape) + 1), 1)
-    elif not all(-len(shape) <= number < len(shape) for number in numbers):
-        return ""
-    elif name == "squeeze":
-        del order[numbers[0]]
-    elif name == "permute":
-        order = [shape[number] for number in numbers]
-    elif name == "transpose" and len(numbers) == 2 and len({*map(str, shape)}) == len(shape):
-        order[numbers[0]], order[numbers[1]] = order[numbers[1]], order[numbers[0]]
-    else:
-        return ""
-    return f"to [{' '.join(map(str, order))}]"
-
-
-def _whole_number(expr: t.Node) -> int | None:
-    sign = 1
-    if isinstance(expr, t.Unary) and expr.op == "-":
-        sign, expr = -1, expr.operand
-    return sign * expr.value if isinstance(expr, t.Literal) and type(expr.value) is int else None
-
-
-def entry_at(shape: tuple[Entry, ...], expr: t.Node) -> Entry | None:
-    """The axis that PyTorch would mean by the position `expr`."""
-    number = _whole_number(expr)
-    if number is None or not -len(shape) <= number < len(shape):
-        return None
-    return (
-        None if has_group(shape[number:] if number < 0 else shape[: number + 1]) else shape[number]
-    )
+    diagnostic = cx.diagnostic("E0206", f"`.{written}` is PyTorch's spelling", node.name)
+    if rewrite:
+        _offer(cx, diagnostic, rewrite._replace(is_sure=rewrite.is_sure and not is_in_place))
+    elif is_builtin and name not in torch.ADVICE:
+        advice = f"call it as `{name}(x, ...)` or `x |> {name}`, and name axes rather than counting"
+        diagnostic.help(torch.ADVICE["permute"] if name in ("transpose", "flatten") else advice)
+    if is_in_place:
+        diagnostic.help("nothing changes in place: assign the result")
+    if name == "append" and call and len(arguments) == 1 and isinstance(node.value, t.Name):
+        added = f"{cx.text(node.value)} += [{cx.text(arguments[0])}]"
+        diagnostic.fix(f"Write `{added}`", (cx.span(call), added), preferred=True)
+    raise Refusal(diagnostic.help("" if rewrite and rewrite.text else torch.ADVICE.get(name, "")))
 
 
 def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Refusal:
     """`dim=1`, or `over=1`."""
+    site = cx.current_call
+    holders = (one for one in (site.given if site else ()) if _holds(one.node, given.node))
+    given = next(holders, given)
     whole = t.Node((given.keyword or given.node).start, given.node.end)
     diagnostic = cx.diagnostic("E0206", "an axis is given by its name, with `over=`", whole)
-    shape = operand.shape if isinstance(operand, ty.Tensor) else ()
-    entry = entry_at(shape, given.node)
-    if entry is not None or isinstance(given.node, t.Name):
-        ours = f"over={cx.text(given.node) if entry is None else entry}"
-        if ours[5:].isdigit():
-            return Refusal(
-                diagnostic.help(f"name the axes of `{show_shape(shape)}` first, with `as`")
-            )
-        diagnostic.help(f"write `{ours}`")
-        diagnostic.fix(f"Write `{ours}`", (cx.span(whole), ours), preferred=True)
+    shape = _shape_in(operand)
+    written = listed(given.node) if isinstance(given.node, t.Expr) else []
+    stage, over = named_axes(cx, shape or (), [whole_number(one) for one in written])
+    if written and all(isinstance(one, t.Name) for one in written):
+        over = cx.text(given.node)
+    edit = cx.span(whole), f"over={over}"
+    if over and not stage:
+        diagnostic.help(f"write `over={over}`").fix(f"Write `over={over}`", edit, preferred=True)
+    elif over:
+        diagnostic.help(f"name that axis first, with `{stage}`, and write `over={over}`")
+        if site and isinstance(operand, ty.Tensor):
+            naming = mends.followed_by(cx, site.given[0].node, stage)
+            diagnostic.fix(f"Write `{stage}` and `over={over}`", naming, edit, preferred=True)
+    elif shape is not None:
+        diagnostic.note(f"the operand is `{show_shape(shape)}`")
     return Refusal(diagnostic)
+
+
+def _holds(outer: t.Node, inner: t.Node) -> bool:
+    return outer.start <= inner.start and inner.end <= outer.end
 
 
 def refuse_keyword(cx: Context, site: CallSite, given: Given) -> None:
@@ -229,18 +236,44 @@ def refuse_keyword(cx: Context, site: CallSite, given: Given) -> None:
     names = [parameter.name for parameter in site.signature.parameters]
     if given.keyword is None:
         return
-    if given.name in ("dim", "axis", "dims") and "over" in names:
+    name = given.keyword.id
+    if name in torch.AXIS_KEYWORDS and "over" in names:
         first = site.given[0]
         if first is not given and first.value is None and isinstance(first.node, t.Expr):
             first.value = cx.infer(first.node)
-        raise position_for_axis(cx, given, first.value and first.value.type)
-    diagnostic = cx.diagnostic("E0206", f"`{given.name}=` is PyTorch's spelling", given.keyword)
-    if (ours := _RENAMED_KEYWORDS.get(given.keyword.id)) in names:
+        raise position_for_axis(cx, given, first.value.type if first.value else None)
+    diagnostic = cx.diagnostic("E0206", f"`{name}=` is PyTorch's spelling", given.keyword)
+    if (ours := torch.RENAMED_KEYWORDS.get(name)) in names:
         diagnostic.fix(f"Write `{ours}=`", (cx.span(given.keyword), ours), preferred=True)
         raise Refusal(diagnostic.help(f"write `{ours}=`"))
-    if given.name in _KEYWORDS and site.signature.traits is not None:
-        index = site.given.index(given)
-        if index > site.piped and given.name != "dtype":
-            removed = t.Node(site.given[index - 1].node.end, given.node.end)
-            diagnostic.fix(f"Remove `{given.name}=`", (cx.span(removed), ""))
-        raise Refusal(diagnostic.help(_KEYWORDS[given.name]))
+    if site.signature.traits is None:
+        return
+    if name in torch.NEEDLESS_KEYWORDS:
+        removal = cx.span(_with_comma(site, given)), ""
+        diagnostic.fix(f"Remove `{name}=`", removal, preferred=True)
+        raise Refusal(diagnostic.help(torch.NEEDLESS_KEYWORDS[name]))
+    if name == "dtype":
+        written = cx.text(given.node).rpartition(".")[2]
+        is_known = written in (*torch.DTYPES, *torch.DTYPES.values())
+        stage = f"to {torch.DTYPES.get(written, written) if is_known else 'f32'}"
+        if is_known and site.name in (*_TAKE_SIZES, "full", "arange", "eye", "tensor"):
+            removed, text = _with_comma(site, given), cx.item.text
+            rest = text[site.node.start : removed.start] + text[removed.end : site.node.end]
+            edit = mends.replaced(cx, site.node, f"{rest} {stage}")
+            diagnostic.fix(f"Convert it with `{stage}`", edit, preferred=True)
+        raise Refusal(diagnostic.help(f"convert afterwards, as in `{site.name}(...) {stage}`"))
+    if name in torch.AXIS_KEYWORDS:
+        advice = "move the axes of the operand or the result with `to`"
+        raise Refusal(diagnostic.note(f"`{site.name}` takes no axis").help(advice))
+
+
+def _with_comma(site: CallSite, given: Given) -> t.Node:
+    """An argument, and what parts it from a neighbour."""
+    written = site.given[site.piped :]
+    index = written.index(given)
+    if index:
+        return t.Node(written[index - 1].node.end, given.node.end)
+    following = written[1].keyword or written[1].node if len(written) > 1 else None
+    return t.Node(
+        (given.keyword or given.node).start, following.start if following else given.node.end
+    )

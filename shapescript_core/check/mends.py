@@ -1,8 +1,17 @@
 """Edits that mend diagnostics. Those that are not preferred are guesses, to be tried out."""
 
 import re
+from itertools import count
 
 from shapescript_core.check.analysis import CallSite, Value
+from shapescript_core.check.brackets import (
+    PIPELINE,
+    bare,
+    enclosing,
+    in_place_of,
+    parent_of,
+    tightness,
+)
 from shapescript_core.check.context import Context
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.sizes import Condition, Var
@@ -11,20 +20,40 @@ from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Shape, matches, show_shape, spelled_alike
 
-_OPENS = re.compile(r"(?:[(,\[]|(?<![=!<>])=|\breturn)\s*\Z")
-_CLOSES = re.compile(r"[ \t]*(?:[,)\]#\n]|\|>|to\b|as\b|\Z)")
+_LONGEST_SHOWN = 30
+
+
+def replaced(cx: Context, node: t.Node, text: str) -> tuple[Span, str]:
+    """The edit that puts the expression `text` in the place of another."""
+    stretch, text = in_place_of(cx.item, node, text)
+    old = cx.text(stretch)
+    if text.startswith(f"{old} "):
+        return Span(cx.item, stretch.end, stretch.end), text[len(old) :]
+    return cx.span(stretch), text
 
 
 def followed_by(cx: Context, node: t.Node, stage: str) -> tuple[Span, str]:
     """The edit that puts `to ...`, `as ...` or `|> ...` after an expression."""
+    return replaced(cx, node, f"{bare(cx.item, node)} {stage}")
+
+
+def line_removed(cx: Context, statement: t.Node) -> tuple[Span, str]:
+    """A comment at the end of the line stays."""
     text = cx.item.text
-    before = text[max(node.start - 80, 0) : node.start]
-    if _OPENS.search(before) and _CLOSES.match(text, node.end):
-        return Span(cx.item, node.end, node.end), f" {stage}"
-    return cx.span(node), f"({cx.text(node)} {stage})"
+    after = re.compile(r"[ \t]*(\n?)").match(text, statement.end)
+    assert after is not None
+    start = text.rfind("\n", 0, statement.start) + 1
+    is_alone = after[1] and not text[start : statement.start].strip()
+    return Span(cx.item, start if is_alone else statement.start, after.end()), ""
 
 
 def add_stage(cx: Context, diagnostic: Diagnostic, node: t.Node, stage: str) -> Diagnostic:
+    """A function is piped into only if the expression is a pipeline already."""
+    text = bare(cx.item, node)
+    if stage.startswith("|> ") and tightness(text) != PIPELINE:
+        function, _, arguments = stage.removeprefix("|> ").partition("(")
+        call = f"{function}({text}, {arguments}" if arguments else f"{function}({text})"
+        return diagnostic.fix(f"Wrap it in `{function}`", replaced(cx, node, call))
     return diagnostic.fix(f"Add `{stage}`", followed_by(cx, node, stage))
 
 
@@ -55,9 +84,16 @@ def _spellings(shape: Shape) -> list[str]:
 
 
 def offer_transpose(cx: Context, diagnostic: Diagnostic, value: Value) -> None:
-    text = cx.text(value.node)
-    shown = f"`{text}`" if len(text) < 30 and "\n" not in text else "this operand"
-    diagnostic.fix(f"Transpose {shown}", (cx.span(value.node), f"transpose({text})"))
+    node, site = value.node, value.call
+    text = bare(cx.item, node)
+    shown = f"`{text}`" if len(text) < _LONGEST_SHOWN and "\n" not in text else "this operand"
+    if site and site.name == "transpose" and text == cx.text(site.node):
+        undone = replaced(cx, node, operand_text(cx, site))
+        diagnostic.fix("Remove the `transpose`", undone)
+    elif tightness(text) == PIPELINE:
+        diagnostic.fix(f"Transpose {shown}", followed_by(cx, node, "|> transpose"))
+    else:
+        diagnostic.fix(f"Transpose {shown}", replaced(cx, node, f"transpose({text})"))
 
 
 def _offer_other_axis(cx: Context, diagnostic: Diagnostic, value: Value, wanted: Shape) -> bool:
@@ -77,15 +113,12 @@ def _offer_other_axis(cx: Context, diagnostic: Diagnostic, value: Value, wanted:
     for entry in others:
         name = str(entry).removeprefix("..")
         edit = cx.span(site.arguments["over"].node), name
-        diagnostic.fix(f"Use `over={name}`", edit, preferred=len(others) == 1)
+        diagnostic.fix(f"Use `over={name}`", edit)
     return bool(others)
 
 
 def operand_text(cx: Context, site: CallSite) -> str:
-    """The first argument of a call, fit to stand where the call does."""
-    node = site.given[0].node
-    is_tight = isinstance(node, t.Name | t.Call | t.Paren | t.Subscript | t.Attribute)
-    return cx.text(node) if is_tight or site.piped else f"({cx.text(node)})"
+    return bare(cx.item, site.given[0].node)
 
 
 def offer_logits(cx: Context, diagnostic: Diagnostic, value: Value) -> None:
@@ -93,21 +126,43 @@ def offer_logits(cx: Context, diagnostic: Diagnostic, value: Value) -> None:
     site = value.call
     if not site or site.signature.traits is None or site.name not in ("softmax", "sigmoid"):
         return
-    edit = cx.span(site.node), operand_text(cx, site)
-    name = t.unwrapped(value.node) if isinstance(value.node, t.Expr) else None
-    if isinstance(name, t.Name) and _mentions(cx, name.id) > 2:
-        operand = cx.text(site.given[0].node)
-        between = cx.item.text[site.node.end : name.start]
-        words = "|".join(map(re.escape, re.findall(r"\w+", operand)))
-        if name.id in re.findall(r"\w+", operand) or re.search(rf"\b({words}) *\S?= ", between):
+    operand = operand_text(cx, site)
+    edits = [replaced(cx, site.node, operand)]
+    if not value.node.start <= site.node.start < value.node.end:
+        statement = parent_of(cx.item, site.node)
+        if not isinstance(statement, t.Assign) or len(statement.targets) > 1:
             return
-        edit = cx.span(name), operand if operand.isidentifier() else f"({operand})"
-    diagnostic.fix("Pass the logits", edit, preferred=True)
+        name = cx.text(statement.targets[0])
+        is_only_use = name == bare(cx.item, value.node) and _reads(cx, name, statement) == 1
+        if is_only_use and name == operand:
+            edits = [line_removed(cx, statement)]
+        elif _is_repeatable(cx, site.given[0].node):
+            edits = [line_removed(cx, statement)] * is_only_use
+            edits.append(replaced(cx, value.node, operand))
+        elif not is_only_use:
+            return
+    # A result may as well be declared wrongly.
+    is_result = isinstance(parent_of(cx.item, value.node), t.Return)
+    diagnostic.fix("Pass the logits", *edits, preferred=not is_result)
 
 
-def _mentions(cx: Context, name: str) -> int:
-    root = cx.item.parsed.node
-    return sum(isinstance(n, t.Name) and n.id == name for n in t.walk(root)) if root else 0
+def _reads(cx: Context, name: str, assignment: t.Node) -> int:
+    """How often a variable is named after an assignment, or before it in a loop around it."""
+    path = enclosing(cx.item, assignment)
+    first = next((node for node in path if isinstance(node, t.For | t.While)), assignment).start
+    return sum(
+        isinstance(node, t.Name) and node.id == name
+        for node in t.walk(path[0])
+        if node.start >= assignment.end or first <= node.start < assignment.start
+    )
+
+
+def _is_repeatable(cx: Context, earlier: t.Node) -> bool:
+    """Whether an expression is a variable that has not been assigned since."""
+    variable = cx.variables.get(earlier.id) if isinstance(earlier, t.Name) else None
+    if variable is None:
+        return False
+    return variable.assigned is None or variable.assigned.end <= earlier.start
 
 
 def offer_where(cx: Context, diagnostic: Diagnostic, condition: Condition) -> None:
@@ -146,14 +201,33 @@ def offer_result_type(cx: Context, diagnostic: Diagnostic, text: str) -> None:
         diagnostic.fix(f"Add the result type `{text}`", (end, f" -> {text}"))
 
 
+def with_new_names(cx: Context, shape: Shape, places: list[int]) -> list[str]:
+    """The spellings of `shape`, with a name that is not yet an axis at each of `places`."""
+    texts = [str(entry) for entry in shape]
+    for at in places:
+        stem = texts[at] if texts[at].isidentifier() else "n"
+        names = (f"{stem}{number if number > 1 else ''}" for number in count(1))
+        texts[at] = next(
+            name
+            for name in names
+            if name not in (*texts, *cx.axes, *cx.variables) and not cx.item.file.scope.items(name)
+        )
+    return texts
+
+
 def offer_names(cx: Context, diagnostic: Diagnostic, value: Value, alike: list[int]) -> None:
-    """For a tensor with several axes of one spelling."""
+    """For a tensor with several axes of one spelling: a fix for each that may be meant."""
     assert isinstance(value.type, ty.Tensor)
-    texts = [str(entry) for entry in value.type.shape]
-    stem = texts[alike[0]] if texts[alike[0]].isidentifier() else "n"
-    free = (name for number in range(1, 100) if (name := f"{stem}{number}") not in cx.axes)
-    for at in alike[:-1]:
-        texts[at] = next(free)
-    stage = f"as [{' '.join(texts)}]"
-    diagnostic.help(f"give them different names first, with `{stage}`")
-    diagnostic.fix(f"Name the axes: `{stage}`", followed_by(cx, value.node, stage))
+    shape, site = value.type.shape, cx.current_call
+    over = site.arguments.get("over") if site and site.given[0].node is value.node else None
+    for at in reversed(alike):
+        others = [other for other in alike if other != at]
+        # The first keeps its name where it can, since that is the one that later code spells.
+        renames_over = over and at != alike[0] and cx.text(over.node) == str(shape[at])
+        texts = with_new_names(cx, shape, [at] if renames_over else others)
+        stage = f"as [{' '.join(texts)}]"
+        edits = [followed_by(cx, value.node, stage)]
+        edits += [(cx.span(over.node), texts[at])] if over and renames_over else []
+        if at == alike[-1]:
+            diagnostic.help(f"give them different names first, with `{stage}`")
+        diagnostic.fix(f"Name the axes, and mean axis {at + 1}: `{stage}`", *edits)

@@ -88,12 +88,12 @@ def rewritten(call: TorchCall) -> Rewrite | None:
     )
 
 
-def _applied(call: TorchCall, function: str, arguments: list[str], operand: str = "") -> str:
-    """What is a pipeline already goes on as one."""
-    if operand or isinstance(t.unwrapped(call.operand), t.Pipeline):
-        rest = f"({', '.join(arguments)})" if arguments else ""
-        return f"{operand or call.text} |> {function}{rest}"
-    return f"{function}({', '.join([call.text, *arguments])})"
+def _applied(call: TorchCall, function: str, arguments: list[str], naming: str = "") -> str:
+    """What is a pipeline already goes on as one. `naming` is an `as` for the operand."""
+    operand = f"{call.text} {naming}".rstrip()
+    if isinstance(t.unwrapped(call.operand), t.Pipeline):
+        return f"{operand} |> {function}" + (f"({', '.join(arguments)})" if arguments else "")
+    return f"{function}({', '.join([operand, *arguments])})"
 
 
 def _staged(call: TorchCall, stages: str) -> Rewrite | None:
@@ -254,25 +254,31 @@ def _function(call: TorchCall, ours: str) -> Rewrite | None:
         if axis and axis.name is None and whole_number(axis.value) is None:
             return Rewrite(node, _applied(call, f"{ours}imum", [cx.text(axis)]), is_sure=False)
         node, ours, is_sure = _part_taken(cx, node, ours)
-    texts = [cx.text(argument) for argument in kept if argument is not axis]
-    if ours in ("norm", "normalize") and plain:
-        texts[0] = f"p={texts[0]}"
-    operand, over = "", "all"
-    if axis or torch.DEFAULT_AXES.get(ours) is not None:
-        numbers = map(whole_number, listed(axis.value)) if axis else [torch.DEFAULT_AXES[ours]]
-        stage, over = named_axes(cx, call.shape, list(numbers))
-        operand = stage and f"{call.text} {stage}"
-        if axis and isinstance(axis.value, t.Name):
-            over = axis.value.id
-    if not over or (not axis and ours not in torch.DEFAULT_AXES):
+    naming, over = _over(call, ours, axis)
+    is_list = ours == "concat" and isinstance(t.unwrapped(call.operand), t.List | t.Tuple)
+    if not over or (naming and ours == "concat"):
         return None
-    texts.insert(sum(argument is not axis for argument in plain), f"over={over}")
-    if isinstance(call.operand, t.List) and ours == "concat" and not operand:
-        parts = [cx.text(element) for element in call.operand.elements]
-        return Rewrite(node, f"concat({', '.join([*parts, *texts])})")
-    if ours in ("norm", "normalize") and plain:
-        texts[:2] = reversed(texts[:2])
-    return Rewrite(node, _applied(call, ours, texts, operand), is_sure)
+    texts = [cx.text(argument) for argument in kept if argument is not axis]
+    before = sum(argument is not axis for argument in plain)
+    if ours in ("norm", "normalize") and before:
+        texts[0], before = f"p={texts[0]}", 0
+    texts.insert(before, f"over={over}")
+    if is_list:
+        return Rewrite(node, f"concat({', '.join([*map(cx.text, listed(call.operand)), *texts])})")
+    return Rewrite(node, _applied(call, ours, texts, naming), is_sure)
+
+
+def _over(call: TorchCall, ours: str, axis: t.Argument | None) -> tuple[str, str]:
+    """As `named_axes`, for the axis that is given, or else the one that PyTorch would take."""
+    if axis and isinstance(axis.value, t.Name):
+        return "", axis.value.id
+    if axis:
+        return named_axes(call.cx, call.shape, [whole_number(one) for one in listed(axis.value)])
+    if (default := torch.DEFAULT_AXES.get(ours)) is not None:
+        return named_axes(call.cx, call.shape, [default])
+    if len(call.shape) == 1 and str(call.shape[0]).isidentifier():
+        return "", str(call.shape[0])
+    return "", "all" if ours in torch.DEFAULT_AXES else ""
 
 
 def _part_taken(cx: Context, node: t.Node, ours: str) -> tuple[t.Node, str, bool]:

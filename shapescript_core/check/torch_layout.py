@@ -10,6 +10,7 @@ from shapescript_core.types.axes import (
     Entry,
     Shape,
     has_group,
+    in_other_order,
     matches,
     merged,
     spelled_alike,
@@ -83,6 +84,8 @@ def viewed(cx: Context, shape: Shape, sizes: list[Axis | None]) -> str:
     for old, new in runs:
         whole, wanted = merged(old), [size for size in new if size is None or not size.is_one]
         product = merged(size for size in wanted if size)
+        if in_other_order(whole, product):
+            return ""
         definition = whole.size.var.definition if whole.size.var else None
         if len(wanted) == 1:
             is_kept = wanted[0] is None or matches(whole, product, cx.facts)

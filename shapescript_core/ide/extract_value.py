@@ -1,0 +1,150 @@
+"""Gives a name to a selected expression, or to a number that is a size."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from shapescript_core.check.brackets import bare, enclosing, in_place_of, is_same_stretch
+from shapescript_core.check.program import Item
+from shapescript_core.ide.changes import (
+    EXTRACT,
+    Action,
+    TextEdit,
+    block_before,
+    edit_in,
+    free_name,
+    indentation,
+    line_after,
+    line_start,
+)
+from shapescript_core.ide.lookup import calls_in, members_of, types_in
+from shapescript_core.ide.occurrences import nodes_of, remembered, words_in
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+
+
+def selected_expression(item: Item, selection: t.Node) -> tuple[list[t.Node], ty.Type] | None:
+    """The nodes down to the expression, or the start of a pipeline, in a body. And its type."""
+    path = enclosing(item, selection)
+    if selection.start == selection.end or not path or not isinstance(path[0], t.Callable):
+        return None
+    if selection.start < path[0].header_end or any(isinstance(n, t.TypeExpr) for n in path):
+        return None
+    typed = last = path[-1]
+    if not is_same_stretch(last, selection):
+        stages = (
+            last.stages if isinstance(last, t.Pipeline) and last.start == selection.start else []
+        )
+        typed = next((stage for stage in stages if stage.end == selection.end), path[0])
+        path.append(selection)
+    elif not isinstance(last, t.Expr) or isinstance(last, t.Name) or isinstance(path[-2], t.Pipe):
+        return None
+    type_ = types_in(item).get((typed.start, typed.end), ty.UNKNOWN)
+    return None if ty.is_unknown(type_) or type_ is ty.NONE else (path, type_)
+
+
+def own_lines(item: Item, node: t.Node) -> str:
+    """An expression's text, fit to stand after `=` or `return`."""
+    text = bare(item, node)
+    is_enclosed = isinstance(node, t.Call | t.Paren | t.List | t.Comprehension)
+    continues = all(line.lstrip().startswith("|>") for line in text.split("\n")[1:])
+    return text if is_enclosed or continues else f"({text})"
+
+
+def names_around(item: Item) -> set[str]:
+    """All that a new name in the item could hide, or be hidden by."""
+    model = [item.parent, *members_of(item.parent)] if item.parent else [item]
+    names = {*item.file.scope.all(), *item.file.program.builtin_names()}
+    return names.union(*(words_in(one.text) for one in model))
+
+
+def extract_variable(item: Item, selection: t.Node) -> Iterator[Action]:
+    found = selected_expression(item, selection)
+    if found is None:
+        return
+    path = found[0]
+    at = max(index for index, node in enumerate(path) if isinstance(node, t.Statement))
+    statement, text = path[at], item.text
+    start = line_start(text, statement.start)
+    if text[start : statement.start].strip() or not _always_runs_once(path[at:]):
+        return
+    argument = path[-2].name if isinstance(path[-2], t.Argument) else None
+    taken = names_around(item) - {argument.id} if argument else names_around(item)
+    is_free = argument and text.count(argument.id) == 1 and not item.file.scope.items(argument.id)
+    name = free_name(argument.id if argument and is_free else "value", taken)
+    stretch, use = in_place_of(item, path[-1], name)
+    line = f"{indentation(text, statement.start)}{name} = {own_lines(item, path[-1])}\n"
+    edits = [edit_in(item, start, start, line), edit_in(item, stretch.start, stretch.end, use)]
+    yield Action("Extract a variable", EXTRACT, edits)
+
+
+def _always_runs_once(path: list[t.Node]) -> bool:
+    """Whether the last node is computed just once each time that the statement starts."""
+    for parent, child in pairwise(path):
+        match parent:
+            case t.While() | t.Branch(keyword="elif") | t.ChainedComparison():
+                return False
+            case t.Conditional() | t.Assert() if child is not parent.condition:
+                return False
+            case t.Binary(op="and" | "or") if child is parent.right:
+                return False
+            case t.Comprehension() if child is not parent.clauses[0]:
+                return False
+            case t.Clause() if child is not parent.source:
+                return False
+            case t.With() if child is not parent.contexts[0]:
+                return False
+    return True
+
+
+def extract_dim(item: Item, path: list[t.Node], selection: t.Node) -> Iterator[Action]:
+    literal = path[-1] if path else None
+    if not isinstance(literal, t.Literal) or selection.end > literal.end:
+        return
+    number = item.text[literal.start : literal.end]
+    if (literal.start, number) not in remembered(item, _sizes_written):
+        return
+    file, here = item.file, edit_in(item, literal.start, literal.end, "")
+    name = free_name("N", words_in(file.text))
+    everywhere = [
+        edit_in(other, start, start + len(text), name)
+        for other in file.items
+        if number in other.text
+        for start, text in remembered(other, _sizes_written)
+        if text == number
+    ]
+    line = f"dim {name} = {number}"
+    edits = [_declaration(item, line), here._replace(text=name)]
+    yield Action("Extract a `dim`", EXTRACT, sorted(edits))
+    if len(everywhere) > 1:
+        title = f"Extract a `dim` for all {len(everywhere)} sizes that are {number}"
+        yield Action(title, EXTRACT, sorted([edits[0], *everywhere]))
+
+
+def _declaration(item: Item, line: str) -> TextEdit:
+    """With the other `dim`s, if the file opens with some."""
+    file = item.file
+    first = next(one for one in file.items if one is item or one.keyword in ("fn", "model"))
+    dims = [one for one in file.items[: file.items.index(first)] if one.keyword == "dim"]
+    return line_after(dims[-1], line) if dims else block_before(file, first, line)
+
+
+def _sizes_written(item: Item) -> list[tuple[int, str]]:
+    """The whole numbers in shapes and in the arguments of `dim` parameters, with their offsets."""
+    roots = [node for node in nodes_of(item) if isinstance(node, t.TypeExpr)]
+    sizes: list[t.Node] = [*roots]
+    for site in calls_in(item):
+        for parameter in site.signature.parameters:
+            value = site.arguments.get(parameter.name)
+            words = [getattr(part, "word", "") for part in ty.parts(parameter.type)]
+            if parameter.variadic and isinstance(parameter.type, ty.Over):
+                sizes += [given.node for given in site.given if given.name is None]
+            elif value and "dim" in words and any(value.node is g.node for g in site.given):
+                sizes.append(value.node)
+    return sorted(
+        {
+            (node.start, item.text[node.start : node.end])
+            for size in sizes
+            for node in t.walk(size)
+            if isinstance(node, t.Literal) and type(node.value) is int
+        }
+    )

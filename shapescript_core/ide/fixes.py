@@ -1,0 +1,163 @@
+"""Quick fixes. Each is tried out first: it must remove its diagnostic and bring no new one.
+
+One mistake often hides the next, as in `F.softmax(self.fc(x), dim=1)`. A fix therefore goes on
+through those that it uncovers, as long as each has a fix that is beyond doubt.
+"""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from shapescript_core.check.program import File
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ide.changes import QUICK_FIX, Action, Shift, TextEdit, applied
+from shapescript_core.ide.trials import (
+    Problem,
+    breaks_importers,
+    brought,
+    edits_of,
+    loses_comments,
+    problem_of,
+    reported,
+)
+from shapescript_core.ide.unused import unused
+from shapescript_core.ide.wider_fixes import wider_fixes
+from shapescript_core.workspace import Workspace
+
+# How many mistakes may hide behind one another, and how many diagnostics one request is about.
+_MOST_STEPS = 24
+_MOST_PROBLEMS = 20
+_SPELLINGS = ("E0102", "E0105", "E0206")
+
+
+class _Candidate(NamedTuple):
+    problem: Problem
+    action: Action
+
+
+def quick_fixes(
+    workspace: Workspace, file: File, start: int, end: int
+) -> list[tuple[Problem, Action]]:
+    """For the diagnostics and hints that touch a stretch. A preferred fix comes first."""
+    touching = [
+        one
+        for one in (*workspace.diagnostics(file), *unused(file))
+        if one.span.start <= end and start <= one.span.end
+    ]
+    offers = [
+        (problem_of(one), list(_offered(workspace, file, one))) for one in touching[:_MOST_PROBLEMS]
+    ]
+    found = []
+    for problem, actions in offers:
+        working: dict[str, Action] = {}
+        for action in sorted(actions, key=lambda action: not action.preferred):
+            edits = _completed(workspace, file, [_Candidate(problem, action)])
+            if edits is not None:
+                working.setdefault(applied(file.text, edits), action._replace(edits=edits))
+        is_clear = sum(action.preferred for action in working.values()) == 1
+        found += [
+            (problem, a._replace(preferred=a.preferred and is_clear)) for a in working.values()
+        ]
+    return found
+
+
+def apply_preferred(workspace: Workspace, file: File) -> str:
+    """The text once no preferred fix is left. The workspace keeps the text that it had."""
+    if file.problem:
+        return file.text
+    with workspace.speculate({file.path: file.text}):
+        while edits := _most_that_work(workspace, file):
+            workspace.set_text(file.path, applied(file.text, edits))
+        return file.text
+
+
+def _offered(workspace: Workspace, file: File, diagnostic: Diagnostic) -> Iterator[Action]:
+    for fix in diagnostic.fixes:
+        edits = edits_of(fix)
+        if edits and all(edit.path == file.path for edit in edits):
+            yield Action(fix.title, QUICK_FIX, edits, fix.preferred)
+    yield from wider_fixes(workspace, file, diagnostic)
+
+
+def _preferred(
+    workspace: Workspace, file: File, diagnostics: list[Diagnostic], title: str = ""
+) -> list[_Candidate]:
+    """The one preferred fix of each, or the one with that title, which the user has chosen."""
+    found = []
+    for diagnostic in diagnostics:
+        offered = _offered(workspace, file, diagnostic)
+        actions = [one for one in offered if one.preferred or one.title == title]
+        found += [_Candidate(problem_of(diagnostic), one) for one in actions if len(actions) == 1]
+    return found
+
+
+def _apart(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Without those that touch the stretch that an earlier one edits."""
+    kept: list[_Candidate] = []
+    for candidate in sorted(candidates, key=lambda one: one.action.edits[0].start):
+        if not kept or kept[-1].action.edits[-1].end < candidate.action.edits[0].start:
+            kept.append(candidate)
+    return kept
+
+
+def _most_that_work(workspace: Workspace, file: File) -> list[TextEdit]:
+    """Tries all at once, and halves what fails, so that a long file needs few trials."""
+    candidates = _preferred(workspace, file, reported(workspace, file))
+    accepted: list[_Candidate] = []
+    edits: list[TextEdit] = []
+    pending = [candidates] if candidates else []
+    while pending:
+        some = pending.pop()
+        tried = _apart([*accepted, *some])
+        if found := _completed(workspace, file, tried, allows_warnings=True):
+            accepted, edits = tried, found
+        elif len(some) > 1:
+            pending += [some[len(some) // 2 :], some[: len(some) // 2]]
+    return edits
+
+
+def _completed(
+    workspace: Workspace, file: File, chosen: list[_Candidate], allows_warnings: bool = False
+) -> list[TextEdit] | None:
+    """The edits, with those for what they uncover. None if they do not work.
+
+    `allows_warnings` is for the warnings that an error hid.
+    """
+    original, first = file.text, _edits(chosen)
+    allows_warnings &= all(one.problem.code[0] == "E" for one in chosen)
+    title, codes = chosen[0].action.title, {one.problem.code for one in chosen}
+    # How much of the text's start and end no step has touched.
+    head = tail = len(original)
+    with workspace.speculate({file.path: original}):
+        known = [problem_of(one) for one in reported(workspace, file)]
+        waiting: Collection[Problem] = {one.problem for one in chosen}
+        for step in range(_MOST_STEPS):
+            edits = _edits(chosen)
+            if loses_comments(file.text, edits):
+                return None
+            head, tail = min(head, edits[0].start), min(tail, len(file.text) - edits[-1].end)
+            workspace.set_text(file.path, applied(file.text, edits))
+            found = reported(workspace, file)
+            new = brought(found, [one for one in known if one not in waiting], Shift(edits))
+            new = [one for one in new if not (allows_warnings and one.severity == "warning")]
+            if not new:
+                break
+            following = [one for one in new if _may_follow(one, title)]
+            candidates = _preferred(workspace, file, following, title)
+            if len(candidates) < len(new) or step == _MOST_STEPS - 1:
+                return None
+            known, waiting = [problem_of(one) for one in found], {one.problem for one in candidates}
+            chosen = _apart(candidates)
+        whole = TextEdit(file.path, head, len(original) - tail, file.text[head : -tail or None])
+    result = [whole] if step else first
+    # Putting a spelling right can only uncover what was wrong in other files already.
+    is_safe = codes <= set(_SPELLINGS) or not breaks_importers(workspace, file, result)
+    return result if is_safe else None
+
+
+def _may_follow(diagnostic: Diagnostic, title: str) -> bool:
+    """Only spellings are put right unasked, or the same mistake in another place."""
+    return diagnostic.code in _SPELLINGS or any(fix.title == title for fix in diagnostic.fixes)
+
+
+def _edits(candidates: list[_Candidate]) -> list[TextEdit]:
+    return [edit for candidate in candidates for edit in candidate.action.edits]

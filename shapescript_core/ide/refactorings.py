@@ -1,0 +1,58 @@
+"""Changes that keep what a program does. Only those that bring no new diagnostic are offered."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from shapescript_core.check.program import File, Item
+from shapescript_core.ide.changes import REWRITE, Action, edit_in
+from shapescript_core.ide.extract_function import extract_function
+from shapescript_core.ide.extract_value import extract_dim, extract_variable
+from shapescript_core.ide.lookup import item_at, nodes_at, types_in
+from shapescript_core.ide.pipelines import from_pipeline, to_pipeline
+from shapescript_core.ide.trials import is_harmless, problem_of, reported
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.printing import show
+from shapescript_core.workspace import Workspace
+
+
+def refactorings(workspace: Workspace, file: File, start: int, end: int) -> list[Action]:
+    """Where several ways have one title, the first that works is taken."""
+    selected = file.text[start:end]
+    if selected.strip():
+        start, end = end - len(selected.lstrip()), start + len(selected.rstrip())
+    item = item_at(file, start)
+    if item is None or file.program.is_library or end > item.offset + len(item.text):
+        return []
+    path, selection = nodes_at(item, start), t.Node(start - item.offset, end - item.offset)
+    candidates = list(
+        chain(
+            _annotation(item, path),
+            to_pipeline(item, path),
+            from_pipeline(item, path),
+            extract_variable(item, selection),
+            extract_function(item, selection),
+            extract_dim(item, path, selection),
+        )
+    )
+    before = [problem_of(one) for one in reported(workspace, file)] if candidates else []
+    found: dict[str, Action] = {}
+    for action in candidates:
+        if action.title not in found and is_harmless(workspace, file, action.edits, before):
+            found[action.title] = action
+    return list(found.values())
+
+
+def _annotation(item: Item, path: list[t.Node]) -> Iterator[Action]:
+    match path[-2:]:
+        case [t.Assign(annotation=None, targets=[target]), t.Name() as name] if name is target:
+            pass
+        case [t.Definition(annotation=None, keyword="param" | "state") as member, t.Name()]:
+            name, target = member.name, member.value
+        case _:
+            return
+    type_ = types_in(item).get((target.start, target.end), ty.UNKNOWN)
+    if not ty.is_unknown(type_) and type_ is not ty.NONE:
+        text = "int" if isinstance(type_, ty.Int) else show(type_)
+        edit = edit_in(item, name.end, name.end, f": {text}")
+        yield Action(f"Add the type `{text}`", REWRITE, [edit])

@@ -1,0 +1,164 @@
+"""Fixes that the checker cannot make, since it sees one item at a time, and only as a tree."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from shapescript_core.check.brackets import enclosing, is_same_stretch
+from shapescript_core.check.program import File, Item
+from shapescript_core.check.torch_names import DTYPES, PREFIXES
+from shapescript_core.diagnostics import UNUSED, Diagnostic
+from shapescript_core.ide.changes import (
+    QUICK_FIX,
+    Action,
+    TextEdit,
+    block_before,
+    edit_in,
+    free_name,
+    indentation,
+    line_after,
+    lines_removed,
+    next_line,
+)
+from shapescript_core.ide.importing import (
+    import_edit,
+    import_line,
+    import_removed,
+    importable,
+    module_name,
+)
+from shapescript_core.ide.lookup import item_at, members_of
+from shapescript_core.ide.occurrences import assigned_at, is_local, occurrences, words_in
+from shapescript_core.syntax import tree as t
+from shapescript_core.workspace import Workspace
+
+_METHOD_TO = re.compile(r"""\.to\(([\w.:"']+)\)""")
+
+
+def wider_fixes(workspace: Workspace, file: File, diagnostic: Diagnostic) -> Iterator[Action]:
+    item = item_at(file, diagnostic.span.start)
+    if item is None:
+        return
+    place = t.Node(diagnostic.span.start - item.offset, diagnostic.span.end - item.offset)
+    node = item.parsed.node
+    if diagnostic.missing_name:
+        yield from _imports(workspace, file, diagnostic.missing_name)
+    elif diagnostic.code == "E0601" and item.parent:
+        yield from _member(item, item.parent, place)
+    elif diagnostic.code == "E0105":
+        yield from _method_to(item, place)
+    elif isinstance(node, t.Import):
+        yield from _import_removal(item, node, place, diagnostic.code)
+    elif diagnostic.code == UNUSED:
+        yield from _marked_unused(item, place)
+    elif diagnostic.code in ("E0208", "W0201"):
+        name = item.text[place.start : place.end]
+        yield from _imports(workspace, file, name)
+        if name.isidentifier():
+            edit = block_before(file, item.parent or item, f"dim {name} = 2")
+            yield Action(f"Declare `dim {name}`", QUICK_FIX, [edit])
+
+
+def _imports(workspace: Workspace, file: File, name: str) -> Iterator[Action]:
+    for module in importable(workspace, file, name):
+        yield Action(
+            f"Import `{name}` from `{module}`", QUICK_FIX, [import_edit(file, module, name)]
+        )
+    for other in list(workspace.files.values()):
+        is_named = other is not file and os.path.basename(other.path) == f"{name}.ss"
+        if is_named and (path := module_name(workspace, file, other)):
+            line = f"import {path}" if path == name else f"import {path} as {name}"
+            yield Action(f"Add `{line}`", QUICK_FIX, [import_line(file, line)])
+
+
+def _import_removal(item: Item, node: t.Import, place: t.Node, code: str) -> Iterator[Action]:
+    """Of what is unused, and of PyTorch, whose names are built in."""
+    alias = next((one for one in node.aliases if one.start <= place.start < one.end), None)
+    if code == UNUSED and alias:
+        title = f"Remove the import of `{item.text[alias.start : alias.end]}`"
+        yield Action(title, QUICK_FIX, [import_removed(item, node, alias)], preferred=True)
+    elif code == "E0203" and (node.module or node.aliases[0].path)[0].id in (*PREFIXES, "numpy"):
+        edit = (
+            import_removed(item, node, alias)
+            if alias
+            else lines_removed(item, node.start, node.end)
+        )
+        yield Action("Remove this import, and use the built-ins", QUICK_FIX, [edit])
+
+
+def _method_to(item: Item, place: t.Node) -> Iterator[Action]:
+    """`.to(...)` does not parse. A dtype becomes the method that does, whose own fix follows."""
+    call = _METHOD_TO.match(item.text, place.start - 1)
+    if call is None:
+        return
+    target = call[1].removeprefix("torch.")
+    dtype = DTYPES.get(target, target)
+    if method := next((name for name in reversed(DTYPES) if DTYPES[name] == dtype), None):
+        edit = edit_in(item, *call.span(), f".{method}()")
+        yield Action(f"Write `to {dtype}`", QUICK_FIX, [edit], preferred=True)
+    elif re.search("device|cuda|cpu|mps", target):
+        edit = edit_in(item, *call.span(), "")
+        yield Action(f"Remove `{call[0]}`", QUICK_FIX, [edit], preferred=True)
+
+
+def _marked_unused(item: Item, place: t.Node) -> Iterator[Action]:
+    named = occurrences(item)
+    for own in (
+        one for one in named if one.start == place.start and one.symbol.kind != "parameter"
+    ):
+        places = [one for one in named if one.declaration == own.declaration]
+        name = free_name(f"_{own.name}", words_in(item.text))
+        edits = [edit_in(item, one.start, one.end, name) for one in places]
+        yield Action(f"Rename it to `{name}`", QUICK_FIX, edits)
+
+
+def _member(item: Item, model: Item, built: t.Node) -> Iterator[Action]:
+    """Moves a layer that a method builds, with the chain or the list that it is part of."""
+    path = enclosing(item, built)
+    if not is_same_stretch(path[-1], built):
+        return
+    node = path.pop()
+    while _is_part_of_layer(path, node):
+        node = path.pop()
+    named = occurrences(item)
+    inside = [one for one in named if node.start <= one.start < node.end and is_local(one.symbol)]
+    declared = {one.declaration for one in inside if one.start in assigned_at(item)}
+    if any(one.declaration not in declared for one in inside):
+        return
+    statement, value = path[-1], item.text[node.start : node.end]
+    if isinstance(statement, t.Assign) and isinstance(target := statement.targets[0], t.Name):
+        line = item.text[statement.start : next_line(item.text, statement.end)].rstrip()
+        name, is_only = target.id, isinstance(path[-2], t.Block) and len(path[-2].body) == 1
+        removal = lines_removed(item, statement.start, statement.end)
+        if not is_only:
+            edits = [_new_member(item, model, f"layer {line}"), removal]
+            yield Action(f"Move `{name}` to a `layer` of the model", QUICK_FIX, sorted(edits), True)
+            return
+    taken = set().union(*(words_in(one.text) for one in (model, *members_of(model))))
+    stem = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", value.partition("(")[0].rpartition(".")[2]).lower()
+    name = free_name(stem if stem.isidentifier() else "layers", taken)
+    edits = [
+        _new_member(item, model, f"layer {name} = {value}"),
+        edit_in(item, node.start, node.end, name),
+    ]
+    yield Action(f"Move it to a `layer {name}` of the model", QUICK_FIX, sorted(edits), True)
+
+
+def _is_part_of_layer(path: list[t.Node], node: t.Node) -> bool:
+    parent = path[-1]
+    call = path[-2] if isinstance(parent, t.Argument) else parent
+    is_chain = isinstance(call, t.Call) and getattr(call.callee, "id", "") == "Chain"
+    return isinstance(parent, t.List | t.Comprehension) or (
+        is_chain and (isinstance(parent, t.Argument) or isinstance(node, t.Argument))
+    )
+
+
+def _new_member(method: Item, model: Item, line: str) -> TextEdit:
+    """Below the members that stand before the first method."""
+    members = members_of(model)
+    first = next(member for member in members if member.keyword == "fn")
+    assert method.parsed.node is not None
+    line = indentation(method.text, method.parsed.node.start) + line
+    if first is members[0]:
+        return edit_in(first, 0, 0, f"{line}\n\n")
+    return line_after(members[members.index(first) - 1], line)
