@@ -21,8 +21,10 @@ class Report:
         self._workspace = workspace
         self._name = name
         severities = {file: ["error", "warning"] for file in files}
+        followed: set[File] = set()
         for file in files:
-            for imported in workspace.with_imports(file):
+            for imported in () if file in followed else workspace.with_imports(file):
+                followed.add(imported)
                 severities.setdefault(imported, ["error"])
         self.diagnostics: list[Diagnostic] = [
             diagnostic

@@ -7,7 +7,9 @@ import argparse
 import gc
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
+from io import TextIOWrapper
 
 from shapescript.cli.terminal import INTERRUPTED, USAGE, CommandError, Parser, complain
 
@@ -25,27 +27,41 @@ _CLOSED_PIPE = 141
 def main() -> int:
     """The whole process."""
     arguments = sys.argv[1:]
-    if arguments[:1] != ["run"]:
+    # A stream that was closed before the start is None.
+    sys.stdout, sys.stderr = (
+        stream or open(os.devnull, "w")  # noqa: SIM115
+        for stream in (sys.stdout, sys.stderr)
+    )
+    is_ours = arguments[:1] != ["run"]
+    if is_ours:
         # Nearly all that the compiler makes lives to the end, so looking for garbage is waste.
         gc.disable()
-        for stream in (sys.stdout, sys.stderr):
-            if reconfigure := getattr(stream, "reconfigure", None):
-                reconfigure(errors="backslashreplace")
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = dispatch(arguments)
-        if sys.stdout and not sys.stdout.closed:
+        if not sys.stdout.closed:
             sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes the streams once more as it exits.
-        for descriptor in (1, 2):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
-        return _CLOSED_PIPE
-    if not gc.isenabled():
+    except OSError as error:
+        return _give_up(error)
+    if is_ours:
         # Spares the collection that Python makes on the way out.
         gc.freeze()
     return status
+
+
+def _give_up(error: OSError) -> int:
+    """For a closed pipe, a full disk behind `>`, or a current folder that is gone."""
+    is_closed = isinstance(error, BrokenPipeError)
+    if not is_closed:
+        with suppress(OSError):
+            complain(str(error))
+    # Python flushes the streams once more as it exits.
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    return _CLOSED_PIPE if is_closed else USAGE
 
 
 def dispatch(arguments: list[str]) -> int:

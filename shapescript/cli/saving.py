@@ -16,19 +16,23 @@ def rewrite(sources: Sources, file: File, text: str) -> bool:
     """Saves `text` with the file's own BOM and line ends. False if it stays as it was."""
     if text == file.text:
         return False
-    name, before = sources.name(file.path), sources.loader.contents.get(file.path)
     try:
-        if before is None or sources.loader.read(file.path) != before:
-            raise CommandError(f"left `{name}` alone: it is not as it was when it was read")
-        save(file.path, _saved_like(before, text), name)
-    except OSError as error:
-        sources.fail(CommandError(f"cannot read `{name}`: {error.strerror}"))
-        return False
+        _save_over(sources, file.path, text)
     except CommandError as error:
         sources.fail(error)
         return False
     sources.workspace.set_text(file.path, text)
     return True
+
+
+def _save_over(sources: Sources, path: str, text: str) -> None:
+    name, before = sources.name(path), sources.loader.contents.get(path, b"")
+    data = _saved_like(before, text)
+    with suppress(OSError):
+        # It may have `data` already, through a hard link.
+        if os.path.isfile(path) and sources.loader.read(path) in (before, data):
+            return save(path, data, name)
+    raise CommandError(f"left `{name}` alone: it changed meanwhile, or is not a plain file")
 
 
 def _saved_like(before: bytes, text: str) -> bytes:

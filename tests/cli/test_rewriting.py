@@ -34,6 +34,8 @@ def test_links_stay(command, words, before):
     assert os.readlink("soft.ss") == "real.ss"
     assert real.samefile("hard.ss")
     assert real.read_text() == TIDY
+    real.write_text(before)
+    assert command(*words).status == 0
 
 
 @both

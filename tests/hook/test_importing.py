@@ -75,7 +75,7 @@ def test_the_order_of_the_path_holds(folder):
 
 def test_a_file_named_like_a_standard_module_serves_other_files_and_hides_nothing():
     write("colorsys.ss", SCALE.format(2))
-    write("user.ss", "from colorsys import scale")
+    write("user.ss", "import colorsys\n" + SCALE.format("colorsys.scale(x)"))
     sys.modules.pop("colorsys", None)
     assert factor("user") == 2
     assert hasattr(import_module("colorsys"), "rgb_to_hsv")
