@@ -4,6 +4,7 @@ A `.ss` file is one module, by whatever name or route it is reached. The compile
 when the cache has nothing current.
 """
 
+import gc
 import importlib
 import os
 import sys
@@ -12,6 +13,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, spec_from_file_location
+from threading import RLock
 from types import ModuleType
 from typing import Any
 
@@ -23,6 +25,7 @@ _SUFFIX = ".ss"
 _BY_PATH = "shapescript.at_"
 # The name that each file, by its real path, was last loaded under.
 _names: dict[str, str] = {}
+_compiling = RLock()
 
 
 def install() -> None:
@@ -118,15 +121,22 @@ def _compiled(path: str) -> cache.Compiled:
 
 @contextmanager
 def room_to_compile() -> Iterator[None]:
-    """The compiler needs a high limit on recursion. The user's program keeps its own."""
+    """The compiler serves one thread, recurs deeply and makes little garbage.
+
+    The user's program gets its own settings back.
+    """
     from shapescript_core import limits
 
-    before = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(before, limits.PYTHON_FRAMES))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(before)
+    with _compiling:
+        depth, collects = sys.getrecursionlimit(), gc.isenabled()
+        sys.setrecursionlimit(max(depth, limits.PYTHON_FRAMES))
+        gc.disable()
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(depth)
+            if collects:
+                gc.enable()
 
 
 def _loaded(path: str, digests: dict[str, bytes]) -> ModuleType | None:

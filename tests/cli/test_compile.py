@@ -10,6 +10,8 @@ import torch
 from tests.support.commands import write
 
 SCALE = "## Scales it.\nfn scale(x: [n]) -> [n]:\n    return x * {}\n"
+# Of `project` at 1: `near` gives 5, which `middle` multiplies by 2 * 5 and by 3.
+PRODUCT = 150
 
 
 def listing():
@@ -77,20 +79,20 @@ def test_imported_files_are_compiled_beside_their_sources(command, project, fold
     assert command("compile", "jobs/top.ss").status == 0
     assert listing() == ["jobs/near.py", "jobs/top.py", "zoo/base.py", "zoo/middle.py"]
     sys.path.append(str(folder))
-    assert factor("jobs", "top") == 30
+    assert factor("jobs", "top") == PRODUCT
 
 
 @pytest.mark.parametrize(("output", "name"), [("out/", "top"), ("out/renamed.py", "renamed")])
 def test_an_output_elsewhere_has_all_that_it_imports_with_it(command, project, output, name):
     assert command("compile", "jobs/top.ss", "-o", output).status == 0
     assert all(path.startswith("out/") for path in listing())
-    assert factor("out", name) == 30
+    assert factor("out", name) == PRODUCT
 
 
 def test_an_output_in_a_package_imports_through_the_package(command, project):
     write("src/app/__init__.py", "")
     assert command("compile", "jobs/top.ss", "-o", "src/app").status == 0
-    assert factor("src", "app.top") == 30
+    assert factor("src", "app.top") == PRODUCT
 
 
 def test_two_files_are_not_written_to_one_place(command, project):
