@@ -98,4 +98,6 @@ def reference_at(file: File, offset: int) -> Reference | None:
 def type_at(file: File, span: Span) -> ty.Type | None:
     """The type of the expression that is exactly `span`, if there is one."""
     item = item_at(file, span.start)
-    return item and types_in(item).get((span.start - item.offset, span.end - item.offset))
+    if item is None:
+        return None
+    return types_in(item).get((span.start - item.offset, span.end - item.offset))

@@ -1,0 +1,159 @@
+"""Keeps the client's diagnostics current: an edited file's at once, and the others' in idle time.
+
+A client that pulls does so for its open documents. Closed files' diagnostics are always pushed.
+"""
+
+from collections.abc import Iterator
+
+from lsprotocol import types as lsp
+
+from shapescript_core.check.imports import imported_by
+from shapescript_core.check.program import File
+from shapescript_core.diagnostics import UNUSED, Diagnostic
+from shapescript_core.ide.unused import unused
+from shapescript_core.source import Anchor, Span
+from shapescript_core.workspace import analyses
+from shapescript_lsp.client import Client
+from shapescript_lsp.connection import Connection, Json, log
+from shapescript_lsp.project import Project, fault
+
+_SEVERITIES = {
+    "error": lsp.DiagnosticSeverity.Error,
+    "warning": lsp.DiagnosticSeverity.Warning,
+    "hint": lsp.DiagnosticSeverity.Hint,
+}
+
+
+class Reporter:
+    """`stale` has the files to look at again, in order. `has_affected_others` says that an open
+    document may show something else now, because another file has changed.
+    """
+
+    def __init__(self, connection: Connection, client: Client) -> None:
+        self._connection = connection
+        self._client = client
+        self.project = Project(client.encoding, self._note_change)
+        self.is_pulled = client.has("textDocument.diagnostic")
+        self.stale: dict[str, None] = {}
+        self.has_affected_others = False
+        self._changed: set[str | None] = set()
+        self._imports: dict[str, set[str]] = {}
+        self._importers: dict[str, set[str]] = {}
+        # What the client shows, for each file where that is anything: its URI and diagnostics.
+        self._pushed: dict[str, tuple[str, list[Json]]] = {}
+
+    def _note_change(self, path: str | None) -> None:
+        self._changed.add(path)
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._changed or self.stale)
+
+    def report_edit(self, path: str) -> None:
+        """For a document that has just been opened or edited."""
+        self._note_imports(path)
+        if self.is_pulled:
+            self._push(path, [])
+        elif self.project.is_reported(path):
+            self._push(path, self.current(path), is_awaited=True)
+
+    def work(self) -> Iterator[None]:
+        """In steps of one item. Any message that changes a file makes the iterator void."""
+        self._spread_changes()
+        while self.stale:
+            open_ones = (path for path in self.project.buffers if path in self.stale)
+            path = next(open_ones, None) or next(iter(self.stale))
+            file = self.project.file(path) if self.project.is_reported(path) else None
+            for item in file.items if file else ():
+                if item.body.value is None:
+                    analyses(item)
+                    yield
+            del self.stale[path]
+            self._note_imports(path)
+            is_pushed = not (self.is_pulled and path in self.project.buffers)
+            self._push(path, self.current(path) if is_pushed else [])
+            yield
+
+    def _spread_changes(self) -> None:
+        """An open document that was edited is reported already, but what imports it is not."""
+        project, changed = self.project, self._changed
+        self._changed = set()
+        paths = [path for path in changed if path is not None]
+        affected = {*project.buffers, *project.listed} if None in changed else set()
+        pending = list(paths)
+        for path in pending:
+            new = self._importers.get(path, set()) - affected
+            affected |= new
+            pending += new
+        self.has_affected_others |= not affected.isdisjoint(project.buffers)
+        closed = [path for path in paths if path not in project.buffers]
+        self.stale |= dict.fromkeys(sorted([*closed, *affected]))
+
+    def _note_imports(self, path: str) -> None:
+        """Also for the files on the way that are not reported themselves, such as ignored ones."""
+        pending = [path]
+        for one in pending:
+            file = self.project.workspace.files.get(one)
+            imports = {other.path for other in imported_by(file)} if file else set()
+            for gone in self._imports.pop(one, set()) - imports:
+                self._importers[gone].discard(one)
+            self._imports[one] = imports
+            for other in imports:
+                self._importers.setdefault(other, set()).add(one)
+                if other not in pending and not self.project.is_reported(other):
+                    pending.append(other)
+
+    def _push(self, path: str, diagnostics: list[Json], is_awaited: bool = False) -> None:
+        uri = self.project.uri(path)
+        shown_at, shown = self._pushed.pop(path, (uri, []))
+        if shown_at != uri:
+            self._publish({"uri": shown_at, "diagnostics": []})
+            shown = []
+        if diagnostics:
+            self._pushed[path] = uri, diagnostics
+        if is_awaited or diagnostics != shown:
+            buffer = self.project.buffers.get(path)
+            version = {"version": buffer.version} if buffer else {}
+            self._publish({"uri": uri, **version, "diagnostics": diagnostics})
+
+    def _publish(self, params: Json) -> None:
+        self._connection.notify(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
+
+    def current(self, path: str) -> list[Json]:
+        """Hints only fade text, so a closed file has none."""
+        file = self.project.file(path) if self.project.is_reported(path) else None
+        if file is None:
+            return []
+        return [self._converted(one) for one in self._found(file, path in self.project.buffers)]
+
+    def _found(self, file: File, with_hints: bool) -> list[Diagnostic]:
+        try:
+            found = self.project.workspace.diagnostics(file)
+            return found + unused(file) if with_hints else [d for d in found if d.code != UNUSED]
+        except Exception:
+            log.exception("Could not check %s", file.path)
+            return [fault(Span(Anchor(file.path), 0, 0))]
+
+    def _converted(self, diagnostic: Diagnostic) -> Json:
+        project, span = self.project, diagnostic.span
+        lines = [diagnostic.message, diagnostic.label]
+        lines += [f"note: {note}" for note in diagnostic.notes]
+        lines += [f"help: {advice}" for advice in diagnostic.helps]
+        converted: Json = {
+            "range": project.positions(span.path).range(span.start, span.end),
+            "severity": _SEVERITIES[diagnostic.severity],
+            "code": diagnostic.code,
+            "source": "shapescript",
+            "message": "\n".join(filter(None, lines)),
+        }
+        if diagnostic.code == UNUSED:
+            converted["tags"] = [lsp.DiagnosticTag.Unnecessary]
+        if diagnostic.related:
+            converted["relatedInformation"] = [
+                {
+                    "location": project.location(one.span.path, one.span.start, one.span.end),
+                    "message": one.text,
+                }
+                for one in diagnostic.related
+            ]
+        return converted

@@ -1,0 +1,142 @@
+"""Rename, code actions and formatting: the requests whose answers are edits."""
+
+import operator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import takewhile
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
+
+from shapescript_core.ide.changes import Action, TextEdit
+from shapescript_core.ide.fixes import quick_fixes
+from shapescript_core.ide.moves import mend_imports
+from shapescript_core.ide.refactorings import refactorings
+from shapescript_core.ide.rename import CannotRename, prepare_rename, rename
+from shapescript_core.syntax.format import format_source
+from shapescript_lsp.client import lookup
+from shapescript_lsp.connection import Json
+from shapescript_lsp.session import Document, Session, answers, handles
+
+
+def text_edit(session: Session, edit: TextEdit) -> Json:
+    buffer = session.project.buffers.get(edit.path)
+    return {
+        "range": session.project.positions(edit.path).range(edit.start, edit.end),
+        "newText": edit.text.replace("\n", buffer.line_end) if buffer else edit.text,
+    }
+
+
+def _workspace_edit(session: Session, edits: Iterable[TextEdit]) -> Json:
+    """With versions if the client takes them, so that it refuses edits to an older text."""
+    project = session.project
+    by_path: dict[str, list[Json]] = {}
+    for edit in edits:
+        by_path.setdefault(edit.path, []).append(text_edit(session, edit))
+    if not session.client.has("workspace.workspaceEdit.documentChanges"):
+        return {"changes": {project.uri(path): some for path, some in by_path.items()}}
+    versions = {path: buffer.version for path, buffer in project.buffers.items()}
+    return {
+        "documentChanges": [
+            {
+                "textDocument": {"uri": project.uri(path), "version": versions.get(path)},
+                "edits": some,
+            }
+            for path, some in by_path.items()
+        ]
+    }
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except CannotRename as refusal:
+        raise JsonRpcException(str(refusal), lsp.LSPErrorCodes.RequestFailed) from None
+
+
+def _catch_up(session: Session) -> None:
+    """Edits to a closed file must fit its text as it is now, even if no watcher has spoken."""
+    for _ in session.project.follow_disk():
+        pass
+
+
+@answers(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
+def answer_prepare_rename(session: Session, document: Document, params: Json) -> Json:
+    with _refusing():
+        place = prepare_rename(document.file, document.positions.offset(params["position"]))
+    return document.positions.range(*place)
+
+
+@answers(lsp.TEXT_DOCUMENT_RENAME)
+def answer_rename(session: Session, document: Document, params: Json) -> Json:
+    offset = document.positions.offset(params["position"])
+    _catch_up(session)
+    with _refusing():
+        edits = rename(session.workspace, document.file, offset, params["newName"])
+    return _workspace_edit(session, edits)
+
+
+@handles(lsp.WORKSPACE_WILL_RENAME_FILES)
+def answer_will_rename(session: Session, params: Json) -> Json | None:
+    path = session.project.path
+    _catch_up(session)
+    moves = {path(one["oldUri"]): path(one["newUri"]) for one in params["files"]}
+    edits = mend_imports(session.workspace, moves)
+    return _workspace_edit(session, edits) if edits else None
+
+
+@answers(lsp.TEXT_DOCUMENT_CODE_ACTION)
+def answer_actions(session: Session, document: Document, params: Json) -> list[Json]:
+    workspace, file = session.workspace, document.file
+    if not session.project.is_reported(file.path):
+        return []
+    start, end = document.positions.offsets(params["range"])
+    only = lookup(params, "context.only")
+
+    def is_wanted(kind: str) -> bool:
+        return not only or any(f"{kind}.".startswith(f"{one}.") or not one for one in only)
+
+    actions = []
+    for problem, fix in quick_fixes(workspace, file, start, end) if is_wanted("quickfix") else ():
+        place = session.project.positions(file.path).range(problem.start, problem.end)
+        shown = lookup(params, "context.diagnostics") or ()
+        mended = [one for one in shown if one.get("code") == problem.code and one["range"] == place]
+        actions.append(_action(session, fix) | {"diagnostics": mended})
+    if is_wanted("refactor.extract") or is_wanted("refactor.rewrite"):
+        found = refactorings(workspace, file, start, end)
+        actions += [_action(session, one) for one in found if is_wanted(one.kind)]
+    return actions
+
+
+def _action(session: Session, action: Action) -> Json:
+    edit = _workspace_edit(session, action.edits)
+    return {
+        "title": action.title,
+        "kind": action.kind,
+        "isPreferred": action.preferred,
+        "edit": edit,
+    }
+
+
+@answers(lsp.TEXT_DOCUMENT_FORMATTING)
+def answer_formatting(session: Session, document: Document, params: Json) -> list[Json]:
+    """A file with syntax errors is left as it is."""
+    file = document.file
+    formatted = None if file.problem else format_source(file.text)
+    if formatted is None or formatted == file.text:
+        return []
+    return [text_edit(session, _difference(file.path, file.text, formatted))]
+
+
+def _difference(path: str, old: str, new: str) -> TextEdit:
+    """Of whole lines, so that an editor keeps its marks and its cursor on those around them."""
+    before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    first = _in_common(before, after)
+    kept = _in_common(before[first:][::-1], after[first:][::-1])
+    start, end = (len("".join(before[:line])) for line in (first, len(before) - kept))
+    return TextEdit(path, start, end, "".join(after[first : len(after) - kept]))
+
+
+def _in_common(a: list[str], b: list[str]) -> int:
+    return sum(takewhile(bool, map(operator.eq, a, b)))

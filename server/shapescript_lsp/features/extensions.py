@@ -1,0 +1,77 @@
+"""Code lenses, and the requests that ShapeScript adds to the protocol."""
+
+import os
+
+from lsprotocol import types as lsp
+from shapescript_core.summary import summarise
+
+from shapescript_core.diagnostics.codes import explain
+from shapescript_core.ide.lenses import code_lenses, instance_of
+from shapescript_lsp.connection import Json
+from shapescript_lsp.session import Document, Session, answers, handles
+
+_UNREADABLE = "The file cannot be read."
+
+
+@answers(lsp.TEXT_DOCUMENT_CODE_LENS)
+def answer_lenses(session: Session, document: Document, params: Json) -> list[Json]:
+    return [
+        {
+            "range": document.positions.range(lens.start, lens.end),
+            "command": {
+                "title": lens.title,
+                "command": "shapescript.showSummary" if lens.call else "shapescript.runFile",
+                "arguments": [document.uri, lens.call] if lens.call else [document.uri],
+            },
+        }
+        for lens in (
+            code_lenses(document.file) if session.project.is_reported(document.file.path) else ()
+        )
+    ]
+
+
+@handles("shapescript/generatedCode")
+def answer_generated_code(session: Session, params: Json) -> Json:
+    # Only this request needs the emitter, so the server starts without it.
+    from shapescript_core.emit import Options, emit_module
+
+    document = session.document(params["uri"])
+    reason = _first_error(session, document) if document else _UNREADABLE
+    if reason or document is None:
+        return {"code": None, "reason": reason}
+    return {"code": emit_module(document.file, Options()).source, "reason": None}
+
+
+def _first_error(session: Session, document: Document) -> str | None:
+    for file in session.workspace.with_imports(document.file):
+        for found in session.workspace.diagnostics(file):
+            if found.severity == "error":
+                line = session.project.positions(file.path).position(found.span.start)["line"] + 1
+                name = "" if file is document.file else f" of {os.path.basename(file.path)}"
+                return f"Line {line}{name} has an error: {found.message}"
+    return None
+
+
+@handles("shapescript/explain")
+def answer_explain(session: Session, params: Json) -> Json | None:
+    text = explain(params["code"])
+    return {"markdown": text} if text else None
+
+
+@handles("shapescript/models")
+def answer_models(session: Session, params: Json) -> list[Json]:
+    document = session.document(params["uri"])
+    models = [item for item in document.file.items if item.keyword == "model"] if document else []
+    return [
+        {"name": model.name, "call": instance.call}
+        for model in models
+        if (instance := instance_of(model))
+    ]
+
+
+@handles("shapescript/summary")
+def answer_summary(session: Session, params: Json) -> Json:
+    document = session.document(params["uri"])
+    if document is None:
+        return {"text": None, "reason": _UNREADABLE}
+    return {"text": summarise(session.workspace, document.file, params["call"]), "reason": None}

@@ -1,0 +1,96 @@
+"""Semantic tokens. Each item's are encoded once, so a whole file's only need joining."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lsprotocol import types as lsp
+
+from shapescript_core.check.program import Item
+from shapescript_core.ide.lookup import items_between
+from shapescript_core.ide.semantic_tokens import semantic_tokens
+from shapescript_core.workspace import analyses
+from shapescript_lsp.connection import Encoded, Json
+from shapescript_lsp.positions import Positions, units
+from shapescript_lsp.session import Document, Session, answers
+
+_TYPES = {
+    "dim": "enumMember",
+    **dict.fromkeys(("axis", "group"), "typeParameter"),
+    "kind": "interface",
+    "type": "type",
+    "model": "class",
+    "function": "function",
+    "method": "method",
+    "parameter": "parameter",
+    **dict.fromkeys(("variable", "const"), "variable"),
+    **dict.fromkeys(("param", "state", "layer"), "property"),
+    "module": "namespace",
+}
+LEGEND = {
+    "tokenTypes": list(dict.fromkeys(_TYPES.values())),
+    "tokenModifiers": ["declaration", "readonly", "defaultLibrary"],
+}
+_NUMBERS = {sort: LEGEND["tokenTypes"].index(name) for sort, name in _TYPES.items()}
+
+
+class _Run(NamedTuple):
+    """An item's tokens as JSON, without the first number, which depends on the items above.
+
+    The lines are counted from the item's first, and `height` is the next item's first.
+    """
+
+    numbers: str
+    first_line: int
+    last_line: int
+    height: int
+
+
+@answers(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL)
+def answer_full(session: Session, document: Document, params: Json) -> Encoded:
+    return _encoded(document.file.items, document.positions)
+
+
+@answers(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE)
+def answer_range(session: Session, document: Document, params: Json) -> Encoded:
+    """Of whole items, which the protocol allows."""
+    items = items_between(document.file, *document.positions.offsets(params["range"]))
+    return _encoded(items, document.positions)
+
+
+def _encoded(items: list[Item], positions: Positions) -> Encoded:
+    parts = []
+    gap = positions.position(items[0].offset)["line"] if items else 0
+    for item in items:
+        memo, margin = (
+            (item.body.value or analyses(item)[1]).memo,
+            0 if item.offset else positions.margin,
+        )
+        if (run := memo.get((_Run, margin))) is None:
+            run = memo[_Run, margin] = _run(item, positions.encoding, margin)
+        numbers, first_line, last_line, height = run
+        if numbers:
+            parts.append(f"{gap + first_line},{numbers}")
+            gap = -last_line
+        gap += height
+    return Encoded(f'{{"data":[{",".join(parts)}]}}')
+
+
+def _run(item: Item, encoding: str, margin: int) -> _Run:
+    numbers: list[int] = []
+    line = column = 0
+    for position, length, sort, modifiers in _placed(item, encoding, margin):
+        down = position["line"] - line
+        numbers += (down, position["character"] - (0 if down else column), length, sort, modifiers)
+        line, column = position["line"], position["character"]
+    first_line = numbers[0] if numbers else 0
+    return _Run(",".join(map(str, numbers[1:])), first_line, line, item.text.count("\n"))
+
+
+def _placed(item: Item, encoding: str, margin: int) -> Iterator[tuple[Json, int, int, int]]:
+    positions = Positions(item.text, encoding, margin)
+    for token in semantic_tokens(item):
+        modifiers = (
+            token.is_declaration + 2 * (token.sort in ("dim", "const")) + 4 * token.is_builtin
+        )
+        length = units(item.text[token.start : token.end], encoding)
+        yield positions.position(token.start), length, _NUMBERS[token.sort], modifiers

@@ -1,0 +1,103 @@
+"""Completion and signature help."""
+
+import json
+from functools import lru_cache
+
+from lsprotocol import types as lsp
+from lsprotocol.types import CompletionItemKind as Kind
+
+from shapescript_core.ide.completion import Completion, completions
+from shapescript_core.ide.signature_help import Overload, signature_help
+from shapescript_lsp.client import Client, lookup, markup
+from shapescript_lsp.connection import Encoded, Json
+from shapescript_lsp.features.changing import text_edit
+from shapescript_lsp.positions import units
+from shapescript_lsp.session import Document, Session, answers
+
+_KINDS = {
+    "dim": Kind.EnumMember,
+    "const": Kind.Constant,
+    "function": Kind.Function,
+    "method": Kind.Method,
+    "model": Kind.Class,
+    "module": Kind.Module,
+    **dict.fromkeys(("param", "state", "layer"), Kind.Field),
+    **dict.fromkeys(("axis", "group"), Kind.TypeParameter),
+    "keyword": Kind.Keyword,
+    "argument": Kind.Property,
+    "kind": Kind.Interface,
+    "type": Kind.Unit,
+    "value": Kind.Value,
+    "snippet": Kind.Snippet,
+}
+_ITEM = "textDocument.completion.completionItem"
+_SIGNATURE = "textDocument.signatureHelp.signatureInformation"
+
+
+@answers(lsp.TEXT_DOCUMENT_COMPLETION)
+def answer_completion(session: Session, document: Document, params: Json) -> Encoded:
+    """The list is incomplete, since another letter may bring names from other files."""
+    client, offset = session.client, document.positions.offset(params["position"])
+    trigger = lookup(params, "context.triggerCharacter") or ""
+    items = []
+    for one in completions(session.workspace, document.file, offset, trigger):
+        if one.edit is None:
+            items.append(_encoded(one, client))
+        else:
+            edits = {"additionalTextEdits": [text_edit(session, one.edit)]}
+            items.append(json.dumps(_item(one, client) | edits))
+    return Encoded(f'{{"isIncomplete":{json.dumps(bool(items))},"items":[{",".join(items)}]}}')
+
+
+@lru_cache(maxsize=4096)
+def _encoded(completion: Completion, client: Client) -> str:
+    return json.dumps(_item(completion, client))
+
+
+def _item(completion: Completion, client: Client) -> Json:
+    kind = _KINDS.get(completion.kind, Kind.Variable)
+    known = client.capability("textDocument.completion.completionItemKind.valueSet")
+    item: Json = {
+        "label": completion.label,
+        "kind": kind if kind in (known or range(Kind.Reference + 1)) else Kind.Variable,
+        "sortText": f"{completion.rank}{completion.label.lower()}",
+    }
+    if completion.detail:
+        item["detail"] = completion.detail
+        if client.has(f"{_ITEM}.labelDetailsSupport"):
+            item["labelDetails"] = {"description": completion.detail}
+    if completion.doc:
+        is_markdown = client.shows_markdown(f"{_ITEM}.documentationFormat")
+        item["documentation"] = markup(is_markdown, [completion.doc])
+    if completion.snippet and client.has(f"{_ITEM}.snippetSupport"):
+        item |= {"insertText": completion.snippet, "insertTextFormat": lsp.InsertTextFormat.Snippet}
+    return item
+
+
+@answers(lsp.TEXT_DOCUMENT_SIGNATURE_HELP)
+def answer_signature_help(session: Session, document: Document, params: Json) -> Json | None:
+    found = signature_help(document.file, document.positions.offset(params["position"]))
+    if found is None:
+        return None
+    signatures = [_signature(overload, session.client) for overload in found.overloads]
+    active = signatures[found.active]["activeParameter"]
+    return {"signatures": signatures, "activeSignature": found.active, "activeParameter": active}
+
+
+def _signature(overload: Overload, client: Client) -> Json:
+    label = overload.label
+    has_offsets = client.has(f"{_SIGNATURE}.parameterInformation.labelOffsetSupport")
+    parameters = [
+        [units(label[:at], "utf-16") for at in (start, end)] if has_offsets else label[start:end]
+        for start, end in overload.parameters
+    ]
+    signature: Json = {
+        "label": label,
+        "parameters": [{"label": one} for one in parameters],
+        # One past the last marks none.
+        "activeParameter": len(parameters) if overload.active is None else overload.active,
+    }
+    if overload.doc:
+        is_markdown = client.shows_markdown(f"{_SIGNATURE}.documentationFormat")
+        signature["documentation"] = markup(is_markdown, [overload.doc])
+    return signature

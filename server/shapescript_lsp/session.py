@@ -1,0 +1,132 @@
+"""One client's state, and the work that is done while no message waits."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+from lsprotocol import types as lsp
+
+from shapescript_core.check.program import File
+from shapescript_lsp.client import Client, lookup
+from shapescript_lsp.connection import Connection, Json, log
+from shapescript_lsp.diagnostics import Reporter
+from shapescript_lsp.positions import Positions
+from shapescript_lsp.progress import Progress
+
+# What a client is asked to fetch again when a file changes under an open one, and its capability.
+_REFRESHES = {
+    lsp.WORKSPACE_DIAGNOSTIC_REFRESH: "diagnostics",
+    lsp.WORKSPACE_INLAY_HINT_REFRESH: "inlayHint",
+    lsp.WORKSPACE_SEMANTIC_TOKENS_REFRESH: "semanticTokens",
+    lsp.WORKSPACE_CODE_LENS_REFRESH: "codeLens",
+}
+
+
+class Document(NamedTuple):
+    uri: str
+    file: File
+    positions: Positions
+
+
+class Session:
+    """`edited` has the documents whose diagnostics the client is waiting for."""
+
+    def __init__(self, connection: Connection, initialization: Json) -> None:
+        self.connection = connection
+        self.client = Client(initialization)
+        self.reporter = Reporter(connection, self.client)
+        self.project = self.reporter.project
+        self.workspace = self.project.workspace
+        self.edited: dict[str, None] = {}
+        self._progress = Progress(connection, self.client)
+        self._listing: Iterator[None] | None = None
+        self._following: Iterator[None] | None = None
+        self._checking: Iterator[None] | None = None
+
+    def document(self, uri: str) -> Document | None:
+        file = self.project.file(self.project.path(uri))
+        return Document(uri, file, self.project.positions(file.path)) if file else None
+
+    def report_edits(self) -> None:
+        """Leaves a document for later if a newer version of it is already waiting."""
+        newer = self.connection.upcoming(lsp.TEXT_DOCUMENT_DID_CHANGE)
+        uris = [lookup(params, "textDocument.uri") for params in newer]
+        for path in [path for path in self.edited if self.project.uri(path) not in uris]:
+            del self.edited[path]
+            self.reporter.report_edit(path)
+
+    def refresh(self, method: str) -> None:
+        if self.client.has(f"workspace.{_REFRESHES[method]}.refreshSupport"):
+            self.connection.send_request(method)
+
+    @property
+    def is_listing(self) -> bool:
+        return self._listing is not None
+
+    def list_folders(self) -> None:
+        self._listing = self.project.list_folders()
+
+    def follow_disk(self) -> None:
+        self._following = self.project.follow_disk()
+
+    def interrupt(self) -> None:
+        """A message may change the items that a check was going through."""
+        self._checking = None
+
+    def step(self) -> bool:
+        """Does a little of the work that is left, and says whether there was any."""
+        if self._following:
+            self._following, self._checking = _advanced(self._following), None
+        elif self._listing:
+            self._listing, self._checking = _advanced(self._listing), None
+        elif self._checking or self.reporter.has_work:
+            self._checking = _advanced(self._checking or self.reporter.work())
+            self._progress.update(len(self.reporter.stale))
+        elif self.reporter.has_affected_others:
+            self.reporter.has_affected_others = False
+            for method in _REFRESHES:
+                self.refresh(method)
+        else:
+            return False
+        return True
+
+
+def _advanced(steps: Iterator[None]) -> Iterator[None] | None:
+    """None once it has ended."""
+    try:
+        next(steps)
+    except StopIteration:
+        return None
+    except Exception:
+        log.exception("Work in the background failed")
+        return None
+    return steps
+
+
+Handler = Callable[[Session, Json], Any]
+DocumentHandler = Callable[[Session, Document, Json], Any]
+H = TypeVar("H", bound=Handler)
+D = TypeVar("D", bound=DocumentHandler)
+
+HANDLERS: dict[str, Handler] = {}
+
+
+def handles(method: str) -> Callable[[H], H]:
+    def register(handler: H) -> H:
+        HANDLERS[method] = handler
+        return handler
+
+    return register
+
+
+def answers(method: str) -> Callable[[D], D]:
+    """For a request about a `textDocument`. The answer is null if there is no such document."""
+
+    def register(handler: D) -> D:
+        def handle(session: Session, params: Json) -> Any:
+            document = session.document(params["textDocument"]["uri"])
+            return document and handler(session, document, params)
+
+        HANDLERS[method] = handle
+        return handler
+
+    return register

@@ -1,0 +1,76 @@
+"""What may be typed at the cursor. The tokens before it give the place, and the checker the rest."""
+
+import re
+
+from shapescript_core.check.program import File, Item
+from shapescript_core.ide.completion import declarations, expressions
+from shapescript_core.ide.completion.offers import Completion, Offers
+from shapescript_core.ide.lookup import item_at
+from shapescript_core.ide.speculation import Statement, speculate, statement_at
+from shapescript_core.syntax.lexer import comment_spans
+from shapescript_core.workspace import Workspace
+
+__all__ = ["Completion", "completions"]
+
+_WORD = re.compile(r"\w*")
+# After these, a space is a reason to show the list unasked.
+_INVITING = ("|>", "to", "as", "over", "import", "from", "devices")
+_NAMING = ("fn", "model", "dim", "const", "param", "state", "layer")
+
+
+def completions(
+    workspace: Workspace, file: File, offset: int, trigger: str = ""
+) -> list[Completion]:
+    """Those that match the word so far. `trigger` is the character, if any, that asked for them."""
+    item = item_at(file, offset)
+    if item is None:
+        return []
+    text, at = item.text, offset - item.offset
+    line = text[text.rfind("\n", 0, at) + 1 : at]
+    start, end = at - _word_length(line[::-1], 0), at + _word_length(text, at)
+    if text[start:at][:1].isdigit() or not _invites(line, trigger):
+        return []
+    if "#" in line and any(low < at <= high for low, high in comment_spans(text)):
+        return []
+    offers = Offers(text[start:at])
+    _offer(offers, workspace, item, statement_at(item, start, end), start, end)
+    return list(offers.found.values())
+
+
+def _word_length(text: str, start: int) -> int:
+    word = _WORD.match(text, start)
+    return len(word[0]) if word else 0
+
+
+def _invites(line: str, trigger: str) -> bool:
+    if trigger == "=":
+        return bool(re.search(r"\bover=$", line))
+    return trigger != " " or line.split()[-1:] in ([word] for word in _INVITING)
+
+
+def _offer(
+    offers: Offers, workspace: Workspace, item: Item, statement: Statement, start: int, end: int
+) -> None:
+    before = statement.before
+    words = [token.text for token in before]
+    last = before[-1] if before else None
+    if last and (last.end > start or (last.type == "NUMBER" and last.end == start)):
+        return
+    if not before and declarations.offer_items(offers, item, start):
+        return
+    if words[:1] == ["devices"] and item.keyword == "devices":
+        declarations.offer_devices(offers, words)
+    elif words[:1] in (["import"], ["from"]):
+        declarations.offer_imports(offers, workspace, item.file, words)
+    elif words == ["extern"]:
+        offers.add_words(("fn", "model"), "keyword")
+    elif not _is_new_name(words):
+        # The checker would take the placeholder after `..` for a new group.
+        mark = last.start if last and last.type == "GROUP" else start
+        found = speculate(item, statement, mark, end)
+        expressions.offer(offers, workspace, item, statement, found)
+
+
+def _is_new_name(words: list[str]) -> bool:
+    declaring = words[1:] if words[:1] == ["extern"] else words
+    return words[-1:] in (["?"], ["for"]) or (len(declaring) == 1 and declaring[0] in _NAMING)

@@ -1,0 +1,249 @@
+"""Completion in expressions and types, from what the checker saw at the placeholder."""
+
+from collections.abc import Callable, Iterator
+
+from shapescript_core.check.analysis import PLACEHOLDER, CallSite, Cursor, Given, Symbol
+from shapescript_core.check.imports import declared, resolve
+from shapescript_core.check.members import find_member, member_names
+from shapescript_core.check.program import Item
+from shapescript_core.ide import describing
+from shapescript_core.ide.completion.declarations import offer_auto_imports, offer_members_of
+from shapescript_core.ide.completion.offers import (
+    Completion,
+    Offers,
+    Rank,
+    for_declaration,
+    for_symbol,
+)
+from shapescript_core.ide.completion.stages import StageRanker
+from shapescript_core.ide.speculation import Speculation, Statement
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, show_shape
+from shapescript_core.types.kinds import MEANINGS
+from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution
+from shapescript_core.workspace import Workspace
+
+_STATEMENTS = ("return", "if", "elif", "else", "for", "while", "with", "assert", "dim")
+_JUMPS = ("break", "continue", "pass")
+_CONSTANTS = ("True", "False", "None", "not")
+_AFTER_VALUE = ("to", "as", "if", "else", "for", "in", "is", "and", "or")
+_ENDS_VALUE = ("NAME", "NUMBER", "STRING", "CONSTANT", "RPAR", "RSQB")
+_TAKE_OVER = ("Logit", "Prob", "LogProb")
+
+# A symbol's place in the list, given the place that its scope has. None leaves it out.
+Ranker = Callable[[Symbol, ty.Type, int], int | None]
+
+
+def offer(
+    offers: Offers,
+    workspace: Workspace,
+    item: Item,
+    statement: Statement,
+    found: Speculation | None,
+) -> None:
+    words = [token.text for token in statement.before]
+    is_header = item.keyword in ("fn", "model") and words[:1] in (["fn"], ["model"], ["extern"])
+    cursor = found.cursor if found and not found.is_rough else None
+    if cursor and cursor.role == "word":
+        _offer_words(offers, workspace, item, cursor, words)
+    elif cursor and cursor.role == "over":
+        _offer_over(offers, cursor, words)
+    elif cursor and cursor.role == "member":
+        _offer_members(offers, workspace, cursor.subject)
+    elif found and cursor and cursor.role == "size" and _is_in_shape(statement):
+        is_group = words[-1] == ".."
+        _offer_scope(offers, item, found, _rank_group if is_group else _rank_size, builtins=False)
+        offer_auto_imports(offers, workspace, item.file, () if is_group else ("dim",))
+    elif cursor and cursor.role == "stage":
+        _offer_scope(offers, item, found, StageRanker(item, cursor.subject).rank)
+        offer_auto_imports(offers, workspace, item.file, ("fn",))
+    elif not cursor and words and statement.before[-1].type in _ENDS_VALUE:
+        offers.add_words(() if is_header else _AFTER_VALUE, "keyword")
+    elif (cursor or not is_header) and words[-1:] != ["."]:
+        _offer_values(offers, workspace, item, found, words)
+    if is_header and not statement.brackets and statement.before[-1].type in _ENDS_VALUE:
+        offers.add_words([] if "where" in words else ["where"], "keyword")
+
+
+def _is_in_shape(statement: Statement) -> bool:
+    """Or in `Index[...]`. A bracket that follows a value indexes it."""
+    opening = next((one for one in reversed(statement.brackets) if one.text == "["), None)
+    index = statement.before.index(opening) if opening else 0
+    if not index:
+        return False
+    previous = statement.before[index - 1]
+    return (
+        previous.text == "Index"
+        or previous.type not in (*_ENDS_VALUE, "_COMMA", "_EQUAL")
+        or (any(token.text in ("->", "fn") for token in statement.before))
+    )
+
+
+def _offer_values(
+    offers: Offers, workspace: Workspace, item: Item, found: Speculation | None, words: list[str]
+) -> None:
+    if found and found.cursor.call:
+        _offer_arguments(offers, found.cursor.call)
+    wants_size = found is not None and found.cursor.role == "size"
+    _offer_scope(offers, item, found, _rank_sizes_first if wants_size else _rank_value)
+    offers.add_words(_CONSTANTS if words else (*_STATEMENTS, *_JUMPS), "keyword")
+    if item.keyword == "fn" and item.parent:
+        offers.add(Completion("training", "variable", Rank.MEMBER, "bool", "The model's mode."))
+    offer_auto_imports(offers, workspace, item.file, ("fn", "model", "dim", "const"))
+
+
+def _offer_scope(
+    offers: Offers, item: Item, found: Speculation | None, rank: Ranker, builtins: bool = True
+) -> None:
+    for name, symbol, type_ in _locals(found) if found else ():
+        if name != PLACEHOLDER and (place := rank(symbol, type_, Rank.LOCAL)) is not None:
+            offers.add(for_symbol(name, symbol, place, type_))
+    for name, outer, usual in _outer(offers, item, builtins):
+        if outer and (place := rank(outer, outer.type, usual)) is not None:
+            offers.found[name] = for_declaration(name, outer, place)
+
+
+def _locals(found: Speculation) -> Iterator[tuple[str, Symbol, ty.Type]]:
+    for name, variable in found.cursor.variables.items():
+        yield name, variable.symbol, variable.type
+    # A header's analysis also has the axes of the parameters after the cursor.
+    for name, symbol in (found.analysis.axes | found.cursor.axes).items():
+        yield name, symbol, symbol.type
+
+
+def _outer(offers: Offers, item: Item, builtins: bool) -> Iterator[tuple[str, Symbol | None, int]]:
+    file, model = item.file, item.parent
+    if model and model.members:
+        members = model.members.all()
+        for name in offers.wanted(members):
+            is_visible = item.keyword == "fn" or members[name].keyword != "fn"
+            if is_visible and (item.keyword == "fn" or members[name] is not item):
+                yield name, declared(members[name]), Rank.MEMBER
+        constructor = describing.as_routine(declared(model).type)
+        parameters = constructor.overloads[0].parameters if constructor else []
+        symbols = {parameter.name: parameter.symbol for parameter in parameters}
+        for name in offers.wanted(symbols):
+            yield name, symbols[name], Rank.MEMBER
+    for name in offers.wanted(file.scope.all()):
+        yield name, resolve(file, name), Rank.FILE
+    for name in offers.wanted(file.program.builtin_names()) if builtins else ():
+        yield name, file.program.builtin(name), Rank.BUILTIN
+
+
+def _rank_value(symbol: Symbol, type_: ty.Type, usual: int) -> int | None:
+    return None if symbol.kind == "group" else Rank.FILE if symbol.kind == "axis" else usual
+
+
+def _rank_size(symbol: Symbol, type_: ty.Type, usual: int) -> int | None:
+    is_sizes = isinstance(type_, ty.List) and type_.sizes is not None
+    is_size = isinstance(type_, ty.Int) or is_sizes or symbol.kind in ("axis", "dim")
+    return usual if is_size else Rank.UNFITTING if symbol.kind == "module" else None
+
+
+def _rank_sizes_first(symbol: Symbol, type_: ty.Type, usual: int) -> int | None:
+    is_size = _rank_size(symbol, type_, usual) == usual
+    return Rank.FITTING if is_size else _rank_value(symbol, type_, usual)
+
+
+def _rank_group(symbol: Symbol, type_: ty.Type, usual: int) -> int | None:
+    return usual if symbol.kind == "group" else None
+
+
+def _rank_model(symbol: Symbol, type_: ty.Type, usual: int) -> int | None:
+    return usual if symbol.kind in ("model", "module") else None
+
+
+def _offer_arguments(offers: Offers, site: CallSite) -> None:
+    """The keywords that the call lacks, or the strings that the keyword at the cursor takes."""
+    here = _argument_at_cursor(site)
+    if here is None or site.signature.symbol is None:
+        return
+    if here.name is not None:
+        choices = (site.signature.traits or {}).get(here.name)
+        texts = [f'"{one}"' for one in choices] if isinstance(choices, tuple) else []
+        offers.add_words(texts, "value", Rank.FITTING)
+        return
+    given = [one.name for one in site.given if one is not here]
+    positional, is_first = given.count(None), True
+    for parameter in site.signature.parameters:
+        if parameter.variadic:
+            positional = 0
+        elif positional:
+            positional -= 1
+        elif parameter.name not in given:
+            is_due = is_first and isinstance(parameter.type, ty.Over)
+            rank = Rank.FITTING if is_due or any(given) else Rank.KEYWORD_ARGUMENT
+            offers.add(Completion(f"{parameter.name}=", "argument", rank, show(parameter.type)))
+            is_first = False
+
+
+def _argument_at_cursor(site: CallSite) -> Given | None:
+    marked = (g for g in site.given if isinstance(g.node, t.Name) and g.node.id == PLACEHOLDER)
+    return next(marked, None)
+
+
+def _offer_over(offers: Offers, cursor: Cursor, words: list[str]) -> None:
+    """An argument that stands in the place of an axis may be the start of a keyword too."""
+    site = cursor.call
+    here = _argument_at_cursor(site) if site else None
+    if site and here and here.name is None:
+        _offer_arguments(offers, site)
+        if any(one.name for one in site.given):
+            return
+    _offer_axes(offers, cursor.subject, allows_all=words[-2:] == ["over", "="])
+
+
+def _offer_axes(offers: Offers, operand: ty.Type | None, allows_all: bool) -> None:
+    tensors = [part for part in ty.parts(operand or ty.NONE) if isinstance(part, ty.Tensor)]
+    for tensor in tensors[:1]:
+        own = tensor.kind.over if tensor.kind else None
+        for at, entry in enumerate(tensor.shape):
+            if isinstance(entry, Axis) and entry.size.constant is not None:
+                continue
+            is_dim = isinstance(entry, Axis) and entry.name and entry.name.definition
+            kind = "dim" if is_dim else "axis" if isinstance(entry, Axis) else "group"
+            rank = Rank.FITTING if at == own else Rank.LOCAL
+            detail = f"of {show_shape(tensor.shape)}"
+            offers.add(Completion(str(entry).removeprefix(".."), kind, rank, detail))
+    if tensors and allows_all:
+        offers.add(Completion("all", "keyword", Rank.KEYWORD, "every axis"))
+
+
+def _offer_members(offers: Offers, workspace: Workspace, owner: ty.Type | None) -> None:
+    if isinstance(owner, ty.Namespace):
+        offer_members_of(offers, workspace, owner)
+    for name in offers.wanted(member_names(owner)) if isinstance(owner, ty.Model) else ():
+        assert isinstance(owner, ty.Model)
+        if symbol := find_member(owner, name):
+            type_ = symbol.type
+            if isinstance(type_, ty.Routine):
+                type_ = ty.Routine(type_.overloads, owner.arguments)
+            else:
+                type_ = Substitution(owner.arguments)(type_)
+            offers.add(for_symbol(name, symbol, Rank.MEMBER, type_))
+
+
+def _offer_words(
+    offers: Offers, workspace: Workspace, item: Item, cursor: Cursor, words: list[str]
+) -> None:
+    """A type's first word, or a dtype or a kind after a shape, `to` or `as`."""
+    if not isinstance(cursor.subject, ty.Tensor):
+        for word, meaning in describing.TYPE_MEANINGS.items():
+            offers.add(Completion(word, "type", Rank.LOCAL, doc=meaning))
+        offers.add_words(("None", "fn", "axis"), "keyword")
+        _offer_scope(offers, item, None, _rank_model)
+        offer_auto_imports(offers, workspace, item.file, ("model",))
+        return
+    if words[-1] in _TAKE_OVER:
+        offers.add_words(["over"], "keyword", Rank.FITTING)
+    if words[-1] not in ("]", "to", "as", *describing.DTYPE_MEANINGS):
+        return
+    stage = next((word for word in reversed(words) if word in ("to", "as", ":", "->")), "")
+    for word, meaning in MEANINGS.items() if stage != "to" else ():
+        snippet = {"Index": "Index[$0]", "LogProb": "LogProb over $0"}.get(word, "")
+        offers.add(Completion(word, "kind", Rank.FITTING, doc=meaning, snippet=snippet))
+    if words[-1] in ("]", "to"):
+        for word, meaning in describing.DTYPE_MEANINGS.items():
+            offers.add(Completion(word, "type", Rank.LOCAL, doc=meaning))

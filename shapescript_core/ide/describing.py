@@ -1,0 +1,149 @@
+"""Symbols and types in the words that hovers, completion and signature help share."""
+
+from typing import NamedTuple
+
+from shapescript_core.check.analysis import MEMBER_KINDS, Symbol
+from shapescript_core.check.members import find_member
+from shapescript_core.sizes import Var
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.kinds import MEANINGS
+from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution
+
+_HOVER_WIDTH = 80
+
+DTYPE_MEANINGS = {
+    "float": "Floats in the call's working precision: that of its tensors or weights.",
+    "f16": "16-bit floats: `torch.float16`.",
+    "bf16": "16-bit floats with the range of `f32`: `torch.bfloat16`.",
+    "f32": "32-bit floats: `torch.float32`.",
+    "f64": "64-bit floats: `torch.float64`.",
+    "u8": "Whole numbers from 0 to 255: `torch.uint8`.",
+    "i32": "32-bit whole numbers: `torch.int32`.",
+    "i64": "64-bit whole numbers: `torch.int64`.",
+    "complex": "Complex numbers, in the call's working precision.",
+}
+TYPE_MEANINGS = {
+    "int": "A whole number.",
+    "float": "A number.",
+    "bool": "`True` or `False`.",
+    "str": "Text.",
+    "dim": "A size, which the signature's shapes may use.",
+    "dims": "A list of sizes.",
+    "List": "`List[T, n]` holds `n` values of one type. It cannot be changed.",
+    "Stream": "`Stream[T]` gives values one at a time, to a `for`.",
+    "Optimizer": "What `minimize` takes: weights, and the rule that moves them.",
+    "Schedule": "A learning rate that changes with the step.",
+}
+WORD_MEANINGS = TYPE_MEANINGS | DTYPE_MEANINGS | MEANINGS
+
+
+class Heading(NamedTuple):
+    """A signature in parts: `name(parameters)result where conditions`."""
+
+    name: str
+    parameters: list[str]
+    result: str
+    conditions: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(self.parameters)}){self.result}"
+
+
+def heading(signature: ty.Signature, name: str, bound: ty.Bindings | None = None) -> Heading:
+    """`bound` has the sizes of a method's model."""
+    types = [signature.result, *(parameter.type for parameter in signature.parameters)]
+    streams = [part for type_ in types for part in ty.parts(type_) if isinstance(part, ty.Stream)]
+    decided = [*signature.fresh, *(var for stream in streams for var in stream.fresh)]
+    marked: ty.Bindings = {var: Axis(var.size, text=f"?{var.name}") for var in decided}
+    seen = Substitution(marked | (bound or {}))
+    is_model = signature.symbol is not None and signature.symbol.kind == "model"
+    return Heading(
+        name,
+        [_parameter(signature, one, seen(one.type)) for one in signature.parameters],
+        "" if is_model or signature.result is ty.NONE else f" -> {show(seen(signature.result))}",
+        [str(one.substitute(seen.sizes) if bound else one) for one in signature.where],
+    )
+
+
+def _parameter(signature: ty.Signature, parameter: ty.Parameter, type_: ty.Type) -> str:
+    if signature.symbol is None:
+        return show(type_)
+    if parameter.variadic:
+        return f"*{parameter.name}: {'dim' if isinstance(type_, ty.Over) else show(type_)}"
+    text = f"{parameter.name}: {show(type_)}"
+    if parameter.default is None:
+        return text
+    written = parameter.default.node
+    return f"{text} = {' '.join(signature.symbol.item.text[written.start : written.end].split())}"
+
+
+def declaration(signature: ty.Signature, name: str, bound: ty.Bindings | None = None) -> str:
+    """With its keyword and its `where`, on as many lines as a hover needs."""
+    keyword = "model" if signature.symbol and signature.symbol.kind == "model" else "fn"
+    parts = heading(signature, f"{keyword} {name}", bound)
+    text = str(parts)
+    if len(text) > _HOVER_WIDTH:
+        lines = "".join(f"    {parameter},\n" for parameter in parts.parameters)
+        text = f"{parts.name}(\n{lines}){parts.result}"
+    if not parts.conditions:
+        return text
+    where = f"where {', '.join(parts.conditions)}"
+    fits = len(text.rpartition("\n")[2]) + len(where) < _HOVER_WIDTH
+    return f"{text} {where}" if fits else f"{text}\n    {where}"
+
+
+def as_routine(callee: ty.Type) -> ty.Routine | None:
+    """What calling a value of this type runs."""
+    if isinstance(callee, ty.Signature):
+        return ty.Routine([callee])
+    if isinstance(callee, ty.Model):
+        forward = find_member(callee, "forward")
+        if forward and isinstance(forward.type, ty.Routine):
+            return ty.Routine(forward.type.overloads, callee.arguments)
+    return callee if isinstance(callee, ty.Routine) else None
+
+
+def doc_of(symbol: Symbol | None) -> str:
+    """A model's parameters and axes belong to its item, but its doc comment is not about them."""
+    if symbol is None or symbol.item is None or symbol.kind in ("parameter", "axis", "group"):
+        return ""
+    return symbol.item.doc
+
+
+def value_of(type_: ty.Type) -> str:
+    """The number, bool or string that a value is known to be, or nothing."""
+    if isinstance(type_, ty.Int) and type_.axis:
+        constant = type_.axis.size.expanded.constant
+        return "" if constant is None else str(constant)
+    if isinstance(type_, ty.Float | ty.Bool) and type_.value is not None:
+        return str(type_.value)
+    return ""
+
+
+def detail(symbol: Symbol, type_: ty.Type | None = None) -> str:
+    """One line, to stand after the symbol's name in a list."""
+    type_ = type_ or symbol.type
+    if isinstance(type_, ty.Routine):
+        return str(heading(type_.overloads[0], "", type_.bound))
+    if symbol.kind in ("dim", "const") and (value := value_of(type_)):
+        return f"= {value}"
+    if symbol.kind in ("dim", "axis", "group", "module"):
+        return symbol.kind
+    return "" if type_ is ty.UNKNOWN else show(type_)
+
+
+def typed_name(symbol: Symbol, type_: ty.Type) -> str:
+    keyword = f"{symbol.kind} " if symbol.kind in (*MEMBER_KINDS, "const") else ""
+    return f"{keyword}{symbol.name}: {show(type_)}"
+
+
+def known_sizes(names: list[ty.Generic]) -> str:
+    """The values of those `names` that have one, as in "`C` = 3, `D` = 4"."""
+    values = {var.name: var.size.expanded.constant for var in names if isinstance(var, Var)}
+    return ", ".join(f"`{name}` = {value}" for name, value in values.items() if value is not None)
+
+
+def counted(parameters: int) -> str:
+    return f"{parameters:,} parameter{'s' * (parameters != 1)}"

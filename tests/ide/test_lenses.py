@@ -1,0 +1,34 @@
+from shapescript_core.ide.lenses import code_lenses
+from tests.support.cursors import fixture
+
+PROGRAM = """
+from other import Cell
+dim D = 100
+model Fixed(Out: dim = 3):
+    layer fc = Linear(4, Out)
+model Wide(D: dim):
+    layer cells = [Cell(D) for _ in range(2)]
+model Open(K: dim):
+    layer fc = Linear(K, 1)
+fn main():
+    pass
+model Half(
+"""
+CELL = "model Cell(K: dim):\n    param w: [K K] = zeros(K, K)\n"
+
+
+def test_models_show_their_parameters_and_main_runs():
+    file = fixture(PROGRAM, other=CELL).file
+    assert [(file.text[a:b], title, call) for a, b, title, call in code_lenses(file)] == [
+        ("Fixed", f"{4 * 3 + 3} parameters", "Fixed()"),
+        ("Wide", "20,000 parameters as Wide(D)", "Wide(D)"),
+        ("Open", "Summary", "Open(K)"),
+        ("main", "Run", ""),
+    ]
+
+
+def test_a_count_follows_an_edit_to_a_model_in_another_file():
+    found = fixture(PROGRAM, other=CELL)
+    code_lenses(found.file)
+    found.workspace.set_text("/project/other.ss", f"{CELL}    param v: [K] = zeros(K)\n")
+    assert code_lenses(found.file)[1].title.startswith("20,200 ")

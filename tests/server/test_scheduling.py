@@ -1,0 +1,164 @@
+"""The order of the server's work: versions, cancellation, loading, faults, and its own life."""
+
+import subprocess
+from importlib.metadata import version
+
+from shapescript_core import store
+from shapescript_lsp.features import reading
+from tests.support.server import PROGRAM, Stepper, write
+
+URI = "file:///nowhere/a.ss"
+AT = {"textDocument": {"uri": URI}, "position": {"line": 0, "character": 4}}
+CANCELLED, MODIFIED = -32800, -32801
+
+
+def loading(folder, capabilities=None):
+    for number in range(30):
+        write(folder / f"f{number}.ss", f"dim D{number} = 1\ndim Wrong = nothing\n")
+    stepper = Stepper(capabilities=capabilities or {})
+    event = {"added": [{"uri": folder.as_uri()}], "removed": []}
+    stepper.send("workspace/didChangeWorkspaceFolders", event=event)
+    stepper.turns(3)
+    return stepper
+
+
+def versions(stepper):
+    return [one["params"]["version"] for one in stepper.sent("textDocument/publishDiagnostics")]
+
+
+def test_each_keystroke_is_published_in_the_turn_that_takes_it():
+    stepper = Stepper()
+    stepper.open(URI, "dim A = 1\n")
+    stepper.turns(1)
+    stepper.edit(URI, 2, {"text": "dim A = 12\n"})
+    stepper.turns(1)
+    assert versions(stepper) == [1, 2]
+
+
+def test_a_version_that_is_already_old_is_never_published():
+    stepper = Stepper()
+    stepper.open(URI, "dim A = \n")
+    stepper.edit(URI, 2, {"text": "dim A = n\n"})
+    hover = stepper.request("textDocument/hover", **AT)
+    stepper.edit(URI, 3, {"text": "dim B = 1\n"})
+    assert stepper.codes(URI) == [] and versions(stepper) == [3]
+    assert "dim A" in stepper.response(hover)["result"]["contents"]["value"]
+
+
+def test_a_cancelled_request_is_not_run(monkeypatch):
+    monkeypatch.delattr(reading, "hover")
+    stepper = Stepper()
+    stepper.open(URI, "dim A = 1\n")
+    number = stepper.request("textDocument/hover", **AT)
+    stepper.send("$/cancelRequest", id=number)
+    stepper.turns()
+    assert stepper.response(number)["error"]["code"] == CANCELLED
+
+
+def test_while_loading_it_answers_what_it_can_and_the_rest_once_it_can(tmp_path):
+    stepper = loading(tmp_path)
+    search = stepper.request("workspace/symbol", query="D")
+    stepper.open(URI, "dim A = 1\n")
+    hover = stepper.request("textDocument/hover", **AT)
+    stepper.turns(3)
+    assert stepper.response(hover)["result"] and not stepper.response(search)
+    assert list(stepper.shown) == [URI]
+    stepper.turns()
+    assert len(stepper.response(search)["result"]) == 30 and len(stepper.shown) == 31
+
+
+def test_a_waiting_request_ends_when_it_is_cancelled_or_its_text_changes(tmp_path):
+    stepper = loading(tmp_path)
+    stepper.open(URI, "dim A = 1\n")
+    search = stepper.request("workspace/symbol", query="")
+    rename = stepper.request("textDocument/rename", **AT, newName="B")
+    stepper.turns(3)
+    stepper.send("$/cancelRequest", id=search)
+    stepper.edit(URI, 2, {"text": "\ndim A = 1\n"})
+    stepper.turns()
+    assert [stepper.response(n)["error"]["code"] for n in (search, rename)] == [CANCELLED, MODIFIED]
+
+
+def test_loading_reports_its_progress(tmp_path):
+    stepper = loading(tmp_path, {"window": {"workDoneProgress": True}})
+    while not stepper.sent("window/workDoneProgress/create"):
+        assert stepper.server.turn()
+        stepper.turns(0)
+    (request,) = stepper.sent("window/workDoneProgress/create")
+    assert not stepper.sent("$/progress")
+    stepper.answer(request)
+    stepper.turns()
+    assert {one["params"]["token"] for one in stepper.sent("$/progress")} == {
+        request["params"]["token"]
+    }
+    begin, *reports, end = (one["params"]["value"] for one in stepper.sent("$/progress"))
+    assert (begin["kind"], end["kind"], reports[-1]["message"]) == (
+        "begin",
+        "end",
+        "29 of 30 files",
+    )
+
+
+def test_a_fault_in_one_request_costs_only_that(monkeypatch, caplog):
+    stepper = Stepper()
+    stepper.open(URI, "dim A = 1\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(reading, "hover", lambda *_: 1 / 0)
+        number = stepper.request("textDocument/hover", **AT)
+        stepper.turns()
+    assert "error" in stepper.response(number) and "ZeroDivisionError" in caplog.text
+    assert stepper.ask("textDocument/hover", **AT)
+
+
+def test_a_fault_in_one_item_costs_only_that(monkeypatch, caplog):
+    check = store.check_body
+    monkeypatch.setattr(
+        store, "check_body", lambda item: 1 / 0 if "13" in item.text else check(item)
+    )
+    stepper = Stepper()
+    stepper.open(URI, "dim A = 13\ndim B = nothing\n")
+    assert stepper.codes(URI) == ["internal", "E0201"] and "ZeroDivisionError" in caplog.text
+    stepper.edit(URI, 2, {"text": "dim A = 1\ndim B = nothing\n"})
+    assert stepper.codes(URI) == ["E0201"]
+
+
+def test_mistaken_messages_are_refused_or_ignored():
+    stepper = Stepper()
+    numbers = [
+        stepper.request("no/such"),
+        stepper.request("textDocument/hover"),
+        stepper.request("initialize"),
+    ]
+    stepper.edit("file:///never/opened.ss", 2, {"text": ""})
+    stepper.send("$/cancelRequest")
+    stepper.server.protocol.handle_message([])
+    stepper.turns()
+    assert [stepper.response(n)["error"]["code"] for n in numbers] == [-32601, -32603, -32600]
+    assert stepper.ask("textDocument/hover", **AT) is None
+
+
+def frames(*bodies):
+    return b"".join(b"Content-Length: %d\r\n\r\n%b" % (len(body), body) for body in bodies)
+
+
+def test_it_outlives_broken_input_and_writes_nothing_but_protocol():
+    sent = frames(
+        b"{not json",
+        b'{"jsonrpc":"2.0","id":1,"method":"shutdown"}',
+        b'{"jsonrpc":"2.0","id":2,"method":"initialize","params":{"capabilities":{}}}',
+        b'{"jsonrpc":"2.0","id":3,"method":"shutdown"}',
+        b'{"jsonrpc":"2.0","id":4,"method":"workspace/symbol","params":{"query":""}}',
+        b'{"jsonrpc":"2.0","method":"exit"}',
+    )
+    done = subprocess.run([PROGRAM, "--stdio"], input=sent, capture_output=True, timeout=60)
+    first, *answers = done.stdout.split(b"Content-Length: ")
+    assert (done.returncode, first, len(answers)) == (0, b"", 4)
+    assert b"-32002" in answers[0] and b'"result": null' in answers[2] and b"-32600" in answers[3]
+
+
+def test_it_ends_with_its_input_and_explains_its_options():
+    assert subprocess.run([PROGRAM], input=b"", timeout=60).returncode == 1
+    shown = subprocess.run([PROGRAM, "--version"], capture_output=True, text=True)
+    assert shown.stdout == f"shapescript-lsp {version('shapescript')}\n"
+    refused = subprocess.run([PROGRAM, "--tcp"], capture_output=True, text=True)
+    assert (refused.returncode, refused.stdout) == (2, "") and "usage" in refused.stderr
