@@ -6,6 +6,7 @@ BRACKET_DEPTH = 60
 BLOCK_DEPTH = 16
 EXPRESSION_DEPTH = 250
 BRANCHES = 200
+PIPELINE_STAGES = 2_000
 # How often the loops of one function may be rechecked while their variables settle.
 LOOP_PASSES = 500
 TENSOR_RANK = 64

@@ -49,9 +49,8 @@ def layer(value: Any) -> Any:
 class Chain(nn.Sequential):
     def __init__(self, *stages: Any) -> None:
         # Slicing a `Sequential` passes it a dictionary.
-        nn.Sequential.__init__(
-            self, *[one if isinstance(one, dict) else layer(one) for one in stages]
-        )
+        modules: list[Any] = [one if isinstance(one, dict) else layer(one) for one in stages]
+        nn.Sequential.__init__(self, *modules)
 
     @checks_once
     def forward(self, x: Any, *, _checked: bool = False) -> Any:

@@ -156,7 +156,9 @@ class Reader:
     def _container(self, node: t.ContainerType) -> ty.Type:
         self.cx.analysis.words.append(node.name)
         if node.name.id == "List":
-            return ty.List(self._type(node.element), node.length and self.axis(node.length))
+            return ty.List(
+                self._type(node.element), self.axis(node.length) if node.length else None
+            )
         if node.length:
             raise self.cx.refusal("E0308", "a `Stream` has no length", node.length)
         outer = self.decides, self.fresh
@@ -209,7 +211,7 @@ class Reader:
                 is_list = isinstance(declared, ty.List) and not declared.spread
                 bindings[generic] = self._sizes(written) if is_list else self.axis(written)
             elif parameter.default and isinstance(parameter.default.type, ty.Int):
-                bindings[generic] = parameter.default.type.axis
+                bindings[generic] = ty.axis_of(parameter.default.type)
             elif parameter.default and parameter.default.type.sizes:
                 bindings[generic] = parameter.default.type.sizes
             else:

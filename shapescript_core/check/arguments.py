@@ -14,7 +14,7 @@ Assigned = dict[str, list[Given]]
 
 
 def as_given(arguments: list[t.Argument]) -> list[Given]:
-    return [Given(a.name and a.name.id, a.value, keyword=a.name) for a in arguments]
+    return [Given(a.name.id if a.name else None, a.value, keyword=a.name) for a in arguments]
 
 
 def assign_arguments(

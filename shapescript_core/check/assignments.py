@@ -194,7 +194,10 @@ def _unpack(
         part = cx.temporary("part")
         written = value.elements[index] if value.elements else None
         one = Value(
-            element, part, written.node if written else value.node, written and written.call
+            element,
+            part,
+            written.node if written else value.node,
+            written.call if written else None,
         )
         place, statements = without_copy(part, assign(cx, target, one, at))
         places.append(place)

@@ -9,7 +9,7 @@ from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.conversions import received
 from shapescript_core.check.fitting import convert
 from shapescript_core.check.imports import devices_of
-from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.invocation import Invocation, instances
 from shapescript_core.check.members import find_member, may_be_none, member_value
 from shapescript_core.check.rules import RULES
 from shapescript_core.check.weights import built, placed
@@ -50,7 +50,7 @@ def _read_the_rest(cx: Context, given: list[Given]) -> None:
             first = len(diagnostics)
             argument.value = cx.infer(argument.node)
             diagnostics[first:] = [
-                d for d in diagnostics[first:] if d.code == "E0201" and not names_axes
+                d for d in diagnostics[first:] if d.code in ("E0201", "E0206") and not names_axes
             ]
 
 
@@ -86,11 +86,13 @@ def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
 
 def _assume_built(cx: Context, model: ty.Model) -> None:
     """An instance has met its model's `where`."""
-    stated = [one for one in model.constructor.where if not one.each and one.op != "=="]
-    if stated and model.constructor.traits is not None:
-        sizes = Substitution(model.arguments).sizes
-        facts = [one.substitute(sizes) for one in stated if one.variables <= model.arguments.keys()]
-        cx.facts = cx.facts.assuming(one for one in facts if not cx.facts.proves(one))
+    if model.constructor.traits is None:
+        return
+    substitute = Substitution(model.arguments)
+    for stated in model.constructor.where:
+        if stated.op != "==" and stated.variables <= model.arguments.keys():
+            facts = instances(stated, substitute) or ()
+            cx.facts = cx.facts.assuming(one for one in facts if not cx.facts.proves(one))
 
 
 def _overloaded(
@@ -105,8 +107,7 @@ def _overloaded(
             invocation.read_arguments()
         except Refusal as refusal:
             if refusal.diagnostic is None or refusal.diagnostic.code != "E0301":
-                if refusal.diagnostic is None or "no parameter" not in refusal.diagnostic.message:
-                    raise
+                raise
             continue
         saved = cx.checkpoint(), cx.facts, list(cx.guards), len(cx.layout)
         progress = 0

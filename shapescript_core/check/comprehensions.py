@@ -32,8 +32,8 @@ def comprehension(cx: Context, node: t.Comprehension, expected: ty.Type | None) 
                 cx.learn(conditions.outcomes(test)[True])
             lengths.append(source[0].length if source and not clause.conditions else None)
         element = element_of(cx, node.element, expected)
-    for name in own:
-        cx.locals.pop(name, None)
+    for text in own:
+        cx.locals.pop(text, None)
     cx.locals |= hidden
     known(element)
     cx.escapes(element.type)

@@ -185,7 +185,15 @@ def _wrong_kind(cx: Context, value: Value, wanted: ty.Tensor, target: Target) ->
         site = value.call
         if want.name == "LogProb" and site and site.name == "softmax" and site.callee:
             diagnostic.fix("Use `log_softmax`", (cx.span(site.callee), "log_softmax"))
-        mends.add_stage(cx, diagnostic, value.node, claim)
+        is_scores = have is None or have.name == "Logit"
+        if is_scores and want.name in _SOURCES:
+            function = "log_softmax" if want.name == "LogProb" else "softmax"
+            stage = (
+                "sigmoid" if want.over is None else f"{function}(over={wanted.shape[want.over]})"
+            )
+            mends.add_stage(cx, diagnostic, value.node, f"|> {stage}")
+        if not (have and {have.name, want.name} == {"Prob", "LogProb"}):
+            mends.add_stage(cx, diagnostic, value.node, claim)
     if target.is_result:
         mends.offer_result_type(cx, diagnostic, show(value.type))
     return Refusal(diagnostic)

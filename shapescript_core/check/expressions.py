@@ -90,14 +90,18 @@ def _callee(cx: Checker, call: t.Call) -> Value:
 
 
 def _pipeline(cx: Checker, node: t.Pipeline, expected: Expected) -> Value:
+    if len(node.stages) > limits.PIPELINE_STAGES:
+        message = f"a pipeline has at most {limits.PIPELINE_STAGES:,} stages"
+        raise cx.refusal("E0104", message, node.stages[limits.PIPELINE_STAGES], "use a loop")
     outer, cx.wants_size = cx.wants_size, False
     value = cx.infer(node.head)
+    line_end = cx.item.text.find("\n", node.start, node.end)
     for stage in node.stages:
         first, piped = len(cx.analysis.diagnostics), value
         whole = t.Node(node.start, stage.end)
         value = cx.attempt(lambda *_: _stage(cx, piped, stage, whole), stage, expected)  # noqa: B023
         value.node = whole
-        if "\n" in cx.item.text[node.start : stage.start]:
+        if 0 <= line_end < stage.start:
             _point_at_stage(cx, first, piped, stage)
     cx.wants_size = outer
     return value

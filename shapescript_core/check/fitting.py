@@ -134,7 +134,7 @@ def require_form(cx: Context, value: Value, declared: ty.Type, target: Target) -
         diagnostic.help("give the data a type first, as in `x: [n D] = read_npy(path)`")
     elif isinstance(actual, ty.Tensor) and not actual.shape and is_number(ty.present(declared)):
         diagnostic.help("`item` reads a `[]` as a number")
-        diagnostic.fix("Wrap it in `item`", (cx.span(value.node), f"item({cx.text(value.node)})"))
+        mends.add_stage(cx, diagnostic, value.node, "|> item")
     elif isinstance(actual, ty.Float) and isinstance(declared, ty.Int):
         diagnostic.help("`//` divides whole numbers, and `round`, `floor` and `ceil` make them")
     elif isinstance(actual, ty.Routine) and not ty.is_callable(declared):
@@ -157,7 +157,7 @@ def as_sizes(cx: Context, value: Value, declared: ty.Type) -> Value:
         if actual.sizes:
             return value
         base = Var("sizes", cx.span(value.node), nominal=False)
-        sizes = SizeList(base, ZERO, actual.length and actual.length.size)
+        sizes = SizeList(base, ZERO, actual.length.size if actual.length else None)
         actual = ty.dims_of(SizeList.of(()) if actual.element is ty.NEVER else sizes)
         if actual.sizes is sizes:
             code = ir.Checked(code, actual, [base], ir.Const("this list of sizes"), "result")

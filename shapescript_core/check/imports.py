@@ -69,7 +69,7 @@ def _find(importer: File, path: Sequence[t.Name]) -> ty.Namespace | None:
     if parts == [LIBRARY]:
         return ty.Namespace(LIBRARY)
     file = importer.program.module(importer, parts)
-    return file and ty.Namespace(".".join(parts), file)
+    return ty.Namespace(".".join(parts), file) if file else None
 
 
 def _namespace(file: File, name: str, items: Sequence[Item]) -> ty.Namespace | None:

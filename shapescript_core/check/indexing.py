@@ -156,10 +156,9 @@ def _of_list(cx: Context, value: Value, list_: ty.List, node: t.Subscript) -> Va
     if isinstance(index, t.Slice):
         cut = _cut(cx, index, list_.length, parts)
         sizes = (
-            sizes
-            and not cut.is_stepped
-            and SizeList(sizes.base, sizes.start + cut.start, cut.length.size)
-            or None
+            SizeList(sizes.base, sizes.start + cut.start, cut.length.size)
+            if sizes and not cut.is_stepped
+            else None
         )
         return Value(
             ty.List(list_.element, cut.length, sizes),

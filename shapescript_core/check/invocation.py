@@ -18,6 +18,7 @@ from shapescript_core.sizes import ZERO, Condition, SizeList, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group, has_group, show_shape
+from shapescript_core.types.kinds import moved
 from shapescript_core.types.printing import show
 from shapescript_core.types.solver import Clash, Solver
 from shapescript_core.types.substitute import Substitution, renamed
@@ -101,7 +102,7 @@ class Invocation:
                 operand = operand_of(self.signature, parameter.type)
                 first = self.assigned.get(operand.name, site.given)[0] if operand else site.given[0]
                 given.value = Value(ty.UNKNOWN, ir.NOTHING, given.node)
-                given.value = read_over(cx, given, first.value and first.value.type)
+                given.value = read_over(cx, given, first.value.type if first.value else None)
         known(*(given.value for given in site.given if given.value))
         refuse_missing(cx, site, self.assigned)
 
@@ -194,9 +195,9 @@ class Invocation:
         return Substitution(solver.bindings | fresh)
 
     def _bind_sizes(self, solver: Solver, parameter: ty.Parameter, sizes: Value) -> None:
-        assert isinstance(parameter.type, ty.Over) and isinstance(
-            group := parameter.type.entries[0], Group
-        )
+        assert isinstance(parameter.type, ty.Over)
+        group = parameter.type.entries[0]
+        assert isinstance(group, Group)
         values = sizes.elements or []
         for value in values:
             self.cx.require(
@@ -281,18 +282,17 @@ class Invocation:
                     self._require(condition, stated)
 
     def _instances(self, stated: Condition, substitute: Substitution) -> list[Condition]:
-        if stated.each is None:
-            return [stated.substitute(substitute.sizes)]
+        conditions = instances(stated, substitute)
+        if conditions is not None:
+            return conditions
+        assert stated.each is not None
         sizes = substitute.sizes.get(stated.each, SizeList(stated.each))
         assert isinstance(sizes, SizeList)
-        items = (
-            sizes.items if sizes.items is not None else (sizes.at(Var("i", nominal=False).size),)
+        any_one = stated.substitute(
+            substitute.sizes | {stated.each: sizes.at(Var("i", nominal=False).size)}
         )
-        conditions = [stated.substitute(substitute.sizes | {stated.each: item}) for item in items]
-        if sizes.items is None and self.cx.facts.decide(conditions[0]) is None:
-            self.needs_checks = True
-            return []
-        return conditions
+        self.needs_checks |= self.cx.facts.decide(any_one) is None
+        return [] if self.cx.facts.decide(any_one) is None else [any_one]
 
     def _require(self, condition: Condition, stated: Condition) -> None:
         cx, name = self.cx, self.site.name
@@ -320,17 +320,22 @@ class Invocation:
     def finish(self, type_: ty.Type, code: ir.Code) -> Value:
         """The call's value. Axes that were merged for it and are still there come apart again."""
         merge = self.merge
-        if merge and isinstance(type_, ty.Tensor) and len(type_.shape) == len(merge.shape):
-            if mends.same_shape(self.cx, type_.shape, merge.shape):
-                kind = type_.kind
-                kind = kind and (
-                    replace(kind, over=None, softmax=False) if kind.name == "Prob" else kind
-                )
-                type_ = replace(
-                    type_,
-                    shape=merge.original,
-                    kind=None if kind and kind.over is not None else kind,
-                )
-                code = merge.undone(code) if self.is_merged_in_code else code
+        if (
+            merge
+            and isinstance(type_, ty.Tensor)
+            and mends.same_shape(self.cx, type_.shape, merge.shape)
+        ):
+            type_ = replace(type_, shape=merge.original, kind=moved(type_.kind, None))
+            code = merge.undone(code) if self.is_merged_in_code else code
         code = self.cx.bind(code, type_, self.fresh)
         return self.cx.opened(Value(type_, code, self.node, self.site), "n")
+
+
+def instances(stated: Condition, substitute: Substitution) -> list[Condition] | None:
+    """What a `where` asks at one call. None if it is about a list of unknown length."""
+    if stated.each is None:
+        return [stated.substitute(substitute.sizes)]
+    sizes = substitute.sizes.get(stated.each)
+    if not isinstance(sizes, SizeList) or sizes.items is None:
+        return None
+    return [stated.substitute(substitute.sizes | {stated.each: item}) for item in sizes.items]

@@ -1,5 +1,6 @@
 """Checks one item. Its header is what other items rely on, and its body is the rest."""
 
+from collections import Counter
 from keyword import iskeyword
 
 from shapescript_core.check import code as ir
@@ -270,21 +271,14 @@ def _report_missing_return(cx: Checker, node: t.Callable, result: ty.Type) -> No
 
 
 def _hint_unused(cx: Checker, header: Analysis) -> None:
-    uses = [symbol for _, symbol in header.references]
+    # A parameter may also be used as a size, or in the signature.
+    uses = Counter(symbol for _, symbol in (*header.references, *cx.analysis.references))
     for name, symbol in cx.locals.items():
-        if (
-            symbol not in cx.read
-            and symbol.span
-            and not name.startswith("_")
-            and uses.count(symbol) < 2
-        ):
-            if (
-                not any(other is symbol for _, other in cx.analysis.references)
-                or symbol.kind == "variable"
-            ):
-                cx.analysis.diagnostics.append(
-                    Diagnostic(UNUSED, f"`{name}` is never used", symbol.span)
-                )
+        is_used = symbol in cx.read or (symbol.kind == "parameter" and uses[symbol] > 1)
+        if not is_used and symbol.span and not name.startswith("_"):
+            cx.analysis.diagnostics.append(
+                Diagnostic(UNUSED, f"`{name}` is never used", symbol.span)
+            )
 
 
 def _check_options(cx: Checker, node: t.Callable, signature: ty.Signature) -> None:

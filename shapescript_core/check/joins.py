@@ -44,10 +44,7 @@ class Joiner:
             case ty.Tensor(), ty.Tensor():
                 return self._tensors(a, b)
             case ty.Int(), ty.Int():
-                is_size = all(
-                    one.axis and not one.axis.size.expanded.signed or one.word == "dim"
-                    for one in (a, b)
-                )
+                is_size = all(one.word == "dim" or _sign(one) for one in (a, b))
                 axis = self._axis(a.axis, b.axis)
                 return ty.Int(
                     axis, "dim" if is_size and not axis and "dim" in (a.word, b.word) else "int"
@@ -55,7 +52,7 @@ class Joiner:
             case ty.Int() | ty.Float(), ty.Int() | ty.Float():
                 return ty.Float(kind=shared([_sign(a), _sign(b)], self.common))
             case (ty.Bool(), ty.Bool()) | (ty.Str(), ty.Str()) | (ty.Dtype(), ty.Dtype()):
-                return a if a.value == b.value else type(a)()
+                return a if _knowledge(a) == _knowledge(b) else type(a)()
             case ty.Tuple(), ty.Tuple() if len(a.elements) == len(b.elements):
                 elements = [*filter(None, map(self, a.elements, b.elements))]
                 return ty.Tuple(tuple(elements)) if len(elements) == len(a.elements) else None

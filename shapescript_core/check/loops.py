@@ -131,15 +131,18 @@ class LoopChecker:
                 joined = replace(joined, kind=None)
             return carried if is_settled(carried.type, joined) else replace(carried, type=joined)
         start = self.entry.variables[name]
-        if is_number(carried.type) and isinstance(type_, ty.Tensor) and not self._is_new(type_):
-            if type_.dtype in FLOATS or (type_.dtype == "i64" and isinstance(start.type, ty.Int)):
-                # A sum that starts as a number, such as `total = 0`, is a tensor from the start.
-                local = ir.Local(start.symbol)
-                self.conversions.append(
-                    ir.Assign(self.node.start, [local], filled(local, type_.shape, type_.dtype))
-                )
-                kind = number_kind(cx, start.type, type_.dtype)
-                return replace(carried, type=ty.Tensor(type_.shape, type_.dtype, kind))
+        if (
+            is_number(carried.type)
+            and isinstance(type_, ty.Tensor)
+            and self._can_start(type_, start)
+        ):
+            # A sum that starts as a number, such as `total = 0`, is a tensor from the start.
+            local = ir.Local(start.symbol)
+            self.conversions.append(
+                ir.Assign(self.node.start, [local], filled(local, type_.shape, type_.dtype))
+            )
+            kind = number_kind(cx, start.type, type_.dtype)
+            return replace(carried, type=ty.Tensor(type_.shape, type_.dtype, kind))
         conflict = changed_type(
             cx, replace(start, type=carried.type), later, "the turns of this loop"
         )
@@ -150,6 +153,10 @@ class LoopChecker:
             return Variable(start.symbol, ty.UNKNOWN, conflict=conflict)
         self.errors[name] = conflict
         return carried
+
+    def _can_start(self, tensor: ty.Tensor, number: Variable) -> bool:
+        is_whole = tensor.dtype == "i64" and isinstance(number.type, ty.Int)
+        return (tensor.dtype in FLOATS or is_whole) and not self._is_new(tensor)
 
     def _is_new(self, type_: ty.Type) -> bool:
         return bool(made_since(type_, self.serial))

@@ -8,6 +8,7 @@ from shapescript_core.check import habits
 from shapescript_core.check.analysis import PLACEHOLDER, Symbol, Value, Variable
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.imports import declared, resolve
+from shapescript_core.check.program import Scope
 from shapescript_core.check.spelling import closest, suggest
 from shapescript_core.sizes import SizeList
 from shapescript_core.source import Span
@@ -37,8 +38,7 @@ def axis_named(cx: Context, name: str) -> Symbol | None:
     if name in cx.axes:
         return cx.axes[name]
     # Looking only at what can be a size keeps a signature from depending on a function `n`.
-    scopes = (cx.item.parent and cx.item.parent.members, cx.item.file.scope)
-    for scope in filter(None, scopes):
+    for scope in _scopes(cx):
         for item in scope.items(name)[:1]:
             if item.keyword in ("dim", "const", "import") and not (item is cx.item and item.parent):
                 symbol = resolve(item.file, name) if item.parent is None else declared(item)
@@ -48,6 +48,11 @@ def axis_named(cx: Context, name: str) -> Symbol | None:
             symbol = cx.model_parameters[name]
             return symbol if _is_size(symbol.type) else None
     return None
+
+
+def _scopes(cx: Context) -> tuple[Scope, ...]:
+    outermost = cx.item.file.scope
+    return (cx.item.scope, outermost) if cx.item.parent else (outermost,)
 
 
 def _is_size(type_: ty.Type) -> bool:
@@ -129,16 +134,14 @@ def restored(symbol: Symbol, type_: ty.Type, code: ir.Code) -> ir.Code:
 
 
 def visible_names(cx: Context) -> list[str]:
-    members = cx.item.parent and cx.item.parent.members
-    own = [*cx.variables, *cx.axes, *cx.model_parameters, *(members.all() if members else ())]
-    return [*own, *cx.item.file.scope.all(), *cx.program.builtin_names()]
+    outside = [name for scope in _scopes(cx) for name in scope.all()]
+    return [*cx.variables, *cx.axes, *cx.model_parameters, *outside, *cx.program.builtin_names()]
 
 
 def axis_names(cx: Context) -> list[str]:
-    scopes = filter(None, (cx.item.parent and cx.item.parent.members, cx.item.file.scope))
     outside = [
         name
-        for scope in scopes
+        for scope in _scopes(cx)
         for name, item in scope.all().items()
         if item.keyword == "dim" or (item.keyword == "import" and axis_named(cx, name))
     ]

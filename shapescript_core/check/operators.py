@@ -143,7 +143,8 @@ def _elementwise(cx: Context, op: str, left: Value, right: Value, node: t.Node) 
             if dtype != "bool":
                 raise _unsupported(cx, op, [left, right], node)
         elif is_number(number.type) and not divides_integers:
-            if op not in _COMPARISONS or isinstance(number.type, ty.Int) or dtype == "bool":
+            is_exact = op in _COMPARISONS and isinstance(number.type, ty.Float)
+            if dtype == "bool" or not is_exact:
                 require_adapts(cx, number, dtype)
     if dtype in INTEGERS and isinstance(right.type, ty.Int) and op in ("//", "%", "**", "<<", ">>"):
         bound = Condition(ty.size_of(right.type), "!=" if op in ("//", "%") else ">=", ZERO)

@@ -68,7 +68,7 @@ class _Checks:
                     _Part(part.code, ty.present(type_), part.subject, part.path), phase, depth
                 )
             if body:
-                writer.nest("if ", writer.filled("{x} is not None", x=part.code), body)
+                writer.when(writer.filled("{x} is not None", x=part.code), body)
             return
         phase(part)
         for index, inner in enumerate(type_.elements if isinstance(type_, ty.Tuple) else ()):
@@ -281,7 +281,7 @@ def check_value(
     checks = _Checks(writer, [_Subject(value, code.type, make_site)], steps, code.scope)
     if code.scope != "claim":
         checks.each(checks.forms)
-        writer.bind(steps)
+        writer.bind(steps, may_be_unused=True)
         checks.each(checks.sizes)
         is_ours = code.scope == "result" and ty.holds_tensors(code.type)
         checks.each(
@@ -352,7 +352,7 @@ def check_arguments(writer: ExpressionWriter, signature: ty.Signature, title: st
             writer.sizes[step.name] = writer.fresh(step.name.name)
             writer.write(f"{writer.sizes[step.name]} = ", writer.expr(step.code))
         elif not isinstance(owner, Symbol):
-            writer.bind([step])
+            writer.bind([step], may_be_unused=True)
     # A shape can only be computed once its divisors are known not to be zero.
     divides = any(size.applications() for subject in subjects for size in _sizes(subject.type))
     for is_first in (True, False):
@@ -415,7 +415,7 @@ def _site_maker(
     def make_site(path: str, type_: ty.Type) -> ir.Code:
         assert parameter.span is not None
         lines = writer.item.file.lines
-        ends = [
+        ends: list[ir.Code] = [
             ir.Const(n + 1)
             for offset in (parameter.span.start, parameter.span.end)
             for n in lines.position(offset)

@@ -18,8 +18,9 @@ from shapescript_core.sizes import Condition, Size, SizeList, show_size
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Group
 
-# A deeper expression gets a line of its own, for readers and for Python's compiler.
-_DEEPEST = 12
+# An operand past both gets a line of its own, for readers and for Python's compiler.
+_DEEPEST = 2
+_LONGEST = 56
 
 
 class ExpressionWriter(Scope):
@@ -34,6 +35,7 @@ class ExpressionWriter(Scope):
         self.outer: ExpressionWriter | None = None
         self.is_constructor = item.keyword == "model"
         self.pending: list[ir.Guard] = []
+        self.ensured: frozenset[tuple[Size, str, Size]] = frozenset()
         self._effects = 0
         self._depths: dict[ast.AST, int] = {}
         self._steps: set[ast.expr] = set()
@@ -67,7 +69,8 @@ class ExpressionWriter(Scope):
                 elements = [
                     e for one in self.operands(code.elements) for e in templates.spliced(one)
                 ]
-                return ast.List(elements) if code.is_list else ast.Tuple(elements)
+                items = ast.List(elements) if code.is_list else ast.Tuple(elements)
+                return self._sized(items, elements)
             case ir.Spread():
                 return ast.Starred(self.expr(code.value))
             case ir.Keyword():
@@ -158,7 +161,7 @@ class ExpressionWriter(Scope):
             expr = self.expr(code)
             if shared and shared[index]:
                 expr = self.named(expr)
-            elif self._depths.get(expr, 0) > _DEEPEST:
+            elif self._is_unwieldy(expr):
                 expr = self._step(expr)
             exprs.append(expr)
             marks.append((len(self.lines), self._effects))
@@ -169,6 +172,10 @@ class ExpressionWriter(Scope):
                     exprs[index] = self._spilled(exprs[index], "value")
                 self.lines[position:position] = early
         return exprs
+
+    def _is_unwieldy(self, expr: ast.expr) -> bool:
+        depth = 0 if isinstance(expr, ast.Tuple | ast.List) else self._depths.get(expr, 0)
+        return depth > _DEEPEST and len(ast.unparse(expr)) > _LONGEST
 
     def named(self, expr: Any, stem: str = "value") -> Any:
         """`expr` in a form that may be read any number of times."""
@@ -237,6 +244,11 @@ class ExpressionWriter(Scope):
             self._guard(guard)
 
     def _guard(self, guard: ir.Guard) -> None:
+        bound = guard.condition.left, guard.condition.op, guard.condition.right
+        if bound in self.ensured:
+            return
+        if guard.when is None:
+            self.ensured |= {bound}
         outer = self.origin, self.pending
         self.pending = []
         if guard.span.path == self.item.path:
@@ -266,7 +278,7 @@ class ExpressionWriter(Scope):
             self.write("raise ", self.filled(f"{error}({{message}})", message=message))
         self.nest("if ", test, body)
 
-    def bind(self, steps: Iterable[Step]) -> None:
+    def bind(self, steps: Iterable[Step], may_be_unused: bool = False) -> None:
         for step in steps:
             if step.name not in self.needed:
                 continue
@@ -286,6 +298,7 @@ class ExpressionWriter(Scope):
                 name = self.sizes.get(step.name) or self.fresh(step.name.name)
             self.sizes[step.name] = name
             self.write(f"{name} = ", expr)
+            self.lines[-1].defines = name if may_be_unused and name.isidentifier() else ""
 
     def _ambient(self, name: str) -> ast.expr:
         if name not in self.ambient:

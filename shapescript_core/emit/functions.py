@@ -6,7 +6,7 @@ from shapescript_core.check import code as ir
 from shapescript_core.check.program import Item
 from shapescript_core.emit.ambience import signature_of
 from shapescript_core.emit.boundary import check_arguments, entry_steps
-from shapescript_core.emit.page import WIDTH, Line, docstring, indented
+from shapescript_core.emit.page import WIDTH, Line, docstring, indented, without_unused
 from shapescript_core.emit.scope import Module
 from shapescript_core.emit.statements import Writer
 from shapescript_core.syntax import tree as t
@@ -70,7 +70,7 @@ def documentation(writer: Writer) -> list[Line]:
     assert isinstance(node, t.Callable)
     rows = item.text[node.start : node.header_end].rstrip(":").split("\n")
     declaration = "\n".join(
-        "    " * (0 < at and not row.strip().startswith(")")) + row.strip()
+        "    " * (at > 0 and not row.strip().startswith(")")) + row.strip()
         for at, row in enumerate(rows)
     )
     return docstring(f"{item.doc}\n\n{declaration}" if item.doc else declaration, writer.origin)
@@ -96,7 +96,7 @@ def checking_call(writer: Writer, signature: ty.Signature, title: str) -> ast.ex
     writer.module.helpers.append(
         [
             Line(f"def {name}({', '.join(parameters)}):", origin=writer.origin),
-            *indented(checker.lines),
+            *indented(without_unused(checker.lines)),
         ]
     )
     return ast.Call(ast.Name(name), [*map(ast.Name, parameters)], [])
@@ -141,6 +141,6 @@ def function_lines(module: Module, item: Item) -> list[Line]:
     checks, writer.lines = writer.lines, []
     steps = entry_steps(signature)
     writer.survey(code, steps)
-    writer.bind(steps)
+    writer.bind(steps, may_be_unused=True)
     writer.statements(code)
-    return [*head, *indented([*checks, *writer.opening, *writer.lines])]
+    return [*head, *indented(without_unused([*checks, *writer.opening, *writer.lines]))]

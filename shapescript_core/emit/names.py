@@ -25,11 +25,11 @@ _IMPORTS = {
     "F": (1, "", "torch.nn.functional"),
     "Tensor": (1, "torch", "Tensor"),
     "nn": (1, "torch", "nn"),
-    "ShapeError": (1, "shapescript.errors", "ShapeError"),
-    "checks": (1, "shapescript.runtime", "checks"),
-    "kernels": (1, "shapescript.runtime", "kernels"),
-    "ops": (1, "shapescript.runtime", "ops"),
-    "train": (1, "shapescript.runtime", "train"),
+    "ShapeError": (2, "shapescript.errors", "ShapeError"),
+    "checks": (2, "shapescript.runtime", "checks"),
+    "kernels": (2, "shapescript.runtime", "kernels"),
+    "ops": (2, "shapescript.runtime", "ops"),
+    "train": (2, "shapescript.runtime", "train"),
 }
 _BUILTINS = frozenset(vars(builtins))
 # A variable called `input` or `id` keeps its name, since generated code never calls those.
@@ -155,17 +155,19 @@ class ModuleNames:
         ]
         if not self.options.linked:
             wanted += [
-                (1, self._module_name(file), name, alias)
+                (3, self._module_name(file), name, alias)
                 for (file, name), alias in self._imported.items()
             ]
         lines: list[Line] = []
-        for group in (0, 1):
+        for group in range(4):
             statements: dict[tuple[bool, str, str], list[str]] = {}
             for _, module, name, alias in sorted(one for one in wanted if one[0] == group):
                 text = name if alias == name else f"{name} as {alias}"
                 statements.setdefault(
                     (bool(module), module or name, "" if alias == name else name), []
                 ).append(text)
+            # Tools differ on whether these are a project's own, so each kind stands apart.
+            lines += [Line("# isort: split"), Line("")] * bool(statements and lines and group > 1)
             for (is_from, module, _), texts in sorted(statements.items()):
                 lines.append(Line(f"from {module} " * is_from + f"import {', '.join(texts)}"))
             lines += [Line("")] * bool(statements)

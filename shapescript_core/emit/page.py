@@ -1,8 +1,10 @@
 """Lines of Python, and their layout. Users' text only ever reaches them as a literal or a name."""
 
 import ast
+import re
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 WIDTH = 100
 _INDENT = "    "
@@ -10,17 +12,44 @@ _INDENT = "    "
 
 @dataclass(slots=True, eq=False, repr=False)
 class Line:
-    """`head`, `expr` and `tail` are written in turn. `origin` is its line in the `.ss` file."""
+    """`head`, `expr` and `tail` are written in turn. `origin` is its line in the `.ss` file.
+
+    A line that `defines` a name does nothing else, and may be dropped if nothing reads that.
+    """
 
     head: str
     expr: ast.expr | None = None
     tail: str = ""
     origin: int = 0
     depth: int = 0
+    defines: str = ""
 
 
 def indented(lines: Iterable[Line]) -> list[Line]:
-    return [Line(one.head, one.expr, one.tail, one.origin, one.depth + 1) for one in lines]
+    return [replace(one, depth=one.depth + 1) for one in lines]
+
+
+def names_in(line: Line) -> list[str]:
+    """The names that it reads, in f-strings too."""
+    texts = [
+        node.id for node in ast.walk(line.expr or ast.Constant(0)) if isinstance(node, ast.Name)
+    ]
+    strings = [text.replace("{{", "") for text in texts if text.startswith('f"')]
+    fields = [field for text in strings for field in re.findall(r"\{([^{}]*)", text)]
+    return [*texts, *(word for field in fields for word in re.findall(r"(?<![\w.])\w+", field))]
+
+
+def without_unused(lines: list[Line]) -> list[Line]:
+    if not any(line.defines for line in lines):
+        return lines
+    reads = Counter(name for line in lines for name in names_in(line))
+    kept = []
+    for line in reversed(lines):
+        if line.defines and not reads[line.defines]:
+            reads.subtract(names_in(line))
+        else:
+            kept.append(line)
+    return kept[::-1]
 
 
 def verbatim(text: str) -> ast.expr:
@@ -76,7 +105,7 @@ def _rows(
     is_bare = (
         isinstance(expr, ast.Tuple)
         and len(expr.elts) > 1
-        and head.endswith(("= ", "return "))
+        and head.endswith(("= ", "return ", "with "))
         and not is_enclosed
     )
     whole = f"{indent}{head}{text[1:-1] if is_bare else text}{tail}"

@@ -4,7 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
@@ -72,6 +72,23 @@ class Scope:
     def nest(self, head: str, expr: ast.expr | None, body: list[Line]) -> None:
         self.write(head, expr, ":")
         self.lines += indented(body or [Line("pass", origin=self.origin)])
+
+    def when(self, test: ast.expr, body: list[Line]) -> None:
+        """An `if` without `else`. One that only holds another is joined with it."""
+        heads = [line for line in body if not line.depth]
+        if len(heads) == 1 and heads[0].head == "if " and heads[0].expr:
+            both = [
+                v
+                for one in (test, heads[0].expr)
+                for v in (
+                    one.values
+                    if isinstance(one, ast.BoolOp) and isinstance(one.op, ast.And)
+                    else [one]
+                )
+            ]
+            self.lines += [replace(heads[0], expr=ast.BoolOp(ast.And(), both)), *body[1:]]
+        else:
+            self.nest("if ", test, body)
 
     def fresh(self, stem: str) -> str:
         name = unused_name(stem, self.taken, self.names.own)

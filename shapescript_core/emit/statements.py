@@ -1,7 +1,6 @@
 """Writes statements, and the expressions that may need some: choices, loops and functions."""
 
 import ast
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
@@ -11,7 +10,7 @@ from shapescript_core.check.analysis import Symbol
 from shapescript_core.emit.boundary import check_value
 from shapescript_core.emit.expressions import ExpressionWriter
 from shapescript_core.emit.measuring import measure
-from shapescript_core.emit.page import Line, indented, verbatim
+from shapescript_core.emit.page import Line, indented, names_in, verbatim
 from shapescript_core.emit.scope import Python
 from shapescript_core.types import model as ty
 
@@ -24,11 +23,11 @@ class Writer(ExpressionWriter):
 
     def _block(self, write: Callable[[], T]) -> tuple[list[Line], T]:
         """Runs `write` for code that may not run, or may run often."""
-        outer = self.pending, self.origin
+        outer = self.pending, self.origin, self.ensured
         self.pending = []
         with self.apart() as lines:
             result = write()
-        self.pending, self.origin = outer
+        self.pending, self.origin, self.ensured = outer
         return lines, result
 
     def _body(self, statements: Sequence[ir.Statement]) -> list[Line]:
@@ -67,7 +66,7 @@ class Writer(ExpressionWriter):
             case ir.While():
                 self._while(code)
             case ir.With():
-                self._with(code, code.contexts)
+                self._with(code)
             case ir.FromPython() if self.names.options.checks:
                 self.nest("if not _checked", None, self._body(code.body))
 
@@ -87,17 +86,26 @@ class Writer(ExpressionWriter):
         is_readable = isinstance(target, ir.Local | ir.Items) and len(set(names)) == len(names)
         bind = value if isinstance(value, ir.Bind) and is_readable else None
         expr = self.expr(bind.value if bind else value)
+        if (
+            isinstance(target, ir.Items)
+            and isinstance(expr, ast.Call)
+            and ast.unparse(expr.func) == self.names.external("list")
+        ):
+            expr = expr.args[0]
         self.write(f"{_target(self.expr(target))} = ", expr)
         if bind:
             self.bind(measure([(target, bind.type)], bind.names))
 
     def _if(self, test: ast.expr, then: list[Line], otherwise: list[Line]) -> None:
+        if not otherwise:
+            self.when(test, then)
+            return
         self.nest("if ", test, then)
         heads = [line.head for line in otherwise if not line.depth]
         if heads[:1] == ["if "] and all(head in ("elif ", "else") for head in heads[1:]):
             otherwise[0].head = "elif "
             self.lines += otherwise
-        elif otherwise:
+        else:
             self.nest("else", None, otherwise)
 
     def _loop_head(self, loop: ir.Loop) -> tuple[ast.expr, ast.expr]:
@@ -123,15 +131,15 @@ class Writer(ExpressionWriter):
             ]
         self.nest("while ", ast.Constant(True) if first else test, first + self._body(code.body))
 
-    def _with(self, code: ir.With, contexts: list[ir.Code]) -> None:
-        texts = [ast.unparse(expr) for expr in self.operands(contexts)]
+    def _with(self, code: ir.With) -> None:
+        contexts = self.operands(code.contexts)
         outer = self.ambient.pop("training", None)
         if code.evaluates and not self.model:
             self.ambient["training"] = ast.Constant(False)
         body = self._body(code.body)
         self.ambient.pop("training", None)
         self.ambient |= {"training": outer} if outer else {}
-        self.nest(f"with {', '.join(texts)}", None, body)
+        self.nest("with ", contexts[0] if len(contexts) == 1 else ast.Tuple(contexts), body)
 
     def with_blocks(self, code: ir.Code) -> ast.expr:
         match code:
@@ -296,7 +304,7 @@ class Writer(ExpressionWriter):
         result = inner.expr(code.body)
         if not (isinstance(result, ast.Constant) and result.value is None and inner.lines):
             inner.write("return ", result)
-        read = dict.fromkeys(word for line in inner.lines for word in _names_in(line))
+        read = dict.fromkeys(word for line in inner.lines for word in names_in(line))
         captured = [word for word in read if word in self.taken and word != "_checked"]
         name = self.names.fresh(
             f"_{(self.model or self.item).name}_{'stage' if code.as_module else 'function'}"
@@ -310,20 +318,6 @@ class Writer(ExpressionWriter):
             return self.filled("partial({f}, *{captured})", **parts) if captured else parts["f"]
         text = "ops.Stage({f}, *{captured}" + ", modal=True" * (mode in read) + ", layer={layer})"
         return self.filled(text, **parts, **({"layer": code.layer} if code.layer else {}))
-
-
-def _names_in(line: Line) -> list[str]:
-    """Those in an f-string too."""
-    texts = [
-        node.id for node in ast.walk(line.expr or ast.Constant(0)) if isinstance(node, ast.Name)
-    ]
-    fields = [
-        field
-        for text in texts
-        if text.startswith('f"')
-        for field in re.findall(r"\{([^{}]*)", text.replace("{{", ""))
-    ]
-    return [*texts, *(word for field in fields for word in re.findall(r"(?<![\w.])\w+", field))]
 
 
 def _are_variables(code: ir.Code) -> bool:

@@ -87,8 +87,8 @@ class Solver:
         self.finish()
         changing = actual.fresh if isinstance(actual, ty.Stream) else ()
         self.generics = [name for name in self.generics if name not in declared.fresh]
-        for name in declared.fresh:
-            self.bindings.pop(name, None)
+        for own in declared.fresh:
+            self.bindings.pop(own, None)
         for name, value in self.bindings.items():
             for entry in value if isinstance(value, tuple) else (value,):
                 if isinstance(entry, Axis) and not entry.size.variables.isdisjoint(changing):

@@ -1,0 +1,120 @@
+# Members, chains and recursion.
+
+dim C = 10
+
+model Parts(D: dim, ratio: float = 2.0, use_bias: bool = True):
+    dim Wide = round(D * ratio)
+    const scale = 1 / sqrt(D)
+    layer up = Linear(D, Wide, bias=use_bias)
+    layer down = Linear(Wide, D)
+    layer LayerNorm = LayerNorm(D)
+    param shift: [D] | None = zeros(D) if use_bias else None
+    state calls: [] i64 = zeros() to i64
+
+    fn forward(x: [..b D]) -> [..b D]:
+        if training:
+            calls += 1
+        y = x |> LayerNorm |> up |> relu |> down
+        return y * scale if shift is None else y + shift
+
+    fn hidden(x: [b D]) -> [b Wide]:
+        return up(x)
+
+fn reads_members(net: Parts(d), x: [b d]) -> [b d]:
+    return net.hidden(x) @ transpose(net.down.weight)
+
+model Shadows():
+    param weight: [C] = zeros(C)
+
+    fn forward(x: [C]) -> [C]:
+        weight = x  # expect: E0306
+        return x
+
+model Clashes():
+    layer train = Linear(2, 2)  # expect: E0209
+
+model Circular():
+    param a: [C] = b + 1  # expect: E0204
+    param b: [C] = a + 1
+
+model Endless(N: dim):
+    layer inner = Endless(N)  # expect: E0604
+
+model NoKind():
+    param p: [C] Prob = rand(C)  # expect: E0602
+
+model Classifier():
+    layer body = Chain(Conv2d(1, 4, 3), relu, max_pool2d(2), flatten, Dropout(0.1), Linear(4*13*13, C))
+
+    fn forward(x: [b 1 28 28]) -> [b C]:
+        return body(x)
+
+model ForLargerImages():
+    layer body = Chain(
+        Conv2d(1, 4, 3),
+        flatten,
+        Linear(4*26*26, C),  # expect: E0401
+    )
+
+    fn forward(x: [b 1 32 32]) -> [b C]:
+        return body(x)
+
+model WrongRank():
+    layer body = Chain(flatten, Conv2d(1, 4, 3))  # expect: E0401
+
+model SoftmaxFirst():
+    layer body = Chain(softmax(over=C), Linear(C, 2))
+
+    fn forward(x: [b C]) -> [b 2]:
+        return body(x)
+
+model Typed(D: dim):
+    layer steps: List[fn([b D]) -> [b D]] = [Linear(D, D), relu, Parts(D)]
+    layer extra: Linear(D, D) | None = Linear(D, D) if D > 4 else None
+
+    fn forward(x: [b D]) -> [b D]:
+        for step in steps:
+            x = step(x)
+        return extra(x) if extra is not None else x
+
+model Numbered(D: dim, place: int):
+    layer fc = Linear(D, D)
+
+    fn forward(x: [b D]) -> [b D]:
+        return fc(x) / (place + 1)
+
+model Stack(D: dim, L: dim):
+    layer blocks = [Numbered(D, i) for i in range(L)]
+
+    fn forward(x: [b D]) -> [b D]:
+        for block in blocks[1:]:
+            x = block(x)
+        return blocks[0](x)
+
+model Wraps(inner: Stack(d, l), table: [n d]):
+    fn forward(i: [b] Index[n]) -> [b d]:
+        return inner(table[i])
+
+model ChainInMethod():
+    fn forward(x: [b 2]) -> [b 2]:
+        return Chain(Linear(2, 3), relu, Linear(3, 2))(x)  # expect: E0601
+
+fn builds_and_trains(x: [b 2]) -> Linear(2, 1):
+    net = Linear(2, 1)
+    minimize(mean(net(x), over=all), adam(net))
+    return net
+
+fn nothing_to_train():
+    print(adam(Chain(relu, Dropout())))  # expect: E0603
+
+fn two_models(a: Stack(2, 1), b: Parts(2)) -> Optimizer:
+    return adam([a, b, b.up.weight])
+
+extern model Backbone(D: dim) from "torch.nn:Identity":
+    fn forward(x: [b D]) -> [b D]
+
+model OnTop():
+    layer body = Chain(Backbone(4), Linear(4, 2))
+
+    fn forward(x: [b 4]) -> [b 2]:
+        return body(x)
