@@ -66,7 +66,8 @@ class _Notebook:
         # Named by its text, so that a pickled model loads wherever the same cells have run.
         module = ModuleType(f"_cell_{cache.digest(text.encode(errors='replace')).hex()}")
         module.__file__ = os.path.join(self._folder, f"{module.__name__}.ss")
-        cell = _Cell(module, f"In[{self._shell.execution_count - 1}]", text, {})
+        number = len(self._shell.history_manager.input_hist_raw) - 1
+        cell = _Cell(module, f"In[{number}]", text, {})
         cells = self._cells | {_path(cell): cell}
         files = {path: workspace.set_text(path, one.text) for path, one in cells.items()}
         file = files[_path(cell)]
