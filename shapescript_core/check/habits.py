@@ -248,6 +248,9 @@ def refuse_keyword(cx: Context, site: CallSite, given: Given) -> None:
         raise Refusal(diagnostic.help(f"write `{ours}=`"))
     if site.signature.traits is None:
         return
+    if name in (*torch.NEEDLESS_KEYWORDS, "dtype"):
+        # Its value, such as `x.device`, is part of the same habit.
+        given.value = cx.recover(Refusal(None), given.node)
     if name in torch.NEEDLESS_KEYWORDS:
         removal = cx.span(_with_comma(site, given)), ""
         diagnostic.fix(f"Remove `{name}=`", removal, preferred=True)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import count
 
+from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.context import Context
 from shapescript_core.syntax import tree as t
 from shapescript_core.types.axes import (
@@ -86,7 +87,6 @@ def viewed(cx: Context, shape: Shape, sizes: list[Axis | None]) -> str:
         product = merged(size for size in wanted if size)
         if in_other_order(whole, product):
             return ""
-        definition = whole.size.var.definition if whole.size.var else None
         if len(wanted) == 1:
             is_kept = wanted[0] is None or matches(whole, product, cx.facts)
             name = str(whole if is_kept else product)
@@ -95,7 +95,7 @@ def viewed(cx: Context, shape: Shape, sizes: list[Axis | None]) -> str:
             parts = [unnamed if size is None else str(size) for size in new]
             factors = [part for part in parts if part != "1"]
             name = "*".join(part if part.isalnum() else f"({part})" for part in factors)
-            name = str(whole) if None not in new and definition == product.size else name
+            name = str(whole) if name == _declared_as(whole) else name
         joined += [str(whole)] * bool(wanted)
         named += [name] * bool(wanted)
         result += parts
@@ -104,6 +104,12 @@ def viewed(cx: Context, shape: Shape, sizes: list[Axis | None]) -> str:
     if result != (named if stages else [str(entry) for entry in shape]):
         stages.append(_stage("to", result))
     return " ".join(stages) or _stage("to", result)
+
+
+def _declared_as(axis: Axis) -> str:
+    """`to` splits a name into the factors of its declaration, in their order."""
+    owner = axis.size.var.owner if axis.size.var else None
+    return str(owner.spelling) if isinstance(owner, Symbol) and owner.spelling else ""
 
 
 def _runs(cx: Context, shape: Shape, sizes: list[Axis | None]) -> list[_Run] | None:

@@ -5,76 +5,70 @@ In a method the new one is a method too, so that members stay in scope.
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.assignments import target_names
 from shapescript_core.check.brackets import enclosing, in_place_of
 from shapescript_core.check.program import Item
-from shapescript_core.ide.changes import (
-    EXTRACT,
-    Action,
-    edit_in,
-    free_name,
-    indentation,
-    next_line,
-)
+from shapescript_core.ide.changes import EXTRACT, Action, edit_in, free_name, indentation, next_line
+from shapescript_core.ide.dataflow import Flow, is_value
 from shapescript_core.ide.extract_value import names_around, own_lines, selected_expression
-from shapescript_core.ide.lookup import types_in
-from shapescript_core.ide.occurrences import (
-    Declaration,
-    Occurrence,
-    assigned_at,
-    is_local,
-    occurrences,
-    words_in,
-)
+from shapescript_core.ide.occurrences import words_in
 from shapescript_core.sizes import Var
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis
+from shapescript_core.types.axes import Axis, Group
 from shapescript_core.types.printing import show
-from shapescript_core.types.substitute import mentioned
+from shapescript_core.types.substitute import Substitution, mentioned
 
 
 class _Piece(NamedTuple):
-    """What moves. `call` is the text that takes the place of `stretch`, with `{}` for the call."""
+    """What moves. One of `calls` takes the place of `stretch`, with `{}` for the call."""
 
     stretch: t.Node
     body: str
     result: ty.Type
-    call: str
+    calls: list[str]
     inputs: dict[str, ty.Type]
 
 
 def extract_function(item: Item, selection: t.Node) -> Iterator[Action]:
-    """First without the `where` of the function that it comes from, and then with it."""
+    """Several ways to write it, the plainest first."""
     node = item.parsed.node
     if selection.start == selection.end or not isinstance(node, t.Callable) or not node.body:
         return
     margin, inner = indentation(item.text, node.start), indentation(item.text, node.body[0].start)
     inner = inner if inner != margin else f"{margin}    "
-    flow = _Flow(item)
+    flow = Flow(item)
     piece = _statements(flow, selection, inner) or _expression(flow, selection, inner)
     if piece is None or any(map(ty.is_unknown, (piece.result, *piece.inputs.values()))):
         return
-    parameters = flow.parameters(piece)
-    name = free_name("extracted", names_around(item))
-    declared = ", ".join(f"{one}: {type_}" for one, type_ in parameters.items())
-    known = {one.name for type_ in piece.inputs.values() for one in mentioned(type_)} | {
-        *parameters
-    }
-    result = "" if piece.result is ty.NONE else f" -> {_result(piece.result, known)}"
-    stated = [item.text[fact.start : fact.end] for fact in node.where]
+    piece = _with_distinct_names(flow, piece)
+    name, parameters = (
+        free_name("extracted", names_around(item, item.text)),
+        _parameters(flow, piece),
+    )
+    sizes = [size for type_ in piece.inputs.values() for size in mentioned(type_)]
+    known = {*parameters, *(size.name for size in sizes)}
+    arguments = [
+        text.removeprefix("axis ") if text.startswith("axis ") else one
+        for one, text in parameters.items()
+    ]
+    header = f"fn {name}({', '.join(f'{one}: {type_}' for one, type_ in parameters.items())})"
+    header += "" if piece.result is ty.NONE else f" -> {_result(piece.result, known)}"
     own = {one.name for one in flow.named}
-    facts = [fact for fact in stated if (used := words_in(fact) & own) and used <= known]
-    use = piece.call.replace("{}", f"{name}({', '.join(parameters)})")
+    stated, named = (
+        [fact for fact in facts if (used := words_in(fact) & own) and used <= known]
+        for facts in ([item.text[f.start : f.end] for f in node.where], _definitions(sizes))
+    )
     end = next_line(item.text, node.end)
     gap = "\n" if item.text[:end].endswith("\n") else "\n\n"
-    where = f" where {', '.join(facts)}" if facts else ""
-    for clause in dict.fromkeys((where, "")):
-        text = f"{gap}{margin}fn {name}({declared}){result}{clause}:\n{piece.body}\n"
+    clauses = dict.fromkeys(", ".join(facts) for facts in (stated, [*stated, *named], []))
+    for clause, call in product(clauses, piece.calls):
+        use = call.replace("{}", f"{name}({', '.join(arguments)})")
+        text = f"{gap}{margin}{header}{clause and f' where {clause}'}:\n{piece.body}\n"
         edits = [
             edit_in(item, piece.stretch.start, piece.stretch.end, use),
             edit_in(item, end, end, text),
@@ -82,150 +76,61 @@ def extract_function(item: Item, selection: t.Node) -> Iterator[Action]:
         yield Action(f"Extract a {'method' if item.parent else 'function'}", EXTRACT, edits)
 
 
-class _Flow:
-    """Which values go into a stretch of a function, and which come out."""
-
-    def __init__(self, item: Item) -> None:
-        self.item = item
-        self.types = types_in(item)
-        self.named = [one for one in occurrences(item) if _is_own(item, one)]
-        self.assigned = assigned_at(item)
-        nodes = list(t.walk(item.parsed.node)) if item.parsed.node else []
-        self._updated = {node.target.start for node in nodes if isinstance(node, t.Update)}
-
-    def within(self, stretch: t.Node) -> list[Occurrence]:
-        return [one for one in self.named if stretch.start <= one.start < stretch.end]
-
-    def is_read(self, one: Occurrence) -> bool:
-        return one.start not in self.assigned or one.start in self._updated
-
-    def type_of(self, one: Occurrence) -> ty.Type:
-        return self.types.get((one.start, one.end), one.symbol.type)
-
-    def outputs(self, stretch: t.Node) -> list[Occurrence]:
-        """The last mention of each variable that it assigns, if other code then reads that."""
-        loops = [n for n in enclosing(self.item, stretch) if isinstance(n, t.For | t.While)]
-        loops = [loop for loop in loops if loop.start < stretch.start]
-        inside = self.within(stretch)
-        read = {
-            one.declaration for one in self.named if self.is_read(one) and one.start >= stretch.end
-        }
-        if loops:
-            earlier = self.within(t.Node(loops[0].start, stretch.start))
-            read |= {one.declaration for one in earlier if self.is_read(one)}
-            read |= {one.declaration for one in self._reading_earlier_values(stretch)}
-        written = {one.declaration for one in inside if one.start in self.assigned}
-        last = {one.declaration: one for one in inside if one.declaration in written & read}
-        return list(last.values())
-
-    def inputs(self, stretch: t.Node, outputs: list[Occurrence]) -> dict[str, ty.Type]:
-        found: dict[str, ty.Type] = {}
-        before = {one.declaration: one for one in self.named if one.start < stretch.start}
-        for one in self._reading_earlier_values(stretch):
-            if one.declaration in before and _is_value(one.symbol):
-                is_updated = one.start in self._updated
-                type_ = self._before_update(one) if is_updated else self.type_of(one)
-                found.setdefault(one.name, type_)
-        for one in outputs:
-            if one.declaration in before and not self._is_surely_assigned(
-                one, stretch, stretch.end
-            ):
-                found.setdefault(one.name, self._last_type(one.declaration, stretch.start))
-        return found
-
-    def _before_update(self, one: Occurrence) -> ty.Type:
-        """The target of `x += y` has two types, and the first is the one that is read."""
-        body = self.item.file.program.body(self.item)
-        return next((type_ for node, type_ in body.types if node.start == one.start), ty.UNKNOWN)
-
-    def _last_type(self, declaration: Declaration, offset: int) -> ty.Type:
-        earlier = [
-            one for one in self.named if one.declaration == declaration and one.start < offset
-        ]
-        return self.type_of(earlier[-1])
-
-    def _reading_earlier_values(self, stretch: t.Node) -> list[Occurrence]:
-        return [
-            one
-            for one in self.within(stretch)
-            if self.is_read(one) and not self._is_surely_assigned(one, stretch, one.start)
-        ]
-
-    def _is_surely_assigned(self, one: Occurrence, stretch: t.Node, offset: int) -> bool:
-        """Whether every path from the start of the stretch to `offset` assigns the variable."""
-        for node in enclosing(self.item, t.Node(min(offset, stretch.end - 1), offset)):
-            is_inside = node.start >= stretch.start
-            if offset == stretch.end and is_inside:
-                break
-            is_turn = isinstance(node, t.For) and is_inside and offset > node.source.end
-            targets = target_names(node.target) if isinstance(node, t.For) and is_turn else []
-            if any(name.id == one.name for name in targets):
-                return True
-            statements = node.body if isinstance(node, t.Block) else []
-            passed = [s for s in statements if stretch.start <= s.start and s.end <= offset]
-            if _assigns(passed, one.name):
-                return True
-        return False
-
-    def parameters(self, piece: _Piece) -> dict[str, str]:
-        """The values that go in, and the sizes that the shapes of those do not show."""
-        types = list(piece.inputs.values())
-        tensors = [p for type_ in types for p in ty.parts(type_) if not isinstance(p, ty.Int)]
-        shown = {name for part in tensors for name in _plain_sizes(part)}
-        needed = [
-            name.name
-            for part in tensors
-            for name in mentioned(part)
-            if isinstance(name, Var) and not _is_outer(name)
-        ]
-        needed += [
-            one.name
-            for one in self.within(piece.stretch)
-            if not _is_value(one.symbol)
-            and one.symbol.kind != "group"
-            and isinstance(one.declaration, Span)
-            and one.declaration.start < self.item.offset + piece.stretch.start
-        ]
-        found = {name: _written(type_) for name, type_ in piece.inputs.items()}
-        lists = {one.name for one in self.named if isinstance(one.symbol.type, ty.List)}
-        for name in needed:
-            if name not in shown and name not in found and name.isidentifier():
-                found[name] = "dims" if name in lists else "dim"
-        return found
+def _with_distinct_names(flow: Flow, piece: _Piece) -> _Piece:
+    """Two calls of one function give two axes of one name, which a signature would take for one."""
+    types = ty.Tuple((*piece.inputs.values(), piece.result))
+    taken, seen = words_in(flow.item.text), set[str]()
+    bindings: ty.Bindings = {}
+    for size in _own_sizes(mentioned(types)):
+        if size.name in seen and size.nominal and size.name.isidentifier():
+            taken.add(name := free_name(size.name, taken | seen))
+            bindings[size] = Axis(Var(name).size)
+        seen.add(size.name)
+    rename = Substitution(bindings)
+    inputs = {name: rename(type_) for name, type_ in piece.inputs.items()}
+    return piece._replace(result=rename(piece.result), inputs=inputs) if bindings else piece
 
 
-def _is_own(item: Item, one: Occurrence) -> bool:
-    """A keyword names a parameter of another function, or of this one in a recursive call."""
-    is_keyword = (
-        re.compile(r"\s*=(?!=)").match(item.text, one.end) and one.symbol.kind == "parameter"
-    )
-    is_declared_here = isinstance(one.declaration, Span) and one.declaration.anchor is item
-    is_argument = is_keyword and item.text[: one.start].rstrip(" \t").endswith(("(", ","))
-    return is_local(one.symbol) and is_declared_here and not is_argument
+def _parameters(flow: Flow, piece: _Piece) -> dict[str, str]:
+    """The values that go in, and the sizes that the shapes of those do not show."""
+    parts = [p for one in piece.inputs.values() for p in ty.parts(one) if not isinstance(p, ty.Int)]
+    shown = {name for part in parts for name in _plain_sizes(part)}
+    needed = [size.name for part in parts for size in _own_sizes(mentioned(part))]
+    needed += [
+        one.name
+        for one in flow.within(piece.stretch)
+        if not is_value(one.symbol)
+        and one.symbol.kind != "group"
+        and isinstance(one.declaration, Span)
+        and one.declaration.start < flow.item.offset + piece.stretch.start
+    ]
+    found = {name: _written(type_) for name, type_ in piece.inputs.items()}
+    lists = {one.name for one in flow.named if isinstance(one.symbol.type, ty.List)}
+    for name in needed:
+        if name not in shown and name not in found and name.isidentifier():
+            found[name] = "dims" if name in lists else "dim"
+    # Only an `axis` parameter tells where one of two groups ends.
+    for shape in (part.shape for part in parts if isinstance(part, ty.Tensor)):
+        groups = [at for at, entry in enumerate(shape) if isinstance(entry, Group)]
+        if len(groups) == 2 and (axis := f"axis {shape[groups[0] + 1]}") not in found.values():
+            found[
+                free_name("over", {*found, *(one.name for one in flow.within(piece.stretch))})
+            ] = axis
+    return found
 
 
-def _is_value(symbol: Symbol) -> bool:
-    type_ = symbol.type
-    is_size = (isinstance(type_, ty.Int) and type_.word == "dim") or getattr(type_, "sizes", None)
-    return symbol.kind == "variable" or (symbol.kind == "parameter" and not is_size)
+def _own_sizes(names: list[ty.Generic]) -> list[Var]:
+    """Those that belong to the function, and not to its model or a file."""
+    return [
+        name
+        for name in dict.fromkeys(names)
+        if isinstance(name, Var) and not (isinstance(name.owner, Symbol) and name.owner.item)
+    ]
 
 
-def _is_outer(size: Var) -> bool:
-    return isinstance(size.owner, Symbol) and size.owner.item is not None
-
-
-def _assigns(statements: list[t.Statement], name: str) -> bool:
-    for node in statements:
-        match node:
-            case t.Assign() if any(n.id == name for x in node.targets for n in target_names(x)):
-                return True
-            case t.With() if _assigns(node.body, name):
-                return True
-            case t.If() if node.branches[-1].condition is None and all(
-                _assigns(branch.body, name) for branch in node.branches
-            ):
-                return True
-    return False
+def _definitions(names: list[ty.Generic]) -> list[str]:
+    """A local name becomes generic in the new function, which then must be told what it is."""
+    return [f"{v.name} == {Axis(v.definition)}" for v in _own_sizes(names) if v.definition]
 
 
 def _plain_sizes(type_: ty.Type) -> list[str]:
@@ -245,30 +150,33 @@ def _written(type_: ty.Type) -> str:
 
 
 def _result(type_: ty.Type, known: set[str]) -> str:
-    """With `?` before each size that the new function decides."""
-    if isinstance(type_, ty.Tuple) and len(type_.elements) > 1:
-        return f"({', '.join(_result(element, known) for element in type_.elements)})"
+    """Without the names that the new function gives, and with `?` before the sizes it decides."""
+    while given := {
+        size: Axis(size.definition)
+        for size in _own_sizes(mentioned(type_))
+        if size.definition and size.name not in known
+    }:
+        type_, before = Substitution(dict(given.items()))(type_), show(type_)
+        if show(type_) == before:
+            break
     text = _written(type_)
-    for name in mentioned(type_) if not isinstance(type_, ty.Int) else ():
-        if isinstance(name, Var) and not _is_outer(name) and name.name not in known:
-            text, marked = re.subn(
-                rf"(?<![\w?]){re.escape(name.name)}\b", f"?{name.name}", text, count=1
-            )
-            known = known | {name.name} if marked else known
+    for size in _own_sizes(mentioned(type_)):
+        if size.name not in known:
+            text = re.sub(rf"(?<![\w?]){re.escape(size.name)}\b", f"?{size.name}", text, count=1)
     return text
 
 
-def _expression(flow: _Flow, selection: t.Node, margin: str) -> _Piece | None:
+def _expression(flow: Flow, selection: t.Node, margin: str) -> _Piece | None:
     found = selected_expression(flow.item, selection)
-    if found is None:
+    if found is None or isinstance(found[0][-1], t.Literal):
         return None
     node = found[0][-1]
     stretch, call = in_place_of(flow.item, node, "f()")
     body = _moved(flow.item, f"return {own_lines(flow.item, node)}", node.start, margin)
-    return _Piece(stretch, body, found[1], call.replace("f()", "{}"), flow.inputs(node, []))
+    return _Piece(stretch, body, found[1], [call.replace("f()", "{}")], flow.inputs(node, []))
 
 
-def _statements(flow: _Flow, selection: t.Node, margin: str) -> _Piece | None:
+def _statements(flow: Flow, selection: t.Node, margin: str) -> _Piece | None:
     item = flow.item
     blocks = [node for node in t.walk(enclosing(item, selection)[0]) if isinstance(node, t.Block)]
     chosen = next((some for block in blocks if (some := _selected(item, block, selection))), None)
@@ -281,14 +189,16 @@ def _statements(flow: _Flow, selection: t.Node, margin: str) -> _Piece | None:
         assert routine is not None and isinstance(routine.type, ty.Routine)
         result = routine.type.overloads[0].result
         call = "{}" if result is ty.NONE else "return {}"
-        return _Piece(stretch, body, result, call, flow.inputs(stretch, []))
+        return _Piece(stretch, body, result, [call], flow.inputs(stretch, []))
     outputs = flow.outputs(t.Node(stretch.start, last.end))
     inputs = flow.inputs(t.Node(stretch.start, last.end), outputs)
     if not outputs:
-        return _Piece(stretch, body, ty.NONE, "{}", inputs)
+        return _Piece(stretch, body, ty.NONE, ["{}"], inputs)
     names, types = ", ".join(one.name for one in outputs), [flow.type_of(one) for one in outputs]
     result = types[0] if len(types) == 1 else ty.Tuple(tuple(types))
-    return _Piece(stretch, f"{body}\n{margin}return {names}", result, f"{names} = {{}}", inputs)
+    # An annotation brings back the names of axes that were given in what moves.
+    calls = [f"{names} = {{}}", *[f"{names}: {_written(result)} = {{}}"] * (len(types) == 1)]
+    return _Piece(stretch, f"{body}\n{margin}return {names}", result, calls, inputs)
 
 
 def _selected(item: Item, block: t.Block, selection: t.Node) -> list[t.Statement]:

@@ -16,7 +16,7 @@ from shapescript_core.ide.changes import (
     line_after,
     line_start,
 )
-from shapescript_core.ide.lookup import calls_in, members_of, types_in
+from shapescript_core.ide.lookup import calls_in, types_in
 from shapescript_core.ide.occurrences import nodes_of, remembered, words_in
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -50,11 +50,10 @@ def own_lines(item: Item, node: t.Node) -> str:
     return text if is_enclosed or continues else f"({text})"
 
 
-def names_around(item: Item) -> set[str]:
-    """All that a new name in the item could hide, or be hidden by."""
-    model = [item.parent, *members_of(item.parent)] if item.parent else [item]
-    names = {*item.file.scope.all(), *item.file.program.builtin_names()}
-    return names.union(*(words_in(one.text) for one in model))
+def names_around(item: Item, text: str) -> set[str]:
+    """All that a new name in `text`, which is the item's, could hide or be hidden by."""
+    names = {*item.file.scope.all(), *item.scope.all(), *item.file.program.builtin_names()}
+    return names | words_in(text) | words_in(item.parent.text if item.parent else "")
 
 
 def extract_variable(item: Item, selection: t.Node) -> Iterator[Action]:
@@ -67,10 +66,10 @@ def extract_variable(item: Item, selection: t.Node) -> Iterator[Action]:
     start = line_start(text, statement.start)
     if text[start : statement.start].strip() or not _always_runs_once(path[at:]):
         return
-    argument = path[-2].name if isinstance(path[-2], t.Argument) else None
-    taken = names_around(item) - {argument.id} if argument else names_around(item)
-    is_free = argument and text.count(argument.id) == 1 and not item.file.scope.items(argument.id)
-    name = free_name(argument.id if argument and is_free else "value", taken)
+    keyword = path[-2].name if isinstance(path[-2], t.Argument) else None
+    others = text[: keyword.start] + text[keyword.end :] if keyword else text
+    taken = names_around(item, others)
+    name = keyword.id if keyword and keyword.id not in taken else free_name("value", taken)
     stretch, use = in_place_of(item, path[-1], name)
     line = f"{indentation(text, statement.start)}{name} = {own_lines(item, path[-1])}\n"
     edits = [edit_in(item, start, start, line), edit_in(item, stretch.start, stretch.end, use)]

@@ -141,12 +141,11 @@ def _completed(
             new = [one for one in new if not (allows_warnings and one.severity == "warning")]
             if not new:
                 break
-            following = [one for one in new if _may_follow(one, title)]
-            candidates = _preferred(workspace, file, following, title)
-            if len(candidates) < len(new) or step == _MOST_STEPS - 1:
+            is_spelling = all(_may_follow(one, title) for one in new)
+            chosen = _apart(_preferred(workspace, file, new, title)) if is_spelling else []
+            if not chosen or step == _MOST_STEPS - 1:
                 return None
-            known, waiting = [problem_of(one) for one in found], {one.problem for one in candidates}
-            chosen = _apart(candidates)
+            known, waiting = [problem_of(one) for one in found], {problem_of(one) for one in new}
         whole = TextEdit(file.path, head, len(original) - tail, file.text[head : -tail or None])
     result = [whole] if step else first
     # Putting a spelling right can only uncover what was wrong in other files already.

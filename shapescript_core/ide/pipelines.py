@@ -14,7 +14,8 @@ _Types = dict[tuple[int, int], ty.Type]
 
 def to_pipeline(item: Item, path: list[t.Node]) -> Iterator[Action]:
     """Of the call at the cursor, and of those that it is nested with through first arguments."""
-    calls = [node for node in path if isinstance(node, t.Call)]
+    stages_at_cursor = [node.target for node in path if isinstance(node, t.Pipe)]
+    calls = [node for node in path if isinstance(node, t.Call) and node not in stages_at_cursor]
     types = types_in(item) if calls else {}
     outermost = None
     for call in reversed(calls):
