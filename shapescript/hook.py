@@ -183,10 +183,20 @@ def _import_extern(folder: str, package: str, name: str) -> ModuleType:
     path = next(filter(os.path.isfile, candidates), None)
     if path is None:
         return importlib.import_module(name)
+    if os.path.isfile(stem + _SUFFIX) and _is_generated(path):
+        path = stem + _SUFFIX
     # So that it can import its own neighbours.
     if not package and folder not in sys.path:
         sys.path.append(folder)
     return importlib.import_module(_name_for(path, folder, package))
+
+
+def _is_generated(path: str) -> bool:
+    with room_to_compile():
+        from shapescript_core.emit import HEADER
+
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.readline().startswith(HEADER)
 
 
 def _name_for(path: str, folder: str, package: str) -> str:

@@ -27,7 +27,9 @@ def report_failure(error: BaseException) -> int:
     frames = frames_of(error)
     diagnostic = _diagnose(error, frames)
     wants_traceback = os.environ.get(_TRACEBACK, "0") not in ("", "0")
-    is_explained = diagnostic or isinstance(error, RunError | CompileError | KeyboardInterrupt)
+    # Such as a device that is not there: no line of the user's is to blame.
+    has_no_place = isinstance(error, RunError) and not any(f.is_users_python for f in frames)
+    is_explained = diagnostic or has_no_place or isinstance(error, CompileError | KeyboardInterrupt)
     if wants_traceback or not is_explained:
         _show_traceback(error, frames)
     if diagnostic:
@@ -36,7 +38,7 @@ def report_failure(error: BaseException) -> int:
         sys.stderr.write(render(diagnostic, lambda p: (shown(p), lines_of(p)), wants_color()))
     elif isinstance(error, CompileError) and not wants_traceback:
         print(error.colored if wants_color() else error, file=sys.stderr)
-    elif isinstance(error, RunError):
+    elif has_no_place:
         complain(str(error))
     return INTERRUPTED if isinstance(error, KeyboardInterrupt) else FAILED
 

@@ -2,17 +2,20 @@
 
 import ast
 import linecache
+import os
 from functools import partial
 from itertools import islice, takewhile
 from sys import stdlib_module_names
 from types import FunctionType, TracebackType
 
+import shapescript
 from shapescript.errors import Argument
 from shapescript.files import SUFFIX
 from shapescript_core.source import Anchor, LineTable, Span
 
 # Where `model(x)` becomes `model.forward(x)`.
 _DISPATCHER = "torch.nn.modules.module"
+_OUR_FOLDER = os.path.join(os.path.dirname(shapescript.__file__), "")
 
 
 class Frame:
@@ -28,7 +31,7 @@ class Frame:
 
     @property
     def is_ours(self) -> bool:
-        return not self.is_shapescript and self.module.startswith("shapescript")
+        return self.path.startswith(_OUR_FOLDER)
 
     @property
     def is_users_python(self) -> bool:

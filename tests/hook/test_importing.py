@@ -131,6 +131,14 @@ def test_an_extern_is_found_beside_its_file(source, helper):
     assert factor(source.replace("/", ".")) == 5
 
 
+def test_an_extern_is_never_stale_generated_code(command):
+    write("base.ss", SCALE.format(2))
+    command("compile", "base.ss")
+    write("base.ss", SCALE.format(3))
+    write("maths.ss", 'extern fn scale(x: [n]) -> [n] from "base:scale"')
+    assert factor("maths") == 3
+
+
 def test_an_extern_may_import_the_file_that_declares_it():
     write("maths.ss", 'const k = 5\nextern fn scale(x: [n]) -> [n] from "helper:scale"')
     write("helper.py", "from maths import k\ndef scale(x): return x * k")
