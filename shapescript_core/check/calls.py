@@ -67,6 +67,8 @@ def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
             advice = "give it a `fn forward`, or call one of its methods"
             raise cx.refusal("E0305", f"`{show(type_)}` has no `forward`", callee.node, advice)
         _assume_built(cx, type_)
+        if isinstance(callee.code, ir.Template):
+            site.name = type_.constructor.symbol.name
         return _dispatch(cx, member_value(cx, callee, type_, forward, callee.node), site)
     if isinstance(type_, ty.Signature):
         return _overloaded(cx, callee, site, [type_], {})

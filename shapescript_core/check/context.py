@@ -130,6 +130,11 @@ class Context(ABC):
             diagnostic = self.diagnostic(
                 code, f"{reason} needs `{condition}`", node, "it never holds"
             )
+            if code == "E0411":
+                diagnostic.message, diagnostic.label = (
+                    "a size cannot be negative",
+                    f"this is `{show_size(condition.left)}`",
+                )
             raise Refusal(diagnostic.note(values_in(condition)), clash_in(condition))
 
     def guarded(self, code: ir.Code) -> ir.Code:

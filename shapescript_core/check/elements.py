@@ -50,7 +50,8 @@ def _words(dtype: str) -> str:
 
 def wrong_dtype(cx: Context, value: Value, wanted: str) -> Refusal:
     have = tensor_of(value)
-    message = f"expected {_words(wanted)}, got {_words(have.dtype)}"
+    got = "`float`" if have.dtype == "float" and wanted in FLOATS else _words(have.dtype)
+    message = f"expected {_words(wanted)}, got {got}"
     diagnostic = cx.diagnostic("E0502", message, value.node, f"this is `{show(have)}`")
     dtype = {"Int": "i64", "Bits": "i64"}.get(
         wanted, "float" if wanted in DTYPE_CLASSES else wanted

@@ -303,7 +303,11 @@ class Invocation:
             cx.require(condition, f"`{name}`", self.site.written)
             return
         outcome = "never holds" if decided is False else "cannot be proved"
-        label = f"`{condition}` {outcome}" if str(condition) != str(stated) else f"this {outcome}"
+        label = (
+            f"`{condition}` {outcome}"
+            if str(condition) != str(stated) and condition.variables
+            else f"this {outcome}"
+        )
         diagnostic = cx.diagnostic("E0405", f"`{name}` needs `{stated}`", self.site.written, label)
         bindings = {
             var: self.site.bindings.get(var)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal, values_in
+from shapescript_core.check.program import Item
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.sizes import Condition
 from shapescript_core.source import Span
@@ -38,6 +39,8 @@ class Target:
 def difference(cx: Context, found: Entry, expected: Entry) -> str:
     """Why two entries do not match."""
     ours, theirs = described(found), described(expected)
+    if ours == theirs:
+        return f"these are two different axes that are both called {ours}, and may differ in size"
     if isinstance(found, Group) or isinstance(expected, Group):
         return f"{ours} is not known to be {theirs}"
     if cx.facts.equal(found.size, expected.size):
@@ -56,14 +59,16 @@ def show_origins(
     names = [e if isinstance(e, Group) else e.size.var for e in entries]
     for name, entry in zip(names, entries, strict=True):
         origin = name.origin if name else None
-        if (
-            origin is None
-            or origin == diagnostic.span
-            or "library" in origin.path.split("/")[-2:-1]
-        ):
+        if any(label.span == origin for label in diagnostic.related):
+            continue
+        if origin is None or origin == diagnostic.span or _is_built_in(origin):
             continue
         if after < 0 or (origin.anchor is cx.item and origin.start > cx.item.offset + after):
             diagnostic.also(origin, f"{described(entry)} comes from here")
+
+
+def _is_built_in(span: Span) -> bool:
+    return isinstance(span.anchor, Item) and span.anchor.file.program.is_library
 
 
 def shape_mismatch(
@@ -77,7 +82,12 @@ def shape_mismatch(
     diagnostic = cx.diagnostic("E0401", message, value.node, f"{target.label} is `{show(wanted)}`")
     if clash.unproved:
         diagnostic.code = "E0406"
-        diagnostic.note(f"this needs `{clash.unproved}`").note(values_in(clash.unproved))
+        need = (
+            f"this needs `{clash.unproved}`"
+            if clash.unproved.variables
+            else "the sizes do not divide evenly"
+        )
+        diagnostic.note(need).note(values_in(clash.unproved))
         mends.offer_where(cx, diagnostic, clash.unproved)
     elif clash.entries:
         place = "" if clash.index is None else f"axis {clash.index + 1}: "
@@ -152,7 +162,7 @@ def broadcast_mismatch(
     if failure.reason == "clash":
         diagnostic.note(difference(cx, entries[1], entries[0]))
         show_origins(cx, diagnostic, entries)
-        if len(small) == len(large) == 1:
+        if len(small) == len(large) == 1 and "different" not in diagnostic.notes[-1]:
             diagnostic.help(
                 f"for all pairs, add a `1` to each: `to [{large[0]} 1]` and `to [1 {small[0]}]`"
             )

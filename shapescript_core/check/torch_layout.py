@@ -14,7 +14,6 @@ from shapescript_core.types.axes import (
     in_other_order,
     matches,
     merged,
-    spelled_alike,
 )
 
 # Axes of the operand, and those of the result that hold the same elements. None is PyTorch's `-1`.
@@ -66,13 +65,28 @@ def moved(name: str, shape: Shape, numbers: list[int]) -> str:
 
 
 def _permuted(shape: Shape, places: list[int]) -> str:
-    """`to` keeps the order of axes that are spelled alike."""
+    """`to` keeps the order of axes that are spelled alike, also of those inside products."""
     passes_its_like = any(
-        a > b and spelled_alike(shape[a], shape[b])
+        a > b and not set(factors_of(shape[a])).isdisjoint(factors_of(shape[b]))
         for index, a in enumerate(places)
         for b in places[index + 1 :]
     )
     return "" if passes_its_like else _stage("to", [shape[at] for at in places])
+
+
+def factors_of(entry: Entry) -> list[str]:
+    """The spellings of all that `to` could split it into. A `1` holds no order."""
+    if not isinstance(entry, Axis):
+        return [str(entry)]
+    inner = entry.factors or _declaration(entry).factors
+    parts = [part for factor in inner for part in factors_of(factor)]
+    return parts or [str(entry)] * (not entry.is_one)
+
+
+def _declaration(axis: Axis) -> Axis:
+    """`to` splits a name into the factors of its declaration, in their order."""
+    owner = axis.size.var.owner if axis.size.var else None
+    return owner.spelling if isinstance(owner, Symbol) and owner.spelling else axis
 
 
 def viewed(cx: Context, shape: Shape, sizes: list[Axis | None]) -> str:
@@ -95,7 +109,7 @@ def viewed(cx: Context, shape: Shape, sizes: list[Axis | None]) -> str:
             parts = [unnamed if size is None else str(size) for size in new]
             factors = [part for part in parts if part != "1"]
             name = "*".join(part if part.isalnum() else f"({part})" for part in factors)
-            name = str(whole) if name == _declared_as(whole) else name
+            name = str(whole) if name == str(_declaration(whole)) else name
         joined += [str(whole)] * bool(wanted)
         named += [name] * bool(wanted)
         result += parts
@@ -104,12 +118,6 @@ def viewed(cx: Context, shape: Shape, sizes: list[Axis | None]) -> str:
     if result != (named if stages else [str(entry) for entry in shape]):
         stages.append(_stage("to", result))
     return " ".join(stages) or _stage("to", result)
-
-
-def _declared_as(axis: Axis) -> str:
-    """`to` splits a name into the factors of its declaration, in their order."""
-    owner = axis.size.var.owner if axis.size.var else None
-    return str(owner.spelling) if isinstance(owner, Symbol) and owner.spelling else ""
 
 
 def _runs(cx: Context, shape: Shape, sizes: list[Axis | None]) -> list[_Run] | None:

@@ -36,7 +36,7 @@ def _adopt(root: ast.stmt, names: ModuleNames, definitions: dict[str, ast.stmt])
         elif isinstance(node, ast.FunctionDef):
             node.returns = None
         elif isinstance(node, ast.AnnAssign):
-            node.annotation = ast.Name("object")
+            node.annotation = ast.Name("object", ast.Load())
     inside = list(ast.walk(root))
     own = {node.arg for node in inside if isinstance(node, ast.arg)}
     if isinstance(root, ast.FunctionDef | ast.ClassDef):

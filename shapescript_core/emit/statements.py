@@ -7,11 +7,11 @@ from typing import TypeVar
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
-from shapescript_core.emit.boundary import check_value
 from shapescript_core.emit.expressions import ExpressionWriter
 from shapescript_core.emit.measuring import measure
 from shapescript_core.emit.page import Line, indented, names_in, verbatim
 from shapescript_core.emit.scope import Python
+from shapescript_core.emit.value_checks import check_value
 from shapescript_core.types import model as ty
 
 T = TypeVar("T")

@@ -1,0 +1,94 @@
+"""Generated source is clean Python, whatever the user's names and texts are."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from tests.support.running import compiled, generated
+
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").rglob("*.ss"))
+
+
+@pytest.mark.parametrize("checks", [True, False])
+def test_names_that_python_or_the_generated_code_use(checks):
+    ss = compiled(
+        """
+        dim F = 2
+        dim torch = 3
+        const scale = 2.0
+        fn train(len: [F], isinstance: [torch], Tensor: float, type: int) -> [F]:
+            nn = gelu(len) * 0 + sum(isinstance, over=torch)
+            scale = scale * Tensor
+            range = [nn for _ in (1, 2)]
+            return range[0] * scale + zeros(F) + type
+        fn ops(F: [n]) -> [F]:
+            return ones(F) * sum(F, over=n)
+        model super(self: dim, int: float = 1.0, eval: float = 3.0):
+            layer model = Identity()
+            fn forward(checks: [self], list: List[[self]]) -> [self]:
+                return model(checks) * int * eval + zeros(self) + stack(list)[0]
+        """,
+        checks,
+    )
+    assert ss.train(torch.ones(2), torch.ones(3), 0.5, 1).tolist() == [4, 4]
+    assert ss.ops(torch.ones(5)).tolist() == [5, 5]
+    assert ss.super(1).eval()(torch.ones(1), [torch.ones(1)]).tolist() == [4]
+
+
+def test_names_that_normalise_alike_are_one_name():
+    ss = compiled("""
+        fn f(µ: [n]) -> [n]:
+            μ = µ + 1
+            return µ
+    """)
+    assert ss.f(torch.zeros(1)).tolist() == [1]
+
+
+def test_texts_stay_texts(capsys):
+    doc = 'Ends """ early, \\n \\N{x} {x} and \\'
+    ss = compiled(
+        f"## {doc}\n"
+        'fn f(n: int, word: str = "a\\"b\\\\"):\n'
+        """    print(f"{{{n:>{n}}}} '{word + '!'!r}' \\" {'#'}\\t{n:*^5}")\n"""
+        """    assert n > 0, 'quotes " and {braces}'\n"""
+        f"## coding: latin-1 {doc}\n"
+        "const text = 'é'\n"
+    )
+    assert ss.f.__doc__.startswith(doc)
+    ss.f(2)
+    assert capsys.readouterr().out == """{ 2} ''a"b\\\\!'' " #\t**2**\n"""
+    with pytest.raises(Exception, match='n > 0: quotes " and {braces}'):
+        ss.f(0)
+
+
+def test_without_checks_only_torch_is_imported():
+    source = generated(
+        """
+        model Net(D: dim):
+            param w: [D] = ones(D)
+            layer body = Chain(Linear(D, D), relu)
+            fn forward(x: [b t D]) -> [b t D]:
+                print(b)
+                return attention(body(x), x, x * w, over=t, causal=True)
+        """,
+        checks=False,
+    )
+    assert "shapescript" not in source
+    assert "_check" not in source.replace("_checked", "").replace("_checks_once", "")
+
+
+def test_examples_compile_to_clean_and_stable_python(tmp_path):
+    alone = [path for path in EXAMPLES if "import " not in path.read_text(encoding="utf-8")]
+    assert alone
+    for number, path in enumerate(alone):
+        source = path.read_text(encoding="utf-8")
+        assert generated(source) == generated(source)
+        for checks in (True, False):
+            output = tmp_path / f"{path.stem}_{number}_{int(checks)}.py"
+            output.write_text(generated(source, checks), encoding="utf-8")
+    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout
