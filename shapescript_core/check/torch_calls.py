@@ -7,7 +7,7 @@ from shapescript_core.check import mends
 from shapescript_core.check import torch_names as torch
 from shapescript_core.check.brackets import ATOM, bare, bracketed, parent_of
 from shapescript_core.check.context import Context
-from shapescript_core.check.torch_layout import index_in, moved, viewed, whole_number
+from shapescript_core.check.torch_layout import factors_of, index_in, moved, viewed, whole_number
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.operators import COMPARISON, PRECEDENCE
 from shapescript_core.types import model as ty
@@ -99,13 +99,14 @@ def _applied(call: TorchCall, function: str, arguments: list[str], naming: str =
 def _staged(call: TorchCall, stages: str) -> Rewrite | None:
     """A `to` that only follows another one takes its place, where spellings keep that exact."""
     inner, text = t.unwrapped(call.operand), call.text
+    factors = [factor for entry in call.shape for factor in factors_of(entry)]
     last = inner.stages[-1] if isinstance(inner, t.Pipeline) and "\n" not in text else None
     if (
         isinstance(last, t.Retype)
         and call.cx.text(last).startswith("to [")
         and call.cx.text(last).endswith("]")
         and stages.startswith("to [")
-        and len({*map(str, call.shape)}) == len(call.shape)
+        and len(set(factors)) == len(factors)
     ):
         text = call.cx.item.text[inner.start : last.start].rstrip()
     return Rewrite(call.node, f"{text} {stages}") if stages else None

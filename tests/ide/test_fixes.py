@@ -71,6 +71,7 @@ EXPRESSIONS = {
     "x.relu_()": ["relu(x)"],
     # This `view` moves no element, which `to [t b D]` would.
     "e.view(t, b, D)": [],
+    "(s to [b*t t]).permute(1, 0).relu()": [],
     # A fix must not drop a comment.
     "x.sum(  # rows\n1)": [],
 }
