@@ -1,0 +1,100 @@
+"""The programs in examples/classifier and examples/training."""
+
+import gzip
+import re
+import struct
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from torch.testing import assert_close
+
+from tests.support.commands import write
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def run(command):
+    def run(name, *options):
+        done = command("run", EXAMPLES / name, *options)
+        assert (done.status, done.err) == (0, "")
+        return done.out
+
+    return run
+
+
+def numbers(pattern, text):
+    """Those at the `#` of `pattern`."""
+    return [float(one) for one in re.findall(pattern.replace("#", r"(-?\d[-+e.\d]*)"), text)]
+
+
+@pytest.mark.parametrize("name", ["classifier", "training", "tensors"])
+def test_the_examples_are_clean_and_formatted(command, name):
+    assert command("check", EXAMPLES / name) == (0, "", "")
+    assert command("fmt", "--check", EXAMPLES / name).status == 0
+
+
+@pytest.mark.parametrize("name", ["train.ss", "driver.py"])
+def test_the_classifier_learns(run, name):
+    [accuracy] = numbers("test accuracy: #%", run(f"classifier/{name}"))
+    assert accuracy >= 95
+
+
+def idx(array):
+    return struct.pack(f">I{array.ndim}I", 0x800 + array.ndim, *array.shape) + bytes(array.numpy())
+
+
+def test_the_digit_network_learns_from_idx_files(run):
+    torch.manual_seed(0)
+    patterns = torch.randint(128, (10, 28, 28))
+    for split, rows, ending, pack in (
+        ("train", 650, ".gz", gzip.compress),
+        ("t10k", 50, "", bytes),
+    ):
+        labels = torch.randint(10, (rows,))
+        images = patterns[labels] + torch.randint(128, (rows, 28, 28))
+        write(f"data/{split}-images-idx3-ubyte{ending}", pack(idx(images.byte())))
+        write(f"data/{split}-labels-idx1-ubyte{ending}", pack(idx(labels.byte())))
+    printed = run("training/digits.ss", "--data", "data")
+    for split in ("training", "validation"):
+        errors = numbers(f"{split} error #%", printed)
+        assert len(errors) == 10
+        assert errors[-1] <= 10 < errors[0]
+
+
+def test_all_four_models_learn_the_sum(run):
+    assert numbers(": #", run("training/regression.ss")) == pytest.approx([1110] * 4, abs=3)
+
+
+def test_xor_by_hand_has_the_gradients_of_grad(run):
+    printed = run("training/xor.ss")
+    [difference] = numbers("from grad: #", printed)
+    assert difference < 1e-6
+    assert numbers("= #", printed) == pytest.approx([0, 1, 1, 0], abs=0.1)
+
+
+def test_the_gpt_learns_resumes_and_samples(run):
+    line = "one, two, three, four, five. "
+    write("text.txt", line * 20)
+
+    def train(checkpoint, steps):
+        options = ["--checkpoint", checkpoint, "--steps", steps, "--batch", 4, "--length", 40]
+        sampling = ["--prompt", "one, two", "--temperature", 0.1]
+        return run("training/char_gpt.ss", "--text", "text.txt", *options, *sampling)
+
+    unbroken = train("unbroken", 60)
+    assert unbroken.splitlines()[-1] == (line * 2)[:48]
+    train("resumed", 25)
+    assert train("resumed", 60) == f"resuming at step 25\n{unbroken}"
+    assert_close(load_file("resumed"), load_file("unbroken"), rtol=0, atol=0, equal_nan=True)
+
+
+def test_the_gan_draws_a_ring(run):
+    printed = run("training/gan.ss", "--steps", 600, "--checkpoint", "gan")
+    assert numbers("radius: #", printed) == pytest.approx([2], abs=0.25)
+    assert numbers("± #", printed)[0] < 0.4
+    assert numbers("(?:centre:|,) #", printed) == pytest.approx([0, 0], abs=0.5)
+    saved = load_file("gan")
+    assert not saved["average.stages.0.weight"].equal(saved["generator.stages.0.weight"])
