@@ -1,8 +1,32 @@
-"""Tensor operations that take more than one call of PyTorch. It may use only torch."""
+"""Tensor operations that take more than one call of PyTorch. It may use only torch.
+
+Under autocast, operands of one type may differ in precision. These cast where PyTorch would refuse.
+"""
+
+from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
+
+
+def precisely(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """For a function that has no kernel in half precision, or wants operands of one dtype."""
+    dtype = args[0].dtype
+    for one in args[1:]:
+        dtype = torch.promote_types(dtype, one.dtype) if isinstance(one, Tensor) else dtype
+    wide = torch.promote_types(dtype, torch.float32)
+    result = function(*[one.to(wide) if isinstance(one, Tensor) else one for one in args], **kwargs)
+    parts = result if isinstance(result, tuple) else (result,)
+    parts = [one.to(dtype) if getattr(one, "dtype", None) == wide else one for one in parts]
+    return tuple(parts) if isinstance(result, tuple) else parts[0]
+
+
+def widened(x: Tensor, working: torch.dtype) -> Tensor:
+    """At the precision of the complex numbers that go with the working precision."""
+    least = torch.complex64 if x.is_complex() else torch.float32
+    return x.to(torch.promote_types(working, least))
 
 
 def clamp(
@@ -14,7 +38,6 @@ def clamp(
 
 
 def lerp(start: Tensor, end: Tensor, weight: Tensor | float) -> Tensor:
-    """Under autocast the operands may differ in precision, which PyTorch's refuses."""
     dtype = torch.promote_types(start.dtype, end.dtype)
     if isinstance(weight, Tensor):
         return torch.lerp(start.to(dtype), end.to(dtype), weight.to(dtype))
@@ -31,30 +54,132 @@ def put(x: Tensor, dim: int, index: Tensor, values: Tensor, add: bool) -> Tensor
     return x.scatter_add(dim, index, values) if add else x.scatter(dim, index, values)
 
 
-def reduced(losses: Tensor, reduction: str) -> Tensor:
-    return losses if reduction == "none" else losses.mean() if reduction == "mean" else losses.sum()
+def tile(x: Tensor, repeats: int, dim: int) -> Tensor:
+    return x.tile([repeats] + [1] * (x.dim() - 1 - dim % x.dim()))
 
 
-def cross_entropy(
-    logits: Tensor,
-    target: Tensor,
-    dim: int,
-    weight: Tensor | None = None,
-    label_smoothing: float = 0.0,
-    reduction: str = "mean",
+def pad(x: Tensor, dim: int, before: int, after: int, mode: str, value: float = 0) -> Tensor:
+    """Along any one axis, and for any dtype."""
+    if mode == "constant":
+        return F.pad(x, [0, 0] * (x.dim() - 1 - dim % x.dim()) + [before, after], value=value)
+    last = x.shape[dim] - 1
+    places = torch.arange(-before, last + 1 + after, device=x.device)
+    if mode == "reflect":
+        return x.index_select(dim, last - (last - places.abs()).abs())
+    return x.index_select(dim, places % (last + 1) if mode == "circular" else places.clamp(0, last))
+
+
+def bincount(index: Tensor, size: int) -> Tensor:
+    """Unlike PyTorch's, its size does not depend on the values."""
+    index = index.flatten()
+    return index.new_zeros(size).scatter_add(0, index, torch.ones_like(index))
+
+
+def sample(logits: Tensor, dim: int) -> Tensor:
+    """The largest logit after Gumbel noise, which needs neither a softmax nor a matrix."""
+    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+    noise = torch.rand_like(logits).clamp(min=torch.finfo(logits.dtype).tiny)
+    return (logits - (-noise.log()).log()).argmax(dim)
+
+
+def entropy(logits: Tensor, dim: int) -> Tensor:
+    logs = logits.log_softmax(dim)
+    # A masked logit would give 0 times -inf.
+    return (logs.exp() * -logs.masked_fill(logs.isneginf(), 0)).sum(dim)
+
+
+def layer_norm(
+    x: Tensor, dim: int, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
 ) -> Tensor:
-    """With the classes along any axis."""
-    logits = logits.movedim(dim, -1)
-    rest = logits.shape[:-1]
+    weight, bias = _like(x, weight), _like(x, bias)
+    return F.layer_norm(x.movedim(dim, -1), (x.shape[dim],), weight, bias, eps).movedim(-1, dim)
+
+
+def rms_norm(x: Tensor, dim: int, weight: Tensor | None = None, eps: float | None = None) -> Tensor:
+    return F.rms_norm(x.movedim(dim, -1), [x.shape[dim]], _like(x, weight), eps).movedim(-1, dim)
+
+
+def group_norm(
+    x: Tensor,
+    groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+) -> Tensor:
+    return torch.group_norm(x, groups, _like(x, weight), _like(x, bias), eps)
+
+
+def _like(x: Tensor, other: Tensor | None) -> Tensor | None:
+    return None if other is None else other.to(x.dtype)
+
+
+def cross_entropy(logits: Tensor, target: Tensor, dim: int, **options: Any) -> Tensor:
+    return _by_rows(F.cross_entropy, logits, target, dim, options)
+
+
+def nll(log_probs: Tensor, target: Tensor, dim: int, **options: Any) -> Tensor:
+    return _by_rows(F.nll_loss, log_probs, target, dim, options)
+
+
+def _by_rows(
+    loss: Callable[..., Tensor], scores: Tensor, target: Tensor, dim: int, options: dict[str, Any]
+) -> Tensor:
+    """A loss that wants the classes second, with them along any axis."""
+    scores = scores.movedim(dim, -1)
+    rest, classes = scores.shape[:-1], scores.shape[-1]
     if target.is_floating_point():
-        target = target.movedim(dim, -1).reshape(rest.numel(), logits.shape[-1])
+        target = target.movedim(dim, -1).reshape(-1, classes)
     else:
-        target = target.reshape(rest.numel())
-    rows = logits.reshape(rest.numel(), logits.shape[-1])
-    loss = F.cross_entropy(
-        rows, target, weight, reduction=reduction, label_smoothing=label_smoothing
+        target = target.flatten()
+    losses = loss(scores.reshape(-1, classes), target, **options)
+    return losses.reshape(rest) if losses.dim() else losses
+
+
+def kl_div(log_probs: Tensor, target: Tensor, dim: int, log_target: bool = False) -> Tensor:
+    """A class that is masked on both sides would give NaN, so it is made certain on both."""
+    absent = target.isneginf() if log_target else target == 0
+    log_probs, target = log_probs.masked_fill(absent, 0), target.masked_fill(absent, 1 - log_target)
+    return F.kl_div(log_probs, target, reduction="none", log_target=log_target).sum(dim)
+
+
+def bce(probs: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
+    """PyTorch refuses values that rounding took past 0 or 1, and on CUDA any call under autocast."""
+    probs, target = probs.clamp(0, 1), target.clamp(0, 1)
+    if probs.is_cuda and torch.is_autocast_enabled("cuda"):
+        with torch.autocast("cuda", enabled=False):
+            return F.binary_cross_entropy(probs.float(), target.float(), reduction=reduction)
+    return F.binary_cross_entropy(probs, target, reduction=reduction)
+
+
+def gaussian_nll(mean: Tensor, target: Tensor, var: Tensor, eps: float) -> Tensor:
+    """PyTorch's reads the values of `var`, which tracing cannot."""
+    var = var + (var.clamp(min=eps) - var).detach()
+    return 0.5 * (var.log() + (mean - target).square() / var)
+
+
+def stft(
+    x: Tensor, n_fft: int, hop: int, window: Tensor | None = None, normalized: bool = False
+) -> Tensor:
+    window = x.new_ones(n_fft) if window is None else window.to(x.dtype)
+    rows = x.reshape(-1, x.shape[-1])
+    frames = torch.stft(
+        rows, n_fft, hop, len(window), window, normalized=normalized, return_complex=True
     )
-    return loss.reshape(rest) if reduction == "none" else loss
+    return frames.reshape(*x.shape[:-1], *frames.shape[1:])
+
+
+def istft(
+    x: Tensor,
+    n_fft: int,
+    hop: int,
+    length: int,
+    window: Tensor | None = None,
+    normalized: bool = False,
+) -> Tensor:
+    window = x.real.new_ones(n_fft) if window is None else window.to(x.real.dtype)
+    rows = x.reshape(-1, *x.shape[-2:])
+    signal = torch.istft(rows, n_fft, hop, len(window), window, True, normalized, length=length)
+    return signal.reshape(*x.shape[:-2], length)
 
 
 def attention(
@@ -74,8 +199,7 @@ def attention(
     if causal and keep is None and bias is None and queries == keys:
         is_fused = True
     elif causal and queries != 1:
-        earlier = torch.ones(queries, keys, dtype=torch.bool, device=q.device).tril(keys - queries)
-        keep = earlier if keep is None else keep & earlier
+        keep = _and_causal(keep, queries, keys, q.device)
     if bias is not None:
         bias = bias.to(q.dtype)
         keep = bias if keep is None else torch.where(keep, bias, -torch.inf)
@@ -86,3 +210,44 @@ def attention(
     return F.scaled_dot_product_attention(
         q, k, v, keep, dropout, is_causal=is_fused, scale=scale, enable_gqa=grouped
     )
+
+
+def _and_causal(keep: Tensor | None, queries: int, keys: int, device: torch.device) -> Tensor:
+    earlier = torch.ones(queries, keys, dtype=torch.bool, device=device).tril(keys - queries)
+    return earlier if keep is None else keep & earlier
+
+
+def multihead(
+    module: nn.MultiheadAttention,
+    q: Tensor,
+    k: Tensor | None = None,
+    v: Tensor | None = None,
+    causal: bool = False,
+    keep: Tensor | None = None,
+    need_weights: bool = True,
+) -> Any:
+    """The batch comes first. `keep` broadcasts to `[batch queries keys]`."""
+    k, v = q if k is None else k, q if v is None else v
+    batch, queries, keys = q.shape[0], q.shape[1], k.shape[1]
+    hidden = None
+    if causal:
+        keep = _and_causal(keep, queries, keys, q.device)
+    if keep is not None and keep.dim() < 3:
+        hidden = ~keep.expand(queries, keys)
+    elif keep is not None:
+        hidden = (~keep).expand(batch, queries, keys).repeat_interleave(module.num_heads, dim=0)
+    return module(q, k, v, need_weights=need_weights, attn_mask=hidden)
+
+
+def recurrent(module: nn.Module, x: Tensor, state: Any = None, time_first: bool = False) -> Any:
+    """The module takes the batch first."""
+    if isinstance(state, tuple):
+        state = tuple([one.to(x.dtype).contiguous() for one in state])
+    elif state is not None:
+        state = state.to(x.dtype).contiguous()
+    output, state = module(x.transpose(0, 1) if time_first else x, state)
+    return output.transpose(0, 1) if time_first else output, state
+
+
+def bilinear(module: nn.Bilinear, x: Tensor, y: Tensor) -> Any:
+    return module(x.to(module.weight.dtype), y.to(module.weight.dtype))

@@ -6,29 +6,34 @@ from functools import cache
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol, Value
-from shapescript_core.check.context import Refusal
-from shapescript_core.check.conversions import cast, dtype_code, map_tensors
+from shapescript_core.check.conversions import cast, dtype_code, if_present, map_tensors
+from shapescript_core.check.demands import require_demands, require_option, trait_of
 from shapescript_core.check.elements import common_dtype, fit_kind, tensor_of, wrong_dtype
-from shapescript_core.check.fitting import as_tensor, convert, has_form
-from shapescript_core.check.imports import declared
+from shapescript_core.check.fitting import as_tensor, convert, has_form, require_adapts
 from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.mends import same_shape
+from shapescript_core.check.over import Merge, positions
 from shapescript_core.check.result_kinds import result_kind
-from shapescript_core.check.spelling import closest, suggest
+from shapescript_core.check.signatures import index_of, operand_of
 from shapescript_core.sizes import SizeList
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis
+from shapescript_core.types.axes import Axis, Shape, has_group
 from shapescript_core.types.kinds import DTYPE_CLASSES, EXPLICIT_FLOATS
 from shapescript_core.types.substitute import Substitution
 
 _HOLE = re.compile(r"(\w=)?\{(\w+)\}")
 
 
-def call_builtin(call: Invocation) -> Value:
-    """What a declaration means when no rule says otherwise."""
+def call_builtin(
+    call: Invocation, text: str | None = None, shape: Shape | None = None, **parts: ir.Code
+) -> Value:
+    """What a declaration means. A rule may give the template, some holes and the result's shape."""
     cx, signature = call.cx, call.signature
+    _merge_companions(call)
     substitute = call.solve()
     dtypes = _fit_arguments(call, substitute)
     call.require_where(substitute)
+    require_demands(call)
     for stated in call.trait("training") or ():
         condition = stated.substitute(substitute.sizes)
         if not cx.facts.proves(condition):
@@ -37,20 +42,77 @@ def call_builtin(call: Invocation) -> Value:
             cx.guards.append(ir.Guard(condition, reason, cx.span(call.site.written), when))
     if signature.symbol.kind == "model":
         model = ty.Model(signature, {name: call.site.bindings[name] for name in _known_sizes(call)})
-        spelling = declared(signature.symbol.item.members.items("torch")[0]).type
-        assert isinstance(spelling, ty.Str) and spelling.value
-        return call.finish(model, spelled(call, spelling.value))
+        return call.finish(model, spelled(call, trait_of(call, "torch")))
     result = result_kind(call, _with_dtypes(substitute(signature.result), dtypes))
-    is_whole = call.merge and not call.is_merged_in_code and len(call.merge.shape) == 1
-    text = (is_whole and call.trait("all")) or call.trait("torch")
+    if shape is not None and isinstance(result, ty.Tensor):
+        result, call.fresh = replace(result, shape=shape), []
+    text = text or _template(call)
     if text is None:
         arguments: list[tuple[str | None, ir.Code]] = [
             (None, value.code) for _, value in call.given()
         ]
         code: ir.Code = ir.Call(_receiver(call), arguments, "plain")
     else:
-        code = spelled(call, text)
+        code = spelled(call, text, **parts)
     return call.finish(result, restored_precision(call, code, result))
+
+
+def _axis_parameter(call: Invocation) -> tuple[ty.Over, ty.Parameter] | None:
+    """The type of `over`, and the first parameter that has its axis."""
+    for parameter, _ in call.given():
+        if isinstance(parameter.type, ty.Over) and not parameter.variadic:
+            operand = operand_of(call.signature, parameter.type)
+            return operand and (parameter.type, operand)
+    return None
+
+
+def _template(call: Invocation) -> str | None:
+    """A shortcut serves if the axis stands where it needs it, and it has every argument's hole."""
+    names = []
+    if call.merge and not call.is_merged_in_code and len(call.merge.shape) == 1:
+        names.append("all")
+    if found := _axis_parameter(call):
+        over, operand = found
+        shape = tensor_of(call.arguments[operand.name]).shape
+        assert isinstance(operand.type, ty.Tensor)
+        after = operand.type.shape[index_of(operand.type.shape, over) + 1 :]
+        if not Substitution(call.site.bindings).shape(after):
+            names += ["last", *["matrix"] * (len(shape) == 2 and not has_group(shape))]
+    for text in filter(None, map(call.trait, names)):
+        if all(name == "over" or name in _holes(text) for name in call.arguments):
+            return str(text)
+    template: str | None = call.trait("torch")
+    return template
+
+
+def _merge_companions(call: Invocation) -> None:
+    """Where `over` merges several axes of one operand, it merges them in the others too."""
+    found = _axis_parameter(call)
+    if found is None:
+        return
+    cx, (over, first) = call.cx, found
+    others = [
+        (parameter.name, value, tensor)
+        for parameter, value in call.given()
+        if parameter is not first
+        and isinstance(declared := ty.present(parameter.type), ty.Tensor)
+        and index_of(declared.shape, over) >= 0
+        and isinstance(tensor := ty.present(value.type), ty.Tensor)
+    ]
+    operand, named = call.arguments[first.name], call.arguments["over"]
+    axes = tuple(tensor_of(operand).shape[at] for at in positions(cx, operand, named))
+    if len(axes) == 1 and not has_group(axes):
+        return
+    for name, value, tensor in others:
+        chosen = positions(cx, replace(value, type=tensor), named)
+        if same_shape(cx, axes, tuple(tensor.shape[at] for at in chosen)):
+            merge = Merge.of(tensor.shape, chosen)
+            type_: ty.Type = merge.type(tensor)
+            if tensor is value.type:
+                code = merge.done(value.code)
+            else:
+                type_, code = ty.optional(type_), if_present(cx, value.code, merge.done)
+            call.arguments[name] = Value(type_, code, value.node)
 
 
 def restored_precision(call: Invocation, code: ir.Code, result: ty.Type) -> ir.Code:
@@ -97,15 +159,17 @@ def _fit_arguments(call: Invocation, substitute: Substitution) -> dict[str, str]
                 if tensor.dtype not in DTYPE_CLASSES[word]:
                     raise wrong_dtype(cx, one, word)
                 met.setdefault(word, []).append(one)
-    elementwise = call.trait("rule") in ("broadcast", "loss")
+    elementwise = call.trait("rule") in ("broadcast", "clamp", "spread", "loss", "ignoring_loss")
     dtypes = {word: common_dtype(cx, values, elementwise) for word, values in met.items()}
+    if name := call.trait("adapts"):
+        require_adapts(cx, call.arguments[name], *dtypes.values())
     if call.signature.symbol.kind == "method" and call.trait("kind") is None:
         # A layer's weights are at the working precision.
         dtypes["float"] = "float"
     for parameter, value in call.given():
         wanted = parameter.type
         if isinstance(wanted, ty.Str):
-            _require_option(call, parameter.name, value)
+            require_option(call, parameter.name, value)
         elif not isinstance(wanted, ty.Over | ty.Simple | ty.Bool) and not parameter.variadic:
             wanted = _with_dtypes(substitute(wanted), dtypes)
             call.arguments[parameter.name] = _converted(call, parameter, value, wanted)
@@ -159,23 +223,6 @@ def _with_dtypes(type_: ty.Type, dtypes: dict[str, str]) -> ty.Type:
         case ty.List():
             return replace(type_, element=_with_dtypes(type_.element, dtypes))
     return type_
-
-
-def _require_option(call: Invocation, name: str, value: Value) -> None:
-    """A trait with a parameter's name lists the strings that it takes."""
-    options = call.trait(name)
-    if (
-        not isinstance(options, tuple)
-        or not isinstance(value.type, ty.Str)
-        or value.type.value in options
-    ):
-        return
-    listed = ", ".join(f'`"{option}"`' for option in options)
-    diagnostic = call.cx.diagnostic("E0309", f"`{name}` is one of {listed}", value.node)
-    if value.type.value is None:
-        raise Refusal(diagnostic.help("write it here, or as a `const`"))
-    meant = closest(value.type.value, options)
-    raise Refusal(suggest(diagnostic, call.cx.span(value.node), meant and f'"{meant}"'))
 
 
 @cache

@@ -162,9 +162,8 @@ def _log(call: Invocation, result: ty.Tensor) -> Kind | None:
             + "log_softmax"
             + text[inner.callee.end : value.node.end]
         )
-        renamed = f"({renamed})" if inner.piped and not call.site.piped else renamed
         diagnostic.help("`log_softmax` does both at once")
-        diagnostic.fix("Use `log_softmax`", (cx.span(call.node), renamed), preferred=True)
+        diagnostic.fix("Use `log_softmax`", mends.replaced(cx, call.node, renamed), preferred=True)
     return (
         Kind("LogProb", kind.over)
         if kind and kind.name == "Prob" and kind.over is not None
@@ -273,6 +272,48 @@ def _positions(call: Invocation, result: ty.Tensor) -> Kind | None:
     return result.kind and replace(result.kind, intent=intent)
 
 
+def _countdown(call: Invocation, result: ty.Tensor) -> Kind | None:
+    is_index = call.cx.facts.at_least(ty.size_of(call.arguments["stop"].type), -ONE)
+    return replace(result.kind, intent=Intent.INCIDENTAL) if result.kind and is_index else None
+
+
+def _product(call: Invocation, result: ty.Tensor) -> Kind | None:
+    kind = _operand(call)
+    if not signs.non_negative(kind):
+        return None
+    return signs.derived((kind,), signs.positive(kind), signs.is_prob(kind))
+
+
+def _power(call: Invocation, result: ty.Tensor) -> Kind | None:
+    values = (constant_of(value.type) for _, value in call.given())
+    return signs.of_operation("**", _operand(call, 0), _operand(call, 1), *values)
+
+
+def _reorder(call: Invocation, result: ty.Tensor) -> Kind | None:
+    """A distribution survives being sorted along its own axis, and no other."""
+    kind, bindings = _carried(call), call.site.bindings.items()
+    before = next(value for name, value in bindings if name.name == "a")
+    assert isinstance(before, tuple)
+    return kind if kind and kind.over == len(before) else signs.elementwise(kind)
+
+
+def _blend(call: Invocation, result: ty.Tensor) -> Kind | None:
+    """Each element lies between some of the operand's. Bicubic curves overshoot."""
+    mode = call.arguments.get("mode")
+    if mode and isinstance(mode.type, ty.Str) and mode.type.value == "bicubic":
+        return None
+    return signs.elementwise(_carried(call))
+
+
+def _scaled_log(call: Invocation, result: ty.Tensor) -> Kind | None:
+    _warn_if_negative(call)
+    return None
+
+
+def _constant(value: int) -> "Rule":
+    return lambda call, result: number_kind(call.cx, ty.int_of(value), result.dtype)
+
+
 def _with_intent(intent: Intent) -> "Rule":
     return lambda call, result: result.kind and replace(result.kind, intent=intent)
 
@@ -281,7 +322,16 @@ Rule = Callable[[Invocation, ty.Tensor], Kind | None]
 _RULES: dict[str, Rule] = {
     "move": lambda call, _: _carried(call),
     "select": lambda call, _: signs.elementwise(_carried(call)),
+    "reorder": _reorder,
+    "blend": _blend,
     "average": _average,
+    "product": _product,
+    "power": _power,
+    "abs": lambda call, _: signs.derived((), is_positive=False),
+    "scaled_log": _scaled_log,
+    "zeros": _constant(0),
+    "ones": _constant(1),
+    "countdown": _countdown,
     "sum": _sum,
     "sign": lambda call, _: signs.sign_of(_all_operands(call)),
     "fade": lambda call, _: signs.sign_of(_all_operands(call), keeps_positive=False),

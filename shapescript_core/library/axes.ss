@@ -36,9 +36,94 @@ fn split(x: [..a d ..z] Any, size: dim, over: axis d) -> List[[..a size ..z] Any
 fn split(x: [..a d ..z] Any, sizes: dims, over: Axes) -> Anything:
     rule = "split"
 
+## Cuts an axis into a number of equal parts.
+fn chunk(x: [..a d ..z] Any, chunks: dim, over: axis d) -> List[[..a d/chunks ..z] Any, chunks] where chunks >= 1, d % chunks == 0:
+    torch = "list({x}.chunk({chunks}, {over}))"
+    kind = "move"
+
+## `length` elements of an axis, from `start`.
+fn narrow(x: [..a d ..z] Any, start: dim, length: dim, over: axis d) -> [..a length ..z] Any where start + length <= d:
+    torch = "{x}.narrow({over}, {start}, {length})"
+    kind = "move"
+
+## Lengthens axes by `(before, after)`, or by one number at both ends. The new elements are `value`,
+## or by `mode` a mirror image, the edge, or the other end.
+fn pad(x: [..a d ..z] Any, pad: Anything, mode: str = "constant", value: float | bool = 0, over: Axes) -> [..a ?n ..z] Any:
+    rule = "pad"
+    mode = ("constant", "reflect", "replicate", "circular")
+
+## The same, with the two amounts apart.
+fn pad(x: [..a d ..z] Any, before: dim, after: dim, mode: str = "constant", value: float | bool = 0, over: Axes) -> [..a before+d+after ..z] Any:
+    rule = "pad"
+    mode = ("constant", "reflect", "replicate", "circular")
+
+## As in PyTorch, with two amounts for each axis from the last: `(left, right, top, bottom)`.
+fn pad(x: [..s] Any, pad: Anything, mode: str = "constant", value: float | bool = 0) -> Anything:
+    rule = "pad"
+    mode = ("constant", "reflect", "replicate", "circular")
+
+## Reverses the order along axes.
+fn flip(x: [..a d ..z] Any, over: axis d) -> [..a d ..z] Any:
+    torch = "{x}.flip({over})"
+    many = True
+    kind = "move"
+
+## Moves elements `shifts` places on, and those past the end to the start. Several axes take one
+## shift, or one each.
+fn roll(x: [..a d ..z] Any, shifts: Anything, over: axis d) -> [..a d ..z] Any:
+    torch = "{x}.roll({shifts}, {over})"
+    many = True
+    kind = "move"
+    rule = "roll"
+
+## Repeats each element in place: `a a b b`.
+fn repeat_interleave(x: [..a d ..z] Any, repeats: dim, over: axis d) -> [..a d*repeats ..z] Any:
+    torch = "{x}.repeat_interleave({repeats}, dim={over})"
+    kind = "move"
+
+## Repeats a whole axis: `a b a b`.
+fn tile(x: [..a d ..z] Any, repeats: dim, over: axis d) -> [..a repeats*d ..z] Any:
+    torch = "kernels.tile({x}, {repeats}, {over})"
+    kind = "move"
+
+## Windows of `size` elements, `step` apart. Their elements lie along a new last axis.
+fn windows(x: [..a d ..z] Any, size: dim, step: dim = 1, over: axis d) -> [..a (d-size)//step+1 ..z size] Any where size <= d, step >= 1:
+    torch = "{x}.unfold({over}, {size}, {step})"
+    kind = "select"
+
 ## Zeroes what lies above a diagonal of the last two axes.
 fn tril(x: [..s m n] Any, diagonal: int = 0) -> [..s m n] Any:
     torch = "torch.tril({x}, diagonal={diagonal})"
+    kind = "filled"
+
+## Zeroes what lies below a diagonal of the last two axes.
+fn triu(x: [..s m n] Any, diagonal: int = 0) -> [..s m n] Any:
+    torch = "torch.triu({x}, diagonal={diagonal})"
+    kind = "filled"
+
+## The matrix with a vector on its diagonal.
+fn diag(x: [n] Any) -> [n n] Any:
+    torch = "torch.diag({x})"
+    kind = "filled"
+
+## The diagonal of a matrix.
+fn diag(x: [m n] Any) -> [min(m,n)] Any:
+    torch = "torch.diag({x})"
+    kind = "select"
+
+## The diagonals of square matrices in the last two axes.
+fn diagonal(x: [..s n n] Any) -> [..s n] Any:
+    torch = "{x}.diagonal(dim1=-2, dim2=-1)"
+    kind = "select"
+
+## The diagonals of any matrices.
+fn diagonal(x: [..s m n] Any) -> [..s min(m,n)] Any:
+    torch = "{x}.diagonal(dim1=-2, dim2=-1)"
+    kind = "select"
+
+## The matrices with the last axis on their diagonals.
+fn diag_embed(x: [..s n] Any) -> [..s n n] Any:
+    torch = "torch.diag_embed({x})"
     kind = "filled"
 
 ## The elements of `x` at the positions `i` along `over`. The result has the shape of `i`, in which
@@ -49,3 +134,12 @@ fn gather(x: [..a d ..z] Any, i: [..s] Index[d], over: Axes) -> [..s] Any:
 ## `x`, with what `i` selects along `over` replaced by `v`, or with `add` increased by it.
 fn put(x: [..a d ..z] Any, i: [..s] Index[d], v: [..s] Any, over: Axes, add: bool = False) -> [..a d ..z] Any:
     rule = "put"
+
+## The slices of `x` at the positions `i` along `over`.
+fn index_select(x: [..a d ..z] Any, i: [n] Index[d], over: axis d) -> [..a n ..z] Any:
+    torch = "{x}.index_select({over}, {i})"
+    kind = "move"
+
+## The rows of a table at the positions `i`.
+fn embedding(i: [..s] Index[n], weight: [n d]) -> [..s d]:
+    torch = "F.embedding({i}, {weight})"

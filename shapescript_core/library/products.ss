@@ -9,6 +9,35 @@ fn matmul(a: [..s m k] Scalar, b: [..s k n] Scalar) -> [..s m n] Scalar:
 fn dot(a: [..s d] Scalar, b: [..t d] Scalar, over: Axes) -> [..s ..t] Scalar:
     rule = "dot"
 
+## Each element of `a` times each of `b`.
+fn outer(a: [..s m] Scalar, b: [..s n] Scalar) -> [..s m n] Scalar:
+    torch = "{a}.unsqueeze(-1) * {b}.unsqueeze(-2)"
+    kind = "sign"
+
+## `x @ transpose(weight) + bias`, as a `Linear` layer computes it.
+fn linear(x: [..s m], weight: [n m], bias: [n] | None = None) -> [..s n]:
+    torch = "F.linear({x}, {weight}, bias={bias})"
+    lowers = True
+
+## The distance from each row of `a` to each row of `b`, by the `p`-norm.
+fn cdist(a: [..s m d], b: [..s n d], p: float = 2.0) -> [..s m n] NonNeg:
+    torch = "kernels.precisely(torch.cdist, {a}, {b}, p={p})"
+    kind = "derived"
+
+## The cross product of vectors in space.
+fn cross(a: [..s d ..z], b: [..s d ..z], over: axis d) -> [..s d ..z] where d == 3:
+    torch = "kernels.precisely(torch.linalg.cross, {a}, {b}, dim={over})"
+    rule = "spread"
+
+## The same, along the last axis.
+fn cross(a: [..s 3], b: [..s 3]) -> [..s 3]:
+    torch = "kernels.precisely(torch.linalg.cross, {a}, {b})"
+
+## The Kronecker product: a copy of `b` for each element of `a`, scaled by it.
+fn kron(a: [m n] Scalar, b: [p q] Scalar) -> [m*p n*q] Scalar:
+    torch = "torch.kron({a}.contiguous(), {b}.contiguous())"
+    kind = "sign"
+
 ## Scaled dot-product attention. `over` names the keys' axis, in `keep` and `bias` too. `causal`
 ## aligns the last query with the last key. Queries with the heads `Hkv*G` may share keys with `Hkv`.
 fn attention(
@@ -23,4 +52,5 @@ fn attention(
     scale: float | None = None,
 ) -> [..s n e]:
     rule = "attention"
+    fraction = "dropout"
     lowers = True

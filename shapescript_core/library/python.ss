@@ -24,6 +24,75 @@ fn sqrt(x: float) -> float:
     torch = "math.sqrt({x})"
     kind = "sqrt"
 
+## `e` to the power of a number.
+fn exp(x: float) -> float:
+    torch = "math.exp({x})"
+    kind = "exp"
+
+## The natural logarithm of a number.
+fn log(x: float) -> float:
+    torch = "math.log({x})"
+
+## The logarithm of a number to base 2.
+fn log2(x: float) -> float:
+    torch = "math.log2({x})"
+
+## The logarithm of a number to base 10.
+fn log10(x: float) -> float:
+    torch = "math.log10({x})"
+
+## The sine of a number.
+fn sin(x: float) -> float:
+    torch = "math.sin({x})"
+
+## The cosine of a number.
+fn cos(x: float) -> float:
+    torch = "math.cos({x})"
+
+## The tangent of a number.
+fn tan(x: float) -> float:
+    torch = "math.tan({x})"
+
+## The inverse of `tan`, for a number.
+fn atan(x: float) -> float:
+    torch = "math.atan({x})"
+
+## The hyperbolic tangent of a number.
+fn tanh(x: float) -> float:
+    torch = "math.tanh({x})"
+    kind = "fade"
+
+## One over the square root of a number.
+fn rsqrt(x: float) -> float:
+    torch = "1 / math.sqrt({x})"
+    kind = "sqrt"
+
+## The absolute value of a whole number.
+fn abs(x: int) -> int:
+    torch = "abs({x})"
+    value = max(x, 0 - x)
+
+## The absolute value of a number.
+fn abs(x: float) -> float:
+    torch = "abs({x})"
+    kind = "abs"
+
+## Whether a number is NaN.
+fn isnan(x: float) -> bool:
+    torch = "math.isnan({x})"
+
+## Whether a number is `inf` or `-inf`.
+fn isinf(x: float) -> bool:
+    torch = "math.isinf({x})"
+
+## Whether a number is neither infinite nor NaN.
+fn isfinite(x: float) -> bool:
+    torch = "math.isfinite({x})"
+
+## The greatest common divisor.
+fn gcd(a: int, b: int) -> dim:
+    torch = "math.gcd({a}, {b})"
+
 ## The largest of some numbers.
 fn max(a: float, b: float, *more: float) -> float:
     rule = "extreme"
@@ -39,10 +108,42 @@ fn round(x: float) -> int:
     torch = "round({x})"
     rule = "rounding"
 
+## A number to a number of decimal places.
+fn round(x: float, decimals: int) -> float:
+    torch = "round({x}, {decimals})"
+
+## The whole number at or below a number.
+fn floor(x: float) -> int:
+    torch = "math.floor({x})"
+    rule = "rounding"
+
+## The whole number at or above a number.
+fn ceil(x: float) -> int:
+    torch = "math.ceil({x})"
+    rule = "rounding"
+
 ## A number without its fraction.
 fn int(x: float) -> int:
     torch = "int({x})"
     rule = "rounding"
+
+## 1 for true and 0 for false, or the number in a `[]` without its fraction.
+fn int(x: bool | [] Real) -> int:
+    torch = "int({x})"
+
+## A number, or a truth value, as a float.
+fn float(x: float | bool) -> float:
+    torch = "float({x})"
+    kind = "select"
+
+## The number in a `[]`, as a float.
+fn float(x: [] Real) -> float:
+    torch = "float({x}.item())"
+    kind = "sign"
+
+## A value as text.
+fn str(x: Anything) -> str:
+    torch = "str({x})"
 
 ## The length of a list, a tuple or a string, or the size of a tensor's first axis.
 fn len(x: Anything) -> int:

@@ -1,19 +1,32 @@
 """Scaled dot-product attention, with masks that find the keys' axis by name."""
 
+from dataclasses import replace
+
 from shapescript_core.check import code as ir
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.builtins import restored_precision, spelled
+from shapescript_core.check.builtins import call_builtin, restored_precision, spelled
 from shapescript_core.check.context import Context, Refusal
-from shapescript_core.check.conversions import if_present
+from shapescript_core.check.conversions import each_part, if_present
+from shapescript_core.check.demands import require_demands
 from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype, wrong_dtype
 from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.mends import same_shape
 from shapescript_core.check.mismatches import broadcast_values, difference
 from shapescript_core.check.over import named_by, one_position
 from shapescript_core.check.rearrange import factors_of
 from shapescript_core.sizes import ONE, Condition
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Entry, Shape, find, has_group, matches, show_shape
+from shapescript_core.types.axes import (
+    UNIT,
+    Axis,
+    Entry,
+    Shape,
+    find,
+    has_group,
+    matches,
+    show_shape,
+)
 from shapescript_core.types.broadcast import Placement, is_one
 from shapescript_core.types.kinds import FLOATS
 from shapescript_core.types.printing import show
@@ -64,23 +77,89 @@ def attention(call: Invocation) -> Value:
             parts[name] = _for_scores(
                 cx, call.arguments[name], name, over, q, (*batch, queries, keys)
             )
-    causal = call.argument("causal").type
-    if not (isinstance(causal, ty.Bool) and causal.value is False):
-        cx.require(
-            Condition(queries.size, "<=", keys.size), "causal `attention`", call.site.written
-        )
-    text = (
-        "kernels.attention({q}, {k}, {v}, causal={causal}, keep={keep}, bias={bias}, scale={scale}"
-    )
-    text += (
-        ", dropout={dropout} if {training} else 0.0" * ("dropout" in call.arguments)
-        + ", grouped=True" * is_grouped
-    )
+    _require_past(call, queries, keys)
+    require_demands(call)
+    is_batched_alike = all(same_shape(cx, tuple(batch), shape[:-2]) for shape in shapes[1:])
+    is_aligned = not _is_causal(call) or cx.facts.equal(queries.size, keys.size)
+    if (is_grouped or is_batched_alike) and is_aligned and parts.keys() == set("qkv"):
+        text = "F.scaled_dot_product_attention({q}, {k}, {v}, is_causal={causal}, scale={scale}"
+        dropout, grouped = "dropout_p", "enable_gqa"
+    else:
+        text = "kernels.attention({q}, {k}, {v}, causal={causal}, keep={keep}, bias={bias}"
+        text, dropout, grouped = text + ", scale={scale}", "dropout", "grouped"
+    text += f", {dropout}={{dropout}} if {{training}} else 0.0" * ("dropout" in call.arguments)
+    text += f", {grouped}=True" * is_grouped
     shape = (*batch, queries, shapes[2][-1])
     back = [orders[0].index(at) for at in range(len(shape))]
     result = ty.Tensor(tuple(shape[at] for at in back), dtype)
     code = layout.permuted(spelled(call, text + ")", **parts), shape, back)
     return call.finish(result, restored_precision(call, code, result))
+
+
+def multihead(call: Invocation) -> Value:
+    """Lays the operands out with the batch first, as the declaration has them."""
+    cx, over = call.cx, call.arguments["over"]
+    names = ["x"] if "x" in call.arguments else ["q", "k", "v"]
+    q, k = call.arguments[names[0]], call.arguments[names[len(names) // 2]]
+    for value in map(call.arguments.__getitem__, names):
+        shape = tensor_of(value).shape
+        if len(shape) not in (2, 3) or has_group(shape):
+            message = f"`{call.site.name}` takes `[b t D]`, `[t b D]` or `[t D]`"
+            raise cx.refusal("E0401", f"{message}, not `{show_shape(shape)}`", value.node)
+    from_end = _keys_position(cx, k, over)
+    for name in names:
+        call.arguments[name] = _batch_first(cx, call.arguments[name], from_end)
+    batch, queries, _ = tensor_of(call.arguments[names[0]]).shape
+    keys = tensor_of(call.arguments[names[len(names) // 2]]).shape[1]
+    assert isinstance(queries, Axis) and isinstance(keys, Axis)
+    _require_past(call, queries, keys)
+    parts = {}
+    if keep := call.arguments.pop("keep", None):
+        parts["keep"] = _for_scores(cx, keep, "keep", over, q, (batch, queries, keys))
+    del call.arguments["over"]
+    value = call_builtin(call, None, None, **parts)
+    call.arguments.update({"over": over, **({"keep": keep} if keep else {})})
+    return _as_given(call, value, tensor_of(q).shape, from_end)
+
+
+def _batch_first(cx: Context, value: Value, from_end: int) -> Value:
+    tensor, order = tensor_of(value), _order(cx, value, from_end)
+    code = layout.permuted(value.code, tensor.shape, order)
+    shape = tuple(tensor.shape[at] for at in order)
+    if len(shape) == 2:
+        code, shape = ir.template("{x}[None]", x=code), (UNIT, *shape)
+    return Value(ty.Tensor(shape, tensor.dtype), code, value.node)
+
+
+def _as_given(call: Invocation, value: Value, queries: Shape, from_end: int) -> Value:
+    """The result of `multihead`, with its axes where the queries had theirs."""
+
+    def unbatched(code: ir.Code) -> ir.Code:
+        return ir.template("{x}[0]", x=code) if len(queries) == 2 else code
+
+    def output(code: ir.Code) -> ir.Code:
+        return ir.template("{x}.transpose(0, 1)", x=code) if from_end == 3 else unbatched(code)
+
+    if not isinstance(value.type, ty.Tuple):
+        return replace(value, type=ty.Tensor(queries), code=output(value.code))
+    weights, wanted = value.type.elements[1], call.argument("need_weights").type
+    assert isinstance(weights, ty.Tensor) and isinstance(wanted, ty.Bool)
+    weights = replace(weights, shape=weights.shape[len(queries) == 2 :])
+    second = {True: weights, False: ty.NONE, None: ty.optional(weights)}[wanted.value]
+    code = each_part(value.code, [output, lambda part: if_present(call.cx, part, unbatched)])
+    return replace(value, type=ty.Tuple((ty.Tensor(queries), second)), code=code)
+
+
+def _is_causal(call: Invocation) -> bool:
+    causal = call.argument("causal").type
+    return not (isinstance(causal, ty.Bool) and causal.value is False)
+
+
+def _require_past(call: Invocation, queries: Axis, keys: Axis) -> None:
+    """Each causal query must have a key to look at."""
+    if _is_causal(call):
+        condition = Condition(queries.size, "<=", keys.size)
+        call.cx.require(condition, f"causal `{call.site.name}`", call.site.written)
 
 
 def _keys_position(cx: Context, k: Value, over: Value) -> int:

@@ -1,4 +1,4 @@
-"""Built-ins whose operands broadcast, and losses, whose operands must not."""
+"""Built-ins whose operands broadcast."""
 
 from dataclasses import replace
 
@@ -9,17 +9,42 @@ from shapescript_core.check.elements import common_dtype, tensor_of
 from shapescript_core.check.fitting import as_tensor, require_adapts
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.members import may_be_none
+from shapescript_core.check.mends import same_shape
 from shapescript_core.check.mismatches import broadcast_values
 from shapescript_core.check.numbers import is_number
-from shapescript_core.sizes import ONE, Condition
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import merged
 from shapescript_core.types.broadcast import is_one
 from shapescript_core.types.kinds import DTYPE_CLASSES
 
 
 def broadcast(call: Invocation) -> Value:
     """Each parameter declared `[..s]` takes any shape that broadcasts, or a number."""
+    _align(call)
+    return call_builtin(call)
+
+
+def clamp(call: Invocation) -> Value:
+    """PyTorch's takes two tensors or two numbers, and at least one."""
+    bounds = [value.type for _, value in call.given()[1:] if value.type is not ty.NONE]
+    if not bounds:
+        raise call.cx.refusal("E0301", "`clamp` needs `min` or `max`", call.site.written)
+    is_plain = all(map(is_number, bounds)) or all(isinstance(one, ty.Tensor) for one in bounds)
+    _align(call)
+    return call_builtin(call, None if is_plain else call.trait("mixed"))
+
+
+def spread(call: Invocation) -> Value:
+    """Two operands that broadcast, and then have `over` in one place."""
+    operands = call.given()[:2]
+    shape, placements = broadcast_values(call.cx, [value for _, value in operands])
+    for (parameter, value), placement in zip(operands, placements, strict=True):
+        if not same_shape(call.cx, tensor_of(value).shape, shape):
+            value = layout.spread(value, placement, shape)
+            call.arguments[parameter.name] = replace(value, code=layout.expanded(value.code, shape))
+    return call_builtin(call)
+
+
+def _align(call: Invocation) -> None:
     cx = call.cx
     operands = {
         p.name: value for p, value in call.given() if isinstance(ty.present(p.type), ty.Tensor)
@@ -46,7 +71,6 @@ def broadcast(call: Invocation) -> Value:
     for value in operands.values():
         if is_number(value.type) and len(dtypes) == 1:
             require_adapts(cx, value, *dtypes)
-    return call_builtin(call)
 
 
 def _dtype_for_numbers(call: Invocation, operands: list[Value], word: str) -> str:
@@ -60,19 +84,3 @@ def _dtype_for_numbers(call: Invocation, operands: list[Value], word: str) -> st
         if are_whole and "i64" in DTYPE_CLASSES[word]
         else "float"
     )
-
-
-def loss(call: Invocation) -> Value:
-    """The declared result is that of `reduce="none"`."""
-    value = call_builtin(call)
-    each, how = tensor_of(value), call.argument("reduce").type
-    assert isinstance(how, ty.Str)
-    if how.value == "none":
-        return value
-    if how.value == "mean":
-        call.cx.require(
-            Condition(merged(each.shape).size, ">=", ONE),
-            f"the mean in `{call.site.name}`",
-            call.site.written,
-        )
-    return replace(value, type=ty.Tensor((), each.dtype, each.kind))

@@ -1,8 +1,9 @@
 """Python's functions on numbers and lists, with the sizes that they keep."""
 
 import math
+import operator
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 
 from shapescript_core import limits
 from shapescript_core.check import code as ir
@@ -10,7 +11,7 @@ from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin, spelled
 from shapescript_core.check.conversions import dtype_code
 from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.numbers import constant_of, number_kind
+from shapescript_core.check.numbers import arithmetic, constant_of, number_kind
 from shapescript_core.check.sequences import at_least_zero, iterated
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, Var, apply
 from shapescript_core.types import model as ty
@@ -133,6 +134,39 @@ def extreme(call: Invocation) -> Value:
     floor = next((kind for kind in kinds if kind and not kind.assumed and name == "max"), None)
     kind = shared(kinds, cx.facts) or (floor and signs.derived([floor], floor.is_positive))
     return Value(ty.Float(kind=kind), code, call.node, call.site)
+
+
+def power(call: Invocation) -> Value:
+    return arithmetic(call.cx, "**", call.arguments["x"], call.arguments["exponent"], call.node)
+
+
+_FOLDS: dict[str, Callable[[Size, Size], Size]] = {
+    "sum": operator.add,
+    "prod": operator.mul,
+    "max": partial(apply, "max"),
+    "min": partial(apply, "min"),
+}
+
+
+def folded(call: Invocation) -> Value:
+    """One whole number made of a list of them, which is a size if they are known."""
+    sizes = whole_numbers(call.arguments["numbers"])
+    if not sizes:
+        return call_builtin(call)
+    total = ty.Int(Axis(reduce(_FOLDS[call.signature.symbol.name], sizes)))
+    return call.finish(total, spelled(call, call.trait("torch")))
+
+
+def whole_numbers(value: Value) -> list[Size] | None:
+    """The sizes in an `int`, or in a tuple or a list of known `int`s."""
+    type_ = value.type
+    if isinstance(type_, ty.List) and type_.sizes and type_.sizes.items is not None:
+        return list(type_.sizes.items)
+    types = type_.elements if isinstance(type_, ty.Tuple) else [type_]
+    if value.elements is not None:
+        types = [element.type for element in value.elements]
+    sizes = [one.axis.size for one in types if isinstance(one, ty.Int) and one.axis]
+    return sizes if len(sizes) == len(types) else None
 
 
 _ROUNDINGS: dict[str, Callable[[float], int]] = {

@@ -1,0 +1,56 @@
+"""What PyTorch asks of images that a `where` cannot say."""
+
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.builtins import call_builtin
+from shapescript_core.check.elements import tensor_of
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.numbers import constant_of
+from shapescript_core.sizes import ONE, Condition, apply, number
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, Shape, merged
+
+_MODES_THAT_TAKE = {
+    "align_corners": ("linear", "bilinear", "bicubic", "trilinear"),
+    "antialias": ("bilinear", "bicubic"),
+}
+# With a larger denominator, PyTorch's product of floats may round to another size.
+_EXACT_DENOMINATOR = 1024
+
+
+def resample(call: Invocation, shape: Shape | None = None) -> Value:
+    mode = call.argument("mode").type
+    assert isinstance(mode, ty.Str)
+    for name, modes in _MODES_THAT_TAKE.items():
+        if name in call.arguments and mode.value in call.trait("mode") and mode.value not in modes:
+            message = f'`{name}` means nothing with `mode="{mode.value}"`'
+            raise call.cx.refusal("E0309", message, call.arguments[name].node, "leave it out")
+    text: str = call.trait("torch")
+    if "antialias" in call.arguments:
+        text = text.replace("F.interpolate(", "kernels.precisely(F.interpolate, ")
+    return call_builtin(call, text, shape)
+
+
+def rescale(call: Invocation) -> Value:
+    cx, factor = call.cx, call.arguments["scale_factor"]
+    value = constant_of(factor.type) or 0
+    above, below = float(value).as_integer_ratio() if 0 < value < float("inf") else (0, 1)
+    if not above or below > _EXACT_DENOMINATOR:
+        message = "`scale_factor` is a whole number, or a constant such as 0.5 or 1.25"
+        raise cx.refusal("E0309", message, factor.node, "for any other size, use `size=`")
+    shape = tensor_of(call.arguments["x"]).shape
+    sizes = [
+        apply("//", merged([entry]).size * number(above), number(below)) for entry in shape[2:]
+    ]
+    for size in sizes:
+        cx.require(Condition(size, ">=", ONE), "`interpolate`", call.site.written)
+    return resample(call, (*shape[:2], *map(Axis, sizes)))
+
+
+def group_norm(call: Invocation) -> Value:
+    """The layer refuses groups of one value in a batch of one."""
+    value = call_builtin(call)
+    groups = next(axis for name, axis in call.bound.items() if name.name == "num_groups")
+    assert isinstance(groups, Axis)
+    values = Condition(merged(tensor_of(value).shape).size, "!=", groups.size)
+    call.cx.require(values, f"`{call.site.name}`", call.site.written)
+    return value

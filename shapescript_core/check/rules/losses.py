@@ -1,0 +1,53 @@
+"""Losses, whose operands do not broadcast. Each declares the result of `reduce="none"`."""
+
+from dataclasses import replace
+
+from shapescript_core.check import code as ir
+from shapescript_core.check import layout
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.builtins import call_builtin
+from shapescript_core.check.elements import fit_index, quoted, tensor_of, wrong_dtype
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.over import one_position
+from shapescript_core.sizes import ONE, Condition
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, merged
+from shapescript_core.types.kinds import Intent, Kind
+
+
+def loss(call: Invocation) -> Value:
+    """A template that has no hole for `reduce` gives each loss, and is reduced here."""
+    how, text = call.argument("reduce").type, call.trait("torch")
+    assert isinstance(how, ty.Str)
+    is_reduced_here = "{reduce}" not in text and how.value in ("mean", "sum")
+    value = call_builtin(call, f"({text}).{how.value}()" if is_reduced_here else None)
+    each = tensor_of(value)
+    if how.value == "none":
+        return value
+    if how.value == "mean":
+        has_elements = Condition(merged(each.shape).size, ">=", ONE)
+        call.cx.require(has_elements, f"the mean in `{call.site.name}`", call.site.written)
+    return replace(value, type=ty.Tensor((), each.dtype, each.kind))
+
+
+def ignoring_loss(call: Invocation) -> Value:
+    """Labels that are no `Index` are checked at run time, all but those that are `ignore`."""
+    cx, scores, target = call.cx, call.given()[0][1], call.arguments["target"]
+    classes = tensor_of(scores).shape[one_position(cx, scores, call.arguments["over"])]
+    assert isinstance(classes, Axis)
+    labels = tensor_of(target)
+    if labels.dtype != "i64":
+        raise wrong_dtype(cx, target, "i64")
+    if labels.kind and labels.kind.index and labels.kind.intent is Intent.STATED:
+        fit_index(cx, target, classes)
+        return loss(call)
+    ignore = call.arguments["ignore"]
+    code, with_labels = layout.once(target.code, "labels")
+    skipped, with_skipped = layout.once(ignore.code, "ignore")
+    kept = ir.template("{x}.masked_fill({x} == {skipped}, 0)", x=code, skipped=skipped)
+    claim = ty.Tensor(labels.shape, "i64", Kind("Index", index=classes))
+    check = ir.Checked(kept, claim, [], ir.Const(quoted(cx, target)), "claim")
+    call.arguments["target"] = replace(target, code=ir.Let(cx.temporary("_"), check, code))
+    call.arguments["ignore"] = replace(ignore, code=skipped)
+    value = loss(call)
+    return replace(value, code=with_labels(with_skipped(cx.guarded(value.code))))

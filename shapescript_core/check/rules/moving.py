@@ -1,0 +1,146 @@
+"""Built-ins that treat each of several axes on its own: `pad`, `roll` and some transforms."""
+
+from shapescript_core.check import code as ir
+from shapescript_core.check import layout
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.builtins import call_builtin, restored_precision, spelled
+from shapescript_core.check.demands import require_option
+from shapescript_core.check.elements import tensor_of
+from shapescript_core.check.fitting import require_adapts
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.numbers import number_kind
+from shapescript_core.check.over import named_by, positions
+from shapescript_core.check.rules.lists import whole_numbers
+from shapescript_core.sizes import ONE, ZERO, Condition, Size
+from shapescript_core.types import model as ty
+from shapescript_core.types import signs
+from shapescript_core.types.axes import Axis, find, has_group, merged
+from shapescript_core.types.kinds import FLOATS, Kind, moved, shared
+from shapescript_core.types.printing import show
+
+Amounts = dict[int, tuple[Size, Size]]
+
+
+def _named_places(call: Invocation) -> list[int]:
+    """Where the axes of `over` stand, in the order in which it names them."""
+    cx, x, over = call.cx, call.arguments["x"], call.arguments["over"]
+    shape, places = tensor_of(x).shape, positions(cx, x, over)
+    if not places or has_group(shape[at] for at in places):
+        raise cx.refusal("E0402", f"`{call.site.name}` needs each axis by its name", over.node)
+    cx.layout += [(shape, at) for at in places]
+    named = [at for entry in named_by(over) for at in find(entry, shape, cx.facts)]
+    return list(dict.fromkeys(named)) or places
+
+
+def _numbers(call: Invocation, name: str) -> list[Size]:
+    value = call.arguments[name]
+    numbers = whole_numbers(value)
+    if not numbers:
+        message = f"`{name}` is a whole number or a tuple of them, not `{show(value.type)}`"
+        raise call.cx.refusal("E0302", message, value.node)
+    return numbers
+
+
+def each_axis(call: Invocation) -> Value:
+    _named_places(call)
+    return call_builtin(call)
+
+
+def roll(call: Invocation) -> Value:
+    shape, places = tensor_of(call.arguments["x"]).shape, _named_places(call)
+    shifts = _numbers(call, "shifts")
+    if len(shifts) not in (1, len(places)):
+        message = f"there are {len(shifts)} shifts for {len(places)} of the axes"
+        raise call.cx.refusal("E0301", message, call.arguments["shifts"].node)
+    if len(places) == 1 and isinstance(call.arguments["shifts"].type, ty.Int):
+        return call_builtin(call)
+    steps = ir.Items([ir.size(shift) for shift in shifts] * (len(places) // len(shifts)))
+    dims = ir.Items([layout.dim(shape, at) for at in places])
+    return call_builtin(call, "{x}.roll({steps}, {dims})", steps=steps, dims=dims)
+
+
+def pad(call: Invocation) -> Value:
+    cx, tensor, mode = call.cx, tensor_of(call.arguments["x"]), call.argument("mode")
+    require_option(call, "mode", mode)
+    assert isinstance(mode.type, ty.Str) and mode.type.value
+    amounts, shape = _amounts(call), list(tensor.shape)
+    for at, ends in amounts.items():
+        size = merged([shape[at]]).size
+        for amount in ends:
+            cx.require(Condition(amount, ">=", ZERO), "an amount to pad by", call.site.written)
+            for condition in _conditions(mode.type.value, size, amount):
+                cx.require(condition, f"`pad` by `{mode.type.value}`", call.site.written)
+        if ends != (ZERO, ZERO):
+            shape[at] = Axis(size + ends[0] + ends[1])
+    kind = _padded_kind(call, amounts, mode.type.value)
+    result = ty.Tensor(tuple(shape), tensor.dtype, kind)
+    return call.finish(
+        result, restored_precision(call, _padding(call, amounts, mode.type.value), result)
+    )
+
+
+def _amounts(call: Invocation) -> Amounts:
+    cx, shape = call.cx, tensor_of(call.arguments["x"]).shape
+    names = ["pad"] if "pad" in call.arguments else ["before", "after"]
+    numbers = [size for name in names for size in _numbers(call, name)]
+    node = call.arguments[names[0]].node
+    if "over" in call.arguments:
+        if len(numbers) > 2:
+            advice = "call `pad` once for each axis that has other amounts"
+            raise cx.refusal("E0301", "with `over=`, `pad` takes `(before, after)`", node, advice)
+        return dict.fromkeys(_named_places(call), (numbers[0], numbers[-1]))
+    if len(numbers) % 2:
+        advice = "or name the axes with `over=`"
+        raise cx.refusal("E0301", "`pad` takes two amounts for each axis", node, advice)
+    count = len(numbers) // 2
+    if count > len(shape) or has_group(shape[-count:]):
+        message = f"`{show(call.arguments['x'].type)}` does not end in {count} named axes"
+        raise cx.refusal("E0401", message, node)
+    return {len(shape) - 1 - i: (numbers[2 * i], numbers[2 * i + 1]) for i in range(count)}
+
+
+def _conditions(mode: str, size: Size, amount: Size) -> list[Condition]:
+    return {
+        "constant": [],
+        "reflect": [Condition(amount, "<", size)],
+        "replicate": [Condition(size, ">=", ONE)],
+        "circular": [Condition(size, ">=", ONE), Condition(amount, "<=", size)],
+    }[mode]
+
+
+def _padded_kind(call: Invocation, amounts: Amounts, mode: str) -> Kind | None:
+    cx, tensor, value = call.cx, tensor_of(call.arguments["x"]), call.argument("value")
+    kind = moved(tensor.kind, None) if tensor.kind and tensor.kind.over in amounts else tensor.kind
+    if "value" in call.arguments:
+        if mode != "constant":
+            raise cx.refusal("E0309", f'`value` means nothing with `mode="{mode}"`', value.node)
+        if isinstance(value.type, ty.Bool) != (tensor.dtype == "bool"):
+            wanted = "`True` or `False`" if tensor.dtype == "bool" else "a number"
+            raise cx.refusal("E0302", f"`{show(tensor)}` is padded with {wanted}", value.node)
+        if tensor.dtype != "bool":
+            require_adapts(cx, value, tensor.dtype)
+    if mode != "constant":
+        return kind
+    filler = number_kind(cx, value.type, tensor.dtype)
+    return signs.as_logits(kind) or shared([signs.elementwise(kind), filler], cx.facts)
+
+
+def _padding(call: Invocation, amounts: Amounts, mode: str) -> ir.Code:
+    """PyTorch pads the last axes, and but for a constant only those of a batch of floats."""
+    x = call.arguments["x"]
+    shape, first = tensor_of(x).shape, min(amounts)
+    is_batch = first == 2 and len(shape) <= 5 and not has_group(shape)
+    is_native = (
+        is_batch
+        and tensor_of(x).dtype in FLOATS
+        and all(call.cx.facts.at_least(merged([entry]).size, ONE) for entry in shape[1:])
+    )
+    if is_native or (mode == "constant" and not has_group(shape[first:])):
+        ends = [amounts.get(at, (ZERO, ZERO)) for at in reversed(range(first, len(shape)))]
+        numbers = ir.Items([ir.size(amount) for pair in ends for amount in pair])
+        return spelled(call, "F.pad({x}, {amounts}, mode={mode}, value={value})", amounts=numbers)
+    text, parts = "{x}", {}
+    for at, (before, after) in amounts.items():
+        text = f"kernels.pad({text}, *{{along{at}}}, {mode!r}, value={{value}})"
+        parts[f"along{at}"] = ir.Items([layout.dim(shape, at), ir.size(before), ir.size(after)])
+    return spelled(call, text, **parts)

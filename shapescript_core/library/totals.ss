@@ -1,0 +1,50 @@
+# Totals of lists
+
+## The sum of a list of whole numbers.
+fn sum(numbers: List[int]) -> int:
+    torch = "sum({numbers})"
+    rule = "folded"
+
+## The sum of a list of numbers.
+fn sum(numbers: List[float]) -> float:
+    torch = "sum({numbers}, 0.0)"
+
+## The sum of a list of tensors.
+fn sum(xs: List[[..s] Scalar, n]) -> [..s] Scalar where n >= 1:
+    torch = "sum({xs}[1:], {xs}[0])"
+    kind = "sum"
+
+## The product of a list of whole numbers.
+fn prod(numbers: List[int]) -> int:
+    torch = "math.prod({numbers})"
+    rule = "folded"
+
+## The mean of a list of numbers.
+fn mean(numbers: List[float, n]) -> float where n >= 1:
+    torch = "sum({numbers}) / len({numbers})"
+
+## The largest of a list of whole numbers.
+fn max(numbers: List[int, n]) -> int where n >= 1:
+    torch = "max({numbers})"
+    rule = "folded"
+
+## The largest of a list of numbers.
+fn max(numbers: List[float, n]) -> float where n >= 1:
+    torch = "max({numbers})"
+
+## The smallest of a list of whole numbers.
+fn min(numbers: List[int, n]) -> int where n >= 1:
+    torch = "min({numbers})"
+    rule = "folded"
+
+## The smallest of a list of numbers.
+fn min(numbers: List[float, n]) -> float where n >= 1:
+    torch = "min({numbers})"
+
+## Whether any of a list is true.
+fn any(truths: List[bool]) -> bool:
+    torch = "any({truths})"
+
+## Whether all of a list are true.
+fn all(truths: List[bool]) -> bool:
+    torch = "all({truths})"
