@@ -22,7 +22,8 @@ class Loader(Protocol):
 
 def clean(text: str) -> str:
     """`text` as the core wants it, however it was saved."""
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 class Anchor:

@@ -2,6 +2,7 @@
 
 import sys
 from bisect import bisect_right
+from collections.abc import Callable
 
 from shapescript_core import limits
 from shapescript_core.check.analysis import Analysis
@@ -32,7 +33,8 @@ def set_text(file: File, text: str) -> None:
     first, last = _changed_items(file, text)
     start = items[first].offset if items else 0
     old_end = items[last].offset if last < len(items) else len(old)
-    end = old_end + len(text) - len(old)
+    growth = len(text) - len(old)
+    end = old_end + growth
     if any(
         quotes in stretch
         for stretch in (old[start:old_end], text[start:end])
@@ -40,7 +42,7 @@ def set_text(file: File, text: str) -> None:
     ):
         first, last, start, end = 0, len(items), 0, len(text)
     for item in items[last:]:
-        item.offset += len(text) - len(old)
+        item.offset += growth
     file.text = text
     items[first:last] = _matched(file, items[first:last], split(text, start, end))
 
@@ -48,8 +50,12 @@ def set_text(file: File, text: str) -> None:
 def _changed_items(file: File, text: str) -> tuple[int, int]:
     """The range of items that an edit touches, with a neighbour on each side, in whole models."""
     old, items = file.text, file.items
-    prefix = _common_length(old, text)
-    suffix = _common_length(old[prefix:][::-1], text[prefix:][::-1])
+    shorter = min(len(old), len(text))
+    prefix = _longest(shorter, lambda a, b: old.startswith(text[a:b], a))
+    suffix = _longest(
+        shorter - prefix,
+        lambda a, b: old.endswith(text[len(text) - b : len(text) - a], 0, len(old) - a),
+    )
     first = max(bisect_right(items, prefix, key=_offset) - 1, 0)
     last = bisect_right(items, len(old) - suffix, key=_offset)
     first, last = max(first - 1, 0), min(last + 1, len(items))
@@ -64,12 +70,12 @@ def _offset(item: Item) -> int:
     return item.offset
 
 
-def _common_length(a: str, b: str) -> int:
-    """By halving, so that the comparing is done in C."""
-    low, high = 0, min(len(a), len(b))
+def _longest(most: int, agree: Callable[[int, int], bool]) -> int:
+    """How far two texts agree. It halves, so that the comparing is done in C."""
+    low, high = 0, most
     while low < high:
         middle = (low + high + 1) // 2
-        if a.startswith(b[low:middle], low):
+        if agree(low, middle):
             low = middle
         else:
             high = middle - 1
@@ -95,6 +101,7 @@ def _matched(file: File, before: list[Item], pieces: list[Piece]) -> list[Item]:
         model = model if piece.is_member else item
         items.append(item)
     for item in (item for unused in spare.values() for item in unused):
+        item.is_removed = True
         item.scope.declare(item, ())
         item.header.forget()
         item.body.forget()

@@ -6,6 +6,7 @@ Paths are absolute and normalised, and are whatever the loader understands.
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 
 from shapescript_core import limits
 from shapescript_core.check.analysis import Analysis, Symbol
@@ -17,6 +18,8 @@ from shapescript_core.prelude import library
 from shapescript_core.source import Anchor, Loader, Span, clean
 from shapescript_core.store import Store, set_text
 from shapescript_core.syntax.repeats import merge_repeats
+
+_offset = attrgetter("offset")
 
 
 class Workspace(Store):
@@ -130,14 +133,16 @@ class Workspace(Store):
         """In the file's order, with the editor's hints."""
         if file.problem:
             return [file.problem]
+        for item in sorted(file.unchecked, key=_offset):
+            if not item.is_removed and _diagnostics_of(item):
+                file.flagged.add(item)
+            else:
+                file.flagged.discard(item)
+            file.unchecked.discard(item)
         found: dict[tuple[Span, str], Diagnostic] = {}
-        for item in file.items:
-            header, body = item.header.value, item.body.value
-            if header is None or body is None:
-                header, body = analyses(item)
-            if header.diagnostics or body.diagnostics or item.parsed.diagnostics:
-                for one in (*item.parsed.diagnostics, *header.diagnostics, *body.diagnostics):
-                    found.setdefault((one.span, one.code), one)
+        for item in sorted(file.flagged, key=_offset):
+            for one in _diagnostics_of(item):
+                found.setdefault((one.span, one.code), one)
         return merge_repeats(sorted(found.values(), key=lambda one: one.span.start))
 
     @contextmanager
@@ -157,6 +162,11 @@ def analyses(item: Item) -> tuple[Analysis, Analysis]:
     """Of the item's header and its body."""
     program = item.file.program
     return program.header(item), program.body(item)
+
+
+def _diagnostics_of(item: Item) -> list[Diagnostic]:
+    header, body = analyses(item)
+    return [*item.parsed.diagnostics, *header.diagnostics, *body.diagnostics]
 
 
 def _too_large(path: str) -> Diagnostic:

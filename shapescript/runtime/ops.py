@@ -79,7 +79,7 @@ def stored(value: Any, old: Any = None) -> Any:
 
 def parameter(value: Any) -> Any:
     """One that is a parameter already stays itself, which ties the two."""
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return nn.ParameterList([parameter(element) for element in value])
     return (
         value if value is None or isinstance(value, nn.Parameter) else nn.Parameter(stored(value))

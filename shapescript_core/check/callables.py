@@ -40,7 +40,7 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
     for warning in warnings:
         warning.fixes = []
     cx.analysis.diagnostics += warnings
-    function = ir.Lambda(parameters, types, wanted.generics, result.code)
+    function = ir.Lambda(parameters, types, wanted.generics, result.code, name=cx.text(value.node))
     if is_routine:
         return function
     guards = [guard for guard in ir.walk(result.code) if isinstance(guard, ir.Guard)]

@@ -172,7 +172,9 @@ def _call_own(call: Invocation) -> Value:
     arguments = [(keyword, codes[name]) for keyword, name in written]
     if symbol.kind == "model":
         model = ty.Model(signature, dict(call.site.bindings))
-        return call.finish(model, ir.Call(call.callee.code, arguments, "plain"))
+        return call.finish(
+            model, ir.Call(call.callee.code, arguments, "plain", bindings=model.arguments)
+        )
     callee, style = call.callee.code, "plain" if call.needs_checks else "trusted"
     theirs = devices_of(symbol.item.file)
     if theirs and not devices_of(cx.item.file):
@@ -191,7 +193,9 @@ def _call_own(call: Invocation) -> Value:
         f"_{var.name}": ir.size(var.size.substitute(substitute.sizes))
         for var in signature.unmeasured
     }
-    return call.finish(result, ir.Call(callee, arguments, style, hidden, symbol))
+    return call.finish(
+        result, ir.Call(callee, arguments, style, hidden, symbol, call.site.bindings)
+    )
 
 
 def _call_value(call: Invocation, codes: dict[str, ir.Code], result: ty.Type) -> Value:

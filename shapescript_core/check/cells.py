@@ -1,6 +1,6 @@
 """Cached results that know who used them, so that an edit forgets only what it touched."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 from shapescript_core import limits
@@ -17,12 +17,16 @@ class TooDeep(Exception):
 
 
 class Cell(Generic[T]):
-    """A result, or without one, an input that results depend on. `cycle` is the one it is on."""
+    """A result, or without one, an input that results depend on. `cycle` is the one it is on.
 
-    __slots__ = ("cycle", "owner", "users", "uses", "value")
+    When it is forgotten, its `owner` is added to each of the sets in `watchers`.
+    """
 
-    def __init__(self, owner: object = None) -> None:
+    __slots__ = ("cycle", "owner", "users", "uses", "value", "watchers")
+
+    def __init__(self, owner: object = None, watchers: Sequence[set[Any]] = ()) -> None:
         self.owner = owner
+        self.watchers = watchers
         self.value: T | None = None
         self.users: set[Cell[Any]] = set()
         self.uses: list[Cell[Any]] = []
@@ -33,6 +37,8 @@ class Cell(Generic[T]):
         while pending:
             cell = pending.pop()
             cell.value = cell.cycle = None
+            for watcher in cell.watchers:
+                watcher.add(cell.owner)
             for used in cell.uses:
                 used.users.discard(cell)
             cell.uses = []

@@ -164,9 +164,13 @@ class _Builder:
             return stage, unplaced(callee.code)
         names = [name for name in mentioned(input_type) if name in self.generics]
         if is_routine:
-            return stage, ir.Lambda([x], [input_type], names, body, as_module=True)
+            return stage, ir.Lambda(
+                [x], [input_type], names, body, as_module=True, name=cx.text(node)
+            )
         types = [ty.ANYTHING, input_type]
-        return stage, ir.Lambda([holder, x], types, names, body, True, unplaced(callee.code))
+        return stage, ir.Lambda(
+            [holder, x], types, names, body, True, unplaced(callee.code), cx.text(node)
+        )
 
 
 def _first_signature(type_: ty.Type) -> ty.Signature | None:

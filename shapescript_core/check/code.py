@@ -66,10 +66,14 @@ class Ambient(Code):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Template(Code):
-    """A Python expression with `{name}` holes. A keyword whose hole has no part is left out."""
+    """A Python expression with `{name}` holes. A keyword whose hole has no part is left out.
+
+    `builds` is the built-in layer that it makes, if it makes one.
+    """
 
     text: str
     parts: dict[str, Code]
+    builds: ty.Signature | None = None
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -112,6 +116,7 @@ class Call(Code):
     style: str
     hidden: dict[str, Code] = field(default_factory=dict)
     symbol: "Symbol | None" = None
+    bindings: ty.Bindings = field(default_factory=dict)
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -214,6 +219,7 @@ class Lambda(Code):
     body: Code
     as_module: bool = False
     layer: Code | None = None
+    name: str = ""
 
 
 @dataclass(slots=True, eq=False, repr=False)

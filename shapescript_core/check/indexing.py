@@ -67,7 +67,9 @@ def _require_index(cx: Context, index: Value, axis: Axis) -> Size:
     if cx.facts.proves(Condition(size, "<", ZERO)):
         cx.require(Condition(axis.size, ">=", -size), "this index", index.node, "E0410")
         return axis.size + size
-    cx.require(Condition(size, "<", axis.size), "this index", index.node, "E0410")
+    is_number = size.constant is not None
+    below = Condition(axis.size, ">=", size + ONE) if is_number else Condition(size, "<", axis.size)
+    cx.require(below, "this index", index.node, "E0410")
     cx.require(Condition(size, ">=", -axis.size), "this index", index.node, "E0410")
     return size
 

@@ -23,6 +23,9 @@ class Joiner:
         for one in (best_spelling((a, b)), a, b):
             if matches(a, one, self.ours) and matches(b, one, self.theirs):
                 return one
+        # Each branch may give the same name to the same axis.
+        if isinstance(a, Axis) and isinstance(b, Axis) and str(a) == str(b):
+            return a if self.common.equal(a.size, b.size) else None
         return None
 
     def _axis(self, a: Axis | None, b: Axis | None) -> Axis | None:

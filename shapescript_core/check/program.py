@@ -30,6 +30,7 @@ class Item(Anchor):
         "body",
         "file",
         "header",
+        "is_removed",
         "keyword",
         "members",
         "name",
@@ -47,8 +48,9 @@ class Item(Anchor):
         self.names: Sequence[str] = ()
         self.text = ""
         self.members = Scope(file.program.tracker) if keyword == "model" else None
-        self.header: Cell[Analysis] = Cell(self)
-        self.body: Cell[Analysis] = Cell(self)
+        self.is_removed = False
+        self.header: Cell[Analysis] = Cell(self, file.watchers)
+        self.body: Cell[Analysis] = Cell(self, file.watchers)
         self._parsed: Parsed | None = None
 
     @property
@@ -125,15 +127,33 @@ class Scope:
 
 
 class File:
-    """`problem` is why it has no items: it is too large, or not UTF-8."""
+    """`problem` is why it has no items: it is too large, or not UTF-8.
 
-    __slots__ = ("_lines", "items", "path", "problem", "program", "scope", "text")
+    Each set in `watchers` gains the items that are added, removed or in need of a new check, so
+    that a keystroke need not visit the others. `flagged` are those that had diagnostics.
+    """
+
+    __slots__ = (
+        "_lines",
+        "flagged",
+        "items",
+        "path",
+        "problem",
+        "program",
+        "scope",
+        "text",
+        "unchecked",
+        "watchers",
+    )
 
     def __init__(self, program: "Program", path: str) -> None:
         self.program = program
         self.path = path
         self.text = ""
         self.items: list[Item] = []
+        self.unchecked: set[Item] = set()
+        self.flagged: set[Item] = set()
+        self.watchers = [self.unchecked]
         self.scope = Scope(program.tracker)
         self.problem: Diagnostic | None = None
         self._lines: LineTable | None = None

@@ -1,9 +1,10 @@
 """Where models are built, and whether anything can train them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from shapescript_core.check import code as ir
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import Symbol, Value
 from shapescript_core.check.context import Context
 from shapescript_core.check.imports import declared
 from shapescript_core.check.invocation import Invocation
@@ -18,6 +19,11 @@ def built(call: Invocation, value: Value) -> Value:
     """Notes that `value` is a new model."""
     cx, span = call.cx, call.cx.span(call.node)
     assert isinstance(value.type, ty.Model)
+    code = value.code
+    while isinstance(code, ir.Guarded | ir.Let):
+        code = code.body if isinstance(code, ir.Let) else code.value
+    if isinstance(code, ir.Template):
+        code.builds = value.type.constructor
     if cx.role == "initialiser":
         if not cx.is_conditional:
             cx.analysis.builds.append((value.type.constructor.symbol.item, span))
@@ -89,3 +95,25 @@ def builds_itself(model: Item, start: Item) -> bool:
                 seen |= found
                 pending += found
     return False
+
+
+def kept_parameters(model: Item) -> list[ty.Parameter]:
+    """An instance does not keep a tensor or a model that only its initialisers use."""
+    program, routine = model.file.program, declared(model).type
+    assert model.members is not None and isinstance(routine, ty.Routine)
+    members = model.members.all().values()
+    now = _members_in(program.header(one).code for one in members if one.keyword != "fn")
+    later = _members_in(
+        s for one in members if one.keyword == "fn" for s in program.body(one).code or ()
+    )
+    return [
+        parameter
+        for parameter in routine.overloads[0].parameters
+        if not ty.holds_tensors(parameter.type) or parameter.symbol not in now - later
+    ]
+
+
+def _members_in(code: Iterable[ir.Code]) -> set[Symbol]:
+    return {
+        node.symbol for node in ir.walk(*code) if isinstance(node, ir.Member) and not node.owner
+    }

@@ -26,7 +26,7 @@ def _hint(type_: ty.Type) -> str:
         case ty.Tuple():
             return f"tuple[{', '.join(map(_hint, type_.elements))}]"
         case ty.List():
-            return f"list[{_hint(type_.element)}]"
+            return f"Sequence[{_hint(type_.element)}]"
         case ty.Stream():
             return f"Iterable[{_hint(type_.element)}]"
         case ty.Union():
@@ -50,9 +50,10 @@ def header(
     outside = Writer(writer.module, writer.item, ())
     parameters = [writer.self_name] * (writer.item.parent is not None or name == "__init__")
     for parameter in signature.parameters:
-        default = (
-            f" = {ast.unparse(outside.expr(parameter.default.code))}" if parameter.default else ""
-        )
+        value = outside.expr(parameter.default.code) if parameter.default else None
+        # Python shares a default between calls.
+        value = ast.Tuple(value.elts) if isinstance(value, ast.List) else value
+        default = f" = {ast.unparse(value)}" if value else ""
         parameters.append(f"{parameter.name}: {spelled(_hint(parameter.type))}{default}")
     parameters += ["*", *extra] * bool(extra)
     opening, closing = f"def {name}(", f") -> {spelled(_hint(result))}:"

@@ -1,12 +1,11 @@
 """Writes a model as a class, or an `extern model` as the function that builds it."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from shapescript_core.check import code as ir
-from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.imports import declared
 from shapescript_core.check.program import Item
+from shapescript_core.check.weights import kept_parameters
 from shapescript_core.emit.ambience import signature_of
 from shapescript_core.emit.boundary import entry_steps
 from shapescript_core.emit.functions import checking_call, documentation, function_lines, header
@@ -36,12 +35,6 @@ def in_order(items: Iterable[Item]) -> list[Item]:
     return list(done)
 
 
-def _members_in(code: Iterable[ir.Code]) -> Iterator[Symbol]:
-    return (
-        node.symbol for node in ir.walk(*code) if isinstance(node, ir.Member) and node.owner is None
-    )
-
-
 def model_lines(module: Module, item: Item, members: list[Item]) -> list[Line]:
     signature = signature_of(item)
     writer = Writer(module, item, [parameter.symbol for parameter in signature.parameters])
@@ -59,7 +52,7 @@ def model_lines(module: Module, item: Item, members: list[Item]) -> list[Line]:
             Line(""),
             Line("_own_precision = ", ast.Tuple([*map(constant, fixed)]), origin=writer.origin),
         ]
-    body += [Line(""), *_constructor_lines(writer, signature, definitions, methods)]
+    body += [Line(""), *_constructor_lines(writer, signature, definitions)]
     for method in methods:
         body += [Line(""), *function_lines(module, method)]
     origin = Writer(module, item, ()).origin
@@ -70,7 +63,7 @@ def model_lines(module: Module, item: Item, members: list[Item]) -> list[Line]:
 
 
 def _constructor_lines(
-    writer: Writer, signature: ty.Signature, definitions: list[Item], methods: list[Item]
+    writer: Writer, signature: ty.Signature, definitions: list[Item]
 ) -> list[Line]:
     program, me = writer.item.file.program, ast.Name(writer.self_name)
     head = header(writer, "__init__", signature, [], ty.NONE)
@@ -87,12 +80,8 @@ def _constructor_lines(
         writer.write("", call)
     first, writer.lines = writer.lines, []
     codes = [program.header(definition).code for definition in definitions]
-    used_later = set(_members_in(one for method in methods for one in program.body(method).code))
-    used_now = set(_members_in(codes))
-    for parameter in signature.parameters:
+    for parameter in kept_parameters(writer.item):
         symbol, value = parameter.symbol, writer.local(parameter.symbol)
-        if ty.holds_tensors(parameter.type) and symbol in used_now and symbol not in used_later:
-            continue
         if isinstance(ty.present(parameter.type), ty.Tensor):
             name = constant(attribute_name(symbol))
             writer.write(

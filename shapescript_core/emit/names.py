@@ -19,6 +19,7 @@ _IMPORTS = {
     "math": (0, "", "math"),
     "Callable": (0, "collections.abc", "Callable"),
     "Iterable": (0, "collections.abc", "Iterable"),
+    "Sequence": (0, "collections.abc", "Sequence"),
     "partial": (0, "functools", "partial"),
     "Any": (0, "typing", "Any"),
     "torch": (1, "", "torch"),

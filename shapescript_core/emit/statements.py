@@ -9,7 +9,7 @@ from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.emit.expressions import ExpressionWriter
 from shapescript_core.emit.measuring import measure
-from shapescript_core.emit.page import Line, indented, names_in, verbatim
+from shapescript_core.emit.page import Line, indented, names_in, verbatim, without_unused
 from shapescript_core.emit.scope import Python
 from shapescript_core.emit.value_checks import check_value
 from shapescript_core.types import model as ty
@@ -300,10 +300,11 @@ class Writer(ExpressionWriter):
         mode = inner.fresh("training")
         if code.as_module:
             inner.ambient["training"] = ast.Name(mode)
-        inner.bind(measure(inner.typed, code.names))
+        inner.bind(measure(inner.typed, code.names), may_be_unused=True)
         result = inner.expr(code.body)
         if not (isinstance(result, ast.Constant) and result.value is None and inner.lines):
             inner.write("return ", result)
+        inner.lines = without_unused(inner.lines)
         read = dict.fromkeys(word for line in inner.lines for word in names_in(line))
         captured = [word for word in read if word in self.taken and word != "_checked"]
         name = self.names.fresh(

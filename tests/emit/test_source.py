@@ -89,6 +89,6 @@ def test_examples_compile_to_clean_and_stable_python(tmp_path):
         for checks in (True, False):
             output = tmp_path / f"{path.stem}_{number}_{int(checks)}.py"
             output.write_text(generated(source, checks), encoding="utf-8")
-    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", tmp_path]
+    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "-q", tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout
