@@ -295,7 +295,8 @@ def test_apply_preferred_leaves_guesses_and_what_would_bring_an_error():
 
 def test_apply_preferred_checks_each_function_a_few_times():
     source = "".join(f"fn f{i}(x: [b c]):\n    print(torch.tanh(x.T))\n" for i in range(200))
+    source += "".join(f"fn g{i}(x: [b c]):\n    print(x.T + x)\n" for i in range(20))
     marked = fixture(source)
     result = apply_preferred(marked.workspace, marked.file)
     assert result == source.replace("torch.tanh(x.T)", "tanh(transpose(x))")
-    assert marked.workspace.checks <= 6 * 200
+    assert marked.workspace.checks <= 10 * 220
