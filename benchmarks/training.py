@@ -5,19 +5,25 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle, permutations
 from pathlib import Path
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.optim import Adam
 from torch.utils.data import DataLoader, TensorDataset
 
 from shapescript.hook import import_file, install
 
 EXAMPLES = 60_000
 BATCH = 64
-ROUNDS = 9
+EPOCHS = 6
+# Timing an epoch in parts, by turns, lets every loop meet the same noise.
+PART = 100 * BATCH
 OURS = "ShapeScript"
+TUNED = "a hand-tuned loop (batches by index, fused Adam)"
+USUAL = "the usual loop (DataLoader, default Adam)"
 
 PROGRAM = f"""
 dim Pixels = 784
@@ -31,9 +37,11 @@ model Net():
     fn forward(x: [b Pixels]) -> [b Classes] Logit over Classes:
         return body(x)
 
-fn epoch(images: [n Pixels], labels: [n] Index[Classes]):
+fn prepare() -> (Net(), Optimizer):
     net = Net()
-    opt = adam(net)
+    return net, adam(net)
+
+fn train(net: Net(), opt: Optimizer, images: [n Pixels], labels: [n] Index[Classes]):
     for x, y in batches(images, labels, size={BATCH}, shuffle=True):
         minimize(cross_entropy(net(x), y, over=Classes), opt)
 """
@@ -45,52 +53,48 @@ def network() -> nn.Module:
     )
 
 
-def tuned_epoch(images: Tensor, labels: Tensor) -> None:
-    net = network()
-    optimizer = torch.optim.Adam(net.parameters(), fused=True)
+def tuned_loop(net: nn.Module, optimizer: Adam, images: Tensor, labels: Tensor) -> None:
     for batch in torch.randperm(len(images)).split(BATCH):
         optimizer.zero_grad()
         F.cross_entropy(net(images[batch]), labels[batch]).backward()
         optimizer.step()
 
 
-def usual_epoch(images: Tensor, labels: Tensor) -> None:
-    net = network()
-    optimizer = torch.optim.Adam(net.parameters())
+def usual_loop(net: nn.Module, optimizer: Adam, images: Tensor, labels: Tensor) -> None:
     for x, y in DataLoader(TensorDataset(images, labels), batch_size=BATCH, shuffle=True):
         optimizer.zero_grad()
         F.cross_entropy(net(x), y).backward()
         optimizer.step()
 
 
-def cpu_seconds(work: Callable[[], None]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
-def timings() -> dict[str, list[float]]:
-    """Each loop's CPU time on one thread, in rounds, so that all meet the same noise."""
+def contenders() -> dict[str, Callable[[Tensor, Tensor], None]]:
     install()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "training_benchmark.ss")
         path.write_text(PROGRAM)
         program = import_file(str(path))
-    loops = {
-        OURS: program.epoch,
-        "a hand-tuned loop (batches by index, fused Adam)": tuned_epoch,
-        "the usual loop (DataLoader, default Adam)": usual_epoch,
+    tuned, usual = network(), network()
+    return {
+        OURS: partial(program.train, *program.prepare()),
+        TUNED: partial(tuned_loop, tuned, Adam(tuned.parameters(), fused=True)),
+        USUAL: partial(usual_loop, usual, Adam(usual.parameters())),
     }
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+
+
+def timings() -> dict[str, list[float]]:
+    """Each loop's CPU seconds for each part, on one thread."""
     torch.manual_seed(0)
     images, labels = torch.rand(EXAMPLES, 784), torch.randint(10, (EXAMPLES,))
-    for loop in loops.values():
-        loop(images[: 4 * BATCH], labels[: 4 * BATCH])
+    parts = list(zip(images.split(PART), labels.split(PART), strict=True))
+    loops = contenders()
     seconds: dict[str, list[float]] = {name: [] for name in loops}
-    for round_ in range(ROUNDS):
-        for name in reversed(loops) if round_ % 2 else loops:
-            seconds[name].append(cpu_seconds(partial(loops[name], images, labels)))
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    for part, order in zip(parts * EPOCHS, cycle(permutations(loops))):
+        for name in order:
+            start = time.process_time()
+            loops[name](*part)
+            seconds[name].append(time.process_time() - start)
     torch.set_num_threads(threads)
     return seconds
 

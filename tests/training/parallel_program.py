@@ -52,6 +52,14 @@ def leaving_early():
     return snapshot(net)
 
 
+def two_optimizers():
+    train.seed(0)
+    net = Net()
+    optimizers = [train.sgd(net.first, lr=0.3), train.sgd(net.last, lr=0.1)]
+    epoch(net, optimizers, shuffled(21, 8), clip=0.05)
+    return snapshot(net)
+
+
 def evaluation():
     """The rows seen by a loop without `minimize`, outside and inside a training loop."""
 
@@ -71,6 +79,7 @@ SAME_AS_ONE_PROCESS = {
     "data loader": lambda: fit(DataLoader(TensorDataset(*points(13)), 8, True, num_workers=1)),
     "without batches": without_batches,
     "leaving early": leaving_early,
+    "two optimisers": two_optimizers,
     "evaluation": evaluation,
 }
 

@@ -130,3 +130,35 @@ def test_steps_inside_one_autocast_block_see_the_new_weights():
             loss = reference.loss(x, y)
         train.minimize(loss, reference_opt)
     assert_identical(net.state_dict(), reference.state_dict())
+
+
+@pytest.mark.parametrize("every", [1, 2])
+def test_several_optimisers_share_one_gradient_and_its_norm(every):
+    x, y = points()
+    net = Net()
+    reference = train.copy(net)
+    optimizers = [train.sgd(net.first, lr=0.5), train.sgd(net.last, lr=2.0)]
+    for xb, yb in zip(x.chunk(every), y.chunk(every), strict=True):
+        train.minimize(net.loss(xb, yb), optimizers, clip=0.01, every=every)
+    reference.loss(x, y).backward()
+    nn.utils.clip_grad_norm_(reference.parameters(), 0.01)
+    for layer, lr in ((reference.first, 0.5), (reference.last, 2.0)):
+        for parameter in layer.parameters():
+            parameter.data -= lr * parameter.grad
+    assert_close(net.state_dict(), reference.state_dict())
+
+
+@pytest.mark.parametrize("optimizer", [train.sgd, train.adam, train.rmsprop])
+def test_one_of_several_optimisers_may_go_unused(optimizer):
+    used, unused = Net(), Net()
+    before = snapshot(unused)
+    optimizers = [optimizer(unused, lr=0.1), optimizer(used, lr=0.1)]
+    train.minimize(used.loss(*points()), optimizers, clip=1.0)
+    assert_identical(snapshot(unused), before)
+    assert [train.steps_taken(opt) for opt in optimizers] == [1, 1]
+
+
+def test_a_weight_in_two_optimisers_is_refused():
+    net = Net()
+    with pytest.raises(RunError, match="is in two of these optimisers"):
+        train.minimize(net.loss(*points()), [train.adam(net), train.adam(net.last)])

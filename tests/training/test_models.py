@@ -49,3 +49,14 @@ def test_blend_moves_statistics_copies_counters_and_keeps_masks():
 def test_blend_refuses_another_design():
     with pytest.raises(RunError, match=r"differ at `first\.bias`"):
         train.blend(Net(hidden=5), Net(hidden=6), 0.5)
+
+
+def test_assign_overwrites_a_weight_in_place():
+    layer = torch.nn.Linear(3, 3)
+    expected = layer.weight.detach().T.clone()
+    train.assign(layer.weight, layer.weight.T)
+    train.assign(layer.bias, 0)
+    assert layer.weight.equal(expected)
+    assert layer.bias.tolist() == [0, 0, 0]
+    with pytest.raises(RunError, match="a whole `param`"):
+        train.assign(layer.weight[0], 0)

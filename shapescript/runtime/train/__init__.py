@@ -17,7 +17,7 @@ from shapescript.runtime.train.descent import minimize
 from shapescript.runtime.train.files import exists
 from shapescript.runtime.train.launch import session
 from shapescript.runtime.train.metrics import log_metric
-from shapescript.runtime.train.models import autocast, blend, copy, evaluating
+from shapescript.runtime.train.models import assign, autocast, blend, copy, evaluating
 from shapescript.runtime.train.optimizers import (
     Optimizer,
     adam,
@@ -41,6 +41,7 @@ __all__ = [
     "Optimizer",
     "adam",
     "adamw",
+    "assign",
     "autocast",
     "batches",
     "blend",

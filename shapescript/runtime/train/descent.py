@@ -1,7 +1,7 @@
 """One step of gradient descent: differentiate, combine the processes, check, clip and update."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
 
 import torch
@@ -18,8 +18,10 @@ Gradients = dict[str, Tensor]
 _STALE_GRAPH = ("through the graph a second time", "modified by an inplace operation")
 
 
-def minimize(loss: Tensor, opt: Optimizer, clip: float | None = None, every: int = 1) -> None:
-    """Move `opt`'s weights, and no others, down the gradient of `loss`.
+def minimize(
+    loss: Tensor, opt: Optimizer | Sequence[Optimizer], clip: float | None = None, every: int = 1
+) -> None:
+    """Move the weights of one optimiser or several, and no others, down the gradient of `loss`.
 
     The weights move once in `every` calls, by the mean of those calls' gradients. `clip` limits
     the norm of that mean.
@@ -27,34 +29,53 @@ def minimize(loss: Tensor, opt: Optimizer, clip: float | None = None, every: int
     require_at_least(1, every=every)
     if clip is not None and not clip > 0:
         raise RunError(f"`clip` must be above 0, not {clip}")
-    gradients = _differentiate(loss, opt)
-    loss = loss.detach()
+    optimizers = [opt] if isinstance(opt, Optimizer) else _disjoint(opt)
+    _differentiate(loss, optimizers)
+    gradients = {one: _take_gradients(one) for one in optimizers}
+    loss = whole_loss = loss.detach()
     if ranks.world.size > 1:
-        loss, gradients = _combine_processes(loss, gradients, opt)
-    value = loss.item()
-    _require_usable(value, gradients, opt)
-    terminal.report_loss(opt, value)
+        for one, own in gradients.items():
+            whole_loss, gradients[one] = _combine_processes(loss, own, one)
+    value = whole_loss.item()
+    _require_usable(value, gradients.values(), optimizers[0].steps + 1)
+    terminal.report_loss(optimizers[0], value)
 
-    if every > 1 or opt.accumulated_losses:
-        _accumulate(gradients, opt)
-        if opt.accumulated_losses < every:
-            return
-        gradients = _take_mean(opt)
-    if clip is not None:
-        _limit_norm(gradients, clip)
-    opt.step(gradients)
+    for one in optimizers:
+        if every > 1 or one.accumulated_losses:
+            _accumulate(gradients.pop(one), one)
+            if one.accumulated_losses >= every:
+                gradients[one] = _take_mean(one)
+    if clip is not None and (due := _flat(gradients.values())):
+        _limit_norm(due, clip)
+    for one, own in gradients.items():
+        one.step(own)
 
 
-def _differentiate(loss: Tensor, opt: Optimizer) -> Gradients:
-    """The gradients of the parameters that `loss` depends on."""
-    unfrozen = [parameter for parameter in opt.parameters.values() if parameter.requires_grad]
-    if not loss.requires_grad or not unfrozen:
-        return {}
+def _disjoint(optimizers: Sequence[Optimizer]) -> Sequence[Optimizer]:
+    if not optimizers:
+        raise RunError("`minimize` needs at least one optimiser")
+    seen: set[Tensor] = set()
+    for opt in optimizers:
+        for name, parameter in opt.parameters.items():
+            if parameter in seen:
+                raise RunError(
+                    f"`{name or 'a weight'}` is in two of these optimisers, and would move twice"
+                )
+            seen.add(parameter)
+    return optimizers
+
+
+def _differentiate(loss: Tensor, optimizers: Sequence[Optimizer]) -> None:
+    """Set `grad` on the parameters that `loss` depends on, and clear it on the rest."""
     if torch.is_autocast_enabled(loss.device.type):
         with torch.autocast(loss.device.type, enabled=False):
-            return _differentiate(loss, opt)
-    for parameter in opt.parameters.values():
+            return _differentiate(loss, optimizers)
+    parameters = [parameter for opt in optimizers for parameter in opt.parameters.values()]
+    for parameter in parameters:
         parameter.grad = None
+    unfrozen = [parameter for parameter in parameters if parameter.requires_grad]
+    if not loss.requires_grad or not unfrozen:
+        return None
     try:
         # Unlike `autograd.grad`, this gives each gradient its own memory, laid out as its
         # parameter is, which fused updates rely on.
@@ -64,14 +85,22 @@ def _differentiate(loss: Tensor, opt: Optimizer) -> Gradients:
             raise
         raise RunError(
             "this loss uses a value from before an earlier `minimize` or change of the weights\n"
-            "Compute that value again, `detach` it, or add the losses and minimize once."
+            "Compute that value again or `detach` it. For one loss and several optimisers, write "
+            "`minimize(loss, [a, b])`."
         ) from None
+
+
+def _take_gradients(opt: Optimizer) -> Gradients:
     gradients = {}
     for name, parameter in opt.parameters.items():
-        if parameter.grad is not None:
-            gradients[name] = parameter.grad.to_dense()
+        if (gradient := parameter.grad) is not None:
+            gradients[name] = gradient.to_dense()
             parameter.grad = None
     return gradients
+
+
+def _flat(groups: Iterable[Gradients]) -> list[Tensor]:
+    return [gradient for group in groups for gradient in group.values()]
 
 
 def _combine_processes(loss: Tensor, own: Gradients, opt: Optimizer) -> tuple[Tensor, Gradients]:
@@ -97,25 +126,25 @@ def _combine_processes(loss: Tensor, own: Gradients, opt: Optimizer) -> tuple[Te
     }
 
 
-def _require_usable(loss: float, gradients: Gradients, opt: Optimizer) -> None:
+def _require_usable(loss: float, groups: Collection[Gradients], step: int) -> None:
     if not math.isfinite(loss):
         raise RunError(
-            f"the loss is {loss} at step {opt.steps + 1}; the weights were left as they were\n"
+            f"the loss is {loss} at step {step}; the weights were left as they were\n"
             "Look for a learning rate that is too high, a `log` or a division of 0, or bad data."
         )
-    if not gradients:
+    if not (gradients := _flat(groups)):
         raise RunError(
             "this loss does not depend on any weight of this optimiser\n"
             "It comes from another model, or from inside `eval` or `no_grad`, or through a step "
             "without a gradient, such as `detach`, `argmax` or a comparison."
         )
     # A sum is the cheapest full pass. It can overflow, so a failure is only a reason to look.
-    if math.isfinite(torch.stack([gradient.sum() for gradient in gradients.values()]).sum()):
+    if math.isfinite(torch.stack([gradient.sum() for gradient in gradients]).sum()):
         return
-    for name, gradient in gradients.items():
+    for name, gradient in (entry for group in groups for entry in group.items()):
         if not gradient.isfinite().all():
             raise RunError(
-                f"the loss is {loss:.4g} at step {opt.steps + 1}, but the gradient of "
+                f"the loss is {loss:.4g} at step {step}, but the gradient of "
                 f"`{name or 'the weight'}` is not finite; the weights were left as they were\n"
                 "Look for a `sqrt`, `log` or division at 0, also in the unused half of a `where`."
             )
@@ -136,13 +165,13 @@ def _take_mean(opt: Optimizer) -> Gradients:
     return {name: sums[name].div_(count) for name in opt.parameters if name in sums}
 
 
-def _limit_norm(gradients: Gradients, limit: float) -> None:
+def _limit_norm(gradients: list[Tensor], limit: float) -> None:
     """What `clip_grad_norm_` does, but a norm that overflows does not wipe the gradients out."""
-    norm = _norm(gradients.values())
+    norm = _norm(gradients)
     if math.isinf(norm):
-        norm = _norm(gradient.cpu().double() for gradient in gradients.values())
+        norm = _norm(gradient.cpu().double() for gradient in gradients)
     if (scale := limit / (norm + 1e-6)) < 1:
-        for gradient in gradients.values():
+        for gradient in gradients:
             gradient.mul_(scale)
 
 

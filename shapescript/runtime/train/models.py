@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from shapescript.errors import RunError
+from shapescript.runtime.train import ranks
 
 Model = TypeVar("Model")
 
@@ -65,6 +66,17 @@ def autocast(dtype: torch.dtype, device: torch.device | str) -> torch.autocast:
 def copy(module: Model) -> Model:
     """An independent model with the same weights, tied as the original's are."""
     return deepcopy(module)
+
+
+@torch.no_grad()
+def assign(weight: torch.Tensor, value: torch.Tensor | float) -> None:
+    """Overwrite a parameter in place, so that its optimiser and what is tied to it follow."""
+    if not isinstance(weight, nn.Parameter):
+        raise RunError("`assign` overwrites a whole `param`, as in `assign(net.head.bias, 0)`")
+    # A copy first, since the value may be a view of the weight, such as its transpose.
+    weight.copy_(torch.as_tensor(value, dtype=weight.dtype).clone())
+    ranks.meet("`assign`")
+    ranks.take_from_first([weight])
 
 
 @torch.no_grad()
