@@ -1,0 +1,110 @@
+"""A model's layers, shapes and parameter counts, from its typed code alone."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.expressions import Checker
+from shapescript_core.check.program import File, Item
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.sizes import TooLarge
+from shapescript_core.summary.building import Builder
+from shapescript_core.summary.drawing import as_mermaid, as_text
+from shapescript_core.summary.rows import Layout
+from shapescript_core.summary.values import Frame, Opaque, SummaryError, Value
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.printing import show
+from shapescript_core.workspace import Workspace
+
+__all__ = ["FORMATS", "SummaryError", "parameter_count", "parameters_built", "summarise"]
+
+FORMATS = {"text": as_text, "mermaid": as_mermaid}
+
+
+def summarise(workspace: Workspace, file: File, call_text: str, format: str = "text") -> str:
+    """Of the model that `call_text` builds in `file`. Ends with a newline."""
+    if format not in FORMATS:
+        raise SummaryError(f"the format is one of {', '.join(FORMATS)}, not `{format}`")
+    for one in workspace.with_imports(file):
+        errors = [found for found in workspace.diagnostics(one) if found.severity == "error"]
+        if errors:
+            line = one.lines.position(errors[0].span.start)[0] + 1
+            raise SummaryError(f"{one.path} has an error on line {line}: {errors[0].message}")
+    builder = Builder()
+    with _explained():
+        return FORMATS[format](Layout(builder).row(_built(builder, file, call_text)))
+
+
+def parameters_built(file: File, call_text: str) -> int | None:
+    """How many parameters the call builds in `file`, if that is known."""
+    builder = Builder()
+    with suppress(SummaryError), _explained():
+        return _count(builder, _built(builder, file, call_text))
+    return None
+
+
+def parameter_count(type_: ty.Type) -> int | None:
+    """Of a model, chain or list of them, if every value of the type has the same."""
+    builder = Builder()
+    with suppress(SummaryError), _explained():
+        places = [one.built for one in _models_in(type_) if one.built]
+        # Two stages that were built by one expression may or may not be one layer.
+        if len(set(places)) == len(places):
+            return _count(builder, builder.of_type(type_, {}))
+    return None
+
+
+def _models_in(type_: ty.Type) -> list[ty.Model]:
+    if isinstance(type_, ty.Chain):
+        return [model for stage in type_.stages for model in _models_in(stage.callee)]
+    return [type_] if isinstance(type_, ty.Model) else []
+
+
+def _count(builder: Builder, value: Value) -> int | None:
+    totals = builder.totals(value)
+    return None if totals.has_extern else totals.parameters
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """For what the initialisers themselves would fail at."""
+    try:
+        yield
+    except (TooLarge, OverflowError):
+        raise SummaryError("a number in this model is too large") from None
+    except RecursionError:
+        raise SummaryError("this model is nested too deeply") from None
+    except (ArithmeticError, IndexError, ValueError) as error:
+        raise SummaryError(f"building this model fails: {error}") from None
+
+
+def _built(builder: Builder, file: File, call_text: str) -> Value:
+    value = builder.evaluate(_checked(file, call_text.strip()), Frame())
+    if isinstance(value, Opaque):
+        raise SummaryError(f"what `{call_text}` builds is only known at run time")
+    return value
+
+
+def _checked(file: File, call_text: str) -> ir.Code:
+    """As the initialiser of a layer that belongs to no model, and is no part of the file."""
+    item = Item(file, None, "layer", "summarised")
+    item.set_text(f"layer summarised = {' '.join(call_text.splitlines())}\n")
+    node = item.parsed.node
+    if item.parsed.diagnostics or not isinstance(node, t.Definition):
+        raise SummaryError(f"`{call_text}` is not a call, such as `Net(784, Hidden=[300, 100])`")
+    cx = Checker(item, "initialiser")
+    value = cx.infer(node.value)
+    if errors := [one for one in cx.analysis.diagnostics if one.severity == "error"]:
+        raise SummaryError(_told(errors[0]))
+    if isinstance(value.type, ty.Routine) and isinstance(node.value, t.Name | t.Attribute):
+        return _checked(file, f"{call_text}()")
+    parts = [part for part in ty.parts(value.type) if not isinstance(part, ty.List)]
+    if not all(isinstance(part, ty.Model | ty.Chain) for part in parts):
+        raise SummaryError(f"`{call_text}` is a `{show(value.type)}`, not a model")
+    return cx.guarded(value.code)
+
+
+def _told(diagnostic: Diagnostic) -> str:
+    details = [*diagnostic.notes, *diagnostic.helps]
+    return "; ".join(filter(None, (diagnostic.message, diagnostic.label, *details)))

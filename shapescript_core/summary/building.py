@@ -1,0 +1,224 @@
+"""Gives an instance its members, and counts the weights in them."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+from shapescript_core.check.analysis import MEMBER_KINDS, Symbol
+from shapescript_core.check.imports import declared
+from shapescript_core.check.program import Item
+from shapescript_core.check.weights import kept_parameters
+from shapescript_core.summary.interpreter import Interpreter
+from shapescript_core.summary.sizing import known_sizes, value_of
+from shapescript_core.summary.values import (
+    COMPUTED,
+    UNKNOWN,
+    Container,
+    Frame,
+    Function,
+    Instance,
+    Opaque,
+    Sizes,
+    SummaryError,
+    Value,
+    Weight,
+)
+from shapescript_core.types import model as ty
+from shapescript_core.types.printing import size_name
+
+_BYTES = {"f16": 2, "bf16": 2, "f64": 8, "u8": 1, "i64": 8, "bool": 1, "complex": 8}
+
+
+class Totals(NamedTuple):
+    """`memory` is in bytes, for buffers too. What is `extern` is only noted."""
+
+    parameters: int = 0
+    memory: int = 0
+    has_extern: bool = False
+
+
+class Builder(Interpreter):
+    def __init__(self) -> None:
+        super().__init__()
+        self._totals: dict[Hashable, Totals | None] = {}
+
+    def members(self, instance: Instance) -> dict[str, Value]:
+        """Its weights and layers, in the order in which they are written."""
+        assert instance.item.members is not None
+        items = instance.item.members.all()
+        values = {
+            name: self.member(instance, name) for name in items if items[name].keyword != "fn"
+        }
+        found = {name: values[name] for name in items if items[name].keyword in MEMBER_KINDS}
+        if instance.constructor.symbol.is_builtin and "weight_ih_l0" in found:
+            return self._recurrent(instance, found)
+        if instance.is_extern or not any(
+            ty.holds_tensors(one.type) for one in instance.constructor.parameters
+        ):
+            return found
+        kept = {
+            one.name: self._stored(
+                one.symbol,
+                "state" if _is_tensor(one.type) else "layer",
+                instance.arguments[one.name],
+                instance,
+            )
+            for one in kept_parameters(instance.item)
+            if _is_tensor(one.type) or any(map(ty.is_callable, ty.parts(one.type)))
+        }
+        return kept | found
+
+    def _recurrent(self, instance: Instance, first: dict[str, Value]) -> dict[str, Value]:
+        """The library can only name the weights of the first layer, in its first direction."""
+        depth, is_both = instance.arguments["num_layers"], instance.arguments["bidirectional"]
+        if isinstance(depth, Opaque) or isinstance(is_both, Opaque):
+            raise _undecided(instance.constructor.symbol, instance)
+        self.budget.spend(8 * depth)
+        directions = ("", "_reverse")[: 1 + is_both]
+        rows, hidden = first["weight_hh_l0"].shape
+        assert instance.members is not None
+        found = {}
+        for layer, direction, (name, weight) in product(range(depth), directions, first.items()):
+            if weight and layer and name == "weight_ih_l0":
+                weight = replace(weight, shape=(rows, hidden * len(directions)))
+            own = f"{name[:-1]}{layer}{direction}"
+            found[own] = instance.members.setdefault(own, weight and replace(weight))
+        return found
+
+    def member(self, instance: Instance, name: str) -> Value:
+        model = instance.item
+        assert model.members is not None
+        values = instance.members = {} if instance.members is None else instance.members
+        if name not in values:
+            # Members on a cycle have an error, and are never evaluated.
+            values[name] = UNKNOWN
+            item = model.members.items(name)[0]
+            with self.budget.inside(model.name):
+                values[name] = self._initial(instance, item)
+        return values[name]
+
+    def _initial(self, instance: Instance, item: Item) -> Value:
+        symbol = declared(item)
+        if symbol.is_builtin:
+            return self._builtin(instance, symbol)
+        code = self.code_of(item, item.file.program.header(item))
+        for used in list(item.header.uses):
+            # They may decide sizes that this one has in its type.
+            other = used.owner
+            if isinstance(other, Item) and other.parent is item.parent and other.keyword != "fn":
+                self.member(instance, other.name)
+        value = self.evaluate(code, Frame(instance.sizes, instance=instance))
+        if symbol.kind not in MEMBER_KINDS:
+            return value
+        return self._stored(symbol, symbol.kind, value, instance)
+
+    def _builtin(self, instance: Instance, symbol: Symbol) -> Value:
+        """In the library, a member's value says whether the layer has it."""
+        if symbol.spelling is None:
+            return None
+        presence = value_of(symbol.spelling, instance.sizes)
+        if isinstance(presence, Opaque):
+            raise _undecided(symbol, instance)
+        if presence < 1:
+            return None
+        if symbol.kind == "layer":
+            return self.of_type(symbol.type, instance.sizes)
+        return self._stored(symbol, symbol.kind, COMPUTED, instance)
+
+    def _stored(self, symbol: Symbol, kind: str, value: Value, instance: Instance) -> Value:
+        def stored(type_: ty.Type, value: Value) -> Value:
+            self.budget.spend()
+            if value is None or (value is UNKNOWN and isinstance(type_, ty.Union)):
+                return value and refuse()
+            type_ = ty.present(type_)
+            if isinstance(type_, ty.List):
+                if isinstance(value, Opaque):
+                    length = value_of(type_.length, instance.sizes)
+                    self.budget.spend(length if isinstance(length, int) else refuse())
+                    value = [value] * length
+                return [stored(type_.element, element) for element in value]
+            if not isinstance(type_, ty.Tensor):
+                return refuse() if isinstance(value, Opaque) else value
+            if kind == "param" and isinstance(value, Weight) and value.is_trained:
+                return value
+            shape = tuple(value_of(entry, instance.sizes) for entry in type_.shape)
+            return refuse() if COMPUTED in shape else Weight(shape, type_.dtype, kind == "param")
+
+        def refuse() -> Value:
+            raise _undecided(symbol, instance)
+
+        return stored(symbol.type, value)
+
+    def of_type(self, type_: ty.Type, outer: Sizes) -> Value:
+        """Some value of a type. Of a model's arguments, its type has only the sizes."""
+        if isinstance(type_, ty.Model):
+            sizes = known_sizes(type_.arguments, outer)
+            given = {
+                one.name: value_of(sizes.get(size_name(one.type)), {})  # type: ignore[arg-type]
+                for one in type_.constructor.parameters
+            }
+            given = {name: UNKNOWN if one is COMPUTED else one for name, one in given.items()}
+            return self.instance(type_.constructor, given, sizes)
+        if isinstance(type_, ty.Routine):
+            return Function(type_.overloads[0].symbol.name)
+        if isinstance(type_, ty.Chain):
+            return [self.of_type(stage.callee, outer) for stage in type_.stages]
+        length = value_of(type_.length, outer) if isinstance(type_, ty.List) else None
+        if not isinstance(type_, ty.List) or not isinstance(length, int):
+            raise SummaryError("this type does not say what is built")
+        self.budget.spend(length)
+        return [self.of_type(type_.element, outer) for _ in range(length)]
+
+    def totals(self, value: Value) -> Totals:
+        """Each weight counts once, however often it is reached."""
+        recipe = value.recipe() if isinstance(value, Instance) else None
+        if recipe is None:
+            return self._sum(value, set())
+        if recipe not in self._totals:
+            self._totals[recipe] = None
+            # A copy is opened, so that `value` still shows that it shares nothing.
+            twin = Instance(value.constructor, value.arguments, dict(value.sizes), {})
+            self._totals[recipe] = self._sum(twin, set())
+        found = self._totals[recipe]
+        if found is None:
+            raise SummaryError(f"building `{value.item.name}` never ends: it contains itself")
+        return found
+
+    def _sum(self, value: Value, seen: set[object]) -> Totals:
+        self.budget.spend()
+        if isinstance(value, list):
+            return self._added(value, seen)
+        if not isinstance(value, Weight | Container | Instance) or value in seen:
+            return Totals()
+        seen.add(value)
+        if isinstance(value, Weight):
+            count = math.prod(value.shape)
+            return Totals(count * value.is_trained, count * _BYTES.get(value.dtype, 4))
+        if isinstance(value, Container):
+            return self._added(list(value.members.values()), seen)
+        if value.is_extern:
+            return Totals(has_extern=True)
+        if value.members is None and value.recipe() is not None:
+            return self.totals(value)
+        with self.budget.inside(value.item.name):
+            return self._added(list(self.members(value).values()), seen)
+
+    def _added(self, values: list[Value], seen: set[object]) -> Totals:
+        parts = [self._sum(value, seen) for value in values]
+        return Totals(
+            sum(part.parameters for part in parts),
+            sum(part.memory for part in parts),
+            any(part.has_extern for part in parts),
+        )
+
+
+def _is_tensor(type_: ty.Type) -> bool:
+    return isinstance(ty.present(type_), ty.Tensor)
+
+
+def _undecided(symbol: Symbol, instance: Instance) -> SummaryError:
+    return SummaryError(
+        f"`{symbol.name}` of `{instance.item.name}` needs a value that is only known at run time"
+    )

@@ -1,0 +1,291 @@
+"""Evaluates typed code for its numbers, lists and models. Tensors are never made."""
+
+from abc import ABC, abstractmethod
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Analysis, Symbol
+from shapescript_core.check.program import Item
+from shapescript_core.summary.sizing import known_sizes, measure, require, value_of
+from shapescript_core.summary.templates import Template, spread
+from shapescript_core.summary.values import (
+    COMPUTED,
+    UNKNOWN,
+    Budget,
+    Container,
+    Frame,
+    Function,
+    Instance,
+    Opaque,
+    Sizes,
+    SummaryError,
+    Value,
+    Weight,
+)
+from shapescript_core.types import model as ty
+from shapescript_core.types.substitute import mentioned
+
+# How a block was left: by `return` with its value, or by `break` or `continue`.
+Exit = tuple[str, Value] | None
+_LOST: Exit = ("return", UNKNOWN)
+
+
+def _signature_of(symbol: Symbol) -> ty.Signature:
+    if not isinstance(symbol.type, ty.Routine):
+        raise SummaryError(f"`{symbol.name}` has an error")
+    return symbol.type.overloads[0]
+
+
+class Interpreter(ABC):
+    def __init__(self) -> None:
+        self.budget = Budget()
+        self._constants: dict[Item, Value] = {}
+        self._sound: set[Analysis] = set()
+
+    @abstractmethod
+    def member(self, instance: Instance, name: str) -> Value: ...
+
+    @abstractmethod
+    def members(self, instance: Instance) -> dict[str, Value]: ...
+
+    def code_of(self, item: Item, analysis: Analysis) -> Value:
+        """The editor asks about files with mistakes, whose code means nothing."""
+        if analysis not in self._sound:
+            mistakes = (*item.parsed.diagnostics, *analysis.diagnostics)
+            if (
+                analysis.code is None
+                or any(one.severity == "error" for one in mistakes)
+                or any(ty.is_unknown(type_) for _, type_ in analysis.types)
+            ):
+                raise SummaryError(f"`{item.name}` has an error")
+            self._sound.add(analysis)
+        return analysis.code
+
+    def evaluate(self, code: ir.Code, frame: Frame) -> Value:
+        self.budget.spend()
+        match code:
+            case ir.Const():
+                return code.value
+            case ir.Local():
+                return frame.variables.get(code.symbol, UNKNOWN)
+            case ir.SizeOf():
+                found = value_of(code.value, frame.sizes)
+                self.budget.spend(len(spread(found)))
+                return found
+            case ir.Global():
+                return self._global(code.symbol)
+            case ir.Member():
+                return self._member(code, frame)
+            case ir.Template():
+                return self._template(code, frame)
+            case ir.Call():
+                return self._call(code, frame)
+            case ir.Items():
+                values = [one for part in code.elements for one in self._items(part, frame)]
+                is_whole = not any(isinstance(part, ir.Spread) for part in code.elements)
+                if not is_whole and UNKNOWN in values:
+                    return COMPUTED
+                return values if code.is_list else tuple(values)
+            case ir.Choice():
+                test = self.evaluate(code.condition, frame)
+                if isinstance(test, Opaque):
+                    return UNKNOWN
+                return self.evaluate(code.then if test else code.otherwise, frame)
+            case ir.Logical():
+                left = self.evaluate(code.left, frame)
+                is_decided = isinstance(left, Opaque) or bool(left) == (code.op == "or")
+                return left if is_decided else self.evaluate(code.right, frame)
+            case ir.Let():
+                self._assign(code.local, self.evaluate(code.value, frame), frame)
+                return self.evaluate(code.body, frame)
+            case ir.Comprehension():
+                return self._comprehension(code.loops, code.element, frame)
+            case ir.Guarded():
+                return self._guarded(code, frame)
+            case ir.Bind() | ir.Checked():
+                value = self.evaluate(code.value, frame)
+                if isinstance(value, Instance):
+                    # The sizes that its initialisers decide are among those that it may show.
+                    self.members(value)
+                measure(code.type, value, code.names, frame.sizes)
+                return value
+            case ir.Lambda(layer=ir.Code() as layer):
+                return Container(code.name, {"layer": self.evaluate(layer, frame)})
+            case ir.Lambda():
+                return Function(code.name, code, frame)
+        return COMPUTED
+
+    def _items(self, code: ir.Code, frame: Frame) -> list[Value]:
+        if not isinstance(code, ir.Spread):
+            return [self.evaluate(code, frame)]
+        values = spread(self.evaluate(code.value, frame))
+        self.budget.spend(len(values))
+        return values
+
+    def _global(self, symbol: Symbol) -> Value:
+        item = symbol.item
+        if item is None or symbol.kind not in ("dim", "const"):
+            return Function(symbol.name, symbol)
+        if item not in self._constants:
+            code = self.code_of(item, item.file.program.header(item))
+            self._constants[item] = self.evaluate(code, Frame())
+        return self._constants[item]
+
+    def _member(self, code: ir.Member, frame: Frame) -> Value:
+        owner = self.evaluate(code.owner, frame) if code.owner else frame.instance
+        symbol = code.symbol
+        if not isinstance(owner, Instance):
+            return frame.variables.get(symbol, UNKNOWN)
+        if symbol.kind == "method":
+            return Function(symbol.name)
+        if symbol.kind == "parameter":
+            return owner.arguments[symbol.name]
+        return self.member(owner, symbol.name)
+
+    def _guarded(self, code: ir.Guarded, frame: Frame) -> Value:
+        try:
+            return self.evaluate(code.value, frame)
+        finally:
+            # Afterwards, as operands may show the sizes. A failed guard explains any other failure.
+            for guard in code.guards:
+                if guard.when is None:
+                    require(guard.condition, frame.sizes, guard.reason)
+
+    def _template(self, code: ir.Template, frame: Frame) -> Value:
+        parts = {name: self.evaluate(part, frame) for name, part in code.parts.items()}
+        if code.builds:
+            return self.instance(code.builds, parts, {})
+        return Template(parts, self.budget).evaluate(code.text)
+
+    def _call(self, code: ir.Call, frame: Frame) -> Value:
+        callee = self.evaluate(code.callee, frame)
+        values = [self.evaluate(argument, frame) for _, argument in code.arguments]
+        source = callee.source if isinstance(callee, Function) else None
+        if isinstance(source, ir.Lambda):
+            inner = Frame(dict(callee.frame.sizes), dict(callee.frame.variables))
+            inner.variables |= zip((one.symbol for one in source.parameters), values, strict=False)
+            measure(ty.Tuple(tuple(source.types)), values, source.names, inner.sizes)
+            return self.evaluate(source.body, inner)
+        if source is None or source.item is None:
+            return UNKNOWN
+        signature = _signature_of(source)
+        given = {
+            keyword or signature.parameters[at].name: values[at]
+            for at, (keyword, _) in enumerate(code.arguments)
+        }
+        sizes = known_sizes(code.bindings, frame.sizes)
+        if source.kind == "model":
+            return self.instance(signature, given, sizes)
+        # A tensor's shape is in its type. Only a weight that is passed through would matter.
+        is_given_weights = any(isinstance(value, Weight | Instance) for value in values)
+        if isinstance(signature.result, ty.Tensor) and not is_given_weights:
+            return COMPUTED
+        body = self.code_of(source.item, source.item.file.program.body(source.item))
+        with self.budget.inside(source.name):
+            left = self._block(body, self._entered(signature, given, sizes))
+        return left and left[1]
+
+    def instance(
+        self, constructor: ty.Signature, given: dict[str, Value], sizes: Sizes
+    ) -> Instance:
+        frame = self._entered(constructor, given, sizes)
+        arguments = {one.name: frame.variables[one.symbol] for one in constructor.parameters}
+        return Instance(constructor, arguments, frame.sizes)
+
+    def _entered(self, signature: ty.Signature, given: dict[str, Value], sizes: Sizes) -> Frame:
+        frame = Frame(sizes)
+        self.budget.spend(len(signature.parameters) + len(signature.where))
+        for parameter in sorted(signature.parameters, key=lambda one: one.name not in given):
+            value = given.get(parameter.name, UNKNOWN)
+            if parameter.name not in given and parameter.default:
+                value = self.evaluate(parameter.default.code, frame)
+            frame.variables[parameter.symbol] = value
+            names = [name for name in mentioned(parameter.type) if name not in sizes]
+            measure(parameter.type, value, set(names) & set(signature.generics), sizes)
+        for condition in signature.where:
+            require(condition, sizes, f"`{signature.symbol.name}`")
+        return frame
+
+    def _comprehension(self, loops: list[ir.Loop], element: ir.Code, frame: Frame) -> Value:
+        if not loops:
+            return [self.evaluate(element, frame)]
+        source = self.evaluate(loops[0].source, frame)
+        if not isinstance(source, list | tuple):
+            return COMPUTED
+        values: list[Value] = []
+        for turn, value in enumerate(source):
+            self._start_turn(loops[0], turn, value, frame)
+            tests = (self.evaluate(condition, frame) for condition in loops[0].conditions)
+            test = next((one for one in tests if one is not True), True)
+            more = self._comprehension(loops[1:], element, frame) if test is True else []
+            if isinstance(test, Opaque) or isinstance(more, Opaque):
+                return COMPUTED
+            values += more
+        return values
+
+    def _start_turn(self, loop: ir.Loop, turn: int, value: Value, frame: Frame) -> None:
+        self._assign(loop.target, value, frame)
+        if loop.turn:
+            frame.sizes[loop.turn] = ty.size_of(ty.int_of(turn))
+        self._block(loop.first, frame)
+
+    def _assign(self, target: ir.Code, value: Value, frame: Frame) -> None:
+        if isinstance(target, ir.Local):
+            frame.variables[target.symbol] = value
+        elif isinstance(target, ir.Items):
+            is_known = isinstance(value, list | tuple)
+            for at, part in enumerate(target.elements):
+                self._assign(part, value[at] if is_known else UNKNOWN, frame)
+
+    def _block(self, statements: list[ir.Statement], frame: Frame) -> Exit:
+        for statement in statements:
+            if left := self._statement(statement, frame):
+                return left
+        return None
+
+    def _statement(self, code: ir.Statement, frame: Frame) -> Exit:
+        match code:
+            case ir.Assign():
+                value = self.evaluate(code.value, frame)
+                for target in code.targets:
+                    self._assign(target, value, frame)
+            case ir.Evaluate():
+                self.evaluate(code.value, frame)
+            case ir.Return():
+                return "return", code.value and self.evaluate(code.value, frame)
+            case ir.Assert() if self.evaluate(code.condition, frame) is False:
+                raise SummaryError("an `assert` fails while this model is built")
+            case ir.Jump() if code.keyword != "pass":
+                return code.keyword, None
+            case ir.If():
+                test = self.evaluate(code.condition, frame)
+                if isinstance(test, Opaque):
+                    return _LOST
+                return self._block(code.then if test else code.otherwise, frame)
+            case ir.With():
+                return self._block(code.body, frame)
+            case ir.For():
+                return self._for(code, frame)
+            case ir.While():
+                return self._while(code, frame)
+        return None
+
+    def _for(self, code: ir.For, frame: Frame) -> Exit:
+        source = self.evaluate(code.loop.source, frame)
+        if not isinstance(source, list | tuple):
+            return _LOST
+        for turn, value in enumerate(source):
+            self._start_turn(code.loop, turn, value, frame)
+            left = self._block(code.body, frame)
+            if left and left[0] != "continue":
+                return left if left[0] == "return" else None
+        return None
+
+    def _while(self, code: ir.While, frame: Frame) -> Exit:
+        while True:
+            self._block(code.before, frame)
+            test = self.evaluate(code.condition, frame)
+            if test is not True:
+                return _LOST if isinstance(test, Opaque) else None
+            left = self._block(code.body, frame)
+            if left and left[0] != "continue":
+                return left if left[0] == "return" else None

@@ -1,0 +1,17 @@
+"""The modules of the programs in examples/models."""
+
+from functools import cache
+from pathlib import Path
+
+from tests.support.running import compiled
+
+FOLDER = Path(__file__).parents[2] / "examples" / "models"
+
+
+def source(name):
+    return (FOLDER / f"{name}.ss").read_text(encoding="utf-8")
+
+
+@cache
+def example(name):
+    return compiled(source(name))
