@@ -1,0 +1,1 @@
+"""Speed, measured beside other tools. `docs/performance.md` describes the method."""
