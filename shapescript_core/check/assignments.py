@@ -101,6 +101,11 @@ def _assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.State
     if value.type is ty.DATA:
         advice = f"write it as in `{target.id}: [n D] = ...`; the data is checked as it loads"
         raise cx.refusal("E0308", "data from a file needs a type", target, advice)
+    if value.type is ty.NONE and value.call and isinstance(value.node, t.Call):
+        advice = "it fills the models that it is given: `load(path, net)`" * (
+            value.call.name == "load"
+        )
+        raise cx.refusal("E0302", f"`{value.call.name}` returns nothing", value.node, advice)
     before = cx.variables.get(target.id)
     variable = Variable(local_symbol(cx, target), value.type, value.call, assigned=value.node)
     if before and before.pattern:

@@ -7,7 +7,7 @@ from shapescript_core.check.builtins import call_builtin
 from shapescript_core.check.chains import call_chain
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.conversions import received
-from shapescript_core.check.fitting import convert
+from shapescript_core.check.fitting import convert, has_form
 from shapescript_core.check.imports import devices_of
 from shapescript_core.check.invocation import Invocation, instances
 from shapescript_core.check.members import find_member, may_be_none, member_value
@@ -104,36 +104,42 @@ def _overloaded(
     best, furthest = overloads[0], -1
     for signature in overloads if len(overloads) > 1 else ():
         site.signature, site.arguments = signature, {}
-        invocation = Invocation(cx, callee, site, bound)
-        try:
-            invocation.read_arguments()
-        except Refusal as refusal:
-            if refusal.diagnostic is None or refusal.diagnostic.code != "E0301":
-                raise
-            continue
-        saved = cx.checkpoint(), cx.facts, list(cx.guards), len(cx.layout)
-        progress = 0
-        try:
-            invocation.require_forms()
-            progress = 100
-            return _apply(invocation)
-        except Refusal as refusal:
-            is_dtype = refusal.diagnostic is not None and refusal.diagnostic.code in (
-                "E0502",
-                "E0503",
-            )
-            is_element = refusal.diagnostic is not None and refusal.diagnostic.code[:3] == "E05"
-            progress += refusal.progress + 2 * (is_element and not is_dtype) + bool(refusal.clash)
-            if progress > furthest:
-                best, furthest = signature, progress
-        cx.rewind(saved[0])
-        cx.facts, cx.guards = saved[1:3]
-        del cx.layout[saved[3] :]
+        outcome = _tried(Invocation(cx, callee, site, bound))
+        if isinstance(outcome, Value):
+            return outcome
+        if outcome > furthest:
+            best, furthest = signature, outcome
     site.signature, site.arguments = best, {}
     invocation = Invocation(cx, callee, site, bound)
     invocation.read_arguments()
     invocation.require_forms()
     return _apply(invocation)
+
+
+def _tried(call: Invocation) -> Value | int:
+    """The value of one overload, or else a score for how far it got. Then it leaves no trace."""
+    cx, parameters = call.cx, call.signature.parameters
+    try:
+        call.read_arguments()
+    except Refusal as refusal:
+        if refusal.diagnostic is None or refusal.diagnostic.code != "E0301":
+            raise
+        first = call.site.given[0].value if call.site.given else None
+        return 3 * bool(first and parameters and has_form(first.type, parameters[0].type))
+    saved = cx.checkpoint(), cx.facts, list(cx.guards), len(cx.layout)
+    score = 0
+    try:
+        call.require_forms()
+        score = 100
+        return _apply(call)
+    except Refusal as refusal:
+        code = refusal.diagnostic.code if refusal.diagnostic else ""
+        is_kind = code.startswith("E05") and code not in ("E0502", "E0503")
+        score += 2 * refusal.progress + 2 * is_kind + bool(refusal.clash)
+    cx.rewind(saved[0])
+    cx.facts, cx.guards = saved[1:3]
+    del cx.layout[saved[3] :]
+    return score
 
 
 def _apply(call: Invocation) -> Value:

@@ -161,6 +161,7 @@ class _Builder:
             callee.type, arguments, cx.span(node), layout if is_routine or extras else []
         )
         if is_plain_call(body, holder, [x]):
+            stage.is_bare = True
             return stage, unplaced(callee.code)
         names = [name for name in mentioned(input_type) if name in self.generics]
         if is_routine:

@@ -159,9 +159,10 @@ class Comprehension(Code):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Turns(Code):
-    """A stream, as the source of a loop."""
+    """A stream, as the source of a loop. Processes may share out each element unless it `is_whole`."""
 
     stream: Code
+    is_whole: bool = False
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -179,7 +179,7 @@ _RULES: dict[type, Callable[[Checker, Any, Expected], Value]] = {
     t.List: sequences.list_of,
     t.Comprehension: comprehension,
     t.Unary: lambda cx, node, _: operators.unary(cx, node),
-    t.Binary: lambda cx, node, _: operators.binary(cx, node),
+    t.Binary: operators.binary,
     t.ChainedComparison: lambda cx, node, _: operators.chained(cx, node),
     t.Conditional: _conditional,
     t.Call: _call,

@@ -27,6 +27,8 @@ from shapescript_core.types.substitute import Substitution, renamed
 
 __all__ = ["Target", "convert", "fit", "has_form", "require_form", "solve"]
 
+_SCHEDULE = ty.Signature([ty.Parameter("#1", ty.Int(word="dim"))], ty.Float())
+
 
 def fit(
     cx: Context,
@@ -116,7 +118,7 @@ def has_form(actual: ty.Type, declared: ty.Type) -> bool:
         case ty.Simple() if declared in (ty.WEIGHTS, ty.MODULE):
             return ty.holds_tensors(actual) or ty.OPTIMIZER in ty.parts(actual)
         case ty.Simple():
-            return actual is declared
+            return actual is declared or (declared is ty.SCHEDULE and ty.is_callable(actual))
     return type(actual) is type(declared)
 
 
@@ -204,6 +206,8 @@ def convert(cx: Context, value: Value, wanted: ty.Type, target: Target) -> ir.Co
             return _convert_stream(cx, value, actual, wanted, target)
         case ty.Signature():
             return cx.adapt(value, wanted)
+        case ty.Simple() if wanted is ty.SCHEDULE and actual is not wanted:
+            return cx.adapt(value, _SCHEDULE)
     return value.code
 
 

@@ -32,6 +32,8 @@ def subscript(cx: Context, node: t.Subscript) -> Value:
     value = cx.infer(node.value)
     if isinstance(value.type, ty.Tensor):
         return _TensorIndex(cx, value, node).result()
+    if isinstance(value.type, ty.Chain) and len(node.indices) == 1:
+        return _of_chain(cx, value, value.type, node)
     if not isinstance(value.type, ty.List | ty.Tuple) or len(node.indices) != 1:
         for part in (part for index in node.indices for part in _expressions(index)):
             cx.infer_size(part) if isinstance(part, t.Name) else cx.infer(part)
@@ -148,8 +150,25 @@ def _of_tuple(cx: Context, value: Value, tuple_: ty.Tuple, node: t.Subscript) ->
         parts["i"], text = position.code, "{i}"
         type_ = None if at is None else tuple_.elements[at]
     if type_ is None:
-        raise cx.refusal("E0410", "a tuple's index must be a constant", index, "use a list")
+        raise cx.refusal("E0410", "this index must be a constant", index, "a list takes any index")
     return Value(type_, ir.Template(f"{{x}}[{text}]", parts), node)
+
+
+def _of_chain(cx: Context, value: Value, chain: ty.Chain, node: t.Subscript) -> Value:
+    cx.escapes(chain)
+    singles = ty.Tuple(tuple(ty.Chain([stage]) for stage in chain.stages))
+    picked = _of_tuple(cx, value, singles, node)
+    stages = [part.stages[0] for part in ty.parts(picked.type) if isinstance(part, ty.Chain)]
+    if isinstance(picked.type, ty.Tuple) and stages:
+        return replace(picked, type=ty.Chain(stages))
+    if not stages or not stages[0].is_bare:
+        raise cx.refusal(
+            "E0410",
+            "no layer stands here in the chain",
+            node.indices[0],
+            "a slice gives a chain of its stages",
+        )
+    return replace(picked, type=stages[0].callee)
 
 
 def _of_list(cx: Context, value: Value, list_: ty.List, node: t.Subscript) -> Value:

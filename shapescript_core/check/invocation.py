@@ -9,7 +9,7 @@ from shapescript_core.check.analysis import CallSite, Given, Value
 from shapescript_core.check.arguments import Assigned, assign_arguments, refuse_missing
 from shapescript_core.check.context import Context, Refusal, clash_in, known, values_in
 from shapescript_core.check.elements import tensor_of
-from shapescript_core.check.fitting import as_sizes, require_form
+from shapescript_core.check.fitting import as_sizes, has_form, require_form
 from shapescript_core.check.mismatches import Target, shape_mismatch
 from shapescript_core.check.over import Merge, positions, read_over
 from shapescript_core.check.signatures import index_of, operand_of
@@ -136,7 +136,7 @@ class Invocation:
                 for value in values:
                     self.cx.escapes(value.type)
                     if not self._takes_number(declared, value):
-                        require_form(self.cx, value, declared, self.target(parameter))
+                        self._require_form(value, declared, parameter)
             except Refusal as refusal:
                 refusal.progress = 1 + count
                 raise
@@ -159,6 +159,22 @@ class Invocation:
                 )
             elif values:
                 self.arguments[parameter.name] = as_sizes(self.cx, values[0], declared)
+
+    def _require_form(self, value: Value, declared: ty.Type, parameter: ty.Parameter) -> None:
+        is_number = isinstance(value.type, ty.Int | ty.Float)
+        if (
+            is_number
+            and isinstance(declared, ty.Tensor)
+            and not declared.shape
+            and self.signature.traits
+        ):
+            advice = "a number from `item` has no gradient" * bool(
+                value.call and value.call.name == "item"
+            )
+            message = f"expected a tensor `{show(declared)}`, found `{show(value.type)}`"
+            raise self.cx.refusal("E0302", message, value.node, advice)
+        if not has_form(value.type, declared):
+            require_form(self.cx, value, Substitution(self.bound)(declared), self.target(parameter))
 
     def _takes_number(self, declared: ty.Type, value: Value) -> bool:
         """Where operands broadcast, a number is a `[]`."""

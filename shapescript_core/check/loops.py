@@ -14,7 +14,7 @@ from shapescript_core.check.flow import State, changed_type
 from shapescript_core.check.joins import Joiner, is_settled, made_since, outside, vague
 from shapescript_core.check.numbers import is_number, number_kind
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.sizes import Var, next_serial, number
+from shapescript_core.sizes import Condition, Var, next_serial, number
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis
@@ -67,6 +67,39 @@ class LoopChecker:
                 self.carried[name] = replace(variable, type=type_, call=None, selected=None)
 
     def check(self) -> list[ir.Statement]:
+        cx, checkpoint, carried = self.cx, self.cx.checkpoint(), dict(self.carried)
+        statement = self._settled()
+        if (
+            any(one.severity == "error" for one in cx.analysis.diagnostics[checkpoint[0] :])
+            and self._relies_on_size()
+        ):
+            cx.rewind(checkpoint)
+            self.carried, self.conversions = carried, []
+            statement = self._settled()
+        return [*self.conversions, statement, *self._leave()]
+
+    def _relies_on_size(self) -> bool:
+        """With `drop_last`, a body that needs the batches' size gets it, and each process whole ones."""
+        if self.source is None or not isinstance(self.node, t.For):
+            return False
+        source, (range_, code) = self.node.source, self.source
+        sites = [
+            site for site in self.cx.analysis.calls if source.start <= site.node.start < source.end
+        ]
+        sites = [site for site in sites if (site.signature.traits or {}).get("rule") == "batches"]
+        drops = (
+            sites[0].arguments.get("drop_last") if len(sites) == len(range_.fresh) == 1 else None
+        )
+        if drops is None or getattr(drops.type, "value", None) is not True:
+            return False
+        full = Condition(range_.fresh[0].size, "==", ty.size_of(sites[0].arguments["size"].type))
+        self.source = replace(range_, facts=(full, *range_.facts)), code
+        for turns in ir.walk(code):
+            if isinstance(turns, ir.Turns):
+                turns.is_whole = True
+        return True
+
+    def _settled(self) -> ir.Statement:
         cx, passes = self.cx, 0
         while True:
             checkpoint, built = cx.checkpoint(), dict(cx.only_called)
@@ -85,7 +118,7 @@ class LoopChecker:
             cx.rewind(checkpoint)
             cx.only_called = built
         cx.analysis.diagnostics += self.errors.values()
-        return [*self.conversions, statement, *self._leave()]
+        return statement
 
     def _pass(self) -> ir.Statement:
         cx, node = self.cx, self.node

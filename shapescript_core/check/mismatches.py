@@ -74,7 +74,7 @@ def _is_built_in(span: Span) -> bool:
 def shape_mismatch(
     cx: Context, clash: Clash, solver: Solver, value: Value, declared: ty.Type, target: Target
 ) -> Refusal:
-    if clash.generic is not None and clash.earlier in (None, clash.tag):
+    if clash.generic is not None and clash.earlier is clash.tag:
         solver.bindings.pop(clash.generic, None)
     wanted = Substitution(solver.bindings)(declared)
     found, expected = _shapes_only(value.type), _shapes_only(ty.present(wanted))

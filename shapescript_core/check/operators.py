@@ -44,7 +44,11 @@ def unary(cx: Context, node: t.Unary) -> Value:
     return Value(ty.Tensor(type_.shape, type_.dtype, kind, whole=type_.whole), code, node)
 
 
-def binary(cx: Context, node: t.Binary) -> Value:
+def binary(cx: Context, node: t.Binary, expected: ty.Type | None) -> Value:
+    if expected is ty.WEIGHTS and node.op == "+":
+        return sequences.weights_of(
+            cx, [cx.infer(side, expected) for side in (node.left, node.right)], node
+        )
     if node.op in ("and", "or"):
         return conditions.logical(cx, node.op, node.left, node.right, node)
     if node.op in ("is", "is not"):

@@ -56,7 +56,7 @@ def retype(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Value:
     tensor, code = (
         rearranged(cx, value, shape, stage) if shape is not None else (value.type, value.code)
     )
-    value = Value(tensor, code, node)
+    value = Value(tensor, code, node, value.call)
     element = reader.element(written.words, tensor.shape)
     if element.kind or element.dtype == "bool":
         advice = (
@@ -65,7 +65,9 @@ def retype(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Value:
             else "claim a kind with `as`"
         )
         raise cx.refusal("E0408", "`to` takes a shape or a dtype", written.words[-1], advice)
-    return _converted(cx, value, element.dtype, stage) if element.dtype else value
+    return (
+        _converted(cx, value, element.dtype, stage) if element.dtype else replace(value, call=None)
+    )
 
 
 def _of_number(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Value:
@@ -104,6 +106,9 @@ def _converted(cx: Context, value: Value, dtype: str, stage: t.Retype) -> Value:
             if dtype == "i64"
             else signs.of_values([0, 1])
         )
+    elif dtype == "i64" and tensor.whole and signs.is_prob(kind) and not (kind and kind.assumed):
+        are_zeros = value.call is not None and value.call.name in ("zeros", "zeros_like")
+        kind = Kind("Index", index=literal(1 if are_zeros else 2), intent=Intent.INCIDENTAL)
     elif have == "u8" and kind is None:
         kind = Kind("NonNeg", intent=Intent.INCIDENTAL)
     if kind and dtype != have and (dtype in INTEGERS) and not (kind.index and dtype == "i64"):

@@ -26,23 +26,42 @@ def tuple_of(cx: Context, node: t.Tuple, expected: ty.Type | None) -> Value:
 
 
 def element_of(cx: Context, node: t.Expr, expected: ty.Type | None) -> Value:
-    hint = expected.element if isinstance(expected, ty.List) else None
+    hint = (
+        expected.element
+        if isinstance(expected, ty.List)
+        else expected
+        if expected is ty.WEIGHTS
+        else None
+    )
     return as_expected(cx, cx.infer(node, hint), hint)
 
 
 def list_of(cx: Context, node: t.List, expected: ty.Type | None) -> Value:
     values = [element_of(cx, element, expected) for element in node.elements]
     known(*values)
-    code = ir.Items([value.code for value in values], is_list=True)
     if expected is ty.WEIGHTS:
-        # What is trained together need not be of one type.
-        return Value(ty.Tuple(tuple(value.type for value in values)), code, node, elements=values)
+        return weights_of(cx, values, node)
+    code = ir.Items([value.code for value in values], is_list=True)
     if values and all(isinstance(value.type, ty.Int) for value in values):
         sizes = SizeList.of(tuple(ty.size_of(value.type) for value in values))
         return Value(ty.List(ty.Int(), literal(len(values)), sizes), code, node, elements=values)
     return Value(
         ty.List(shared_element(cx, values), literal(len(values))), code, node, elements=values
     )
+
+
+def weights_of(cx: Context, values: list[Value], node: t.Node) -> Value:
+    """What is trained or saved together need not be of one type."""
+    is_sum = isinstance(node, t.Binary)
+    if is_sum and not all(isinstance(value.type, ty.List | ty.Tuple) for value in values):
+        known(*values)
+        raise cx.refusal(
+            "E0305", "`+` joins lists here", node, "list what is meant, as in `[a, b]`"
+        )
+    code = ir.Items(
+        [ir.Spread(value.code) if is_sum else value.code for value in values], is_list=True
+    )
+    return Value(ty.Tuple(tuple(value.type for value in values)), code, node, elements=values)
 
 
 def shared_element(cx: Context, values: list[Value]) -> ty.Type:

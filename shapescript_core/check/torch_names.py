@@ -20,7 +20,9 @@ ADVICE = {
     **dict.fromkeys(("backward", "step", "zero_grad"), _TRAIN),
     **dict.fromkeys(("contiguous", "clone"), _IMMUTABLE),
     **dict.fromkeys(("to", "type", "dtype", "type_as"), "convert with `to`, as in `x to f32`"),
-    **dict.fromkeys(("eval", "train"), "`with eval(net):` runs a block in evaluation mode"),
+    "eval": "`with eval(net):` runs a block in evaluation mode",
+    "train": "leave it out: a model is in training mode, except inside `with eval(net):`",
+    "Tensor": "a tensor's type is its shape, as in `[b D]`; `tensor([1.0, 2.0])` makes one",
     **dict.fromkeys(("numpy", "tolist"), "return the tensor, and convert it in Python"),
     **dict.fromkeys(("grad", "requires_grad", "requires_grad_"), "use `grad(f, wrt=w)`"),
     **dict.fromkeys(
@@ -88,7 +90,18 @@ RENAMED = {
     "RMSprop": "rmsprop",
 }
 # These take other arguments here, or give another result, so a rewrite is only a guess.
-DIFFERENT = ("multinomial", "scatter", "kl_div", "where", "pad", "layer_norm", "one_hot", "dot")
+DIFFERENT = (
+    "save",
+    "load",
+    "multinomial",
+    "scatter",
+    "kl_div",
+    "where",
+    "pad",
+    "layer_norm",
+    "one_hot",
+    "dot",
+)
 
 DTYPES = {
     **dict.fromkeys(("float", "float32"), "f32"),
@@ -127,6 +140,9 @@ RENAMED_KEYWORDS = {
     "is_causal": "causal",
     "ignore_index": "ignore",
     "dropout_p": "dropout",
+    "attn_mask": "keep",
+    "batch_size": "size",
+    "learning_rate": "lr",
 }
 AXIS_KEYWORDS = ("dim", "dims", "axis")
 

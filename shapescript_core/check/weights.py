@@ -12,7 +12,7 @@ from shapescript_core.check.program import Item
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.types import model as ty
 
-_PLACED = "{model}.to({device}, {dtype})"
+_PLACED = "ops.placed({model}, {device}, {dtype})"
 
 
 def built(call: Invocation, value: Value) -> Value:

@@ -1,6 +1,7 @@
 """Writes statements, and the expressions that may need some: choices, loops and functions."""
 
 import ast
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
@@ -152,7 +153,7 @@ class Writer(ExpressionWriter):
             case ir.Comprehension():
                 return self._comprehension(code)
             case ir.Turns():
-                splits, stream = self._splits, self.expr(code.stream)
+                splits, stream = self._splits and not code.is_whole, self.expr(code.stream)
                 is_plain = not splits and not self.names.options.checks
                 return (
                     stream
@@ -302,6 +303,13 @@ class Writer(ExpressionWriter):
             inner.ambient["training"] = ast.Name(mode)
         inner.bind(measure(inner.typed, code.names), may_be_unused=True)
         result = inner.expr(code.body)
+        is_alias = isinstance(result, ast.Call) and not inner.lines and not result.keywords
+        if (
+            is_alias
+            and [*map(ast.unparse, result.args)] == own
+            and re.fullmatch(r"(torch|F)\.\w+", ast.unparse(result.func))
+        ):
+            return self.filled("ops.Stage({f})" if code.as_module else "{f}", f=result.func)
         if not (isinstance(result, ast.Constant) and result.value is None and inner.lines):
             inner.write("return ", result)
         inner.lines = without_unused(inner.lines)

@@ -119,6 +119,9 @@ def in_other_order(a: Axis, b: Axis) -> bool:
 
 
 def _names_agree(a: Var, b: Var, facts: Facts) -> bool:
+    if a.origin is not None and a.origin == b.origin and a.definition:
+        # One local name, made again as a loop is checked again.
+        return True
     if a in b.lineage() or b in a.lineage() or not NO_FACTS.equal(a.size, b.size):
         return True
     ours, theirs = a.lineage(), b.lineage()

@@ -200,12 +200,16 @@ class Model(Type):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Stage:
-    """One stage of a chain. `layout` is how its code, compiled once, reads its input's axes."""
+    """One stage of a chain. `layout` is how its code, compiled once, reads its input's axes.
+
+    It `is_bare` if the chain holds `callee` itself.
+    """
 
     callee: Type
     arguments: list[tuple[str | None, Type]]
     span: Span
     layout: list[tuple[Shape, int]]
+    is_bare: bool = False
 
 
 @dataclass(slots=True, eq=False, repr=False)

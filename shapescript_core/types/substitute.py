@@ -102,7 +102,7 @@ class Substitution:
 
     def _stage(self, stage: ty.Stage) -> ty.Stage:
         arguments = [(name, self(argument)) for name, argument in stage.arguments]
-        return ty.Stage(self(stage.callee), arguments, stage.span, stage.layout)
+        return replace(stage, callee=self(stage.callee), arguments=arguments)
 
     def _each(self, bindings: ty.Bindings) -> ty.Bindings:
         return {name: self.binding(value) for name, value in bindings.items()}

@@ -249,3 +249,39 @@ def test_a_long_pipeline_runs(build):
             return x{stages}
     """)
     assert ss.long(torch.zeros(2)).tolist() == [500, 500]
+
+
+def test_a_gradient_penalty_trains_a_model_with_state(build):
+    ss = build("""
+        model Critic():
+            layer body = Chain(Linear(2, 3), BatchNorm1d(3), tanh)
+            fn forward(x: [b 2]) -> []:
+                return sum(body(x) ** 3, over=all)
+        fn total(critic: Critic(), x: [b 2]) -> []:
+            return critic(x)
+        fn penalty(critic: Critic(), x: [b 2]) -> []:
+            return sum(grad(total, wrt=x)(critic, x) ** 2, over=all)
+        fn square(x: []) -> []:
+            return x * x
+        fn slope(x: []) -> []:
+            return grad(square, wrt=x)(x)
+    """)
+    critic, x = ss.Critic(), torch.randn(5, 2, requires_grad=True)
+    (slope,) = torch.autograd.grad(critic(x), x, create_graph=True)
+    weight = critic.body[0].weight
+    expected = torch.autograd.grad(slope.square().sum(), weight)
+    assert_close(torch.autograd.grad(ss.penalty(critic, x.detach()), weight), expected)
+    assert not ss.slope(torch.ones(())).requires_grad
+    assert_close(torch.func.vmap(ss.slope)(torch.arange(3.0)), 2 * torch.arange(3.0))
+
+
+def test_a_model_built_in_a_function_keeps_explicit_precision(build):
+    ss = build("""
+        model Mixed():
+            param exact: [] f64 = (ones() to f64) / 3
+            param plain: [] = ones()
+        fn make(like: []) -> Mixed():
+            return Mixed()
+    """)
+    made = ss.make(torch.ones((), dtype=torch.bfloat16))
+    assert (made.exact.item(), made.plain.dtype) == (1 / 3, torch.bfloat16)

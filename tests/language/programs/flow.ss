@@ -165,3 +165,17 @@ fn second_derivative(x: [D]) -> [D]:
 
 fn slope(x: [n]) -> []:
     return sum(grad(squared, wrt=x)(x), over=n)
+
+fn local_names_in_a_loop(scores: [t s s]) -> List[[s] Index[s], t]:
+    back = []
+    for step in scores:
+        named: [i j] = step
+        back += [argmax(named, over=i)]
+    return back
+
+fn local_names_in_both_branches(x: [t t], flag: bool) -> [t]:
+    if flag:
+        s = x as [q k]
+    else:
+        s = -x as [q k]
+    return sum(s, over=k)

@@ -118,3 +118,30 @@ model OnTop():
 
     fn forward(x: [b 4]) -> [b 2]:
         return body(x)
+
+fn warm(step: int) -> float:
+    return min(step / 100, 1.0)
+
+fn trains_the_head(net: Classifier(), blocks: List[Parts(2)]) -> (Optimizer, Optimizer):
+    weights = adam([block.up.weight for block in blocks] + [[block.down, block.shift] for block in blocks])
+    return adam(net.body[-1], lr=warm), weights
+
+fn no_layer_there(net: Classifier()) -> Optimizer:
+    return adam(net.body[1])  # expect: E0410
+
+fn no_gradient(loss: [], opt: Optimizer):
+    minimize(item(loss), opt)  # expect: E0302
+
+fn fixed(x: [8 2]):
+    pass
+
+fn whole_batches(x: [n 2]):
+    for part in batches(x, size=8, drop_last=True):
+        fixed(part)
+
+fn last_is_shorter(x: [n 2]):
+    for part in batches(x, size=8):
+        fixed(part)  # expect: E0401
+
+model Replay(Cap: dim):
+    state actions: [Cap] Index[C] = zeros(Cap) to i64
