@@ -143,7 +143,7 @@ def kl_div(log_probs: Tensor, target: Tensor, dim: int, log_target: bool = False
 
 
 def bce(probs: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
-    """PyTorch refuses values that rounding took past 0 or 1, and on CUDA any call under autocast."""
+    """PyTorch refuses values that rounding took past 0 or 1, and on CUDA all autocast."""
     probs, target = probs.clamp(0, 1), target.clamp(0, 1)
     if probs.is_cuda and torch.is_autocast_enabled("cuda"):
         with torch.autocast("cuda", enabled=False):

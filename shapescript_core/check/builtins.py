@@ -149,7 +149,7 @@ def _receiver(call: Invocation) -> ir.Code:
 
 
 def _fit_arguments(call: Invocation, substitute: Substitution) -> dict[str, str]:
-    """Converts the arguments. Gives the dtype that each of the signature's dtype words stands for."""
+    """Converts the arguments. Gives the dtype that each of its dtype words stands for."""
     cx = call.cx
     met: dict[str, list[Value]] = {}
     for parameter, value in call.given():

@@ -83,7 +83,12 @@ model GRUCell(input_size: dim, hidden_size: dim, bias: flag = True) where input_
 model MultiheadAttention(embed_dim: dim, num_heads: dim, dropout: float = 0.0, bias: flag = True, kdim: dim = embed_dim, vdim: dim = embed_dim) where embed_dim >= 1, num_heads >= 1, kdim >= 1, vdim >= 1, embed_dim % num_heads == 0:
     const torch = "nn.MultiheadAttention({embed_dim}, {num_heads}, dropout={dropout}, bias={bias}, kdim={kdim}, vdim={vdim}, batch_first=True)"
     const fraction = "dropout"
+    param in_proj_weight: [3*embed_dim embed_dim] = 1 - (kdim - embed_dim) ** 2 - (vdim - embed_dim) ** 2
+    param q_proj_weight: [embed_dim embed_dim] = (kdim - embed_dim) ** 2 + (vdim - embed_dim) ** 2
+    param k_proj_weight: [embed_dim kdim] = (kdim - embed_dim) ** 2 + (vdim - embed_dim) ** 2
+    param v_proj_weight: [embed_dim vdim] = (kdim - embed_dim) ** 2 + (vdim - embed_dim) ** 2
     param in_proj_bias: [3*embed_dim] = bias
+    layer out_proj: Linear(embed_dim, embed_dim, bias) = 1
 
     ## The output and, as in PyTorch, the weights, averaged over the heads.
     fn forward(q: [b n embed_dim], k: [b m kdim], v: [b m vdim], over: Axes, causal: bool = False, keep: [b n m] Mask | None = None, need_weights: bool = True) -> ([b n embed_dim], [b n m] NonNeg) where b >= 1, n >= 1, m >= 1:

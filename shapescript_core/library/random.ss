@@ -22,6 +22,7 @@ fn normal(mean: float, std: float, *sizes: dim) -> [..sizes]:
 ## negative.
 fn randint(low: int, high: int, *sizes: dim) -> [..sizes] Index[high] where low < high:
     torch = "torch.randint({low}, {high}, {sizes}, device={device})"
+    rule = "randint"
     kind = "positions"
 
 ## The whole numbers from 0 up to `n`, shuffled.

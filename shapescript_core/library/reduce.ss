@@ -208,3 +208,13 @@ fn equal(a: [..s] Any, b: [..s] Any) -> bool:
 fn allclose(a: [..s], b: [..s], rtol: float = 1e-5, atol: float = 1e-8) -> bool:
     torch = "kernels.precisely(torch.allclose, {a}, {b}, rtol={rtol}, atol={atol})"
     rule = "broadcast"
+
+## A mistake: `maximum` compares two tensors.
+fn max(x: [..s] Num, other: [..s] Num | float) -> [..s] Num:
+    rule = "mistake"
+    instead = "maximum"
+
+## A mistake: `minimum` compares two tensors.
+fn min(x: [..s] Num, other: [..s] Num | float) -> [..s] Num:
+    rule = "mistake"
+    instead = "minimum"

@@ -72,14 +72,14 @@ def matmul(cx: Context, left: Value, right: Value, node: t.Node) -> Value:
     _warn_if_across(cx, right, inner)
     value = _product(cx, ir.template("{a} @ {b}", a=x, b=y), shape, dtype, [left, right], node)
     first, second = tensor_of(left).kind, tensor_of(right).kind
-    if first and second and first.name == second.name == "Prob" and len(b) > 1:
-        if first.over == len(a) - 1 and second.over == len(b) - 1:
-            tensor_of(value).kind = Kind(
-                "Prob",
-                len(shape) - 1,
-                intent=min(first.intent, second.intent),
-                assumed=first.assumed or second.assumed,
-            )
+    has_rows = first and second and (first.over, second.over) == (len(a) - 1, len(b) - 1)
+    if first and second and has_rows and first.name == second.name == "Prob" and len(b) > 1:
+        tensor_of(value).kind = Kind(
+            "Prob",
+            len(shape) - 1,
+            intent=min(first.intent, second.intent),
+            assumed=first.assumed or second.assumed,
+        )
     return value
 
 

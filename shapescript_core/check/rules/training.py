@@ -55,7 +55,7 @@ def grad(call: Invocation) -> Value:
     numbers = ir.Items([ir.Const(at) for at in places]) if is_several else ir.Const(places[0])
     plain = replace(signature, symbol=None)
     code = ir.template(
-        "torch.func.grad({f}, argnums={places})",
+        "ops.grad({f}, {places})",
         f=_assuming_where(call, function, plain),
         places=numbers,
     )
@@ -87,7 +87,7 @@ def _parameter(call: Invocation, signature: ty.Signature, name: t.Node) -> int:
         raise Refusal(suggest(diagnostic, cx.span(name), closest(cx.text(name), names)))
     parameter = signature.parameters[names.index(name.id)]
     cx.refer(name, parameter.symbol)
-    leaf = [part for part in ty.parts(parameter.type) if not isinstance(part, ty.List)][0]
+    leaf = next(part for part in ty.parts(parameter.type) if not isinstance(part, ty.List))
     if not isinstance(leaf, ty.Tensor) or leaf.dtype not in FLOATS:
         raise cx.refusal("E0502", f"`{show(parameter.type)}` has no gradient", name)
     return names.index(name.id)

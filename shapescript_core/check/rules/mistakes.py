@@ -1,0 +1,36 @@
+"""Calls that read one way in PyTorch, and would mean something else here."""
+
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.builtins import call_builtin
+from shapescript_core.check.context import Refusal
+from shapescript_core.check.invocation import Invocation
+from shapescript_core.types import model as ty
+
+
+def mistake(call: Invocation) -> Value:
+    """An overload that only points to the function named by its trait `instead`."""
+    cx, name, instead = call.cx, call.site.name, call.trait("instead")
+    message = f"`{name}` reduces one tensor along an axis, which `over=` names"
+    diagnostic = cx.diagnostic("E0206", message, call.site.written)
+    diagnostic.help(f"`{instead}` compares two operands, element by element")
+    if call.site.callee:
+        is_sure = not isinstance(call.arguments["other"].type, ty.Int)
+        diagnostic.fix(f"Use `{instead}`", (cx.span(call.site.callee), instead), preferred=is_sure)
+    raise Refusal(diagnostic)
+
+
+def randint(call: Invocation) -> Value:
+    """`randint(C, n)` would be one number from `C` up to `n`, where PyTorch's are `n` below `C`."""
+    cx, given = call.cx, call.site.given
+    low, high = call.arguments["low"], call.arguments["high"]
+    is_plain_start = ty.size_of(low.type).constant in (0, 1) or cx.text(low.node)[0] == "-"
+    if len(given) == 2 and not any(one.name for one in given) and not is_plain_start:
+        first, second = cx.text(low.node), cx.text(high.node)
+        message = "`randint` takes `low` and `high`, and then the sizes"
+        diagnostic = cx.diagnostic("E0206", message, call.site.written)
+        diagnostic.help(f"`randint(0, {first}, {second})` gives `{second}` numbers below `{first}`")
+        diagnostic.help(f"`randint(low={first}, high={second})` gives one number")
+        if not call.site.piped:
+            diagnostic.fix("Start from 0", (cx.span(low.node), f"0, {first}"))
+        raise Refusal(diagnostic)
+    return call_builtin(call)

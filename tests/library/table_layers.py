@@ -1,0 +1,115 @@
+"""Each layer and a call of it, with the same in PyTorch. Both are built from one seed."""
+
+from functools import partial
+
+import torch
+from torch import nn
+
+
+def _time_first(f, tok):
+    output, state = f(tok)
+    return output.transpose(0, 1), state
+
+
+def _future(size):
+    return torch.ones(size, size, dtype=torch.bool).triu(1)
+
+
+def _on_seq(f, seq):
+    return f(seq)
+
+
+def _on_img(f, img):
+    return f(img)
+
+
+def _on_vol(f, vol):
+    return f(vol)
+
+
+def _on_tok(f, tok):
+    return f(tok)
+
+
+SEQ, IMG, VOL = {"f(seq)": _on_seq}, {"f(img)": _on_img}, {"f(vol)": _on_vol}
+TOK = {"f(tok)": _on_tok}
+ALONG = {
+    "f(tok, over=t)": _on_tok,
+    "f(tok to [t b D], over=t)": _time_first,
+    "f(tok[0], over=t)": lambda f, tok: f(tok[0]),
+    "f(mem, f(tok, over=t)[1], over=h)": lambda f, mem, tok: f(mem, f(tok)[1]),
+}
+STEP = {"f(bD)": lambda f, bD: f(bD), "f(bD, f(bD))": lambda f, bD: f(bD, f(bD))}
+ATTEND = {
+    "f(tok, mem, mem, over=h)": lambda f, tok, mem: f(tok, mem, mem),
+    "f(mem, tok, tok, over=t, keep=seen)": lambda f, mem, tok, seen: f(mem, tok, tok, ~seen),
+    "f(tok to [t b D], mem to [h b D], mem to [h b D], over=h, need_weights=False)": (
+        lambda f, tok, mem: (f(tok, mem, mem)[0].transpose(0, 1), None)
+    ),
+    "f(tok[0], mem[0], mem[0], over=h)": lambda f, tok, mem: f(tok[0], mem[0], mem[0]),
+    "f(tok, over=t, causal=True)": lambda f, tok, t: f(tok, tok, tok, attn_mask=_future(t))[0],
+    "f(tok, over=t, keep=seen)": lambda f, tok, seen: f(tok, tok, tok, ~seen)[0],
+}
+
+LAYERS = {
+    "Linear(D, 3)": (partial(nn.Linear, 6, 3), TOK),
+    "Linear(D, 3, bias=False)": (partial(nn.Linear, 6, 3, bias=False), TOK),
+    "Bilinear(D, C, 3)": (
+        partial(nn.Bilinear, 6, 4, 3),
+        {"f(bD, bC)": lambda f, bD, bC: f(bD, bC)},
+    ),
+    "Embedding(C, D)": (partial(nn.Embedding, 4, 6), {"f(ids)": lambda f, ids: f(ids)}),
+    "Embedding(C, D, padding_idx=1)": (
+        partial(nn.Embedding, 4, 6, padding_idx=1),
+        {"f(ids)": lambda f, ids: f(ids)},
+    ),
+    "PReLU()": (nn.PReLU, TOK),
+    "PReLU(C, init=0.5)": (partial(nn.PReLU, 4, 0.5), IMG),
+    "Dropout(0.3)": (partial(nn.Dropout, 0.3), TOK),
+    "Dropout1d()": (nn.Dropout1d, SEQ),
+    "Dropout2d(0.3)": (partial(nn.Dropout2d, 0.3), IMG),
+    "Dropout3d(p=0.3)": (partial(nn.Dropout3d, 0.3), VOL),
+    "Identity()": (nn.Identity, {"f(ids)": lambda ids: ids}),
+    "Chain(Linear(D, 3), relu)": (lambda: nn.Sequential(nn.Linear(6, 3), nn.ReLU()), TOK),
+    "Conv1d(C, D, 3, 2, 1)": (partial(nn.Conv1d, 4, 6, 3, 2, 1), SEQ),
+    'Conv1d(C, D, 3, padding="same")': (partial(nn.Conv1d, 4, 6, 3, padding=1), SEQ),
+    "Conv2d(C, D, (3, 2), stride=(1, 2), groups=2, bias=False)": (
+        partial(nn.Conv2d, 4, 6, (3, 2), stride=(1, 2), groups=2, bias=False),
+        IMG,
+    ),
+    'Conv2d(C, D, 3, padding="same", dilation=2)': (partial(nn.Conv2d, 4, 6, 3, 1, 2, 2), IMG),
+    "Conv3d(C, D, 2, dilation=(1, 2, 3))": (partial(nn.Conv3d, 4, 6, 2, dilation=(1, 2, 3)), VOL),
+    'Conv3d(C, D, 3, padding="same")': (partial(nn.Conv3d, 4, 6, 3, padding=1), VOL),
+    "ConvTranspose1d(C, D, 4, 2, 1)": (partial(nn.ConvTranspose1d, 4, 6, 4, 2, 1), SEQ),
+    "ConvTranspose2d(C, D, 3, 2, 1, 1, 2)": (partial(nn.ConvTranspose2d, 4, 6, 3, 2, 1, 1, 2), IMG),
+    "ConvTranspose3d(C, D, 2, dilation=2)": (partial(nn.ConvTranspose3d, 4, 6, 2, dilation=2), VOL),
+    "BatchNorm1d(C)": (partial(nn.BatchNorm1d, 4), SEQ | {"f(bC)": lambda f, bC: f(bC)}),
+    "BatchNorm2d(C, eps=0.1, momentum=0.5)": (partial(nn.BatchNorm2d, 4, 0.1, 0.5), IMG),
+    "BatchNorm3d(C, affine=False)": (partial(nn.BatchNorm3d, 4, affine=False), VOL),
+    "InstanceNorm1d(C)": (partial(nn.InstanceNorm1d, 4), SEQ),
+    "InstanceNorm2d(C, affine=True)": (partial(nn.InstanceNorm2d, 4, affine=True), IMG),
+    "InstanceNorm3d(C, eps=0.1)": (partial(nn.InstanceNorm3d, 4, 0.1), VOL),
+    "LayerNorm(D)": (partial(nn.LayerNorm, 6), TOK),
+    "LayerNorm(D, eps=0.1, bias=False)": (partial(nn.LayerNorm, 6, 0.1, bias=False), TOK),
+    "RMSNorm(D, eps=0.1)": (partial(nn.RMSNorm, 6, 0.1), TOK),
+    "GroupNorm(2, C)": (partial(nn.GroupNorm, 2, 4), IMG),
+    "GroupNorm(C, C, affine=False)": (partial(nn.GroupNorm, 4, 4, affine=False), SEQ),
+    "LSTM(D, C)": (partial(nn.LSTM, 6, 4, batch_first=True), ALONG),
+    "LSTM(D, C, 2, dropout=0.2, bidirectional=True)": (
+        partial(nn.LSTM, 6, 4, 2, batch_first=True, dropout=0.2, bidirectional=True),
+        ALONG,
+    ),
+    "GRU(D, C, num_layers=3, bias=False)": (partial(nn.GRU, 6, 4, 3, False, True), ALONG),
+    'RNN(D, C, nonlinearity="relu")': (partial(nn.RNN, 6, 4, 1, "relu", batch_first=True), ALONG),
+    "LSTMCell(D, C)": (partial(nn.LSTMCell, 6, 4), STEP),
+    "GRUCell(D, C, bias=False)": (partial(nn.GRUCell, 6, 4, bias=False), STEP),
+    "MultiheadAttention(D, 2)": (partial(nn.MultiheadAttention, 6, 2, batch_first=True), ATTEND),
+    "MultiheadAttention(D, 3, bias=False, kdim=C, vdim=C)": (
+        partial(nn.MultiheadAttention, 6, 3, bias=False, kdim=4, vdim=4, batch_first=True),
+        {
+            "f(mem, transpose(seq), transpose(seq), over=t)": lambda f, mem, seq: f(
+                mem, seq.mT, seq.mT
+            )
+        },
+    ),
+}
