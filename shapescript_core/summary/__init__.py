@@ -89,7 +89,8 @@ def _built(builder: Builder, file: File, call_text: str) -> Value:
 def _checked(file: File, call_text: str) -> ir.Code:
     """As the initialiser of a layer that belongs to no model, and is no part of the file."""
     item = Item(file, None, "layer", "summarised")
-    item.set_text(f"layer summarised = {' '.join(call_text.splitlines())}\n")
+    # Not through `set_text`, which would have the file check it.
+    item.text = f"layer summarised = {' '.join(call_text.splitlines())}\n"
     node = item.parsed.node
     if item.parsed.diagnostics or not isinstance(node, t.Definition):
         raise SummaryError(f"`{call_text}` is not a call, such as `Net(784, Hidden=[300, 100])`")
