@@ -14,6 +14,7 @@ from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis
+from shapescript_core.types.printing import show
 
 # Completion writes this where the cursor is. The checker notes what is in scope, and no error.
 PLACEHOLDER = "cursor__"
@@ -72,6 +73,12 @@ class Value:
     call: "CallSite | None" = None
     elements: "list[Value] | None" = None
     outcomes: tuple[Knowledge, Knowledge] | None = None
+    written: ty.Type | None = None
+
+    @property
+    def shown(self) -> str:
+        """Its type for a message: as it was written, before any broadcasting or merging."""
+        return show(self.written or self.type)
 
 
 @dataclass(slots=True, eq=False, repr=False)

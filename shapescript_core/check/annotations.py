@@ -9,6 +9,7 @@ from shapescript_core.check.analysis import PLACEHOLDER, Symbol
 from shapescript_core.check.arguments import as_given, assign_arguments
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.spelling import closest, near_miss, suggest
+from shapescript_core.check.torch_names import NO_DEVICE
 from shapescript_core.sizes import SizeList, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -190,6 +191,7 @@ class Reader:
         if isinstance(name, t.Name) and not names.outer(cx, name.id):
             diagnostic = cx.diagnostic("E0201", f"unknown type `{name.id}`", name)
             diagnostic.missing_name = name.id
+            diagnostic.help("a shape stands in square brackets, as in `[b D]`" * (len(name.id) < 3))
             meant = closest(name.id, [*PLAIN_TYPES, *names.visible_names(cx)])
             raise Refusal(suggest(diagnostic, cx.span(name), meant))
         value = cx.infer(name)
@@ -347,6 +349,7 @@ class Reader:
             is_dtype = name.id in DTYPES or (cx.program.is_library and name.id in DTYPE_CLASSES)
             if not is_dtype and name.id not in MEANINGS:
                 diagnostic = cx.diagnostic("E0308", f"`{name.id}` is not a dtype or a kind", name)
+                diagnostic.help(NO_DEVICE * (name.id in ("cuda", "cpu", "device")))
                 meant = _TORCH_WORDS.get(name.id) or closest(name.id, [*DTYPES, *MEANINGS])
                 raise Refusal(suggest(diagnostic, cx.span(name), meant))
             cx.analysis.words.append(name)

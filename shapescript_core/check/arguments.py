@@ -36,6 +36,8 @@ def assign_arguments(
                 message = "an argument without a name cannot follow one with a name"
                 raise cx.refusal("E0301", message, argument.node)
             if position == len(parameters):
+                if site:
+                    habits.refuse_positions(cx, site)
                 raise _too_many(cx, signature, argument, name)
             parameter = parameters[position]
             position += not parameter.variadic

@@ -9,13 +9,15 @@ from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.conversions import received
 from shapescript_core.check.fitting import convert, has_form
 from shapescript_core.check.imports import devices_of
-from shapescript_core.check.invocation import Invocation, instances
+from shapescript_core.check.invocation import Invocation, instances, offer_swap
 from shapescript_core.check.members import find_member, may_be_none, member_value
 from shapescript_core.check.rules import RULES
 from shapescript_core.check.weights import built, placed
+from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, show_shape
+from shapescript_core.types.kinds import DTYPE_CLASSES
 from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution
 
@@ -57,6 +59,18 @@ def _read_the_rest(cx: Context, given: list[Given]) -> None:
 def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
     type_ = callee.type
     known(callee)
+    written = site.given[0].node if site.name == "float" and site.given else None
+    if isinstance(written, t.Literal) and written.value in ("inf", "-inf"):
+        diagnostic = cx.diagnostic("E0206", "`inf` is built in", site.node).help(
+            f"write `{written.value}`"
+        )
+        raise Refusal(
+            diagnostic.fix(
+                f"Write `{written.value}`",
+                mends.replaced(cx, site.node, str(written.value)),
+                preferred=True,
+            )
+        )
     if isinstance(type_, ty.Model | ty.Chain) and type_.built:
         cx.called.add(type_.built)
     if isinstance(type_, ty.Chain):
@@ -112,8 +126,35 @@ def _overloaded(
     site.signature, site.arguments = best, {}
     invocation = Invocation(cx, callee, site, bound)
     invocation.read_arguments()
-    invocation.require_forms()
-    return _apply(invocation)
+    try:
+        invocation.require_forms()
+        return _apply(invocation)
+    except Refusal as refusal:
+        if refusal.diagnostic and refusal.diagnostic.code in ("E0302", "E0402", "E0501", "E0502"):
+            _offer_swap(invocation, refusal.diagnostic)
+        raise
+
+
+def _offer_swap(call: Invocation, diagnostic: Diagnostic) -> None:
+    """If the first two arguments each suit the other's parameter, and not their own."""
+    cx, given, parameters = call.cx, call.site.given[:2], call.signature.parameters[:2]
+    types = [one.value.type for one in given if one.value and one.name is None]
+    if call.site.piped or len(types) < 2 or len(parameters) < 2:
+        return
+
+    def suits(have: ty.Type, parameter: ty.Parameter) -> bool:
+        want = parameter.type
+        if isinstance(want, ty.Tensor) and isinstance(have, ty.Tensor):
+            return have.dtype in DTYPE_CLASSES.get(want.dtype, (want.dtype,))
+        return has_form(have, want)
+
+    if all(map(suits, types[::-1], parameters)) and not all(map(suits, types, parameters)):
+        offer_swap(
+            cx,
+            diagnostic.help("are the arguments the wrong way round?"),
+            given[0].node,
+            given[1].node,
+        )
 
 
 def _tried(call: Invocation) -> Value | int:
@@ -135,11 +176,21 @@ def _tried(call: Invocation) -> Value | int:
     except Refusal as refusal:
         code = refusal.diagnostic.code if refusal.diagnostic else ""
         is_kind = code.startswith("E05") and code not in ("E0502", "E0503")
-        score += 2 * refusal.progress + 2 * is_kind + bool(refusal.clash)
+        score += 2 * refusal.progress + 2 * is_kind + bool(refusal.clash) + 4 * _has_dtypes(call)
     cx.rewind(saved[0])
     cx.facts, cx.guards = saved[1:3]
     del cx.layout[saved[3] :]
     return score
+
+
+def _has_dtypes(call: Invocation) -> bool:
+    """Whether it was given all its arguments' forms, and tensors of the dtypes that it takes."""
+    pairs = [(ty.present(parameter.type), value.type) for parameter, value in call.given()]
+    return len(call.arguments) >= len(call.assigned) and all(
+        have.dtype in DTYPE_CLASSES.get(want.dtype, (want.dtype,))
+        for want, have in pairs
+        if isinstance(want, ty.Tensor) and isinstance(have, ty.Tensor)
+    )
 
 
 def _apply(call: Invocation) -> Value:

@@ -102,7 +102,7 @@ class _Builder:
         made: dict[str, Axis] = {}
         for entry in type_.shape:
             if isinstance(entry, Axis) and self._is_open(entry) and not entry.size.var:
-                self.generics.append(var := Var("n"))
+                self.generics.append(var := Var(str(entry)))
                 made[str(entry)] = Axis(var.size)
         return replace(type_, shape=tuple(made.get(str(entry), entry) for entry in type_.shape))
 

@@ -40,5 +40,8 @@ def comprehension(cx: Context, node: t.Comprehension, expected: ty.Type | None) 
     counts = [one for one in lengths[:1] if one]
     counts += [one for one in lengths[1:] if one and not made_since(ty.Int(one), serial)]
     length = merged(counts) if len(counts) == len(lengths) else None
-    type_ = ty.List(kept_element(cx, element.type, serial, node.element), length)
+    is_weights = expected is ty.WEIGHTS
+    type_ = ty.List(
+        element.type if is_weights else kept_element(cx, element.type, serial, node.element), length
+    )
     return cx.opened(Value(type_, ir.Comprehension(loops, element.code), node))

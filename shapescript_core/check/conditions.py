@@ -58,7 +58,13 @@ def truth(cx: Context, value: Value) -> Value:
 
 
 def negation(cx: Context, node: t.Unary) -> Value:
+    first = len(cx.analysis.diagnostics)
     operand = test(cx, node.operand)
+    for diagnostic in cx.analysis.diagnostics[first:]:
+        if "Mask` is neither" in diagnostic.message and diagnostic.span == cx.span(node.operand):
+            is_tight = isinstance(node.operand, t.Name | t.Paren | t.Call | t.Subscript)
+            text = cx.text(node.operand) if is_tight else f"({cx.text(node.operand)})"
+            diagnostic.fix("Use `~`", (cx.span(node), f"~{text}"))
     known(operand)
     false, true = outcomes(operand)
     return Value(ty.Bool(), ir.template("not {x}", x=operand.code), node, outcomes=(true, false))
@@ -69,7 +75,7 @@ def logical(cx: Context, op: str, first: t.Expr, second: t.Expr, node: t.Node) -
     goes_on = op == "and"
     with cx.branch():
         cx.learn(outcomes(left)[goes_on])
-        right = test(cx, second)
+        right = test(cx, second) if left.type is not ty.UNKNOWN else cx.infer(second)
     a, b = outcomes(left)[goes_on], outcomes(right)[goes_on]
     both = Knowledge(a.conditions + b.conditions, a.variables | b.variables, a.is_dead or b.is_dead)
     shown = (Knowledge(), both) if goes_on else (both, Knowledge())

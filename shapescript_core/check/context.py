@@ -67,6 +67,8 @@ class Context(ABC):
         self.read: set[Symbol] = set()
         # Divisions in parameters' shapes, which the `where` after them may prove exact.
         self.postponed: list[tuple[Condition, t.Node]] | None = None
+        # What a diagnostic has asked for already. It is taken as true from there on.
+        self.excused: list[Condition] = []
         self.loop_passes = 0
         self.is_in_main = item.name == "main" and item.parent is None
         self.current_call: CallSite | None = None
@@ -196,6 +198,11 @@ class Context(ABC):
             yield
         finally:
             self.facts, self.variables, self.axes, self.guards, self.is_conditional = saved
+
+    def excuse(self, condition: Condition) -> None:
+        if self.facts.decide(condition) is None:
+            self.excused.append(condition)
+            self.facts = self.facts.assuming([condition])
 
     def learn(self, knowledge: Knowledge) -> None:
         self.facts = self.facts.assuming(knowledge.conditions)

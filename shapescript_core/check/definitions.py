@@ -99,6 +99,9 @@ def _member_type(cx: Checker, node: t.Definition, value: Value, is_declared: boo
     if keyword == "layer":
         if all(ty.is_callable(part) or part is ty.NEVER for part in leaves):
             if isinstance(type_, ty.Routine):
+                if type_.overloads[0].symbol.kind == "model":
+                    advice = f"call it with its sizes, as in `{cx.text(node.value)}(...)`"
+                    raise cx.refusal("E0602", "this model is not built", node.value, advice)
                 advice = "declare its function type, or wrap it: `Chain(relu)`"
                 raise cx.refusal("E0602", "a function is no layer by itself", node.value, advice)
             return type_

@@ -11,7 +11,7 @@ from shapescript_core.check.mismatches import Target, difference
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.sizes import Condition
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, matches
+from shapescript_core.types.axes import Axis, matches, show_shape
 from shapescript_core.types.kinds import (
     DTYPE_CLASSES,
     EXPLICIT_FLOATS,
@@ -52,7 +52,7 @@ def wrong_dtype(cx: Context, value: Value, wanted: str) -> Refusal:
     have = tensor_of(value)
     got = "`float`" if have.dtype == "float" and wanted in FLOATS else _words(have.dtype)
     message = f"expected {_words(wanted)}, got {got}"
-    diagnostic = cx.diagnostic("E0502", message, value.node, f"this is `{show(have)}`")
+    diagnostic = cx.diagnostic("E0502", message, value.node, f"this is `{value.shown}`")
     dtype = {"Int": "i64", "Bits": "i64"}.get(
         wanted, "float" if wanted in DTYPE_CLASSES else wanted
     )
@@ -84,7 +84,7 @@ def common_dtype(cx: Context, values: Sequence[Value], elementwise: bool) -> str
     refusal = wrong_dtype(cx, next(v for v in values if tensor_of(v).dtype not in fine), wanted)
     other = next(value for value in values if tensor_of(value).dtype == wanted)
     assert refusal.diagnostic
-    refusal.diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`")
+    refusal.diagnostic.also(cx.span(other.node), f"this is `{other.shown}`")
     raise refusal
 
 
@@ -164,7 +164,7 @@ def _kind_diagnostic(cx: Context, code: str, value: Value, wanted: str) -> Diagn
     have = "" if is_chance and not (tensor.kind and tensor.kind.index) else show_kind(tensor)
     got = f"`{have}`" if have else f"plain {_words(tensor.dtype)}"
     return cx.diagnostic(
-        code, f"expected `{wanted}`, got {got}", value.node, f"this is `{show(tensor)}`"
+        code, f"expected `{wanted}`, got {got}", value.node, f"this is `{value.shown}`"
     )
 
 
@@ -210,6 +210,10 @@ def fit_index(cx: Context, value: Value, axis: Axis, table: Value | None = None)
             claim = f"as {wanted}" if tensor_of(value).dtype == "i64" else f"to i64 as {wanted}"
             diagnostic.help(f"`{claim}` checks at run time that its values are in range")
             mends.add_stage(cx, diagnostic, value.node, claim)
+        elif tensor_of(value).dtype in FLOATS:
+            diagnostic.help(
+                f"positions are declared as in `{show_shape(tensor_of(value).shape)} {wanted}`, or come from `argmax`"
+            )
         raise Refusal(diagnostic)
     if matches(kind.index, axis, cx.facts) or _is_bounded(cx, kind, axis, value):
         return

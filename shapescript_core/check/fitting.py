@@ -139,6 +139,8 @@ def require_form(cx: Context, value: Value, declared: ty.Type, target: Target) -
         mends.add_stage(cx, diagnostic, value.node, "|> item")
     elif isinstance(actual, ty.Float) and isinstance(declared, ty.Int):
         diagnostic.help("`//` divides whole numbers, and `round`, `floor` and `ceil` make them")
+    elif actual is ty.NONE and not target.callee:
+        diagnostic.help(f"a value that may be absent is declared `{show(declared)} | None`")
     elif isinstance(actual, ty.Routine) and not ty.is_callable(declared):
         diagnostic.help("did you mean to call it?")
     if target.is_result:

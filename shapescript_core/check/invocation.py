@@ -240,7 +240,7 @@ class Invocation:
             )
             operand_code = merge.done(value.code) if self.is_merged_in_code else value.code
             self.arguments[operand.name] = Value(
-                merge.type(tensor_of(value)), operand_code, value.node
+                merge.type(tensor_of(value)), operand_code, value.node, written=value.type
             )
             code = ir.Items([layout.dim(shape, at) for at in chosen])
             shape, index = merge.shape, merge.index
@@ -282,9 +282,7 @@ class Invocation:
             except Clash:
                 continue
             if type(value.type) is type(other_value.type):
-                first, second = cx.text(value.node), cx.text(other_value.node)
-                edits = (cx.span(value.node), second), (cx.span(other_value.node), first)
-                diagnostic.fix(f"Swap `{first}` and `{second}`", *edits)
+                offer_swap(cx, diagnostic, value.node, other_value.node)
 
     def require_where(self, substitute: Substitution) -> None:
         solver = self._solver
@@ -359,3 +357,8 @@ def instances(stated: Condition, substitute: Substitution) -> list[Condition] | 
     if not isinstance(sizes, SizeList) or sizes.items is None:
         return None
     return [stated.substitute(substitute.sizes | {stated.each: item}) for item in sizes.items]
+
+
+def offer_swap(cx: Context, diagnostic: Diagnostic, a: t.Node, b: t.Node) -> None:
+    first, second = cx.text(a), cx.text(b)
+    diagnostic.fix(f"Swap `{first}` and `{second}`", (cx.span(a), second), (cx.span(b), first))

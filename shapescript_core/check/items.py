@@ -85,6 +85,12 @@ def check_body(item: Item) -> Analysis:
     if cx is None:
         return Analysis()
     header = cx.program.header(item)
+    if item.name == "__init__" and isinstance(node, t.Callable):
+        diagnostic = cx.report("E0206", "a model has no `__init__`", node.name)
+        diagnostic.help(
+            "its sizes follow its name, and its parts are members: `layer fc = Linear(D, D)`"
+        )
+        return cx.analysis
     _check_duplicates(cx, node)
     if isinstance(node, t.Import):
         check_import(cx, node)

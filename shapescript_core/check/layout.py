@@ -124,7 +124,7 @@ def spread(value: Value, placement: Placement, result: Shape, full_rank: bool = 
     place = None if over is None or is_one(tensor.shape[over]) else placement[over]
     code = aligned(value.code, tensor.shape, placement, result, full_rank)
     seen = ty.Tensor(result, tensor.dtype, moved(tensor.kind, place), tensor.claimed, tensor.whole)
-    return Value(seen, code, value.node, value.call)
+    return Value(seen, code, value.node, value.call, written=value.written or tensor)
 
 
 def once(code: ir.Code, name: str) -> tuple[ir.Code, "Wrap"]:

@@ -89,6 +89,7 @@ def shape_mismatch(
         )
         diagnostic.note(need).note(values_in(clash.unproved))
         mends.offer_where(cx, diagnostic, clash.unproved)
+        cx.excuse(clash.unproved)
     elif clash.entries:
         place = "" if clash.index is None else f"axis {clash.index + 1}: "
         diagnostic.note(place + difference(cx, clash.entries[1], clash.entries[0]))
@@ -98,7 +99,12 @@ def shape_mismatch(
             label = f"this makes `{clash.generic.name}` {described(clash.entries[0])}"
             diagnostic.also(cx.span(clash.earlier.node), label)
     elif isinstance(value.type, ty.Tensor) and isinstance(wanted, ty.Tensor):
-        diagnostic.note(f"it has {_count(value.type.shape)}, where {_needed(wanted.shape)}")
+        axes = [entry for entry in wanted.shape if entry not in solver.generics]
+        least = "at least " * (len(axes) < len(wanted.shape))
+        diagnostic.note(
+            f"it has {_count(value.type.shape)}, where there should be {least}{_count(tuple(axes))}"
+        )
+        diagnostic.help("reduce it first, as in `mean(over=all)`" * (not wanted.shape))
     if isinstance(value.type, ty.Tensor) and isinstance(wanted, ty.Tensor):
         mends.offer_reshaping(cx, diagnostic, value, wanted.shape)
     if target.is_result:
@@ -116,10 +122,6 @@ def _count(shape: Shape) -> str:
     axes = sum(isinstance(entry, Axis) for entry in shape)
     groups = "".join(f" and `{entry}`" for entry in shape if isinstance(entry, Group))
     return f"{axes or 'no'} ax{'i' if axes == 1 else 'e'}s{groups}"
-
-
-def _needed(shape: Shape) -> str:
-    return f"there should be {_count(shape)}"
 
 
 def broadcast_together(cx: Context, tensors: list[Value]) -> list[Value]:

@@ -113,6 +113,7 @@ def inexact(cx: Context, exact: Condition, node: t.Node, what: str = "") -> Refu
     message = f"this division {'leaves' if never else 'may leave'} a remainder"
     diagnostic = cx.diagnostic("E0406", message, node, f"it divides {what}" if what else "")
     mends.offer_where(cx, diagnostic.note(values_in(exact)), exact)
+    cx.excuse(exact)
     return Refusal(diagnostic.help("`//` rounds down"), clash_in(exact))
 
 

@@ -127,7 +127,7 @@ def _refuse_masks(cx: Context, operands: list[Value]) -> None:
             assert refusal.diagnostic
             refusal.diagnostic.message = "a `Mask` takes no arithmetic"
             refusal.diagnostic.help(
-                "to hide scores use `mask(scores, keep)`; masks combine with `& | ~`"
+                "to hide scores use `mask(scores, keep)`; masks combine with `& |`, and `~` flips one"
             )
             raise refusal
 
@@ -138,6 +138,8 @@ def _elementwise(cx: Context, op: str, left: Value, right: Value, node: t.Node) 
         _refuse_masks(cx, tensors)
     dtype = common_dtype(cx, tensors, elementwise=True)
     if op in _BITWISE and dtype not in ("bool", *INTEGERS):
+        if op == "^":
+            raise cx.refusal("E0502", "`^` takes masks or integers", node, "a power is `**`")
         raise wrong_dtype(cx, tensors[0], "bool")
     if dtype == "complex" and op not in ("+", "-", "*", "/", "**", "==", "!="):
         raise wrong_dtype(cx, tensors[0], "float")

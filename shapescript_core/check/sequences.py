@@ -82,6 +82,8 @@ def shared_element(cx: Context, values: list[Value]) -> ty.Type:
             diagnostic.also(cx.span(values[0].node), f"this is `{show(element)}`")
             if ty.is_callable(element):
                 raise Refusal(diagnostic.help("layers that run in turn go in a `Chain`"))
+            if cx.current_call and cx.current_call.name == "concat":
+                raise Refusal(diagnostic.help("pass them one by one: `concat(a, b, over=...)`"))
             raise Refusal(diagnostic.help("a tuple may hold values of different types"))
         element = joined
     return element
@@ -100,6 +102,19 @@ def joined_lists(cx: Context, left: Value, right: Value, node: t.Node) -> Value:
 def repeated(cx: Context, items: Value, count: Value, node: t.Node) -> Value:
     list_ = items.type
     assert isinstance(list_, ty.List) and list_.length
+    built = getattr(list_.element, "built", None)
+    if (
+        built
+        and built.anchor is cx.item
+        and items.node.start <= built.start - cx.item.offset < items.node.end
+    ):
+        diagnostic = cx.diagnostic(
+            "E0602", "this repeats one layer, so all would share its weights", node
+        )
+        if isinstance(items.node, t.List) and len(items.node.elements) == 1:
+            text = f"[{cx.text(items.node.elements[0])} for _ in range({cx.text(count.node)})]"
+            diagnostic.help(f"write `{text}`").fix("Build one for each", (cx.span(node), text))
+        raise Refusal(diagnostic)
     cx.require(Condition(ty.size_of(count.type), ">=", ZERO), "repeating a list", count.node)
     code = ir.template(
         "{items} * {count}", items=ir.Items([ir.Spread(items.code)], True), count=count.code

@@ -51,6 +51,7 @@ def read_signature(cx: Context, node: t.Callable, symbol: Symbol) -> ty.Signatur
     if node.result:
         reader.opens, reader.decides = False, True
         signature.result = _result(cx, reader, node.result)
+    cx.facts = cx.facts.assuming(cx.excused)
     if cx.program.is_library:
         signature.traits = traits = _traits(node)
         if "value" in traits:

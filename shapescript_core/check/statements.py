@@ -230,9 +230,21 @@ class Body:
                 )
                 diagnostic.help("it takes `eval(net)`, `no_grad()` or `autocast(bf16)`")
         evaluates = any(v.call and (v.call.signature.traits or {}).get("evaluates") for v in values)
-        return [
-            ir.With(node.start, [value.code for value in values], self.block(node.body), evaluates)
-        ]
+        first = len(cx.analysis.calls)
+        body = self.block(node.body)
+        for context in values:
+            if (
+                context.call
+                and context.call.signature.traits
+                and context.call.name in ("eval", "no_grad")
+            ):
+                for site in cx.analysis.calls[first:]:
+                    if site.name == "minimize" and site.signature.traits:
+                        diagnostic = cx.report(
+                            "E0603", "there are no gradients to follow here", site.written
+                        )
+                        diagnostic.also(cx.span(context.node), "this turns them off")
+        return [ir.With(node.start, [value.code for value in values], body, evaluates)]
 
     def _assert(self, node: t.Assert) -> list[ir.Statement]:
         cx = self.cx

@@ -3,7 +3,7 @@
 from shapescript_core.sizes import SizeList, show_size
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Entry, show_shape
-from shapescript_core.types.kinds import Intent
+from shapescript_core.types.kinds import DTYPE_CLASSES, Intent
 from shapescript_core.types.substitute import Substitution
 
 
@@ -20,7 +20,7 @@ def show_element(tensor: ty.Tensor) -> str:
     """What follows the shape. A kind that holds by chance, as for `zeros`, is left out."""
     kind = tensor.kind
     words = "" if kind and kind.intent is Intent.INCIDENTAL else show_kind(tensor)
-    if tensor.dtype in ("float", "bool") or (words and kind and kind.index):
+    if tensor.dtype in ("bool", *DTYPE_CLASSES) or (words and kind and kind.index):
         return words
     return f"{tensor.dtype} {words}".rstrip()
 

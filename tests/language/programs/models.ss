@@ -145,3 +145,14 @@ fn last_is_shorter(x: [n 2]):
 
 model Replay(Cap: dim):
     state actions: [Cap] Index[C] = zeros(Cap) to i64
+
+model Repeats():
+    layer same = [Linear(2, 2)] * 3  # expect: E0602
+
+model PythonHabit():
+    fn __init__():  # expect: E0206
+        self.fc = Linear(3, 4)
+
+fn trains_without_gradients(net: Linear(2, 1), x: [b 2], opt: Optimizer):
+    with no_grad():
+        minimize(mean(net(x), over=all), opt)  # expect: E0603

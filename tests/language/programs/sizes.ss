@@ -94,3 +94,6 @@ fn odd_width() -> int:
 fn immutable(x: [n]) -> [n]:
     x[0] = 1.0  # expect: E0306
     return x
+
+fn asked_for_once(x: [b d]) -> [b T d/T]:  # expect: E0406
+    return x as [b T*e] to [b T e]
