@@ -10,6 +10,7 @@ from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.torch_calls import (
     Rewrite,
     TorchCall,
+    is_needless,
     listed,
     named_axes,
     needs_shape,
@@ -152,11 +153,12 @@ def _renamed(cx: Context, written: t.Node, name: str, call: t.Call | None) -> Re
     if name in torch.ADVICE or not cx.program.builtin(ours):
         return None
     if call and name in torch.STAGES and all(a.name and a.name.id == "inplace" for a in arguments):
-        return Rewrite(call, ours)
+        is_member = isinstance(parent_of(cx.item, call), t.Definition)
+        return Rewrite(call, f"Chain({ours})" if is_member else ours)
     if call and name in _TAKE_SIZES and arguments and len(listed(arguments[0].value)) > 1:
         texts = map(cx.text, (*listed(arguments[0].value), *arguments[1:]))
         return Rewrite(call, f"{ours}({', '.join(texts)})")
-    return Rewrite(written, ours, name not in (*torch.DIFFERENT, "flatten") or name == "where")
+    return Rewrite(written, ours, name not in torch.DIFFERENT)
 
 
 def refuse_module_method(cx: Context, node: t.Attribute) -> None:
@@ -194,18 +196,21 @@ def refuse_method(cx: Context, owner: Value, node: t.Attribute, call: t.Call | N
     elif is_builtin and name not in torch.ADVICE:
         advice = f"call it as `{name}(x, ...)` or `x |> {name}`, and name axes rather than counting"
         diagnostic.help(torch.ADVICE["permute"] if name in ("transpose", "flatten") else advice)
+    is_shown = rewrite and name not in ("shape", "size", "numel")
     if is_in_place:
         diagnostic.help("nothing changes in place: assign the result")
     if name == "append" and call and len(arguments) == 1 and isinstance(node.value, t.Name):
         added = f"{cx.text(node.value)} += [{cx.text(arguments[0])}]"
         diagnostic.fix(f"Write `{added}`", (cx.span(call), added), preferred=True)
-    raise Refusal(diagnostic.help("" if rewrite and rewrite.text else torch.ADVICE.get(name, "")))
+    raise Refusal(diagnostic.help("" if is_shown else torch.ADVICE.get(name, "")))
 
 
 def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Refusal:
     """`dim=1`, or `over=1`."""
     site = cx.current_call
-    holders = (one for one in (site.given if site else ()) if _holds(one.node, given.node))
+    holders = (
+        one for one in (site.given[site.piped :] if site else ()) if _holds(one.node, given.node)
+    )
     given = next(holders, given)
     whole = t.Node((given.keyword or given.node).start, given.node.end)
     diagnostic = cx.diagnostic("E0206", "an axis is given by its name, with `over=`", whole)
@@ -219,7 +224,7 @@ def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Ref
         diagnostic.help(f"write `over={over}`").fix(f"Write `over={over}`", edit, preferred=True)
     elif over:
         diagnostic.help(f"name that axis first, with `{stage}`, and write `over={over}`")
-        if site and isinstance(operand, ty.Tensor):
+        if site and isinstance(operand, ty.Tensor) and not _holds(site.given[0].node, whole):
             naming = mends.followed_by(cx, site.given[0].node, stage)
             diagnostic.fix(f"Write `{stage}` and `over={over}`", naming, edit, preferred=True)
     elif shape is not None:
@@ -229,6 +234,32 @@ def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Ref
 
 def _holds(outer: t.Node, inner: t.Node) -> bool:
     return outer.start <= inner.start and inner.end <= outer.end
+
+
+def refuse_positions(cx: Context, site: CallSite) -> None:
+    """For a built-in that is given more arguments than it takes: `transpose(x, 1, 2)`."""
+    first, *others = site.given
+    if site.signature.traits is None or site.name not in ("transpose", "flatten", "stack"):
+        return
+    if first.value is None and isinstance(first.node, t.Expr):
+        first.value = cx.infer(first.node)
+    if first.value is None or not isinstance(first.value.type, ty.Tensor):
+        return
+    if site.name == "stack":
+        diagnostic = cx.diagnostic("E0301", "`stack` takes one list", site.written)
+        if not site.piped and not any(one.name for one in others):
+            text = f"stack([{', '.join(cx.text(one.node) for one in site.given)}])"
+            _offer(cx, diagnostic, Rewrite(site.node, text))
+        raise Refusal(diagnostic)
+    diagnostic = cx.diagnostic("E0206", f"`{site.name}` takes no positions", site.written)
+    rewrite = None
+    if isinstance(site.written, t.Call):
+        arguments = site.written.arguments[not site.piped :]
+        shape = first.value.type.shape
+        rewrite = rewritten(TorchCall(cx, site.name, site.node, first.node, shape, arguments))
+    if rewrite:
+        _offer(cx, diagnostic, rewrite)
+    raise Refusal(diagnostic.help("" if rewrite else torch.ADVICE["permute"]))
 
 
 def refuse_keyword(cx: Context, site: CallSite, given: Given) -> None:
@@ -253,7 +284,8 @@ def refuse_keyword(cx: Context, site: CallSite, given: Given) -> None:
         given.value = cx.recover(Refusal(None), given.node)
     if name in torch.NEEDLESS_KEYWORDS:
         removal = cx.span(_with_comma(site, given)), ""
-        diagnostic.fix(f"Remove `{name}=`", removal, preferred=True)
+        is_sure = is_needless(name, cx.text(given.node))
+        diagnostic.fix(f"Remove `{name}=`", removal, preferred=is_sure)
         raise Refusal(diagnostic.help(torch.NEEDLESS_KEYWORDS[name]))
     if name == "dtype":
         written = cx.text(given.node).rpartition(".")[2]

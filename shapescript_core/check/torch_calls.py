@@ -33,13 +33,22 @@ class TorchCall:
     cx: Context
     name: str
     node: t.Node
-    operand: t.Expr
+    operand: t.Node
     shape: Shape
     arguments: list[t.Argument]
 
     @property
     def text(self) -> str:
         return bare(self.cx.item, self.operand)
+
+    @property
+    def inner(self) -> t.Node:
+        return t.unwrapped(self.operand) if isinstance(self.operand, t.Expr) else self.operand
+
+    @property
+    def is_pipeline(self) -> bool:
+        """A piped operand is a plain node."""
+        return type(self.inner) in (t.Pipeline, t.Node)
 
     @property
     def values(self) -> list[t.Expr]:
@@ -51,6 +60,11 @@ class TorchCall:
 def listed(expr: t.Expr) -> list[t.Expr]:
     inner = t.unwrapped(expr)
     return inner.elements if isinstance(inner, t.Tuple | t.List) else [inner]
+
+
+def is_needless(keyword: str, value: str) -> bool:
+    """`training=False` has an effect, where `training=self.training` has none."""
+    return keyword in torch.NEEDLESS_KEYWORDS and (keyword != "training" or value.endswith(keyword))
 
 
 def needs_shape(cx: Context, name: str) -> bool:
@@ -91,14 +105,14 @@ def rewritten(call: TorchCall) -> Rewrite | None:
 def _applied(call: TorchCall, function: str, arguments: list[str], naming: str = "") -> str:
     """What is a pipeline already goes on as one. `naming` is an `as` for the operand."""
     operand = f"{call.text} {naming}".rstrip()
-    if isinstance(t.unwrapped(call.operand), t.Pipeline):
+    if call.is_pipeline:
         return f"{operand} |> {function}" + (f"({', '.join(arguments)})" if arguments else "")
     return f"{function}({', '.join([operand, *arguments])})"
 
 
 def _staged(call: TorchCall, stages: str) -> Rewrite | None:
     """A `to` that only follows another one takes its place, where spellings keep that exact."""
-    inner, text = t.unwrapped(call.operand), call.text
+    inner, text = call.inner, call.text
     factors = [factor for entry in call.shape for factor in factors_of(entry)]
     last = inner.stages[-1] if isinstance(inner, t.Pipeline) and "\n" not in text else None
     if (
@@ -162,7 +176,7 @@ def _move(call: TorchCall) -> Rewrite | None:
     if name in _TRANSPOSES or swaps_last:
         # `.T` reverses all axes.
         is_sure = name != "T" or (len(shape) == 2 and not has_group(shape))
-        if not isinstance(t.unwrapped(call.operand), t.Pipeline) or not swaps_last:
+        if not call.is_pipeline or not swaps_last:
             return Rewrite(call.node, _applied(call, "transpose", []), is_sure)
     if name == "flatten" and numbers == [1]:
         return Rewrite(call.node, _applied(call, "flatten", []))
@@ -245,7 +259,7 @@ def _over_place(cx: Context, name: str) -> int | None:
 def _function(call: TorchCall, ours: str) -> Rewrite | None:
     cx, node, place = call.cx, call.node, _over_place(call.cx, ours)
     is_sure = call.name not in torch.DIFFERENT
-    kept = [a for a in call.arguments if not (a.name and a.name.id in torch.NEEDLESS_KEYWORDS)]
+    kept = [a for a in call.arguments if not (a.name and is_needless(a.name.id, cx.text(a.value)))]
     keywords = (a for a in kept if a.name and a.name.id in torch.AXIS_KEYWORDS)
     plain = [argument for argument in kept if argument.name is None]
     axis = next(keywords, plain[place] if place is not None and place < len(plain) else None)
@@ -256,16 +270,16 @@ def _function(call: TorchCall, ours: str) -> Rewrite | None:
             return Rewrite(node, _applied(call, f"{ours}imum", [cx.text(axis)]), is_sure=False)
         node, ours, is_sure = _part_taken(cx, node, ours)
     naming, over = _over(call, ours, axis)
-    is_list = ours == "concat" and isinstance(t.unwrapped(call.operand), t.List | t.Tuple)
     if not over or (naming and ours == "concat"):
         return None
     texts = [cx.text(argument) for argument in kept if argument is not axis]
     before = sum(argument is not axis for argument in plain)
     if ours in ("norm", "normalize") and before:
-        texts[0], before = f"p={texts[0]}", 0
+        # Without an axis, `linalg.norm` means a norm of matrices.
+        texts[0], before, is_sure = f"p={texts[0]}", 0, axis is not None
     texts.insert(before, f"over={over}")
-    if is_list:
-        return Rewrite(node, f"concat({', '.join([*map(cx.text, listed(call.operand)), *texts])})")
+    if ours == "concat" and isinstance(call.inner, t.List | t.Tuple):
+        return Rewrite(node, f"concat({', '.join([*map(cx.text, call.inner.elements), *texts])})")
     return Rewrite(node, _applied(call, ours, texts, naming), is_sure)
 
 

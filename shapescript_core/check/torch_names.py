@@ -14,7 +14,9 @@ ADVICE = {
     **dict.fromkeys(("view", "reshape", "permute", "movedim", "unflatten", "rearrange"), _MOVE),
     **dict.fromkeys(("view_as", "reshape_as", "swapaxes"), _MOVE),
     **dict.fromkeys(("unsqueeze", "squeeze"), "add or drop a `1` with `to`, as in `x to [b 1]`"),
-    **dict.fromkeys(("expand", "repeat", "expand_as"), "`x to [n b D]` repeats along a new axis"),
+    **dict.fromkeys(
+        ("expand", "repeat", "expand_as", "tile"), "`x to [n b D]` repeats along a new axis"
+    ),
     **dict.fromkeys(("shape", "size", "numel", "ndim", "dim"), _SIZE),
     **dict.fromkeys(("cuda", "cpu", "device"), NO_DEVICE),
     **dict.fromkeys(("backward", "step", "zero_grad"), _TRAIN),
@@ -91,16 +93,8 @@ RENAMED = {
 }
 # These take other arguments here, or give another result, so a rewrite is only a guess.
 DIFFERENT = (
-    "save",
-    "load",
-    "multinomial",
-    "scatter",
-    "kl_div",
-    "where",
-    "pad",
-    "layer_norm",
-    "one_hot",
-    "dot",
+    *("save", "load", "multinomial", "scatter", "kl_div", "pad", "flatten"),
+    *("diagonal", "nonzero", "rot90", "vander"),
 )
 
 DTYPES = {
@@ -155,4 +149,4 @@ DEFAULT_AXES: dict[str, int | None] = {
     "attention": -2,
 }
 # Where PyTorch has `dim` among the arguments after the tensor, if not where `over` is here.
-AXIS_PLACES = {"gather": 0, "norm": 1, "normalize": 1, "concat": 0}
+AXIS_PLACES = {"gather": 0, "diff": 1, "norm": 1, "normalize": 1, "concat": 0}

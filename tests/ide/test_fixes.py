@@ -68,6 +68,7 @@ EXPRESSIONS = {
     "torch.zeros((b, D))": ["!zeros(b, D)"],
     "zeros(b, D, device=x.device)": ["!zeros(b, D)"],
     "zeros(b, D, dtype=torch.long)": ["!zeros(b, D) to i64"],
+    "dropout(x, training=False)": ["dropout(x)"],
     "x.relu_()": ["relu(x)"],
     # This `view` moves no element, which `to [t b D]` would.
     "e.view(t, b, D)": [],
