@@ -129,7 +129,9 @@ class Reporter:
     def _found(self, file: File, with_hints: bool) -> list[Diagnostic]:
         try:
             found = self.project.workspace.diagnostics(file)
-            return found + unused(file) if with_hints else [d for d in found if d.code != UNUSED]
+            if not with_hints:
+                return [one for one in found if one.code != UNUSED]
+            return sorted(found + unused(file), key=lambda one: one.span.start)
         except Exception:
             log.exception("Could not check %s", file.path)
             return [fault(Span(Anchor(file.path), 0, 0))]

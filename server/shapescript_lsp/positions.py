@@ -70,6 +70,8 @@ class Positions:
     def position(self, offset: int) -> Json:
         text, (line, known) = self.text, self._written
         start = text.rfind("\n", 0, offset) + 1
+        if start < known // 2:
+            line = known = 0
         line += (
             text.count("\n", known, start) if start >= known else -text.count("\n", start, known)
         )

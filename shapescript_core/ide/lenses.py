@@ -2,14 +2,13 @@
 
 from typing import NamedTuple
 
-from shapescript_core.check.cells import Cell
-from shapescript_core.check.imports import declared, resolve
+from shapescript_core.check.imports import declared
 from shapescript_core.check.program import File, Item
 from shapescript_core.ide.describing import as_routine, counted
+from shapescript_core.ide.lookup import calls_in
+from shapescript_core.ide.occurrences import remembered
 from shapescript_core.ide.symbols import entry_of
-from shapescript_core.summary import parameter_count
-from shapescript_core.types import model as ty
-from shapescript_core.types.printing import size_name
+from shapescript_core.summary import parameters_built
 
 
 class Lens(NamedTuple):
@@ -48,27 +47,28 @@ def _title(instance: Instance) -> str:
 
 
 def instance_of(model: Item) -> Instance | None:
-    """With its defaults, and for each other size the file's `dim` of that name."""
-    program = model.file.program
+    """As `main` builds it, or else with its defaults and the file's own names for the rest."""
     if as_routine(declared(model).type) is None:
         return None
-    # In a cell, since the count depends on the members and on the models that they build.
-    cell: Cell[Instance] = program.header(model).memo.setdefault(instance_of, Cell())
-    return program.tracker.demand(cell, lambda: _instance(model))
+    for main in model.file.scope.items("main"):
+        if instance := remembered(main, _instances_in).get(model):
+            return instance
+    return remembered(model, _plainest)
 
 
-def _instance(model: Item) -> Instance:
-    routine = as_routine(declared(model).type)
-    assert routine is not None
-    constructor, arguments = routine.overloads[0], []
-    bindings: ty.Bindings = {}
-    for parameter in constructor.parameters:
-        source = parameter.default or resolve(model.file, parameter.name)
-        if parameter.default is None:
-            arguments.append(parameter.name)
-        given = source.type if source else None
-        size = getattr(given, "axis", None) or getattr(given, "sizes", None)
-        if size and (name := size_name(parameter.type)):
-            bindings[name] = size
-    count = parameter_count(ty.Model(constructor, bindings))
-    return Instance(f"{model.name}({', '.join(arguments)})", count)
+def _instances_in(main: Item) -> dict[Item, Instance]:
+    found: dict[Item, Instance] = {}
+    for site in calls_in(main):
+        symbol = site.signature.symbol
+        if symbol and symbol.kind == "model" and symbol.item.file is main.file:
+            call = " ".join(main.text[site.written.start : site.written.end].split())
+            if (parameters := parameters_built(main.file, call)) is not None:
+                found.setdefault(symbol.item, Instance(call, parameters))
+    return found
+
+
+def _plainest(model: Item) -> Instance:
+    constructor = as_routine(declared(model).type)
+    parameters = constructor.overloads[0].parameters if constructor else []
+    call = f"{model.name}({', '.join(one.name for one in parameters if one.default is None)})"
+    return Instance(call, parameters_built(model.file, call))

@@ -1,6 +1,6 @@
 """Checks a copy of the item being typed, mended so that it parses and with a mark at the cursor.
 
-The copy is declared in no scope, so nothing that is cached depends on it or is forgotten for it.
+The copy is no part of its file, so nothing that is cached depends on it or is forgotten for it.
 """
 
 import re
@@ -103,7 +103,7 @@ def _parses(line: str) -> bool:
 
 def _checked(item: Item, text: str, is_rough: bool) -> Speculation | None:
     copy = Item(item.file, item.parent, item.keyword, item.name)
-    copy.offset = item.offset
+    copy.offset, copy.is_removed = item.offset, True
     copy.set_text(text + "\n")
     if isinstance(copy.parsed.node, t.Broken):
         return None

@@ -4,6 +4,7 @@ import pytest
 
 from shapescript_core.ide.changes import applied
 from shapescript_core.ide.completion import completions
+from shapescript_core.ide.describing import detail
 from tests.support.cursors import fixture
 from tests.support.programs import reported, workspace_of
 
@@ -96,6 +97,15 @@ def test_names_come_with_their_types_and_docs():
     assert found["C"].doc == "Classes." and found["wide"].detail == "(x: [b D]) -> [b D]"
     member = in_body("y = net.$0")["forward"]
     assert (member.detail, member.doc) == ("(x: [b D]) -> [b C] Logit over C", "The scores.")
+
+
+def test_built_ins_are_listed_as_the_checker_reads_them():
+    found = fixture(f"{HEAD}y = $0")
+    listed = offered(f"{HEAD}y = $0")
+    assert set(found.workspace.builtin_names()) <= set(listed)
+    for name in ("softmax", "cross_entropy", "Linear", "Conv2d"):
+        symbol = found.workspace.builtin(name)
+        assert (listed[name].detail, listed[name].doc) == (detail(symbol), symbol.item.doc)
 
 
 def test_after_a_pipe_what_accepts_the_value_comes_first():

@@ -32,3 +32,10 @@ def test_a_count_follows_an_edit_to_a_model_in_another_file():
     code_lenses(found.file)
     found.workspace.set_text("/project/other.ss", f"{CELL}    param v: [K] = zeros(K)\n")
     assert code_lenses(found.file)[1].title.startswith("20,200 ")
+
+
+def test_a_model_is_counted_as_main_builds_it():
+    found = fixture(PROGRAM.replace("pass", "net = Open(7)"), other=CELL)
+    assert code_lenses(found.file)[2].title == "8 parameters as Open(7)"
+    found.workspace.set_text(found.file.path, found.file.text.replace("Open(7)", "Open(9)"))
+    assert code_lenses(found.file)[2].title == "10 parameters as Open(9)"

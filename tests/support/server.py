@@ -11,8 +11,8 @@ from textwrap import dedent
 
 import pytest_lsp
 from lsprotocol import converters, types
-
 from shapescript_lsp.server import Server
+
 from tests.support.cursors import MARK, without_marks
 
 PROGRAM = str(Path(sys.executable).with_name("shapescript-lsp"))
@@ -53,7 +53,7 @@ def write(path, text):
 
 
 class Editor:
-    """Parameters are given as JSON. Results come back as JSON too, once lsprotocol has read them."""
+    """Parameters are JSON. So are results, once lsprotocol has read them."""
 
     def __init__(self, client, folder, capabilities):
         self.client = client
@@ -153,7 +153,7 @@ class Stepper:
         self.server.protocol.handle_message({"id": request["id"], "result": result})
 
     def turns(self, most=None):
-        """Until there is nothing to do, or `most` times. Gives the messages that the server sent."""
+        """Until there is nothing to do, or `most` times. Gives what the server sent."""
         while most != 0 and self.server.turn():
             most = most and most - 1
         frames = re.split(rb"Content-Length: \d+\r\n(?:[^\r]+\r\n)*\r\n", self._sink.getvalue())

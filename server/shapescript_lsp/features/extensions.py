@@ -3,10 +3,10 @@
 import os
 
 from lsprotocol import types as lsp
-from shapescript_core.summary import summarise
 
 from shapescript_core.diagnostics.codes import explain
 from shapescript_core.ide.lenses import code_lenses, instance_of
+from shapescript_core.summary import SummaryError, summarise
 from shapescript_lsp.connection import Json
 from shapescript_lsp.session import Document, Session, answers, handles
 
@@ -74,4 +74,7 @@ def answer_summary(session: Session, params: Json) -> Json:
     document = session.document(params["uri"])
     if document is None:
         return {"text": None, "reason": _UNREADABLE}
-    return {"text": summarise(session.workspace, document.file, params["call"]), "reason": None}
+    try:
+        return {"text": summarise(session.workspace, document.file, params["call"]), "reason": None}
+    except SummaryError as error:
+        return {"text": None, "reason": str(error)}

@@ -1,14 +1,15 @@
 """Semantic tokens. Each item's are encoded once, so a whole file's only need joining."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from lsprotocol import types as lsp
 
 from shapescript_core.check.program import Item
 from shapescript_core.ide.lookup import items_between
+from shapescript_core.ide.occurrences import remembered
 from shapescript_core.ide.semantic_tokens import semantic_tokens
-from shapescript_core.workspace import analyses
 from shapescript_lsp.connection import Encoded, Json
 from shapescript_lsp.positions import Positions, units
 from shapescript_lsp.session import Document, Session, answers
@@ -60,19 +61,20 @@ def answer_range(session: Session, document: Document, params: Json) -> Encoded:
 def _encoded(items: list[Item], positions: Positions) -> Encoded:
     parts = []
     gap = positions.position(items[0].offset)["line"] if items else 0
+    first, other = (_encoder(positions.encoding, margin) for margin in (positions.margin, 0))
     for item in items:
-        memo, margin = (
-            (item.body.value or analyses(item)[1]).memo,
-            0 if item.offset else positions.margin,
-        )
-        if (run := memo.get((_Run, margin))) is None:
-            run = memo[_Run, margin] = _run(item, positions.encoding, margin)
-        numbers, first_line, last_line, height = run
+        numbers, first_line, last_line, height = remembered(item, other if item.offset else first)
         if numbers:
             parts.append(f"{gap + first_line},{numbers}")
             gap = -last_line
         gap += height
     return Encoded(f'{{"data":[{",".join(parts)}]}}')
+
+
+@cache
+def _encoder(encoding: str, margin: int) -> Callable[[Item], _Run]:
+    """Always the same function, since results are remembered under it."""
+    return lambda item: _run(item, encoding, margin)
 
 
 def _run(item: Item, encoding: str, margin: int) -> _Run:

@@ -1,4 +1,4 @@
-"""What may be typed at the cursor. The tokens before it give the place, and the checker the rest."""
+"""What may be typed at the cursor. Its tokens give the place, and the checker the rest."""
 
 import re
 

@@ -3,6 +3,7 @@
 from shapescript_core.check.imports import KNOWN_DEVICES, LIBRARY, member_of, names_in
 from shapescript_core.check.program import File, Item
 from shapescript_core.ide.changes import indentation
+from shapescript_core.ide.completion.builtins import builtin_completions
 from shapescript_core.ide.completion.offers import Completion, Offers, Rank, for_symbol
 from shapescript_core.ide.importing import import_edit, module_name
 from shapescript_core.syntax.joining import is_deeper, logical_lines
@@ -99,6 +100,8 @@ def _offer_names(
 
 
 def offer_members_of(offers: Offers, workspace: Workspace, space: ty.Namespace) -> None:
+    if space.name == LIBRARY:
+        offers.add_all(builtin_completions())
     for name in offers.wanted(names_in(workspace, space)):
         if symbol := member_of(workspace, space, name):
             offers.add(for_symbol(name, symbol, Rank.FILE))

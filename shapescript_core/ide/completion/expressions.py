@@ -7,6 +7,7 @@ from shapescript_core.check.imports import declared, resolve
 from shapescript_core.check.members import find_member, member_names
 from shapescript_core.check.program import Item
 from shapescript_core.ide import describing
+from shapescript_core.ide.completion.builtins import builtin_completions
 from shapescript_core.ide.completion.declarations import offer_auto_imports, offer_members_of
 from shapescript_core.ide.completion.offers import (
     Completion,
@@ -54,10 +55,12 @@ def offer(
         _offer_members(offers, workspace, cursor.subject)
     elif found and cursor and cursor.role == "size" and _is_in_shape(statement):
         is_group = words[-1] == ".."
-        _offer_scope(offers, item, found, _rank_group if is_group else _rank_size, builtins=False)
+        _offer_scope(offers, item, found, _rank_group if is_group else _rank_size)
         offer_auto_imports(offers, workspace, item.file, () if is_group else ("dim",))
     elif cursor and cursor.role == "stage":
-        _offer_scope(offers, item, found, StageRanker(item, cursor.subject).rank)
+        ranker = StageRanker(item, cursor.subject)
+        _offer_scope(offers, item, found, ranker.rank)
+        offers.add_all(ranker.builtin_stages())
         offer_auto_imports(offers, workspace, item.file, ("fn",))
     elif not cursor and words and statement.before[-1].type in _ENDS_VALUE:
         offers.add_words(() if is_header else _AFTER_VALUE, "keyword")
@@ -88,19 +91,18 @@ def _offer_values(
         _offer_arguments(offers, found.cursor.call)
     wants_size = found is not None and found.cursor.role == "size"
     _offer_scope(offers, item, found, _rank_sizes_first if wants_size else _rank_value)
+    offers.add_all(builtin_completions())
     offers.add_words(_CONSTANTS if words else (*_STATEMENTS, *_JUMPS), "keyword")
     if item.keyword == "fn" and item.parent:
         offers.add(Completion("training", "variable", Rank.MEMBER, "bool", "The model's mode."))
     offer_auto_imports(offers, workspace, item.file, ("fn", "model", "dim", "const"))
 
 
-def _offer_scope(
-    offers: Offers, item: Item, found: Speculation | None, rank: Ranker, builtins: bool = True
-) -> None:
+def _offer_scope(offers: Offers, item: Item, found: Speculation | None, rank: Ranker) -> None:
     for name, symbol, type_ in _locals(found) if found else ():
         if name != PLACEHOLDER and (place := rank(symbol, type_, Rank.LOCAL)) is not None:
             offers.add(for_symbol(name, symbol, place, type_))
-    for name, outer, usual in _outer(offers, item, builtins):
+    for name, outer, usual in _outer(offers, item):
         if outer and (place := rank(outer, outer.type, usual)) is not None:
             offers.found[name] = for_declaration(name, outer, place)
 
@@ -113,7 +115,7 @@ def _locals(found: Speculation) -> Iterator[tuple[str, Symbol, ty.Type]]:
         yield name, symbol, symbol.type
 
 
-def _outer(offers: Offers, item: Item, builtins: bool) -> Iterator[tuple[str, Symbol | None, int]]:
+def _outer(offers: Offers, item: Item) -> Iterator[tuple[str, Symbol | None, int]]:
     file, model = item.file, item.parent
     if model and model.members:
         members = model.members.all()
@@ -126,10 +128,10 @@ def _outer(offers: Offers, item: Item, builtins: bool) -> Iterator[tuple[str, Sy
         symbols = {parameter.name: parameter.symbol for parameter in parameters}
         for name in offers.wanted(symbols):
             yield name, symbols[name], Rank.MEMBER
-    for name in offers.wanted(file.scope.all()):
-        yield name, resolve(file, name), Rank.FILE
-    for name in offers.wanted(file.program.builtin_names()) if builtins else ():
-        yield name, file.program.builtin(name), Rank.BUILTIN
+    items = file.scope.all()
+    for name in offers.wanted(items):
+        checked = items[name].header.value
+        yield name, (checked and checked.symbol) or resolve(file, name), Rank.FILE
 
 
 def _rank_value(symbol: Symbol, type_: ty.Type, usual: int) -> int | None:
@@ -234,6 +236,7 @@ def _offer_words(
             offers.add(Completion(word, "type", Rank.LOCAL, doc=meaning))
         offers.add_words(("None", "fn", "axis"), "keyword")
         _offer_scope(offers, item, None, _rank_model)
+        offers.add_all({k: one for k, one in builtin_completions().items() if one.kind == "model"})
         offer_auto_imports(offers, workspace, item.file, ("model",))
         return
     if words[-1] in _TAKE_OVER:

@@ -1,6 +1,6 @@
 """Collects the completions that match what has been typed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -58,6 +58,9 @@ class Offers:
     def add(self, completion: Completion) -> None:
         if self._matches(completion.label):
             self.found.setdefault(completion.label, completion)
+
+    def add_all(self, completions: Mapping[str, Completion]) -> None:
+        self.found.update({label: completions[label] for label in self.wanted(completions)})
 
     def add_words(self, words: Iterable[str], kind: str, rank: int = Rank.KEYWORD) -> None:
         for word in self.wanted(words):

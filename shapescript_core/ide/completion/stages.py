@@ -1,6 +1,7 @@
 """Orders what may follow `|>`: first whatever accepts the value in the pipe."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol, Value
@@ -8,7 +9,8 @@ from shapescript_core.check.context import Refusal
 from shapescript_core.check.expressions import Checker
 from shapescript_core.check.fitting import Target, fit
 from shapescript_core.check.program import Item
-from shapescript_core.ide.completion.offers import Rank
+from shapescript_core.ide.completion.builtins import Intake, builtin_completions, builtin_intakes
+from shapescript_core.ide.completion.offers import Completion, Rank
 from shapescript_core.ide.describing import as_routine
 from shapescript_core.sizes import TooLarge
 from shapescript_core.syntax import tree as t
@@ -18,64 +20,87 @@ from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution
 
 
+@dataclass(slots=True, eq=False, repr=False)
+class _Verdicts:
+    """On one type of piped value. Types are told apart by spelling: enough for an order."""
+
+    accepted: dict[tuple[str, bool], bool] = field(default_factory=dict)
+    builtins: dict[str, Completion] = field(default_factory=dict)
+
+
+@lru_cache(maxsize=32)
+def _verdicts_on(piped: str) -> _Verdicts:
+    return _Verdicts()
+
+
 class StageRanker:
     def __init__(self, item: Item, piped: ty.Type | None) -> None:
         self._item = item
         self._piped = piped or ty.UNKNOWN
-        # Most functions' first parameters are written in one of a few ways.
-        self._verdicts: dict[tuple[str, bool], bool] = {}
+        self._verdicts = _verdicts_on(show(self._piped))
+
+    def builtin_stages(self) -> dict[str, Completion]:
+        stages = self._verdicts.builtins
+        for name, intakes in () if stages else builtin_intakes().items():
+            rank = self._rank(intakes, Rank.BUILTIN)
+            stages[name] = builtin_completions()[name]._replace(rank=rank)
+        return stages
 
     def rank(self, symbol: Symbol, type_: ty.Type, usual: int) -> int | None:
-        if symbol.kind == "module":
-            return Rank.UNFITTING
-        if not ty.is_callable(type_) or symbol.kind == "model":
-            return None
+        if symbol.kind == "model" or not ty.is_callable(type_):
+            return Rank.UNFITTING if symbol.kind == "module" else None
         routine = as_routine(type_)
-        if routine is None or ty.is_unknown(self._piped):
+        if routine is None:
             return usual
-        taking = [one for one in routine.overloads if self._takes(one, routine.bound)]
-        if not taking:
+        intakes = [
+            Intake(
+                Substitution(routine.bound)(signature.parameters[0].type),
+                signature.generics,
+                any(isinstance(one.type, ty.Over) for one in signature.parameters),
+            )
+            for signature in routine.overloads
+            if signature.parameters
+        ]
+        return self._rank(intakes, usual)
+
+    def _rank(self, intakes: list[Intake], usual: int) -> int:
+        if ty.is_unknown(self._piped):
+            return usual
+        taken = [intake.type for intake in intakes if self._accepts(intake)]
+        if not taken:
             return Rank.UNFITTING
-        if all(isinstance(one.parameters[0].type, ty.Simple) for one in taking):
+        if all(isinstance(declared, ty.Simple) for declared in taken):
             # It takes anything, as `print` does, so it is no better a guess for that.
             return Rank.KEYWORD
-        return Rank.FITTING if any(map(self._wants_its_kind, taking)) else usual
+        kind = _kind_name(self._piped)
+        return Rank.FITTING if kind and kind in map(_kind_name, taken) else usual
 
-    def _wants_its_kind(self, signature: ty.Signature) -> bool:
-        wanted, have = (
-            getattr(x, "kind", None) for x in (signature.parameters[0].type, self._piped)
-        )
-        return bool(wanted and have and wanted.name == have.name)
+    def _accepts(self, intake: Intake) -> bool:
+        accepted, key = self._verdicts.accepted, (show(intake.type), intake.has_axis)
+        if key not in accepted:
+            cx = Checker(self._item, "function")
+            value = Value(self._piped, ir.NOTHING, t.Node(0, 0))
+            try:
+                fit(cx, value, self._as_called(intake), Target("the stage"), intake.generics)
+                accepted[key] = not cx.analysis.diagnostics
+            except (Refusal, TooLarge):
+                accepted[key] = False
+        return accepted[key]
 
-    def _takes(self, signature: ty.Signature, bound: ty.Bindings) -> bool:
-        if not signature.parameters:
-            return False
-        declared = Substitution(bound)(signature.parameters[0].type)
-        has_axis = any(isinstance(one.type, ty.Over) for one in signature.parameters)
-        key = show(declared), has_axis
-        if key not in self._verdicts:
-            self._verdicts[key] = self._fits(self._as_called(declared, has_axis), signature)
-        return self._verdicts[key]
-
-    def _as_called(self, declared: ty.Type, has_axis: bool) -> ty.Type:
+    def _as_called(self, intake: Intake) -> ty.Type:
         """With the dtype, and the `over=`, that suit the piped value best."""
-        piped = self._piped
+        declared, piped = intake.type, self._piped
         if not (isinstance(declared, ty.Tensor) and isinstance(piped, ty.Tensor)):
             return declared
         if piped.dtype in DTYPE_CLASSES.get(declared.dtype, ()):
             declared = replace(declared, dtype=piped.dtype)
-        if not (has_axis and piped.shape):
+        if not (intake.has_axis and piped.shape):
             return declared
         kind = declared.kind
         if kind and kind.over is not None:
             kind = replace(kind, over=(piped.kind and piped.kind.over) or 0)
         return ty.Tensor(piped.shape, declared.dtype, kind)
 
-    def _fits(self, declared: ty.Type, signature: ty.Signature) -> bool:
-        cx = Checker(self._item, "function")
-        value = Value(self._piped, ir.NOTHING, t.Node(0, 0))
-        try:
-            fit(cx, value, declared, Target("the stage"), signature.generics)
-        except (Refusal, TooLarge):
-            return False
-        return not cx.analysis.diagnostics
+
+def _kind_name(type_: ty.Type) -> str:
+    return type_.kind.name if isinstance(type_, ty.Tensor) and type_.kind else ""
