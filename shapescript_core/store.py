@@ -15,10 +15,10 @@ sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.PYTHON_FRAMES))
 
 class Store(Program):
     def header(self, item: Item) -> Analysis:
-        return self.tracker.demand(item.header, lambda: check_header(item))
+        return self.tracker.demand(item.header, check_header, item)
 
     def body(self, item: Item) -> Analysis:
-        return self.tracker.demand(item.body, lambda: self._checked(item))
+        return self.tracker.demand(item.body, self._checked, item)
 
     def _checked(self, item: Item) -> Analysis:
         self.checks += 1

@@ -275,7 +275,7 @@ class Reader:
         if not isinstance(value.type, ty.Int) or value.type.axis is None:
             raise cx.refusal("E0411", f"a size is a whole number, not `{show(value.type)}`", node)
         axis = value.type.axis
-        is_plain = isinstance(node, t.Name | t.Literal)
+        is_plain = isinstance(node, (t.Name, t.Literal))
         if not is_plain and any(isinstance(code, ir.Bind) for code in ir.walk(value.code)):
             advice = f"name it first, as in `dim n = {cx.text(node)}`"
             raise cx.refusal("E0411", "this size is only known once it is computed", node, advice)
@@ -299,7 +299,7 @@ class Reader:
                 is_number or node.id == PLACEHOLDER or names.axis_named(cx, node.id)
             ):
                 self._generic(node)
-        elif not isinstance(node, t.Attribute | t.Subscript):
+        elif not isinstance(node, (t.Attribute, t.Subscript)):
             for child in node.arguments if isinstance(node, t.Call) else t.children(node):
                 self._declare_new(child)
 

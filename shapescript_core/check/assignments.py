@@ -23,7 +23,7 @@ RESERVED = ("_checked", "_dtype", "_device", "_training")
 
 
 def target_names(target: t.Node) -> list[t.Name]:
-    if isinstance(target, t.Tuple | t.List | t.Paren):
+    if isinstance(target, (t.Tuple, t.List, t.Paren)):
         return [name for child in t.children(target) for name in target_names(child)]
     return [target] if isinstance(target, t.Name) else []
 
@@ -92,7 +92,7 @@ def assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.Statem
 
 
 def _assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.Statement]:
-    if isinstance(target, t.Tuple | t.List):
+    if isinstance(target, (t.Tuple, t.List)):
         return _unpack(cx, target.elements, value, target, at)
     if not isinstance(target, t.Name):
         raise refuse_target(cx, target)

@@ -47,7 +47,7 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
     is_plain = is_plain_call(result.code, holder, parameters)
     if is_plain and not guards:
         return value.code
-    if isinstance(value.code, ir.Local | ir.Member) or isinstance(value.type, ty.Signature):
+    if isinstance(value.code, (ir.Local, ir.Member)) or isinstance(value.type, ty.Signature):
         return ir.Let(holder, value.code, function)
     # A model that is built here stays a module, with its own keys where it can.
     function.parameters, function.types = [holder, *parameters], [ty.ANYTHING, *types]

@@ -71,7 +71,7 @@ def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
                 preferred=True,
             )
         )
-    if isinstance(type_, ty.Model | ty.Chain) and type_.built:
+    if isinstance(type_, (ty.Model, ty.Chain)) and type_.built:
         cx.called.add(type_.built)
     if isinstance(type_, ty.Chain):
         return call_chain(cx, callee, type_, site)

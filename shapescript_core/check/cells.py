@@ -57,7 +57,7 @@ class Tracker:
             cell.users.add(user)
             user.uses.append(cell)
 
-    def demand(self, cell: Cell[T], compute: Callable[[], T]) -> T:
+    def demand(self, cell: Cell[T], compute: Callable[..., T], *arguments: object) -> T:
         self.use(cell)
         if cell.value is not None:
             return cell.value
@@ -70,7 +70,7 @@ class Tracker:
             raise TooDeep
         self._running.append(cell)
         try:
-            cell.value = compute()
+            cell.value = compute(*arguments)
         finally:
             self._running.pop()
         return cell.value

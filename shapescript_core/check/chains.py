@@ -26,20 +26,21 @@ from shapescript_core.types.substitute import Substitution, mentioned, renamed
 def split_stage(cx: Context, node: t.Expr, in_chain: bool) -> tuple[Value, list[Given]]:
     """What a stage calls, and its other arguments. A call that builds a model is taken whole."""
     if isinstance(node, t.Call):
-        with cx.unrecorded():
-            callee = cx.infer(node.callee).type
-        signature = callee.overloads[0] if isinstance(callee, ty.Routine) else None
+        checkpoint = cx.checkpoint()
+        callee = cx.infer(node.callee)
+        signature = callee.type.overloads[0] if isinstance(callee.type, ty.Routine) else None
         is_builder = signature and (
             signature.symbol.kind == "model" or signature.result is ty.MODULE
         )
         if not is_builder and not (in_chain and signature and ty.is_callable(signature.result)):
-            return cx.infer(node.callee), as_given(node.arguments)
+            return callee, as_given(node.arguments)
+        cx.rewind(checkpoint)
     return cx.infer(node), []
 
 
 def is_plain_call(code: ir.Code, callee: ir.Code, arguments: list[ir.Local]) -> bool:
     """Whether `code`, apart from its guards, only calls `callee` with these arguments."""
-    while isinstance(code, ir.Guarded | ir.Bind) or (
+    while isinstance(code, (ir.Guarded, ir.Bind)) or (
         isinstance(code, ir.Checked) and code.scope == "result"
     ):
         code = code.value

@@ -329,7 +329,7 @@ def walk(*roots: Code) -> Iterator[Code]:
         if isinstance(node, Code):
             yield node
             pending += [getattr(node, name) for name in reversed(node.__dataclass_fields__)]
-        elif isinstance(node, list | tuple):
+        elif isinstance(node, (list, tuple)):
             pending += reversed(node)
         elif isinstance(node, dict):
             pending += reversed(node.values())

@@ -45,7 +45,7 @@ def truth(cx: Context, value: Value) -> Value:
     if isinstance(axis, Axis):
         shown = either_way(Condition(axis.size, "!=", ZERO))
         return Value(ty.Bool(), code, value.node, outcomes=shown)
-    if isinstance(type_, ty.Float | ty.Str) or (isinstance(type_, ty.Tensor) and not type_.shape):
+    if isinstance(type_, (ty.Float, ty.Str)) or (isinstance(type_, ty.Tensor) and not type_.shape):
         return Value(ty.Bool(), code, value.node)
     advice = "compare it with something"
     if isinstance(type_, ty.Tensor):
@@ -62,7 +62,7 @@ def negation(cx: Context, node: t.Unary) -> Value:
     operand = test(cx, node.operand)
     for diagnostic in cx.analysis.diagnostics[first:]:
         if "Mask` is neither" in diagnostic.message and diagnostic.span == cx.span(node.operand):
-            is_tight = isinstance(node.operand, t.Name | t.Paren | t.Call | t.Subscript)
+            is_tight = isinstance(node.operand, (t.Name, t.Paren, t.Call, t.Subscript))
             text = cx.text(node.operand) if is_tight else f"({cx.text(node.operand)})"
             diagnostic.fix("Use `~`", (cx.span(node), f"~{text}"))
     known(operand)
@@ -136,6 +136,6 @@ def size_conditions(cx: Context, expr: t.Expr) -> list[Condition]:
 def _bare_names(node: t.Node) -> list[t.Name]:
     if isinstance(node, t.Name):
         return [node]
-    if isinstance(node, t.Call | t.Subscript):
+    if isinstance(node, (t.Call, t.Subscript)):
         return []
     return [name for child in t.children(node) for name in _bare_names(child)]

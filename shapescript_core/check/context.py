@@ -1,7 +1,7 @@
 """The state of checking one item, and the few things that every rule does with it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from shapescript_core.check import code as ir
@@ -22,6 +22,8 @@ from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Entry, Shape
+
+_MAY_BE_OPEN = (ty.Int, ty.List, ty.Tuple)
 
 
 class Refusal(Exception):
@@ -127,7 +129,7 @@ class Context(ABC):
         decided = self.facts.decide(condition)
         if decided is None:
             self.guards.append(ir.Guard(condition, reason, self.span(node)))
-            self.facts = self.facts.assuming([condition])
+            self.assume([condition])
         elif not decided:
             diagnostic = self.diagnostic(
                 code, f"{reason} needs `{condition}`", node, "it never holds"
@@ -154,8 +156,12 @@ class Context(ABC):
 
     def opened(self, value: Value, name: str = "") -> Value:
         """`value`, with a fresh size for each number or length that its type leaves open."""
-        if not isinstance(value.type, ty.Int | ty.List | ty.Tuple):
+        type_ = value.type
+        if type(type_) not in _MAY_BE_OPEN or (type(type_) is ty.Int and type_.axis):
             return value
+        return self._opened(value, name)
+
+    def _opened(self, value: Value, name: str) -> Value:
         names: list[Var] = []
         text = name or self.text(value.node)
         label = text if text.isidentifier() else "n"
@@ -183,7 +189,7 @@ class Context(ABC):
         if not self.only_called or self.role == "method":
             return
         for part in ty.parts(type_):
-            if isinstance(part, ty.Model | ty.Chain) and part.built:
+            if isinstance(part, (ty.Model, ty.Chain)) and part.built:
                 self.only_called.pop(part.built, None)
             if isinstance(part, ty.Chain):
                 self.escapes(ty.Tuple(tuple(stage.callee for stage in part.stages)))
@@ -198,6 +204,11 @@ class Context(ABC):
             yield
         finally:
             self.facts, self.variables, self.axes, self.guards, self.is_conditional = saved
+
+    def assume(self, conditions: Iterable[Condition]) -> None:
+        """The library has no bodies, so it has no use for facts."""
+        if not self.program.is_library:
+            self.facts = self.facts.assuming(conditions)
 
     def excuse(self, condition: Condition) -> None:
         if self.facts.decide(condition) is None:

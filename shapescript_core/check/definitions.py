@@ -53,14 +53,14 @@ def define(cx: Checker, node: t.Definition, symbol: Symbol) -> ir.Code:
         value = as_expected(cx, cx.infer(node.value, declared), declared)
         if declared:
             fitted, _ = solve(cx, value, declared, Target(f"the type of `{symbol.name}`"), ())
-            is_exact = isinstance(declared, ty.Tensor | ty.Signature | ty.Union | ty.List)
+            is_exact = isinstance(declared, (ty.Tensor, ty.Signature, ty.Union, ty.List))
             value = _with_length(fitted, value) if is_exact else value
         known(value)
         symbol.type = _member_type(cx, node, value, declared is not None)
     code = cx.guarded(value.code)
     if is_member:
         _keep_sizes(cx, symbol, serial)
-    elif any(isinstance(part, ir.Call | ir.Ambient | ir.Bind) for part in ir.walk(code)):
+    elif any(isinstance(part, (ir.Call, ir.Ambient, ir.Bind)) for part in ir.walk(code)):
         symbol.type = ty.UNKNOWN
         advice = "compute it from numbers and other declarations; a function may have its own `dim`"
         raise cx.refusal(
@@ -81,12 +81,11 @@ def _with_length(fitted: Value, value: Value) -> Value:
 def _member_type(cx: Checker, node: t.Definition, value: Value, is_declared: bool) -> ty.Type:
     type_, keyword = value.type, node.keyword
     leaves = [
-        p for p in ty.parts(type_) if p is not ty.NONE and not isinstance(p, ty.List | ty.Union)
+        p for p in ty.parts(type_) if p is not ty.NONE and not isinstance(p, (ty.List, ty.Union))
     ]
     if keyword == "const":
         if all(
-            isinstance(p, ty.Int | ty.Float | ty.Bool | ty.Str | ty.Tuple | ty.Dtype)
-            for p in leaves
+            isinstance(p, (ty.Int, ty.Float, ty.Bool, ty.Str, ty.Tuple, ty.Dtype)) for p in leaves
         ):
             return type_
         advice = "a model's `state` holds a fixed tensor; elsewhere, make it in a function"
@@ -151,6 +150,7 @@ def _without_kinds(type_: ty.Type) -> ty.Type:
 def _keep_sizes(cx: Checker, symbol: Symbol, serial: int) -> None:
     """A size that an initialiser decides is stored in the instance, for its methods to read."""
     for index, var in enumerate(made_since(symbol.type, serial)):
+        var.name = symbol.name if symbol.spelling and symbol.spelling.size.var is var else var.name
         var.owner = Symbol(
             f"_{symbol.name}_size{index or ''}", "axis", var.origin, item=cx.item.parent
         )
@@ -161,5 +161,5 @@ def _stored(keyword: str, type_: ty.Type, code: ir.Code) -> ir.Code:
         return ir.template("ops.parameter({x})", x=code)
     if keyword == "state":
         return ir.template("ops.stored({x})", x=code)
-    is_module = isinstance(type_, ty.Model | ty.Chain)
+    is_module = isinstance(type_, (ty.Model, ty.Chain))
     return ir.template("ops.layer({x})", x=code) if keyword == "layer" and not is_module else code

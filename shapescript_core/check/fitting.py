@@ -103,12 +103,12 @@ def has_form(actual: ty.Type, declared: ty.Type) -> bool:
             if not isinstance(actual, ty.Tuple) or len(actual.elements) != len(declared.elements):
                 return False
             return all(map(has_form, actual.elements, declared.elements))
-        case ty.List(spread=True) if isinstance(actual, ty.Int | ty.Tuple):
-            return all(isinstance(part, ty.Int | ty.Tuple) for part in ty.parts(actual))
+        case ty.List(spread=True) if isinstance(actual, (ty.Int, ty.Tuple)):
+            return all(isinstance(part, (ty.Int, ty.Tuple)) for part in ty.parts(actual))
         case ty.List():
             return isinstance(actual, ty.List) and has_form(actual.element, declared.element)
         case ty.Stream():
-            return isinstance(actual, ty.List | ty.Stream) and has_form(
+            return isinstance(actual, (ty.List, ty.Stream)) and has_form(
                 actual.element, declared.element
             )
         case ty.Signature():

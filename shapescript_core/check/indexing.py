@@ -34,7 +34,7 @@ def subscript(cx: Context, node: t.Subscript) -> Value:
         return _TensorIndex(cx, value, node).result()
     if isinstance(value.type, ty.Chain) and len(node.indices) == 1:
         return _of_chain(cx, value, value.type, node)
-    if not isinstance(value.type, ty.List | ty.Tuple) or len(node.indices) != 1:
+    if not isinstance(value.type, (ty.List, ty.Tuple)) or len(node.indices) != 1:
         for part in (part for index in node.indices for part in _expressions(index)):
             cx.infer_size(part) if isinstance(part, t.Name) else cx.infer(part)
         known(value)
@@ -216,7 +216,7 @@ class _TensorIndex:
     def result(self) -> Value:
         cx, indices = self.cx, self.node.indices
         outer, cx.wants_size = cx.wants_size, False
-        values = [None if isinstance(one, t.Slice | t.Dots) else cx.infer(one) for one in indices]
+        values = [None if isinstance(one, (t.Slice, t.Dots)) else cx.infer(one) for one in indices]
         cx.wants_size = outer
         known(*filter(None, values))
         spare = len(self.tensor.shape) - sum(map(_width, indices, values))

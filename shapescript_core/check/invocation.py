@@ -11,6 +11,7 @@ from shapescript_core.check.context import Context, Refusal, clash_in, known, va
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.fitting import as_sizes, has_form, require_form
 from shapescript_core.check.mismatches import Target, shape_mismatch
+from shapescript_core.check.numbers import constant_of
 from shapescript_core.check.over import Merge, positions, read_over
 from shapescript_core.check.signatures import index_of, operand_of
 from shapescript_core.diagnostics import Diagnostic
@@ -58,7 +59,8 @@ class Invocation:
         return self.site.node
 
     def trait(self, name: str) -> Any:
-        return (self.signature.traits or {}).get(name)
+        traits = self.site.signature.traits
+        return traits.get(name) if traits else None
 
     def target(self, parameter: ty.Parameter) -> Target:
         label = (
@@ -67,11 +69,8 @@ class Invocation:
         return Target(f"{label} of `{self.site.name}`", parameter.span, self.site.name)
 
     def given(self) -> list[tuple[ty.Parameter, Value]]:
-        return [
-            (p, self.arguments[p.name])
-            for p in self.signature.parameters
-            if p.name in self.arguments
-        ]
+        arguments, parameters = self.site.arguments, self.site.signature.parameters
+        return [(p, arguments[p.name]) for p in parameters if p.name in arguments]
 
     def argument(self, name: str) -> Value:
         """The value of a parameter, or its default."""
@@ -89,13 +88,15 @@ class Invocation:
         self.assigned = assign_arguments(
             cx, self.signature, site.given, site.written, site.name, site
         )
-        by_name = {parameter.name: parameter for parameter in self.signature.parameters}
-        pairs = [(by_name[name], given) for name, some in self.assigned.items() for given in some]
-        axes = [(p, g) for p, g in pairs if isinstance(p.type, ty.Over) and not p.variadic]
-        for parameter, given in pairs:
-            is_raw = parameter.name == self.trait("raw")
-            if given.value is None and not is_raw and (parameter, given) not in axes:
-                given.value = self._infer(parameter, given)
+        parameters, raw = {p.name: p for p in site.signature.parameters}, self.trait("raw")
+        axes: list[tuple[ty.Parameter, Given]] = []
+        for name, some in self.assigned.items():
+            parameter = parameters[name]
+            for given in some:
+                if type(parameter.type) is ty.Over and not parameter.variadic:
+                    axes.append((parameter, given))
+                elif given.value is None and name != raw:
+                    given.value = self._infer(parameter, given)
         for parameter, given in axes:
             if given.value is None:
                 assert isinstance(parameter.type, ty.Over)
@@ -124,10 +125,12 @@ class Invocation:
     def require_forms(self) -> None:
         """Fills `arguments`. A refusal's progress is the number of arguments that fitted."""
         for count, parameter in enumerate(self.signature.parameters):
-            values = [given.value for given in self.assigned.get(parameter.name, ()) if given.value]
-            declared = parameter.type
+            declared, assigned = parameter.type, self.assigned.get(parameter.name, ())
             if ty.is_unknown(declared):
                 raise Refusal(None)
+            if not assigned and not parameter.variadic:
+                continue
+            values = [given.value for given in assigned if given.value]
             if parameter.variadic and isinstance(declared, ty.Over):
                 declared = ty.Int(word="dim")
                 if len(values) == 1 and values[0].elements is not None:
@@ -135,15 +138,14 @@ class Invocation:
             try:
                 for value in values:
                     self.cx.escapes(value.type)
-                    if not self._takes_number(declared, value):
+                    are_tensors = type(declared) is type(value.type) is ty.Tensor
+                    if not are_tensors and not self._takes_number(declared, value):
                         self._require_form(value, declared, parameter)
             except Refusal as refusal:
                 refusal.progress = 1 + count
                 raise
             if parameter.variadic:
-                keywords = {
-                    given.value: given.name for given in self.assigned.get(parameter.name, ())
-                }
+                keywords = {given.value: given.name for given in assigned}
                 types = tuple(value.type for value in values)
                 codes = [
                     ir.Keyword(name, v.code) if (name := keywords.get(v)) else v.code
@@ -161,7 +163,7 @@ class Invocation:
                 self.arguments[parameter.name] = as_sizes(self.cx, values[0], declared)
 
     def _require_form(self, value: Value, declared: ty.Type, parameter: ty.Parameter) -> None:
-        is_number = isinstance(value.type, ty.Int | ty.Float)
+        is_number = isinstance(value.type, (ty.Int, ty.Float))
         if (
             is_number
             and isinstance(declared, ty.Tensor)
@@ -178,7 +180,7 @@ class Invocation:
 
     def _takes_number(self, declared: ty.Type, value: Value) -> bool:
         """Where operands broadcast, a number is a `[]`."""
-        is_number = isinstance(value.type, ty.Int | ty.Float) and isinstance(declared, ty.Tensor)
+        is_number = isinstance(value.type, (ty.Int, ty.Float)) and isinstance(declared, ty.Tensor)
         return is_number and self.trait("rule") in ("broadcast", "put")
 
     def solve(self) -> Substitution:
@@ -196,17 +198,21 @@ class Invocation:
             solver.tag = None
             for parameter in self.signature.parameters:
                 if parameter.name not in self.arguments and isinstance(
-                    parameter.type, ty.Int | ty.List
+                    parameter.type, (ty.Int, ty.List)
                 ):
                     default = self.argument(parameter.name)
-                    default.type = Substitution(solver.bindings)(default.type)
+                    if constant_of(default.type) is None:
+                        default.type = Substitution(solver.bindings)(default.type)
                     solver.types(parameter.type, as_sizes(self.cx, default, parameter.type).type)
             solver.finish()
         except Clash as clash:
             raise self._mismatch(clash, solver, pairs) from None
         defaulted = solver.default_the_rest()
-        solver.generics = [name for name in solver.generics if name not in defaulted]
-        self.site.bindings = dict(solver.bindings)
+        if defaulted:
+            solver.generics = [name for name in solver.generics if name not in defaulted]
+        self.site.bindings = solver.bindings
+        if not self.signature.fresh:
+            return Substitution(solver.bindings)
         fresh, self.fresh = renamed(self.signature.fresh, self.cx.span(self.site.written))
         return Substitution(solver.bindings | fresh)
 

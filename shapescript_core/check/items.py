@@ -49,7 +49,7 @@ def check_header(item: Item) -> Analysis:
         return Analysis()
     if isinstance(node, t.Devices):
         check_devices(cx, node)
-    if not isinstance(node, t.Definition | t.Callable):
+    if not isinstance(node, (t.Definition, t.Callable)):
         return cx.analysis
     kind = node.keyword if node.keyword != "fn" else "method" if item.parent else "function"
     symbol = cx.analysis.symbol = Symbol(node.name.id, kind, cx.span(node.name), item=item)
@@ -94,7 +94,7 @@ def check_body(item: Item) -> Analysis:
     _check_duplicates(cx, node)
     if isinstance(node, t.Import):
         check_import(cx, node)
-    if isinstance(node, t.Definition | t.Callable):
+    if isinstance(node, (t.Definition, t.Callable)):
         _check_own_name(cx, node)
     if isinstance(node, t.Definition) and item.parent:
         for model, span in header.builds:
@@ -290,10 +290,10 @@ def _hint_unused(cx: Checker, header: Analysis) -> None:
 def _check_options(cx: Checker, node: t.Callable, signature: ty.Signature) -> None:
     for parameter in signature.parameters:
         leaves = [
-            part for part in ty.parts(parameter.type) if not isinstance(part, ty.List | ty.Union)
+            part for part in ty.parts(parameter.type) if not isinstance(part, (ty.List, ty.Union))
         ]
         is_option = all(
-            p in (ty.NONE, ty.UNKNOWN) or isinstance(p, ty.Int | ty.Float | ty.Bool | ty.Str)
+            p in (ty.NONE, ty.UNKNOWN) or isinstance(p, (ty.Int, ty.Float, ty.Bool, ty.Str))
             for p in leaves
         )
         if not is_option and parameter.span:

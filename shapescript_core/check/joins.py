@@ -158,7 +158,7 @@ def is_settled(before: ty.Type, joined: ty.Type) -> bool:
 
 
 def _knowledge(type_: ty.Type) -> object:
-    kind = type_.kind if isinstance(type_, ty.Tensor | ty.Float) else None
+    kind = type_.kind if isinstance(type_, (ty.Tensor, ty.Float)) else None
     sign = kind and (
         kind.name,
         kind.over,

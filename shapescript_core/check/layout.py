@@ -129,7 +129,7 @@ def spread(value: Value, placement: Placement, result: Shape, full_rank: bool = 
 
 def once(code: ir.Code, name: str) -> tuple[ir.Code, "Wrap"]:
     """A stand-in for `code` that may be used often, and what to wrap around its users."""
-    if isinstance(code, ir.Local | ir.Const) or (isinstance(code, ir.Member) and not code.owner):
+    if isinstance(code, (ir.Local, ir.Const)) or (isinstance(code, ir.Member) and not code.owner):
         return code, Wrap(None, code)
     local = ir.Local(Symbol(name, "temporary", None))
     return local, Wrap(local, code)

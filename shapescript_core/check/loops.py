@@ -62,7 +62,7 @@ class LoopChecker:
                 and name not in self.targets
                 and not (variable.doubt or variable.conflict or variable.symbol.model)
             ):
-                keeps = isinstance(variable.type, ty.List | ty.Tuple) and not grows
+                keeps = isinstance(variable.type, (ty.List, ty.Tuple)) and not grows
                 type_ = variable.pattern or (variable.type if keeps else vague(variable.type))
                 self.carried[name] = replace(variable, type=type_, call=None, selected=None)
 
@@ -280,7 +280,7 @@ def _assigned(body: list[t.Statement]) -> dict[str, bool]:
         adds = isinstance(statement, t.Update)
         if isinstance(statement, t.Assign):
             targets, adds = statement.targets, isinstance(statement.value, t.Binary)
-        elif isinstance(statement, t.Update | t.For):
+        elif isinstance(statement, (t.Update, t.For)):
             targets = [statement.target]
         elif isinstance(statement, t.Broken):
             targets = list(statement.names)

@@ -28,7 +28,7 @@ _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def is_number(type_: ty.Type) -> bool:
-    return isinstance(type_, ty.Int | ty.Float)
+    return isinstance(type_, (ty.Int, ty.Float))
 
 
 def constant_of(type_: ty.Type) -> float | None:
@@ -93,7 +93,7 @@ def _whole(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Val
         if cx.wants_size:
             raise
         axis = None
-    if op == "/":
+    if op == "/" and not cx.program.is_library:
         exact = Condition(apply("%", a.size, b.size), "==", ZERO)
         if cx.postponed is not None:
             cx.postponed.append((exact, node))

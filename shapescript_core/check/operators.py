@@ -67,15 +67,15 @@ def operate(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Va
     a, b = left.type, right.type
     code = infix(op, left.code, right.code)
     if op in ("in", "not in"):
-        held = [p for p in ty.parts(b) if not isinstance(p, ty.List | ty.Tuple)]
-        if isinstance(b, ty.List | ty.Tuple | ty.Str) and all(
+        held = [p for p in ty.parts(b) if not isinstance(p, (ty.List, ty.Tuple))]
+        if isinstance(b, (ty.List, ty.Tuple, ty.Str)) and all(
             _comparable("==", a, one) for one in held
         ):
             return Value(ty.Bool(), code, node)
     elif isinstance(a, ty.Tensor) and isinstance(b, ty.Tensor) and op == "@":
         return matmul(cx, left, right, node)
     elif op != "@" and any(isinstance(one, ty.Tensor) for one in (a, b)):
-        if all(isinstance(one, ty.Tensor | ty.Int | ty.Float | ty.Bool) for one in (a, b)):
+        if all(isinstance(one, (ty.Tensor, ty.Int, ty.Float, ty.Bool)) for one in (a, b)):
             return _elementwise(cx, op, left, right, node)
     elif op in _COMPARISONS:
         if isinstance(a, ty.Int) and isinstance(b, ty.Int):
@@ -101,7 +101,7 @@ def operate(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Va
 def _comparable(op: str, a: ty.Type, b: ty.Type) -> bool:
     if op in ("==", "!="):
         a, b = ty.present(a), ty.present(b)
-    same = type(a) is type(b) and isinstance(a, ty.Str | ty.Bool)
+    same = type(a) is type(b) and isinstance(a, (ty.Str, ty.Bool))
     return same or b is ty.NEVER or (is_number(a) and is_number(b))
 
 

@@ -20,7 +20,7 @@ def read_over(cx: Context, given: Given, operand: ty.Type | None) -> Value:
     node = t.unwrapped(given.node)
     entries: list[Entry] = []
     if not (isinstance(node, t.Name) and node.id == "all" and not names.axis_named(cx, "all")):
-        written = node.elements if isinstance(node, t.Tuple | t.List) else [node]
+        written = node.elements if isinstance(node, (t.Tuple, t.List)) else [node]
         if not written:
             raise cx.refusal("E0402", "`over=` names no axis", node)
         for one in written:
@@ -40,7 +40,7 @@ def _entries(cx: Context, given: Given, operand: ty.Type | None, is_alone: bool)
             cx.refer(node, symbol)
             return symbol.type.entries or (merged(()),)
         variable = cx.variables.get(node.id)
-        is_number = variable and isinstance(variable.type, ty.Int | ty.Over | ty.Simple)
+        is_number = variable and isinstance(variable.type, (ty.Int, ty.Over, ty.Simple))
         if not is_number and not names.axis_named(cx, node.id):
             # An axis that a call made has a name, which hovers show, but no declaration.
             if made := [entry for entry in shape if str(entry) == node.id]:

@@ -53,7 +53,7 @@ def list_of(cx: Context, node: t.List, expected: ty.Type | None) -> Value:
 def weights_of(cx: Context, values: list[Value], node: t.Node) -> Value:
     """What is trained or saved together need not be of one type."""
     is_sum = isinstance(node, t.Binary)
-    if is_sum and not all(isinstance(value.type, ty.List | ty.Tuple) for value in values):
+    if is_sum and not all(isinstance(value.type, (ty.List, ty.Tuple)) for value in values):
         known(*values)
         raise cx.refusal(
             "E0305", "`+` joins lists here", node, "list what is meant, as in `[a, b]`"

@@ -177,19 +177,25 @@ def _where(cx: Context, node: t.Callable, signature: ty.Signature) -> list[Condi
         for size in _sizes_in(parameter.type):
             divisors = [atom.right for atom in size.applications() if atom.op in ("//", "%")]
             conditions += [Condition(d, ">=", ONE) for d in divisors if d.expanded.constant is None]
-    cx.facts = cx.facts.assuming(conditions)
+    cx.assume(conditions)
     for written in node.where:
         try:
             stated = size_conditions(cx, written)
         except Refusal as refusal:
             cx.recover(refusal, written)
             continue
-        if any(cx.facts.decide(one) is False for one in stated if not one.each):
+        if not cx.program.is_library and any(
+            cx.facts.decide(one) is False for one in stated if not one.each
+        ):
             cx.report("E0405", "this can never hold", written)
             continue
-        conditions += [*(guard.condition for guard in cx.guards), *stated]
+        said = {str(one) for one in conditions} if cx.guards else ()
+        conditions += [
+            *(guard.condition for guard in cx.guards if str(guard.condition) not in said),
+            *stated,
+        ]
         cx.guards = []
-        cx.facts = cx.facts.assuming(stated)
+        cx.assume(stated)
     return conditions
 
 
@@ -217,9 +223,9 @@ def _default(cx: Context, parameter: ty.Parameter, node: t.Expr) -> Value:
     try:
         codes = list(ir.walk(value.code))
         has_tensor = any(
-            isinstance(p, ty.Tensor | ty.Model | ty.Chain) for p in ty.parts(value.type)
+            isinstance(p, (ty.Tensor, ty.Model, ty.Chain)) for p in ty.parts(value.type)
         )
-        if has_tensor or any(isinstance(code, ir.Member | ir.Guarded) for code in codes):
+        if has_tensor or any(isinstance(code, (ir.Member, ir.Guarded)) for code in codes):
             advice = "make it `| None = None`, and choose in the body"
             raise cx.refusal("E0302", "a default must be a constant", node, advice)
         own = size_name(parameter.type)

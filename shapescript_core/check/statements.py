@@ -85,7 +85,7 @@ class Body:
 
     def _misplaced(self, node: t.Statement) -> Refusal:
         first = self.cx.text(node).split()[0]
-        if isinstance(node, t.Definition | t.Callable):
+        if isinstance(node, (t.Definition, t.Callable)):
             forget(self.cx, node.name)
         home = "a model" if first in ("param", "state", "layer") else "the top level of the file"
         keyword = t.Node(node.start, node.start + len(first))
@@ -152,7 +152,7 @@ class Body:
         type_, site = value.type, value.call
         if isinstance(node.value, t.Literal) and isinstance(type_, ty.Str):
             return []
-        is_call = isinstance(node.value, t.Call | t.Pipeline)
+        is_call = isinstance(node.value, (t.Call, t.Pipeline))
         if is_call and not ty.holds_tensors(type_) and type_ not in (ty.CONTEXT, ty.DATA):
             return [ir.Evaluate(node.start, value.code)]
         diagnostic = cx.diagnostic(

@@ -20,7 +20,7 @@ def built(call: Invocation, value: Value) -> Value:
     cx, span = call.cx, call.cx.span(call.node)
     assert isinstance(value.type, ty.Model)
     code = value.code
-    while isinstance(code, ir.Guarded | ir.Let):
+    while isinstance(code, (ir.Guarded, ir.Let)):
         code = code.body if isinstance(code, ir.Let) else code.value
     if isinstance(code, ir.Template):
         code.builds = value.type.constructor

@@ -182,7 +182,7 @@ def _check_placement(checks: Checks) -> None:
             references[what] = Reference(Python(found), "another argument")
     precision, device = references.get("dtype"), references.get("device")
     if precision and precision.source is None:
-        checks.each(lambda part: checks.dtypes(part, None))
+        checks.each(lambda part: checks.dtypes(part, None) if shows(part.type, "dtype") else None)
     checks.each(lambda part: checks.dtypes(part, precision))
     if device is None:
         return

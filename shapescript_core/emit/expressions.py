@@ -228,11 +228,8 @@ class ExpressionWriter(Scope):
         ready = [
             guard
             for guard in reversed(self.pending)
-            if all(
-                name in self.sizes
-                for side in (guard.condition.left, guard.condition.right)
-                for name in self.roots(side)
-            )
+            if self._can_write(guard.condition.left)
+            and self._can_write(guard.condition.right)
             and all(
                 one.symbol in self.locals
                 for one in ir.walk(guard.when or ir.NOTHING)
@@ -242,6 +239,12 @@ class ExpressionWriter(Scope):
         self.pending = [guard for guard in self.pending if guard not in ready]
         for guard in ready:
             self._guard(guard)
+
+    def _can_write(self, size: Size) -> bool:
+        """An initialiser's own sizes are members, but only once it has stored them."""
+        owners = {var: var.owner for var in size.expanded.variables if self.is_constructor}
+        stored = [var for var, owner in owners.items() if getattr(owner, "kind", "") == "axis"]
+        return all(name in self.sizes for name in (*self.roots(size), *stored))
 
     def _guard(self, guard: ir.Guard) -> None:
         bound = guard.condition.left, guard.condition.op, guard.condition.right

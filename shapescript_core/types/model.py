@@ -1,6 +1,7 @@
 """The types of values. They are never changed once built."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from shapescript_core.sizes import Condition, Size, SizeList, Var
@@ -227,6 +228,10 @@ class Namespace(Type):
     children: "dict[str, Namespace]" = field(default_factory=dict)
 
 
+_CONTAINERS = frozenset({List, Stream, Range, Tuple, Union})
+
+
+@lru_cache(maxsize=1024)
 def int_of(value: int) -> Int:
     return Int(literal(value))
 
@@ -256,16 +261,17 @@ def present(type_: Type) -> Type:
 
 def parts(type_: Type) -> list[Type]:
     """`type_` and the types of the values that it holds."""
-    if isinstance(type_, List | Stream | Range):
-        return [type_, *parts(type_.element)]
-    if isinstance(type_, Tuple | Union):
+    if type(type_) not in _CONTAINERS:
+        return [type_]
+    if isinstance(type_, (Tuple, Union)):
         inner = type_.elements if isinstance(type_, Tuple) else type_.options
-        return [type_, *(part for element in inner for part in parts(element))]
-    return [type_]
+        return [type_, *[part for element in inner for part in parts(element)]]
+    assert isinstance(type_, (List, Stream, Range))
+    return [type_, *parts(type_.element)]
 
 
 def is_unknown(type_: Type) -> bool:
-    return type_ is UNKNOWN or (not isinstance(type_, Tensor) and UNKNOWN in parts(type_))
+    return type_ is UNKNOWN or (type(type_) in _CONTAINERS and UNKNOWN in parts(type_))
 
 
 def holds_tensors(type_: Type) -> bool:
@@ -274,4 +280,4 @@ def holds_tensors(type_: Type) -> bool:
 
 
 def is_callable(type_: Type) -> bool:
-    return isinstance(type_, Signature | Routine | Model | Chain)
+    return isinstance(type_, (Signature, Routine, Model, Chain))

@@ -75,7 +75,7 @@ class Solver:
             if declared.length and actual.length:
                 self.axes(declared.length, actual.length)
             self.types(declared.element, actual.element)
-        elif isinstance(declared, ty.Stream) and isinstance(actual, ty.Stream | ty.List):
+        elif isinstance(declared, ty.Stream) and isinstance(actual, (ty.Stream, ty.List)):
             self.generics = [*self.generics, *declared.fresh]
             self.types(declared.element, actual.element)
             self._streams(declared, actual)
@@ -175,7 +175,7 @@ class Solver:
         met = self._met.setdefault(name, [])
         if not met and not self.is_open(name):
             bound = self.bindings.get(name, name)
-            assert not isinstance(bound, Var | SizeList)
+            assert not isinstance(bound, (Var, SizeList))
             met.append((bound if isinstance(bound, tuple) else (bound,), None))
         for shape, tag in met:
             for offset, pair in enumerate(zip(shape, found, strict=True)):

@@ -285,3 +285,15 @@ def test_a_model_built_in_a_function_keeps_explicit_precision(build):
     """)
     made = ss.make(torch.ones((), dtype=torch.bfloat16))
     assert (made.exact.item(), made.plain.dtype) == (1 / 3, torch.bfloat16)
+
+
+def test_an_initialiser_may_compute_a_size(build):
+    ss = build("""
+        model Wide(D: dim, ratio: float):
+            dim Inner = int(D * ratio)
+            layer up = Linear(D, round(D * ratio * 2))
+            fn forward(x: [b D]) -> ([b ?n], [Inner]):
+                return up(x), zeros(Inner)
+    """)
+    wide, inner = ss.Wide(4, 1.5)(torch.ones(1, 4))
+    assert (wide.shape, inner.shape) == ((1, 12), (6,))
