@@ -5,6 +5,7 @@ An equality becomes a rewrite rule where it can, so that it also works under `//
 
 from collections.abc import Iterable, Mapping
 from copy import copy
+from math import gcd
 
 from shapescript_core.sizes.inequalities import follows
 from shapescript_core.sizes.polynomial import (
@@ -19,6 +20,7 @@ from shapescript_core.sizes.polynomial import (
     without,
 )
 from shapescript_core.sizes.printing import show_size
+from shapescript_core.sizes.settling import settled
 
 _OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
@@ -87,12 +89,19 @@ class Facts:
         if self._each:
             return self._about_elements_in(condition).proves(condition)
         gap = self.normal(condition.left) - self.normal(condition.right)
-        if condition.op == "==":
+        if self._shows(gap, condition.op):
+            return True
+        simpler = settled(gap, self._non_negative) if gap.applications() else gap
+        return simpler != gap and self._shows(simpler, condition.op)
+
+    def _shows(self, gap: Size, op: str) -> bool:
+        """Whether `gap op 0`."""
+        if op == "==":
             return not gap.terms or (self._non_negative(gap) and self._non_negative(-gap))
-        if condition.op == "!=":
+        if op == "!=":
             known = any(self.normal(other) in (gap, -gap) for other in self._distinct)
             return known or self._non_negative(gap - ONE) or self._non_negative(-gap - ONE)
-        return self._non_negative(_slack(gap, condition.op))
+        return self._non_negative(_slack(gap, op))
 
     def equates(self, a: Var, b: Var) -> bool:
         """Whether stated equalities lead from one name to the other."""
@@ -168,19 +177,34 @@ class Facts:
             self._bounds += (slack,)
 
     def _add_zero(self, zero: Size, keep: Var | None = None) -> None:
-        if zero.constant is not None:
-            self._impossible |= zero.constant != 0
+        common = gcd(*(coefficient for monomial, coefficient in zero.terms.items() if monomial))
+        if not common or zero.terms.get((), 0) % common:
+            self._impossible |= bool(zero.terms)
             return
+        zero = Size({monomial: c // common for monomial, c in zero.terms.items()})
         rules = [
             (monomial, Size({monomial: 1}) - (zero if coefficient == 1 else -zero))
             for monomial, coefficient in zero.terms.items()
             if monomial and abs(coefficient) == 1 and keep not in monomial
         ]
         rules = [(m, value) for m, value in rules if _rewrite(value, m, ZERO) == value]
-        if not rules:
+        if rules:
+            self._add_rule(*min(rules, key=lambda r: (len(r[0]), isinstance(r[0][0], Apply))))
+        elif all(not monomial or Size({monomial: 1}).var for monomial in zero.terms):
+            self._add_linear_zero(zero)
+        else:
             self._bounds += (zero, -zero)
-            return
-        monomial, value = min(rules, key=lambda r: (len(r[0]), isinstance(r[0][0], Apply)))
+
+    def _add_linear_zero(self, zero: Size) -> None:
+        """One step of Euclid's algorithm: a change of names that makes the coefficients smaller."""
+        least = min(filter(None, zero.terms), key=lambda monomial: abs(zero.terms[monomial]))
+        scale = zero.terms[least]
+        quotients = {m: c // scale for m, c in zero.terms.items() if m != least and c // scale}
+        value = Var("", nominal=False, signed=True).size - Size(quotients)
+        self._add_rule(least, value)
+        self._add_zero(_rewrite(zero, least, value))
+
+    def _add_rule(self, monomial: Monomial, value: Size) -> None:
         self._rules += ((monomial, value),)
         bounds = [_rewrite(bound, monomial, value) for bound in self._bounds]
         if not Size({monomial: 1}).signed:

@@ -1,117 +1,116 @@
-"""Proves `goal >= 0` by Fourier-Motzkin elimination, taking each monomial as one unknown.
+"""Proves `goal >= 0`, by stating what is known of each atom and product as linear rows.
 
 It is sound and incomplete: past a small budget it gives up, and the bound is checked at run time.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import product
-from math import gcd
 
-from shapescript_core.sizes.polynomial import ONE, Apply, Monomial, Size, Terms, without
+from shapescript_core.sizes.elimination import Budget, Exhausted, contradictory
+from shapescript_core.sizes.examples import has_example
+from shapescript_core.sizes.polynomial import ONE, Apply, Monomial, Size, TooLarge, without
 
-_MOST_ROWS = 300
+_BUDGET = 3_000
+_MOST_FACTS = 24
 _MOST_SPLITS = 4
+_LEMMA_DEPTH = 2
 
 
-def follows(goal: Size, known: Iterable[Size], depth: int = 2) -> bool:
+def follows(goal: Size, known: Sequence[Size]) -> bool:
     """Whether `goal >= 0` wherever each of `known` is `>= 0`. All must be expanded."""
-    if not goal.signed:
-        return True
-    known = _connected(goal, list(known))
-    rows = [-goal - ONE, *known]
-    choices = []
-    for atom in dict.fromkeys(atom for row in rows for atom in row.applications()):
-        value = Size({(atom,): 1})
-        if atom.op in ("min", "max"):
-            gaps = [atom.left - value, atom.right - value]
-            gaps = gaps if atom.op == "min" else [-gap for gap in gaps]
-            rows += gaps
-            choices.append([-gap for gap in gaps])
-        elif atom.op == "//" and depth and follows(atom.right - ONE, known, depth - 1):
-            rows += _quotient_bounds(atom, value, known, depth)
-        elif atom.op == "**" and depth and follows(atom.left - ONE, known, depth - 1):
-            rows.append(value - ONE)
-    for monomial in dict.fromkeys(monomial for row in rows for monomial in row.terms):
-        rows += _monomial_bounds(monomial, known, depth)
-    cases = product(*choices[:_MOST_SPLITS])
-    return all(_contradictory([row.terms for row in (*rows, *case)]) for case in cases)
+    try:
+        return _Proof(known).shows(goal, _LEMMA_DEPTH)
+    except (Exhausted, TooLarge):
+        return False
 
 
-def _connected(goal: Size, known: list[Size]) -> list[Size]:
+class _Proof:
+    """`depth` is how deeply lemmas, such as that a divisor is positive, may still nest."""
+
+    def __init__(self, known: Sequence[Size]) -> None:
+        self.known = known
+        self.budget = Budget(_BUDGET)
+        self.lemmas: dict[tuple[Size, int], bool] = {}
+
+    def shows(self, goal: Size, depth: int) -> bool:
+        if not goal.signed or goal.constant is not None:
+            return not goal.signed
+        if (goal, depth) not in self.lemmas:
+            known = _nearest(goal, self.known)
+            self.lemmas[goal, depth] = any(_covers(row, goal) for row in known) or (
+                depth >= 0 and self._refutes([-goal - ONE, *known], depth)
+            )
+        return self.lemmas[goal, depth]
+
+    def _refutes(self, rows: list[Size], depth: int) -> bool:
+        if has_example(rows):
+            return False
+        choices = []
+        for atom in dict.fromkeys(atom for row in rows for atom in row.applications()):
+            value = Size({(atom,): 1})
+            if atom.op in ("min", "max"):
+                gaps = [atom.left - value, atom.right - value]
+                gaps = gaps if atom.op == "min" else [-gap for gap in gaps]
+                rows += gaps
+                choices.append([-gap for gap in gaps])
+            elif atom.op == "//" and self.shows(atom.right - ONE, depth - 1):
+                rows += self._quotient_bounds(atom, value, depth - 1)
+            elif atom.op == "**" and self.shows(atom.left - ONE, depth - 1):
+                rows.append(value - ONE)
+        products = [monomial for monomial in _monomials(rows) if len(monomial) > 1]
+        # Most proofs need no lemma about a product, and those cost the most.
+        if self._in_every_case(rows, choices):
+            return True
+        more = self._product_bounds(products, rows, depth - 1)
+        return bool(more) and self._in_every_case(rows + more, choices)
+
+    def _in_every_case(self, rows: list[Size], choices: list[list[Size]]) -> bool:
+        unknowns = (Size({monomial: 1}) for monomial in _monomials(rows))
+        rows = rows + [unknown for unknown in unknowns if not unknown.signed]
+        return all(
+            contradictory([row.terms for row in (*rows, *case)], self.budget)
+            for case in product(*choices[:_MOST_SPLITS])
+        )
+
+    def _quotient_bounds(self, atom: Apply, value: Size, depth: int) -> list[Size]:
+        remainder = atom.left - atom.right * value
+        bounds = [remainder, atom.right - ONE - remainder]
+        if atom.right.constant is None and self.shows(atom.left, depth):
+            bounds += [value, atom.left - value]
+        return bounds
+
+    def _product_bounds(self, products: list[Monomial], rows: list[Size], depth: int) -> list[Size]:
+        """A bound on one factor, times the other factors where those are not negative."""
+        bounds: list[Size] = []
+        for monomial in products:
+            for atom in dict.fromkeys(monomial):
+                rest = without(monomial, (atom,)) or ()
+                if not all(self.shows(Size({(other,): 1}), depth) for other in rest):
+                    continue
+                factor = Size({(atom,): 1})
+                own = [row for row in rows if (atom,) in row.terms and monomial not in row.terms]
+                own += [low for low in (factor, factor - ONE) if self.shows(low, depth)]
+                self.budget.spend(len(own))
+                bounds += [row * Size({rest: 1}) for row in own]
+                if len(rest) > 1 and rest not in products and any(() in row.terms for row in own):
+                    products.append(rest)
+        return bounds
+
+
+def _covers(row: Size, goal: Size) -> bool:
+    return not (goal - row).signed
+
+
+def _monomials(rows: list[Size]) -> list[Monomial]:
+    return list(dict.fromkeys(monomial for row in rows for monomial in row.terms if monomial))
+
+
+def _nearest(goal: Size, known: Sequence[Size]) -> list[Size]:
+    """The facts that share names with `goal`, then those that share names with them, and so on."""
     names = set(goal.variables)
     chosen: list[Size] = []
     while near := [row for row in known if not names.isdisjoint(row.variables)]:
         known = [row for row in known if names.isdisjoint(row.variables)]
-        chosen += near
+        chosen += sorted(near, key=lambda row: len(row.variables - names))
         names.update(*(row.variables for row in near))
-    return chosen
-
-
-def _quotient_bounds(atom: Apply, value: Size, known: list[Size], depth: int) -> list[Size]:
-    remainder = atom.left - atom.right * value
-    bounds = [remainder, atom.right - ONE - remainder]
-    if atom.right.constant is None:
-        if follows(atom.left, known, depth - 1):
-            bounds += [value, atom.left - value]
-        if follows(atom.left - atom.right, known, depth - 1):
-            bounds.append(value - ONE)
-    return bounds
-
-
-def _monomial_bounds(monomial: Monomial, known: list[Size], depth: int) -> list[Size]:
-    if len(monomial) < 2 or not depth:
-        return [Size({monomial: 1})] if monomial and not Size({monomial: 1}).signed else []
-    whole = Size({monomial: 1})
-    factors = [Size({(atom,): 1}) for atom in monomial]
-    if not all(follows(factor, known, depth - 1) for factor in factors):
-        return []
-    bounds = [whole]
-    for atom, factor in zip(monomial, factors, strict=True):
-        if follows(factor - ONE, known, depth - 1):
-            rest = without(monomial, (atom,)) or ()
-            bounds += [whole - Size({rest: 1}), *_monomial_bounds(rest, known, depth)]
-            if len(monomial) > 3:
-                break
-    return bounds
-
-
-def _contradictory(rows: list[Terms]) -> bool:
-    while len(rows) <= _MOST_ROWS:
-        tightest: dict[frozenset[tuple[Monomial, int]], Terms] = {}
-        for row in rows:
-            unknowns = {monomial: c for monomial, c in row.items() if monomial and c}
-            if not unknowns:
-                if row.get((), 0) < 0:
-                    return True
-                continue
-            # Values are whole, so dividing by the common factor may round the constant down.
-            common = gcd(*unknowns.values())
-            tight = {monomial: c // common for monomial, c in unknowns.items()}
-            direction = frozenset(tight.items())
-            tight[()] = row.get((), 0) // common
-            if direction not in tightest or tight[()] < tightest[direction][()]:
-                tightest[direction] = tight
-        if not tightest:
-            return False
-        rows = _eliminate_one(list(tightest.values()))
-    return False
-
-
-def _eliminate_one(rows: list[Terms]) -> list[Terms]:
-    sides: dict[Monomial, tuple[list[Terms], list[Terms]]] = {}
-    for row in rows:
-        for monomial, coefficient in row.items():
-            if monomial:
-                sides.setdefault(monomial, ([], []))[coefficient < 0].append(row)
-
-    def cost(monomial: Monomial) -> tuple[bool, int]:
-        lower, upper = sides[monomial]
-        inexact = all(any(abs(row[monomial]) > 1 for row in side) for side in (lower, upper))
-        return inexact, len(lower) * len(upper)
-
-    chosen = min(sides, key=cost)
-    kept = [row for row in rows if chosen not in row]
-    for lower, upper in product(*sides[chosen]):
-        a, b = -upper[chosen], lower[chosen]
-        kept.append({m: a * lower.get(m, 0) + b * upper.get(m, 0) for m in lower | upper})
-    return kept
+    return chosen[:_MOST_FACTS]

@@ -87,7 +87,7 @@ class Apply:
         if self.weight > limits.SIZE_WEIGHT:
             raise TooLarge
         self.key: tuple[Any, ...] = (1, op, left.key, right.key)
-        self._hash = hash((op, left, right))
+        self._hash = hash(self.key)
         signs = {
             "max": left.signed and right.signed,
             "%": right.signed,
@@ -251,7 +251,8 @@ class SizeList:
     @staticmethod
     def of(items: tuple[Size, ...]) -> "SizeList":
         base = Var("", nominal=False, signed=any(item.signed for item in items))
-        base.items = items
+        # Elements of equal lists are equal atoms.
+        base.items, base.key = items, (2, *(item.key for item in items))
         return SizeList(base)
 
     def at(self, index: Size) -> Size:
@@ -363,7 +364,8 @@ def _floor_divide(dividend: Size, divisor: Size) -> Size:
 
 def _irreducible_quotient(terms: Terms, factor: Monomial, scale: int) -> Size:
     common = gcd(scale, *(coefficient for monomial, coefficient in terms.items() if monomial))
-    if common > 1:
+    # Rounding the constant down changes the quotient by a negative divisor.
+    if common > 1 and not (terms.get((), 0) % common and Size({factor: 1}).signed):
         reduced = _checked({monomial: c // common for monomial, c in terms.items()})
         return _floor_divide(reduced, Size({factor: scale // common}))
     dividend, divisor = Size(terms), Size({factor: scale})
