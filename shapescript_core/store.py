@@ -94,6 +94,7 @@ def _matched(file: File, before: list[Item], pieces: list[Piece]) -> list[Item]:
         parent = model if piece.is_member else None
         alike = spare.get((parent, piece.keyword, piece.name))
         item = alike.pop(0) if alike else Item(file, parent, piece.keyword, piece.name)
+        item.is_removed = False
         item.offset, text = piece.start, file.text[piece.start : piece.end]
         if text != item.text:
             item.set_text(text)

@@ -15,7 +15,7 @@ def checks_once(forward: Any) -> Any:
 
 
 def call(module: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """Calls a model, with its hooks. One of ours need not check again; any other is called plainly."""
+    """Calls a model, with its hooks. Only one of ours is told not to check again."""
     if getattr(module.forward, "takes_checked", False):
         return module(*args, **kwargs, _checked=True)
     if not kwargs:
@@ -62,7 +62,7 @@ class Chain(nn.Sequential):
 
 
 def placed(model: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Module:
-    """A new model, on `device` and at the precision `dtype`. Members that declare one keep theirs."""
+    """A new model, on `device` at `dtype`. Members that declare a precision keep it."""
     model.to(device)
     own = [
         getattr(one, name) for one in model.modules() for name in getattr(one, "_own_precision", ())

@@ -62,7 +62,7 @@ def forget(cx: Context, target: t.Node) -> None:
 
 
 def settle(cx: Context, name: str, variable: Variable, at: int) -> list[ir.Statement]:
-    """Puts `variable` in scope, with new sizes for its `?` names and for what its type leaves open."""
+    """Puts `variable` in scope, with new sizes for its `?` names and its open numbers."""
     code: ir.Code = ir.Local(variable.symbol)
     type_ = variable.type
     if variable.pattern and type_ in (variable.pattern, ty.present(variable.pattern)):
@@ -188,7 +188,8 @@ def _unpack(
             "`unstack` makes a list along the first axis" if isinstance(type_, ty.Tensor) else ""
         )
         if value.call and value.call.name in ("max", "min"):
-            advice = f"`{value.call.name}` gives the values only, and `arg{value.call.name}` the positions"
+            name = value.call.name
+            advice = f"`{name}` gives the values only, and `arg{name}` the positions"
         raise cx.refusal(
             "E0302", f"`{show(type_)}` cannot be unpacked into {count} names", node, advice
         )
@@ -270,7 +271,7 @@ def assign_annotated(cx: Context, node: t.Assign) -> list[ir.Statement]:
 
 
 def _refined(declared: ty.Type, actual: ty.Type) -> ty.Type:
-    """An annotation does not hide what is known: a kind that it leaves out, a length or a number."""
+    """An annotation does not hide what is known: a kind, a length or a number."""
     match declared, actual:
         case ty.Tensor(kind=None), ty.Tensor():
             return replace(declared, kind=actual.kind, whole=actual.whole)

@@ -142,7 +142,7 @@ class Let(Code):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Loop(Code):
-    """The head of a `for`. `turn` counts from 0 where no target does, and each turn opens with `first`."""
+    """The head of a `for`. Each turn opens with `first`. `turn` counts, if no target does."""
 
     target: Code
     source: Code
@@ -159,7 +159,7 @@ class Comprehension(Code):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Turns(Code):
-    """A stream, as the source of a loop. Processes may share out each element unless it `is_whole`."""
+    """A stream as the source of a loop. Processes may split its elements unless it `is_whole`."""
 
     stream: Code
     is_whole: bool = False

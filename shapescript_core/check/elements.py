@@ -211,9 +211,8 @@ def fit_index(cx: Context, value: Value, axis: Axis, table: Value | None = None)
             diagnostic.help(f"`{claim}` checks at run time that its values are in range")
             mends.add_stage(cx, diagnostic, value.node, claim)
         elif tensor_of(value).dtype in FLOATS:
-            diagnostic.help(
-                f"positions are declared as in `{show_shape(tensor_of(value).shape)} {wanted}`, or come from `argmax`"
-            )
+            declared = f"{show_shape(tensor_of(value).shape)} {wanted}"
+            diagnostic.help(f"positions are declared as `{declared}`, or come from `argmax`")
         raise Refusal(diagnostic)
     if matches(kind.index, axis, cx.facts) or _is_bounded(cx, kind, axis, value):
         return

@@ -228,7 +228,7 @@ class Invocation:
         solver.bindings[group] = tuple(ty.axis_of(value.type) for value in values)
 
     def _locate(self, solver: Solver, parameter: ty.Parameter, over: Value) -> None:
-        """Binds the group before the axis that `over` names, and makes its position the argument."""
+        """Binds the group before the axis that `over` names, and passes its position."""
         assert isinstance(parameter.type, ty.Over)
         cx, operand = self.cx, operand_of(self.signature, parameter.type)
         assert operand is not None and isinstance(operand.type, ty.Tensor)
@@ -256,7 +256,8 @@ class Invocation:
         groups = [at for at, entry in enumerate(before) if isinstance(entry, Group)]
         spare = index - len(before) + len(groups)
         if spare < 0 or (spare and not groups):
-            message = f"`{self.site.name}` needs this axis where `{show_shape(operand.type.shape)}` has `{parameter.type.entries[0]}`"
+            place = f"`{show_shape(operand.type.shape)}` has `{parameter.type.entries[0]}`"
+            message = f"`{self.site.name}` needs this axis where {place}"
             diagnostic = cx.diagnostic("E0401", message, over.node)
             raise Refusal(diagnostic.also(cx.span(value.node), f"this is `{show(value.type)}`"))
         if groups and isinstance(group := before[groups[0]], Group):

@@ -1,4 +1,4 @@
-"""`for` and `while`. A body is checked again until the types that it carries round stop changing."""
+"""`for` and `while`. A body is checked again until the types that go round it settle."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -79,7 +79,7 @@ class LoopChecker:
         return [*self.conversions, statement, *self._leave()]
 
     def _relies_on_size(self) -> bool:
-        """With `drop_last`, a body that needs the batches' size gets it, and each process whole ones."""
+        """With `drop_last`, a body may rely on the batch size. Then no batch is split."""
         if self.source is None or not isinstance(self.node, t.For):
             return False
         source, (range_, code) = self.node.source, self.source

@@ -34,7 +34,7 @@ def outer(cx: Context, name: str) -> Symbol | None:
 
 
 def axis_named(cx: Context, name: str) -> Symbol | None:
-    """An axis, or an outer declaration of a size. Broken ones count, so as to draw no more errors."""
+    """An axis, or an outer declaration of a size. A broken one counts, and draws no error."""
     if name in cx.axes:
         return cx.axes[name]
     # Looking only at what can be a size keeps a signature from depending on a function `n`.

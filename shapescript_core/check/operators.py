@@ -127,7 +127,7 @@ def _refuse_masks(cx: Context, operands: list[Value]) -> None:
             assert refusal.diagnostic
             refusal.diagnostic.message = "a `Mask` takes no arithmetic"
             refusal.diagnostic.help(
-                "to hide scores use `mask(scores, keep)`; masks combine with `& |`, and `~` flips one"
+                "`mask(scores, keep)` hides scores; `&` and `|` combine masks, and `~` flips one"
             )
             raise refusal
 

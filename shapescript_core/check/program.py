@@ -48,7 +48,8 @@ class Item(Anchor):
         self.names: Sequence[str] = ()
         self.text = ""
         self.members = Scope(file.program.tracker) if keyword == "model" else None
-        self.is_removed = False
+        # Until the store puts it in its file.
+        self.is_removed = True
         self.header: Cell[Analysis] = Cell(self, file.watchers)
         self.body: Cell[Analysis] = Cell(self, file.watchers)
         self._parsed: Parsed | None = None

@@ -110,7 +110,7 @@ def rearranged(cx: Context, value: Value, target: Shape, node: t.Node) -> tuple[
 
 
 def _pair(cx: Context, sources: list[Entry], leaves: list[Entry]) -> list[int | None]:
-    """For each leaf of the target, the source that it takes. Axes spelled alike keep their order."""
+    """For each leaf of the target, its source. Axes spelled alike keep their order."""
     origins: list[int | None] = [None] * len(leaves)
     for same in (spelled_alike, lambda a, b: matches(a, b, cx.facts)):
         for index, leaf in enumerate(leaves):

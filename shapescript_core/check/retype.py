@@ -200,7 +200,8 @@ def _renamed(cx: Context, value: Value, reader: Reader, declared: Shape, stage: 
             not spelled_alike(new[i], after) for i in comes_from
         )
         if is_reordered or (has_moved and isinstance(after, Axis) and after.size.constant is None):
-            message = f"`as` moves no element, so it cannot turn `{show_shape(old)}` into `{show_shape(new)}`"
+            change = f"`{show_shape(old)}` into `{show_shape(new)}`"
+            message = f"`as` moves no element, so it cannot turn {change}"
             raise Refusal(_advise_moving(cx, cx.diagnostic("E0407", message, stage), stage, reader))
     return new
 

@@ -26,7 +26,7 @@ from shapescript_core.types.axes import Axis, Group, rank_of, show_shape
 
 
 def entry_steps(signature: ty.Signature) -> list[Step]:
-    """How a function finds its generic sizes. An `axis` parameter shows the group before its axis."""
+    """How a function finds its generic sizes. An `axis` shows the group before it."""
     seeds = [Step(var, Python(ast.Name(f"_{var.name}")), []) for var in signature.unmeasured]
     for parameter in signature.parameters:
         operand = (
@@ -158,7 +158,7 @@ def _site_maker(
 
 
 def _check_placement(checks: Checks) -> None:
-    """Floats must be of one precision, and all tensors and weights on one device that is allowed."""
+    """Floats must share a precision, and tensors and weights a device that is allowed."""
     writer, subjects = checks.writer, checks.subjects
     names = {
         subject: f"`{symbol.name}`"

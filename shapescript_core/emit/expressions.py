@@ -88,7 +88,8 @@ class ExpressionWriter(Scope):
             case ir.External() if self.names.options.linked:
                 found = self.names.fresh("_MODULES")
                 self.module.sites.append(Line(f"{found} = {{}}"))
-                text = f"{found}.get({{name}}) or {found}.setdefault({{name}}, {LINK_EXTERN}({{name}}))"
+                first_use = f"{found}.setdefault({{name}}, {LINK_EXTERN}({{name}}))"
+                text = f"{found}.get({{name}}) or {first_use}"
                 return self.filled(f"({text}).{code.name}", name=ir.Const(code.module))
             case ir.External():
                 first, dot, rest = code.name.partition(".")

@@ -32,7 +32,8 @@ def _hint(type_: ty.Type) -> str:
         case ty.Union():
             return f"{_hint(ty.present(type_))} | None"
         case ty.Signature():
-            return f"Callable[[{', '.join(_hint(p.type) for p in type_.parameters)}], {_hint(type_.result)}]"
+            parameters = ", ".join(_hint(parameter.type) for parameter in type_.parameters)
+            return f"Callable[[{parameters}], {_hint(type_.result)}]"
         case ty.Model():
             return "nn.Module"
     return "None" if type_ is ty.NONE else "Any"
@@ -110,9 +111,8 @@ def function_lines(module: Module, item: Item) -> list[Line]:
     writer.taken |= {f"_{var.name}" for var in signature.unmeasured}
     extra = [f"_{var.name}: int | None = None" for var in signature.unmeasured]
     for name in writer.hidden:
-        extra.append(
-            f"_{name}: {ast.unparse(writer.filled(_HIDDEN_HINTS[name]))} = {name == 'training' or None}"
-        )
+        hint = ast.unparse(writer.filled(_HIDDEN_HINTS[name]))
+        extra.append(f"_{name}: {hint} = {True if name == 'training' else None}")
     has_checks = module.names.options.checks
     extra += [f"_checked: {writer.names.external('bool')} = False"] * has_checks
     head = [

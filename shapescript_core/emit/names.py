@@ -4,13 +4,14 @@ import ast
 import builtins
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from keyword import iskeyword
 
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.definitions import MODULE_NAMES
-from shapescript_core.check.program import File
+from shapescript_core.check.imports import resolve
+from shapescript_core.check.program import IMPORTS, File
 from shapescript_core.emit.page import Line, constant, escaped
 from shapescript_core.syntax import tree as t
 
@@ -173,9 +174,17 @@ class ModuleNames:
                 lines.append(Line(f"from {module} " * is_from + f"import {', '.join(texts)}"))
             lines += [Line("")] * bool(statements)
         if self.options.linked:
-            for (file, name), alias in self._imported.items():
+            for (file, name), alias in (*self._imported.items(), *self._passed_on()):
                 lines.append(Line(f'{alias} = {LINK}("{escaped(self._relative(file))}").{name}'))
         return lines
+
+    def _passed_on(self) -> Iterator[tuple[tuple[File, str], str]]:
+        """As in Python, what a file imports by name can be imported from it."""
+        for item in self.file.scope.items(IMPORTS):
+            for name in item.names:
+                symbol = None if name in self.own or name == IMPORTS else resolve(self.file, name)
+                if symbol and symbol.item and not symbol.is_builtin:
+                    yield (symbol.item.file, symbol.name), name
 
     def _relative(self, file: File) -> str:
         return os.path.relpath(file.path, os.path.dirname(self.file.path))

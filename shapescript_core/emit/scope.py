@@ -148,8 +148,8 @@ class Scope:
         if home := self._home(var):
             return home
         assert var.definition is not None, f"the size `{var.name}` was never measured"
-        value = var.size.expanded
-        return f"({show_size(var.definition if value.constant is None else value, self._spelled, self.names.external)})"
+        value = var.definition if var.size.expanded.constant is None else var.size.expanded
+        return f"({show_size(value, self._spelled, self.names.external)})"
 
     def survey(self, code: Sequence[ir.Code], entry: Sequence[Step] = ()) -> None:
         """Finds which sizes `code` needs, and how often it assigns each variable."""

@@ -18,7 +18,7 @@ from shapescript_core.types.printing import show, show_kind
 
 @dataclass(slots=True, eq=False, repr=False)
 class Subject:
-    """A value to check. `make_site` is the code that describes a part of it, given the part's path."""
+    """A value to check. `make_site` gives the code that describes one of its parts."""
 
     code: ir.Code
     type: ty.Type

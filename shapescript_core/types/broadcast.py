@@ -20,7 +20,7 @@ Placement = list[int | None]
 
 
 class NoBroadcast(Exception):
-    """`reason` is "clash", "missing", "ambiguous" or "unlike torch". `operand` is the one at fault."""
+    """`reason` is "clash", "missing", "ambiguous" or "unlike torch". `operand` is at fault."""
 
     def __init__(self, reason: str, operand: int, entries: Sequence[Entry] = ()) -> None:
         self.reason = reason

@@ -75,7 +75,7 @@ ASSUMED_POSITIVE = Kind("Prob", intent=Intent.INCIDENTAL, positive=True, assumed
 
 
 def moved(kind: Kind | None, over: int | None) -> Kind | None:
-    """`kind` once its axis stands at `over`. None means that the axis is gone, or no longer whole."""
+    """`kind` once its axis stands at `over`. With None the axis is gone, or no longer whole."""
     if kind is None or kind.over is None or kind.over == over:
         return kind
     if over is not None:

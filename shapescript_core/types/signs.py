@@ -1,4 +1,4 @@
-"""The kinds that arithmetic keeps true. Operands have one shape, so their `over` can be compared."""
+"""The kinds that arithmetic keeps true. Operands have one shape, so their `over`s compare."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,5 +1,6 @@
 """Generated source is clean Python, whatever the user's names and texts are."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from shapescript.errors import ShapeError
 from tests.support.running import compiled, generated
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").rglob("*.ss"))
@@ -60,7 +62,7 @@ def test_texts_stay_texts(capsys):
     assert ss.f.__doc__.startswith(doc)
     ss.f(2)
     assert capsys.readouterr().out == """{ 2} ''a"b\\\\!'' " #\t**2**\n"""
-    with pytest.raises(Exception, match='n > 0: quotes " and {braces}'):
+    with pytest.raises(ShapeError, match=re.escape('n > 0: quotes " and {braces}')):
         ss.f(0)
 
 

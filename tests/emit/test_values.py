@@ -237,6 +237,7 @@ def test_files_import_each_other():
         """,
     )
     assert ss.norm(torch.ones(3), True).tolist() == [2, 2, 2]
+    assert ss.Width == 3
     assert ss.Outer()(torch.ones(3)).tolist() == [3, 3, 3]
 
 
