@@ -10,6 +10,7 @@ from shapescript_core.check.analysis import MEMBER_KINDS, Symbol
 from shapescript_core.check.imports import declared
 from shapescript_core.check.program import Item
 from shapescript_core.check.weights import kept_parameters
+from shapescript_core.sizes import Var
 from shapescript_core.summary.interpreter import Interpreter
 from shapescript_core.summary.sizing import known_sizes, value_of
 from shapescript_core.summary.values import (
@@ -123,8 +124,9 @@ class Builder(Interpreter):
             raise _undecided(symbol, instance)
         if presence < 1:
             return None
-        if symbol.kind == "layer":
-            return self.of_type(symbol.type, instance.sizes)
+        if isinstance(symbol.type, ty.Model):
+            # A type has no flags. An inner layer takes those of the layer around it.
+            return self._of_model(symbol.type, instance.sizes, instance.arguments)
         return self._stored(symbol, symbol.kind, COMPUTED, instance)
 
     def _stored(self, symbol: Symbol, kind: str, value: Value, instance: Instance) -> Value:
@@ -154,13 +156,7 @@ class Builder(Interpreter):
     def of_type(self, type_: ty.Type, outer: Sizes) -> Value:
         """Some value of a type. Of a model's arguments, its type has only the sizes."""
         if isinstance(type_, ty.Model):
-            sizes = known_sizes(type_.arguments, outer)
-            given = {
-                one.name: value_of(sizes.get(size_name(one.type)), {})  # type: ignore[arg-type]
-                for one in type_.constructor.parameters
-            }
-            given = {name: UNKNOWN if one is COMPUTED else one for name, one in given.items()}
-            return self.instance(type_.constructor, given, sizes)
+            return self._of_model(type_, outer, {})
         if isinstance(type_, ty.Routine):
             return Function(type_.overloads[0].symbol.name)
         if isinstance(type_, ty.Chain):
@@ -170,6 +166,16 @@ class Builder(Interpreter):
             raise SummaryError("this type does not say what is built")
         self.budget.spend(length)
         return [self.of_type(type_.element, outer) for _ in range(length)]
+
+    def _of_model(self, model: ty.Model, outer: Sizes, settings: dict[str, Value]) -> Instance:
+        sizes, given = known_sizes(model.arguments, outer), {}
+        for parameter in model.constructor.parameters:
+            name = size_name(parameter.type)
+            size = sizes.get(name) if isinstance(name, Var) else None
+            given[parameter.name] = (
+                value_of(size, {}) if size else settings.get(parameter.name, UNKNOWN)
+            )
+        return self.instance(model.constructor, given, sizes)
 
     def totals(self, value: Value) -> Totals:
         """Each weight counts once, however often it is reached."""

@@ -16,7 +16,7 @@ from shapescript_core.types import model as ty
 
 # Python itself cannot build or call models that are nested much deeper.
 MODEL_DEPTH = 300
-STEPS = 200_000
+STEPS = 100_000
 
 Value = Any
 Sizes = dict[Var, Size | SizeList]

@@ -90,7 +90,7 @@ def test_repeats_are_folded_and_ties_are_named():
           blocks: list                               96     384 B
             0-2: 3 x Block(4)                        32     128 B  [b 4] -> [b 8]
               net: Chain                             32     128 B
-                0: Linear(4, 8, bias=Fals   e)       32     128 B  [..b 4] -> [..b 8]
+                0: Linear(4, 8, bias=False)          32     128 B  [..b 4] -> [..b 8]
                   weight: param                      32     128 B  [8 4]
                 1: gelu(approximate="tanh")
           last: Block(4), like blocks.0              32     128 B  [b 4] -> [b 8]
