@@ -140,10 +140,25 @@ def offer_logits(cx: Context, diagnostic: Diagnostic, value: Value) -> None:
             edits = [line_removed(cx, statement)] * is_only_use
             edits.append(replaced(cx, value.node, operand))
         elif not is_only_use:
-            return
+            edits = _kept_as_logits(cx, statement, site.given[0].node, value.node)
     # A result may as well be declared wrongly.
     is_result = isinstance(parent_of(cx.item, value.node), t.Return)
-    diagnostic.fix("Pass the logits", *edits, preferred=not is_result)
+    if edits:
+        diagnostic.fix("Pass the logits", *edits, preferred=not is_result)
+
+
+def _kept_as_logits(
+    cx: Context, statement: t.Node, operand: t.Node, use: t.Node
+) -> list[tuple[Span, str]]:
+    """Gives the operand a variable of its own, on the line above."""
+    text = cx.item.text
+    name = next(n for i in count(1) if (n := f"logits{i if i > 1 else ''}") not in text)
+    margin = text[text.rfind("\n", 0, statement.start) + 1 : statement.start]
+    if not margin.isspace():
+        return []
+    line = f"{name} = {bare(cx.item, operand)}\n{margin}"
+    start = Span(cx.item, statement.start, statement.start)
+    return [(start, line), replaced(cx, operand, name), replaced(cx, use, name)]
 
 
 def _reads(cx: Context, name: str, assignment: t.Node) -> int:

@@ -263,7 +263,8 @@ def _function(call: TorchCall, ours: str) -> Rewrite | None:
     keywords = (a for a in kept if a.name and a.name.id in torch.AXIS_KEYWORDS)
     plain = [argument for argument in kept if argument.name is None]
     axis = next(keywords, plain[place] if place is not None and place < len(plain) else None)
-    if place is None or any(a.name and a.name.id == "over" for a in kept):
+    needs_axis = place is not None and (axis or ours in torch.DEFAULT_AXES)
+    if not needs_axis or any(a.name and a.name.id == "over" for a in kept):
         return Rewrite(node, _applied(call, ours, [cx.text(a) for a in kept]), is_sure)
     if call.name in ("max", "min", "sort") and (axis or ours == "sort"):
         if axis and axis.name is None and whole_number(axis.value) is None:
@@ -293,7 +294,7 @@ def _over(call: TorchCall, ours: str, axis: t.Argument | None) -> tuple[str, str
         return named_axes(call.cx, call.shape, [default])
     if len(call.shape) == 1 and str(call.shape[0]).isidentifier():
         return "", str(call.shape[0])
-    return "", "all" if ours in torch.DEFAULT_AXES else ""
+    return "", "all"
 
 
 def _part_taken(cx: Context, node: t.Node, ours: str) -> tuple[t.Node, str, bool]:

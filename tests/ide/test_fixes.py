@@ -69,6 +69,16 @@ EXPRESSIONS = {
     "zeros(b, D, device=x.device)": ["!zeros(b, D)"],
     "zeros(b, D, dtype=torch.long)": ["!zeros(b, D) to i64"],
     "dropout(x, training=False)": ["dropout(x)"],
+    "transpose(e, 0, 1)": ["!e to [t b D]"],
+    "e |> tanh |> flatten(1)": ["!e |> tanh |> flatten"],
+    "stack(x, x)": ["!stack([x, x])"],
+    "2 * log(z |> softmax(over=C))": ["!2 * (z |> log_softmax(over=C))"],
+    "log(z |> softmax(over=C))": ["!z |> log_softmax(over=C)"],
+    "nll(z, y, over=C)": [
+        "nll(log_softmax(z, over=C), y, over=C)",
+        "nll(z as LogProb over C, y, over=C)",
+    ],
+    "v * 2 to i64": ["v * 2 |> round to i64", "v * 2 |> floor to i64"],
     "x.relu_()": ["relu(x)"],
     # This `view` moves no element, which `to [t b D]` would.
     "e.view(t, b, D)": [],
@@ -92,8 +102,12 @@ STATEMENTS = {
     f"p = softmax(z, over=C)\nprint(p)\n{LOSS.format('p')}": [
         f"!p = softmax(z, over=C)\nprint(p)\n{LOSS.format('z')}"
     ],
-    # The logits are gone by then, and `p` has another reader.
-    f"p = softmax(z, over=C)\nz = z * 0\nprint(p)\n{LOSS.format('p')}": [],
+    f"p = softmax(z, over=C)\nz = z * 0\nprint(p)\n{LOSS.format('p')}": [
+        f"!logits = z\np = softmax(logits, over=C)\nz = z * 0\nprint(p)\n{LOSS.format('logits')}"
+    ],
+    f"p = z |> tanh |> softmax(over=C)\nprint(p)\n{LOSS.format('p')}": [
+        f"!logits = z |> tanh\np = logits |> softmax(over=C)\nprint(p)\n{LOSS.format('logits')}"
+    ],
     "x |> tanh\nprint(x)": ["x = x |> tanh\nprint(x)"],
     "b, t, _ = e.shape\nprint(t)": ["!print(t)"],
     "b = v\nprint(x / x.size(0))": [],
