@@ -54,7 +54,7 @@ def network() -> nn.Module:
 
 
 def tuned_loop(net: nn.Module, optimizer: Adam, images: Tensor, labels: Tensor) -> None:
-    for batch in torch.randperm(len(images)).split(BATCH):
+    for batch in torch.split(torch.randperm(len(images)), BATCH):
         optimizer.zero_grad()
         F.cross_entropy(net(images[batch]), labels[batch]).backward()
         optimizer.step()
@@ -85,7 +85,7 @@ def timings() -> dict[str, list[float]]:
     """Each loop's CPU seconds for each part, on one thread."""
     torch.manual_seed(0)
     images, labels = torch.rand(EXAMPLES, 784), torch.randint(10, (EXAMPLES,))
-    parts = list(zip(images.split(PART), labels.split(PART), strict=True))
+    parts = list(zip(torch.split(images, PART), torch.split(labels, PART), strict=True))
     loops = contenders()
     seconds: dict[str, list[float]] = {name: [] for name in loops}
     threads = torch.get_num_threads()

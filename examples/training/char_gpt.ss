@@ -28,7 +28,7 @@ fn split_heads(x: [b t Width]) -> [b Heads t PerHead]:
 
 model Writer(Depth: dim = 2, p: float = 0.1):
     layer embedding = Embedding(Bytes, Width)
-    param positions: [Context Width] = 0.1 * randn(Context, Width)
+    param positions: [Context Width] = randn(Context, Width)
     layer blocks = [Block(p) for _ in range(Depth)]
     layer head = Chain(LayerNorm(Width), Linear(Width, Bytes))
 

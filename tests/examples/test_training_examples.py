@@ -80,21 +80,21 @@ def test_the_gpt_learns_resumes_and_samples(run):
     write("text.txt", line * 20)
 
     def train(checkpoint, steps):
-        options = ["--checkpoint", checkpoint, "--steps", steps, "--batch", 4, "--length", 40]
+        options = ["--checkpoint", checkpoint, "--steps", steps, "--batch", 8, "--length", 40]
         sampling = ["--prompt", "one, two", "--temperature", 0.1]
         return run("training/char_gpt.ss", "--text", "text.txt", *options, *sampling)
 
-    unbroken = train("unbroken", 60)
-    assert unbroken.splitlines()[-1] == (line * 2)[:48]
-    train("resumed", 25)
-    assert train("resumed", 60) == f"resuming at step 25\n{unbroken}"
+    unbroken = train("unbroken", 6)
+    train("resumed", 2)
+    assert train("resumed", 6) == f"resuming at step 2\n{unbroken}"
     assert_close(load_file("resumed"), load_file("unbroken"), rtol=0, atol=0, equal_nan=True)
+    assert train("resumed", 100).splitlines()[-1] == (line * 2)[:48]
 
 
-def test_the_gan_draws_a_ring(run):
-    printed = run("training/gan.ss", "--steps", 600, "--checkpoint", "gan")
-    assert numbers("radius: #", printed) == pytest.approx([2], abs=0.25)
-    assert numbers("± #", printed)[0] < 0.4
-    assert numbers("(?:centre:|,) #", printed) == pytest.approx([0, 0], abs=0.5)
+def test_the_gan_draws_the_parabola(run):
+    generated = run("training/gan.ss", "--steps", 600, "--checkpoint", "gan").splitlines()[-1]
+    assert numbers("centre #", generated) == pytest.approx([0], abs=0.3)
+    assert numbers("spread #", generated) == pytest.approx([1], abs=0.3)
+    assert numbers("miss #", generated)[0] < 0.2
     saved = load_file("gan")
-    assert not saved["average.stages.0.weight"].equal(saved["generator.stages.0.weight"])
+    assert not saved["average.0.weight"].equal(saved["generator.0.weight"])
