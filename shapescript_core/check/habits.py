@@ -41,9 +41,7 @@ def _offer(cx: Context, diagnostic: Diagnostic, rewrite: Rewrite) -> None:
 
 def explain_name(cx: Context, diagnostic: Diagnostic, node: t.Name) -> bool:
     """Adds advice if the unknown name is one of PyTorch's."""
-    if node.id in (*torch.EVERYDAY, "data") or not (
-        node.id in torch.RENAMED or node.id in torch.ADVICE
-    ):
+    if node.id in torch.EVERYDAY or not (node.id in torch.RENAMED or node.id in torch.ADVICE):
         return False
     if rewrite := _renamed(cx, node, node.id, _call_of(cx, node)):
         _offer(cx, diagnostic, rewrite)
@@ -152,9 +150,11 @@ def _renamed(cx: Context, written: t.Node, name: str, call: t.Call | None) -> Re
         return Rewrite(written, torch.DTYPES[name])
     if name in torch.ADVICE or not cx.program.builtin(ours):
         return None
-    if call and name in torch.STAGES and all(a.name and a.name.id == "inplace" for a in arguments):
+    if call and name in torch.STAGES:
+        kept = [cx.text(a) for a in arguments if not (a.name and a.name.id == "inplace")]
+        stage = f"{ours}({', '.join(kept)})" if kept else ours
         is_member = isinstance(parent_of(cx.item, call), t.Definition)
-        return Rewrite(call, f"Chain({ours})" if is_member else ours)
+        return Rewrite(call, f"Chain({stage})" if is_member else stage)
     if call and name in _TAKE_SIZES and arguments and len(listed(arguments[0].value)) > 1:
         texts = map(cx.text, (*listed(arguments[0].value), *arguments[1:]))
         return Rewrite(call, f"{ours}({', '.join(texts)})")
@@ -297,6 +297,8 @@ def refuse_keyword(cx: Context, site: CallSite, given: Given) -> None:
             edit = mends.replaced(cx, site.node, f"{rest} {stage}")
             diagnostic.fix(f"Convert it with `{stage}`", edit, preferred=True)
         raise Refusal(diagnostic.help(f"convert afterwards, as in `{site.name}(...) {stage}`"))
+    if name == "requires_grad":
+        raise Refusal(diagnostic.help("a model's `param` is trained, and `grad` takes any tensor"))
     if name in torch.AXIS_KEYWORDS:
         advice = "move the axes of the operand or the result with `to`"
         raise Refusal(diagnostic.note(f"`{site.name}` takes no axis").help(advice))

@@ -40,10 +40,27 @@ ADVICE = {
     "Parameter": "declare it as a member: `param weight: [In Out] = randn(In, Out)`",
     "register_buffer": "declare it as a member: `state mean: [D] = zeros(D)`",
     "DataLoader": "use `batches(x, y, size=64, shuffle=True)`, or declare it with `extern fn`",
+    "init": "give a `param` its first value where it is declared: `param w: [D] = zeros(D)`",
+    "utils": "`minimize(loss, opt, clip=1.0)` clips gradients, and `batches` goes through data",
+    "format": 'write an f-string, as in `f"{loss:.3f}"`',
     "Module": "declare a model with `model Name(In: dim):`",
 }
 # These are common as names of variables, so alone they are no sign of PyTorch.
-EVERYDAY = ("size", "dim", "step", "train", "shape", "t", "T", "type", "grad", "numpy")
+EVERYDAY = (
+    "size",
+    "dim",
+    "step",
+    "train",
+    "shape",
+    "t",
+    "T",
+    "type",
+    "grad",
+    "numpy",
+    "data",
+    "init",
+    "utils",
+)
 
 # Layers without weights. Here each is a function, which a chain or a pipeline takes as it is.
 STAGES = {
@@ -94,7 +111,7 @@ RENAMED = {
 # These take other arguments here, or give another result, so a rewrite is only a guess.
 DIFFERENT = (
     *("save", "load", "multinomial", "scatter", "kl_div", "pad", "flatten"),
-    *("diagonal", "nonzero", "rot90", "vander"),
+    *("diagonal", "diff", "nonzero", "rot90", "vander"),
 )
 
 DTYPES = {
@@ -149,4 +166,4 @@ DEFAULT_AXES: dict[str, int | None] = {
     "attention": -2,
 }
 # Where PyTorch has `dim` among the arguments after the tensor, if not where `over` is here.
-AXIS_PLACES = {"gather": 0, "diff": 1, "norm": 1, "normalize": 1, "concat": 0}
+AXIS_PLACES = {"gather": 0, "norm": 1, "normalize": 1, "concat": 0}

@@ -32,6 +32,7 @@ from shapescript_core.ide.occurrences import assigned_at, is_local, occurrences,
 from shapescript_core.syntax import tree as t
 from shapescript_core.workspace import Workspace
 
+_ASSIGNMENT = re.compile(r"(?:self\.)?(\w+) *[:=]")
 _METHOD_TO = re.compile(r"""\.to\(([\w.:"']+)\)""")
 
 
@@ -47,6 +48,8 @@ def wider_fixes(workspace: Workspace, file: File, diagnostic: Diagnostic) -> Ite
         yield from _member(item, item.parent, place)
     elif diagnostic.code == "E0105":
         yield from _method_to(item, place)
+    elif diagnostic.code == "E0106":
+        yield from _declared(item, place)
     elif isinstance(node, t.Import):
         yield from _import_removal(item, node, place, diagnostic.code)
     elif diagnostic.code == UNUSED:
@@ -99,6 +102,15 @@ def _method_to(item: Item, place: t.Node) -> Iterator[Action]:
     elif re.search("device|cuda|cpu|mps", target):
         edit = edit_in(item, *call.span(), "")
         yield Action(f"Remove `{call[0]}`", QUICK_FIX, [edit], preferred=True)
+
+
+def _declared(item: Item, place: t.Node) -> Iterator[Action]:
+    """An assignment where only declarations stand. Trying each keyword shows which can be meant."""
+    if assignment := _ASSIGNMENT.match(item.text, place.start):
+        is_member = indentation(item.text, place.start)
+        for keyword in ("layer", "param", "state", "dim", "const")[0 if is_member else 3 :]:
+            edit = edit_in(item, place.start, assignment.start(1), f"{keyword} ")
+            yield Action(f"Declare `{keyword} {assignment[1]}`", QUICK_FIX, [edit])
 
 
 def _marked_unused(item: Item, place: t.Node) -> Iterator[Action]:

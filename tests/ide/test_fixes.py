@@ -139,6 +139,10 @@ DECLARATIONS = {
     "fn g(a: [3], b: [4]):\n    pass\nfn f():\n    g(ones(4), ones(3))\n": [
         ("ones(4), ones(3)", "ones(3), ones(4)")
     ],
+    "lr = 0.1\n": [("lr", "const lr")],
+    "model M():\n    self.fc = Linear(2, 3)\n": [("self.", "layer ")],
+    "model M():\n    layer pool = nn.MaxPool2d(2)\n": [("nn.MaxPool2d(2)", "Chain(max_pool2d(2))")],
+    "model M():\n    layer f = Chain(Linear(2, 3), nn.Tanh())\n": [("nn.Tanh()", "tanh")],
     "def f(z: [b, c]):\n    pass\n": [("def f(z: [b, c])", "fn f(z: [b c])")],
 }
 

@@ -103,6 +103,7 @@ def test_a_fixed_spelling_computes_what_pytorch_does(spelling):
     torch.testing.assert_close(printed[0], eval(spelling, names).double(), rtol=1e-5, atol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_no_built_in_is_fixed_into_something_else():
     """For each name that PyTorch and the library share, however it is called."""
     values, compared = arguments(), 0
