@@ -29,6 +29,17 @@ def widened(x: Tensor, working: torch.dtype) -> Tensor:
     return x.to(torch.promote_types(working, least))
 
 
+def without_autocast(operation: Callable[[], Tensor]) -> Tensor:
+    """Under autocast on the CPU, PyTorch cannot join tensors of the other half precision."""
+    with torch.autocast("cpu", enabled=False):
+        return operation()
+
+
+def held(number: float, dtype: torch.dtype) -> float:
+    """A number that is too large for `dtype` becomes infinite, as it does in arithmetic."""
+    return number * torch.inf if abs(number) > torch.finfo(dtype).max else number
+
+
 def clamp(
     x: Tensor, min: Tensor | float | None = None, max: Tensor | float | None = None
 ) -> Tensor:
@@ -42,11 +53,6 @@ def lerp(start: Tensor, end: Tensor, weight: Tensor | float) -> Tensor:
     if isinstance(weight, Tensor):
         return torch.lerp(start.to(dtype), end.to(dtype), weight.to(dtype))
     return torch.lerp(start.to(dtype), end.to(dtype), weight)
-
-
-def contract(equation: str, a: Tensor, b: Tensor) -> Tensor:
-    dtype = torch.promote_types(a.dtype, b.dtype)
-    return torch.einsum(equation, a.to(dtype), b.to(dtype))
 
 
 def put(x: Tensor, dim: int, index: Tensor, values: Tensor, add: bool) -> Tensor:

@@ -7,11 +7,12 @@ from functools import cache
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol, Value
 from shapescript_core.check.conversions import cast, dtype_code, if_present, map_tensors
-from shapescript_core.check.demands import require_demands, require_option, trait_of
+from shapescript_core.check.demands import as_element, require_demands, require_option, trait_of
 from shapescript_core.check.elements import common_dtype, fit_kind, tensor_of, wrong_dtype
-from shapescript_core.check.fitting import as_tensor, convert, has_form, require_adapts
+from shapescript_core.check.fitting import as_tensor, convert, has_form
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.mends import same_shape
+from shapescript_core.check.numbers import is_number
 from shapescript_core.check.over import Merge, positions
 from shapescript_core.check.result_kinds import result_kind
 from shapescript_core.check.signatures import index_of, operand_of
@@ -22,6 +23,7 @@ from shapescript_core.types.kinds import DTYPE_CLASSES, EXPLICIT_FLOATS
 from shapescript_core.types.substitute import Substitution
 
 _HOLE = re.compile(r"(\w=)?\{(\w+)\}")
+_ELEMENTWISE_RULES = ("broadcast", "clamp", "spread", "loss", "ignoring_loss")
 
 
 def call_builtin(
@@ -42,11 +44,13 @@ def call_builtin(
             cx.guards.append(ir.Guard(condition, reason, cx.span(call.site.written), when))
     if signature.symbol.kind == "model":
         model = ty.Model(signature, {name: call.site.bindings[name] for name in _known_sizes(call)})
-        return call.finish(model, spelled(call, trait_of(call, "torch")))
+        return call.finish(model, spelled(call, trait_of(signature, "torch")))
     result = result_kind(call, _with_dtypes(substitute(signature.result), dtypes))
     if shape is not None and isinstance(result, ty.Tensor):
         result, call.fresh = replace(result, shape=shape), []
     text = text or _template(call)
+    if text and call.trait("joins"):
+        text = joining_safely(text, *dtypes.values())
     if text is None:
         arguments: list[tuple[str | None, ir.Code]] = [
             (None, value.code) for _, value in call.given()
@@ -55,6 +59,10 @@ def call_builtin(
     else:
         code = spelled(call, text, **parts)
     return call.finish(result, restored_precision(call, code, result))
+
+
+def joining_safely(text: str, dtype: str = "float") -> str:
+    return f"kernels.without_autocast(lambda: {text})" if dtype in ("f16", "bf16") else text
 
 
 def _axis_parameter(call: Invocation) -> tuple[ty.Over, ty.Parameter] | None:
@@ -68,7 +76,7 @@ def _axis_parameter(call: Invocation) -> tuple[ty.Over, ty.Parameter] | None:
 
 def _template(call: Invocation) -> str | None:
     """A shortcut serves if the axis stands where it needs it, and it has every argument's hole."""
-    names = []
+    names = ["plain"]
     if call.merge and not call.is_merged_in_code and len(call.merge.shape) == 1:
         names.append("all")
     if found := _axis_parameter(call):
@@ -159,10 +167,13 @@ def _fit_arguments(call: Invocation, substitute: Substitution) -> dict[str, str]
                 if tensor.dtype not in DTYPE_CLASSES[word]:
                     raise wrong_dtype(cx, one, word)
                 met.setdefault(word, []).append(one)
-    elementwise = call.trait("rule") in ("broadcast", "clamp", "spread", "loss", "ignoring_loss")
+    elementwise = call.trait("rule") in _ELEMENTWISE_RULES
     dtypes = {word: common_dtype(cx, values, elementwise) for word, values in met.items()}
-    if name := call.trait("adapts"):
-        require_adapts(cx, call.arguments[name], *dtypes.values())
+    for name in call.trait("adapts") or ():
+        if name in call.arguments and is_number(call.arguments[name].type):
+            call.arguments[name] = as_element(
+                cx, call.arguments[name], *dtypes.values() or ["float"]
+            )
     if call.signature.symbol.kind == "method" and call.trait("kind") is None:
         # A layer's weights are at the working precision.
         dtypes["float"] = "float"

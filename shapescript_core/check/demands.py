@@ -1,10 +1,14 @@
 """What a declaration's traits ask of its arguments, beyond their types and its `where`."""
 
+from dataclasses import replace
 from typing import Any
 
+from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.context import Refusal
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.conversions import dtype_code
 from shapescript_core.check.elements import tensor_of
+from shapescript_core.check.fitting import require_adapts
 from shapescript_core.check.imports import declared
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import constant_of
@@ -12,23 +16,33 @@ from shapescript_core.check.spelling import closest, suggest
 from shapescript_core.sizes import ONE, Condition
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import merged
+from shapescript_core.types.kinds import FLOATS
+
+_LARGEST_F16 = 65504
 
 
-def trait_of(call: Invocation, name: str) -> Any:
+def trait_of(signature: ty.Signature, name: str) -> Any:
     """A layer's own traits are its `const` members."""
-    symbol = call.signature.symbol
+    symbol = signature.symbol
     if symbol.kind != "model":
-        return call.trait(name)
+        return (signature.traits or {}).get(name)
     items = [item for item in symbol.item.members.items(name) if item.keyword == "const"]
     return getattr(declared(items[0]).type, "value", None) if items else None
 
 
+def _options(signature: ty.Signature, name: str) -> list[str]:
+    options = trait_of(signature, name) or ()
+    return options.split() if isinstance(options, str) else list(options)
+
+
 def require_option(call: Invocation, name: str, value: Value) -> None:
     """A trait with a parameter's name lists the strings that it takes."""
-    options = trait_of(call, name)
-    options = options.split() if isinstance(options, str) else options
+    options = _options(call.signature, name)
     if not options or not isinstance(value.type, ty.Str) or value.type.value in options:
         return
+    callee = call.callee.type
+    if isinstance(callee, ty.Routine) and call.signature.symbol.kind == "model":
+        options = list(dict.fromkeys(o for one in callee.overloads for o in _options(one, name)))
     listed = ", ".join(f'`"{option}"`' for option in options)
     message = f"`{name}` is one of {listed}" if options[1:] else f"`{name}` can be {listed}"
     diagnostic = call.cx.diagnostic("E0309", message, value.node)
@@ -38,8 +52,17 @@ def require_option(call: Invocation, name: str, value: Value) -> None:
     raise Refusal(suggest(diagnostic, call.cx.span(value.node), meant and f'"{meant}"'))
 
 
+def as_element(cx: Context, number: Value, dtype: str) -> Value:
+    """A number that becomes an element. PyTorch refuses a constant that f16 cannot hold."""
+    require_adapts(cx, number, dtype)
+    if dtype in FLOATS and _LARGEST_F16 < abs(constant_of(number.type) or 0) < float("inf"):
+        code = ir.template("kernels.held({x}, {dtype})", x=number.code, dtype=dtype_code(dtype))
+        return replace(number, code=code)
+    return number
+
+
 def require_demands(call: Invocation) -> None:
-    if (name := trait_of(call, "fraction")) in call.arguments:
+    if (name := trait_of(call.signature, "fraction")) in call.arguments:
         value = call.arguments[name]
         if not 0 <= (constant_of(value.type) or 0) <= 1:
             raise call.cx.refusal("E0309", f"`{name}` is a fraction, from 0 to 1", value.node)

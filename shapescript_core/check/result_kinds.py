@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from shapescript_core.check import code as ir
 from shapescript_core.check import mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.invocation import Invocation
@@ -131,6 +132,11 @@ def _warn_if_negative(call: Invocation) -> None:
         message = f"`{call.site.name}` of a value that may be negative"
         diagnostic = cx.report("W0502", message, value.node, f"this is `{show(value.type)}`")
         diagnostic.help("rounding can make it NaN: `clamp(min=1e-12)` it, or claim `as NonNeg`")
+        for code in ir.walk(value.code):
+            if isinstance(code, ir.Member) and code.symbol.kind == "state":
+                name = code.symbol.name
+                diagnostic.help(f"if `{name}` is never negative, declare it `NonNeg` or `Prob`")
+                break
         mends.add_stage(cx, diagnostic, value.node, "|> clamp(min=1e-12)")
         mends.add_stage(cx, diagnostic, value.node, "as NonNeg")
 

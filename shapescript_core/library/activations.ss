@@ -56,6 +56,7 @@ fn hardswish(x: [..s]) -> [..s]:
 ## `x`, kept between `min_val` and `max_val`.
 fn hardtanh(x: [..s], min_val: float = -1.0, max_val: float = 1.0) -> [..s]:
     torch = "F.hardtanh({x}, min_val={min_val}, max_val={max_val})"
+    adapts = ("min_val", "max_val")
 
 ## `log(1 + exp(beta * x)) / beta`, a smooth `relu`. Above `threshold` it is `x`.
 fn softplus(x: [..s], beta: float = 1.0, threshold: float = 20.0) -> [..s] Positive:
@@ -83,6 +84,7 @@ fn hardshrink(x: [..s], lambd: float = 0.5) -> [..s]:
 ## `x` where it is above `threshold`, and `value` elsewhere.
 fn threshold(x: [..s], threshold: float, value: float) -> [..s]:
     torch = "F.threshold({x}, {threshold}, {value})"
+    adapts = ("threshold", "value")
 
 ## `leaky_relu`, with a slope for each channel.
 fn prelu(x: [b c ..s], weight: [c]) -> [b c ..s]:

@@ -20,6 +20,7 @@ fn concat(xs: List[[..a d ..z] Any, n], over: Axes) -> [..a n*d ..z] Any:
 ## Joins the tensors of a list along a new first axis.
 fn stack(xs: List[[..s] Any, n]) -> [n ..s] Any where n >= 1:
     torch = "torch.stack(list({xs}))"
+    joins = True
     kind = "move"
 
 ## The list of the slices along the first axis.
@@ -75,6 +76,7 @@ fn roll(x: [..a d ..z] Any, shifts: Anything, over: axis d) -> [..a d ..z] Any:
     many = True
     kind = "move"
     rule = "roll"
+    joins = True
 
 ## Repeats each element in place: `a a b b`.
 fn repeat_interleave(x: [..a d ..z] Any, repeats: dim, over: axis d) -> [..a d*repeats ..z] Any:
@@ -132,7 +134,7 @@ fn gather(x: [..a d ..z] Any, i: [..s] Index[d], over: Axes) -> [..s] Any:
     rule = "gather"
 
 ## `x`, with what `i` selects along `over` replaced by `v`, or with `add` increased by it.
-fn put(x: [..a d ..z] Any, i: [..s] Index[d], v: [..s] Any, over: Axes, add: bool = False) -> [..a d ..z] Any:
+fn put(x: [..a d ..z] Any, i: [..s] Index[d], v: [..s] Any | float | bool, over: Axes, add: bool = False) -> [..a d ..z] Any:
     rule = "put"
 
 ## The slices of `x` at the positions `i` along `over`.

@@ -263,6 +263,7 @@ fn minimum(a: [..s] Num, b: [..s] Num) -> [..s] Num:
 fn clamp(x: [..s] Num, min: [..s] Num | float | None = None, max: [..s] Num | float | None = None) -> [..s] Num:
     torch = "torch.clamp({x}, min={min}, max={max})"
     mixed = "kernels.clamp({x}, min={min}, max={max})"
+    adapts = ("min", "max")
     rule = "clamp"
     kind = "clamp"
 
@@ -276,6 +277,7 @@ fn lerp(start: [..s], end: [..s], weight: [..s] | float) -> [..s]:
 fn where(keep: [..s] Mask, a: [..s] Any, b: [..s] Any) -> [..s] Any:
     torch = "torch.where({keep}, {a}, {b})"
     rule = "broadcast"
+    takes_number = True
     kind = "where"
 
 ## `logits` where `keep` is true, and `-inf` elsewhere, so that `softmax` gives those no weight.

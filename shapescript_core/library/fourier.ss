@@ -116,6 +116,7 @@ fn ifftn(x: [..a d ..z] Field, over: axis d, norm: str = "backward") -> [..a d .
 ## Moves the zero frequency to the middle.
 fn fftshift(x: [..a d ..z] Any, over: axis d) -> [..a d ..z] Any:
     torch = "torch.fft.fftshift({x}, dim={over})"
+    joins = True
     rule = "each_axis"
     many = True
     kind = "move"
@@ -123,6 +124,7 @@ fn fftshift(x: [..a d ..z] Any, over: axis d) -> [..a d ..z] Any:
 ## The inverse of `fftshift`.
 fn ifftshift(x: [..a d ..z] Any, over: axis d) -> [..a d ..z] Any:
     torch = "torch.fft.ifftshift({x}, dim={over})"
+    joins = True
     rule = "each_axis"
     many = True
     kind = "move"

@@ -91,7 +91,7 @@ fn grid_sample(x: [b c h w], grid: [b height width 2], mode: str = "bilinear", p
 
 ## The grid for `grid_sample` that applies the affine maps `theta`.
 fn affine_grid(theta: [b 2 3], height: dim, width: dim, align_corners: bool = False) -> [b height width 2] where b >= 1, height >= 1, width >= 1:
-    torch = "F.affine_grid({theta}, [{b}, 1, {height}, {width}], {align_corners})"
+    torch = "kernels.precisely(F.affine_grid, {theta}, [{b}, 1, {height}, {width}], {align_corners})"
     lowers = True
 
 ## Turns the last two axes a quarter of a turn, anticlockwise.

@@ -7,6 +7,7 @@ fn inv(a: [..s n n] Field) -> [..s n n] Field:
 ## The pseudo-inverse of each matrix.
 fn pinv(a: [..s m n] Field) -> [..s n m] Field:
     torch = "kernels.precisely(torch.linalg.pinv, {a})"
+    lowers = True
 
 ## The `x` for which `a @ x` is `b`.
 fn solve(a: [..s n n] Field, b: [..s n k] Field) -> [..s n k] Field:

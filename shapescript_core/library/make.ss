@@ -20,11 +20,25 @@ fn full(value: int, *sizes: dim) -> [..sizes] i64:
 ## A tensor that is full of one number, as in `full(0.5, b, D)`.
 fn full(value: float, *sizes: dim) -> [..sizes]:
     torch = "torch.full({sizes}, {value}, dtype={dtype}, device={device})"
+    adapts = ("value",)
     kind = "full"
 
 ## A mask that is all true or all false.
 fn full(value: bool, *sizes: dim) -> [..sizes] Mask:
     torch = "torch.full({sizes}, {value}, dtype=torch.bool, device={device})"
+
+## As in PyTorch, with a tuple of sizes first.
+fn full(size: Anything, value: int) -> [?n] i64:
+    torch = "torch.full({sizes}, {value}, dtype=torch.int64, device={device})"
+    rule = "listed_sizes"
+    kind = "full"
+
+## The same, for floats.
+fn full(size: Anything, value: float) -> [?n]:
+    torch = "torch.full({sizes}, {value}, dtype={dtype}, device={device})"
+    adapts = ("value",)
+    rule = "listed_sizes"
+    kind = "full"
 
 ## A tensor of a number, or of nested lists of numbers. Whole numbers give i64.
 fn tensor(data: Anything) -> Anything:
@@ -100,7 +114,7 @@ fn ones_like(x: [..s] Any) -> [..s] Any:
 fn full_like(x: [..s] Scalar, value: float) -> [..s] Scalar:
     torch = "torch.full_like({x}, {value})"
     kind = "full"
-    adapts = "value"
+    adapts = ("value",)
 
 ## A raised cosine that ends at zero. A `periodic` one suits `stft`.
 fn hann_window(n: dim, periodic: bool = True) -> [n] Prob:

@@ -35,7 +35,7 @@ fn cross(a: [..s 3], b: [..s 3]) -> [..s 3]:
 
 ## The Kronecker product: a copy of `b` for each element of `a`, scaled by it.
 fn kron(a: [m n] Scalar, b: [p q] Scalar) -> [m*p n*q] Scalar:
-    torch = "torch.kron({a}.contiguous(), {b}.contiguous())"
+    torch = "({a}[:, None, :, None] * {b}[:, None]).flatten(2).flatten(0, 1)"
     kind = "sign"
 
 ## Scaled dot-product attention. `over` names the keys' axis, in `keep` and `bias` too. `causal`

@@ -89,6 +89,11 @@ fn isinf(x: float) -> bool:
 fn isfinite(x: float) -> bool:
     torch = "math.isfinite({x})"
 
+## A number, raised to `min` and then lowered to `max`.
+fn clamp(x: float, min: float = -inf, max: float = inf) -> float:
+    torch = "float(min(max({x}, {min}), {max}))"
+    kind = "clamp"
+
 ## The greatest common divisor.
 fn gcd(a: int, b: int) -> dim:
     torch = "math.gcd({a}, {b})"

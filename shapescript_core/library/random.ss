@@ -25,6 +25,12 @@ fn randint(low: int, high: int, *sizes: dim) -> [..sizes] Index[high] where low 
     rule = "randint"
     kind = "positions"
 
+## As in PyTorch, from 0, with a tuple of sizes.
+fn randint(high: int, size: Anything) -> [?n] Index[high] where high >= 1:
+    torch = "torch.randint({high}, {sizes}, device={device})"
+    rule = "listed_sizes"
+    kind = "positions"
+
 ## The whole numbers from 0 up to `n`, shuffled.
 fn randperm(n: dim) -> [n] Index[n]:
     torch = "torch.randperm({n}, device={device})"

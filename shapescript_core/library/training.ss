@@ -55,8 +55,9 @@ fn learning_rate(opt: Optimizer) -> float:
     torch = "train.learning_rate({opt})"
 
 ## Moves the optimiser's weights, and no others, down the gradient of `loss`. They move once in
-## `every` calls, by the mean gradient, whose norm `clip` limits. A loss that is not finite stops the run.
-fn minimize(loss: [], opt: Optimizer, clip: float | None = None, every: int = 1):
+## `every` calls, by the mean gradient, whose norm `clip` limits. Several optimisers share one
+## backward pass, and one norm. A loss that is not finite stops the run.
+fn minimize(loss: [], opt: Optimizer | List[Optimizer], clip: float | None = None, every: int = 1):
     torch = "train.minimize({loss}, {opt}, clip={clip}, every={every})"
 
 ## For `with`: the models are in evaluation mode, and no gradients are recorded.
@@ -72,6 +73,11 @@ fn no_grad() -> Context:
 fn autocast(precision: Dtype) -> Context:
     torch = "train.autocast({precision}, {device})"
 
+## Overwrites a `param` in place, without a gradient.
+fn assign(weight: [..s], value: [..s] Num | float):
+    torch = "train.assign({weight}, {value})"
+    rule = "assign"
+
 ## An independent model with the same weights.
 fn copy(model: Module) -> Module:
     torch = "train.copy({model})"
@@ -85,12 +91,14 @@ fn blend(target: Module, source: Module, w: float):
 ## Writes models and optimisers to one safetensors file, atomically. A keyword prefixes the keys.
 fn save(path: str, *things: Weights):
     torch = "train.save({path}, *{things})"
+    rule = "checkpoint"
     keywords = True
 
 ## Restores models and optimisers from a file. If it does not fit them, nothing changes. Without
 ## `strict`, keys that only the file has are passed over.
 fn load(path: str, *things: Weights, strict: bool = True):
     torch = "train.load({path}, *{things}, strict={strict})"
+    rule = "checkpoint"
     keywords = True
 
 ## The array in an IDX file, which may be gzipped. An annotation gives it its type.

@@ -1,8 +1,9 @@
 """Compiles one expression over the operands, and holds its value to the type that was inferred."""
 
 import re
-from functools import cache
+from functools import cache, partial
 from inspect import signature
+from itertools import cycle
 
 import torch
 
@@ -12,10 +13,13 @@ from shapescript_core.types.kinds import TORCH_DTYPES
 from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import mentioned
 from shapescript_core.workspace import analyses
-from tests.library.operands import DIMS, OPERANDS, UNEQUAL, declared
+from tests.library.operands import DIMS, OPERANDS, UNEQUAL, declared, made
 from tests.support.programs import rendered, reported, workspace_of
 from tests.support.running import compiled
 
+F32, BF16 = torch.float32, torch.bfloat16
+# `torch.manual_seed` takes far longer, as it also visits every accelerator.
+seed = torch.default_generator.manual_seed
 HEAD = "".join(f"dim {name} = {size}\n" for name, size in DIMS.items())
 # It gives every case its sizes and its working precision.
 FRAME = f"frame: [{' '.join(UNEQUAL)}]"
@@ -37,7 +41,7 @@ def program(expression, layer="", dtype="", result=""):
 
 
 @cache
-def checked(expression, layer="", dtype=""):
+def checked(expression, layer, dtype):
     """The expression's type, and the declarations that it calls."""
     workspace, file = workspace_of(program(expression, layer, dtype))
     errors = [one for one in reported(workspace, file) if one.severity == "error"]
@@ -49,12 +53,38 @@ def checked(expression, layer="", dtype=""):
 
 
 @cache
-def built(expression, layer="", dtype="", checks=True):
+def built(expression, layer, dtype, checks):
     type_, _ = checked(expression, layer, dtype)
     result = show(type_)
     for name in {one.name for one in mentioned(type_)} - {*DIMS, *UNEQUAL}:
         result = re.sub(rf"\b{name}\b", f"?{name}", result, count=1)
     return compiled(program(expression, layer, dtype, result), checks)
+
+
+def arguments(case, sizes, dtypes=(F32,)):
+    """Its operands, whose floats take `dtypes` in turn."""
+    seed(0)
+    names = operands_of(case.expression)
+    return {name: made(name, sizes, dtype) for name, dtype in zip(names, cycle(dtypes))}
+
+
+def function_of(case, sizes, working=F32, explicit="", checks=True):
+    """The case as a function of its operands."""
+    module = built(case.expression, case.layer, explicit, checks)
+    seed(1)
+    owner = module.Case().to(working) if case.layer else module
+    return partial(owner.case, torch.empty((), dtype=working).expand(*sizes.values()))
+
+
+def run(case, sizes, operands, working=F32, explicit="", autocast=False):
+    """The case's value, once it is known to have the inferred type."""
+    function = function_of(case, sizes, working, explicit)
+    seed(2)
+    with torch.autocast("cpu", BF16, enabled=autocast):
+        value = function(**operands)
+    type_, _ = checked(case.expression, case.layer, explicit)
+    assert_has_type(value, type_, sizes, [F32, BF16] if autocast else [working])
+    return value
 
 
 def applied(reference, available):

@@ -106,7 +106,7 @@ def declared(name, dtype=""):
 
 
 def made(name, sizes, dtype=torch.float32):
-    """None if there are no such values: an index into an empty axis, or a distribution along one."""
+    """None for an index into an empty axis, or a distribution along one."""
     text, make = OPERANDS[name]
     sizes = DIMS | sizes
     shape = [sizes.get(axis, axis) for axis in text[1 : text.index("]")].split()]

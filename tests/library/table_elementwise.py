@@ -56,6 +56,8 @@ CASES = {
     "clamp(x, -0.5, 1)": lambda x: x.clamp(-0.5, 1),
     "clamp(x, max=y)": lambda x, y: torch.minimum(x, y),
     "clamp(x, bt, 0.5)": lambda x, bt: torch.maximum(x, bt[..., None]).clamp(max=0.5),
+    "clamp(x, -1e9, 1e9)": lambda x: x,
+    "threshold(x, 0, -1e9)": lambda x: x.masked_fill(x <= 0, -1e9),
     "clamp(i, 0, 2)": lambda i: i.clamp(0, 2),
     "lerp(x, y, 0.25)": lambda x, y: 0.75 * x + 0.25 * y,
     "lerp(x, y, vt)": lambda x, y, vt: x + (y - x) * vt[:, None],

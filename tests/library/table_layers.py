@@ -80,6 +80,22 @@ LAYERS = {
     'Conv2d(C, D, 3, padding="same", dilation=2)': (partial(nn.Conv2d, 4, 6, 3, 1, 2, 2), IMG),
     "Conv3d(C, D, 2, dilation=(1, 2, 3))": (partial(nn.Conv3d, 4, 6, 2, dilation=(1, 2, 3)), VOL),
     'Conv3d(C, D, 3, padding="same")': (partial(nn.Conv3d, 4, 6, 3, padding=1), VOL),
+    'Conv1d(C, D, 3, padding=2, padding_mode="circular")': (
+        partial(nn.Conv1d, 4, 6, 3, padding=2, padding_mode="circular"),
+        SEQ,
+    ),
+    'Conv2d(C, D, 3, padding=1, padding_mode="reflect")': (
+        partial(nn.Conv2d, 4, 6, 3, padding=1, padding_mode="reflect"),
+        IMG,
+    ),
+    'Conv2d(C, D, 3, padding=2, padding_mode="replicate")': (
+        partial(nn.Conv2d, 4, 6, 3, padding=2, padding_mode="replicate"),
+        IMG,
+    ),
+    'Conv3d(C, D, 3, padding=1, padding_mode="reflect")': (
+        partial(nn.Conv3d, 4, 6, 3, padding=1, padding_mode="reflect"),
+        VOL,
+    ),
     "ConvTranspose1d(C, D, 4, 2, 1)": (partial(nn.ConvTranspose1d, 4, 6, 4, 2, 1), SEQ),
     "ConvTranspose2d(C, D, 3, 2, 1, 1, 2)": (partial(nn.ConvTranspose2d, 4, 6, 3, 2, 1, 1, 2), IMG),
     "ConvTranspose3d(C, D, 2, dilation=2)": (partial(nn.ConvTranspose3d, 4, 6, 2, dilation=2), VOL),

@@ -18,6 +18,7 @@ CASES = {
     "(floor(-t / 4), ceil(t / 4), ceil(2.1))": lambda t: (-t // 4, (t + 3) // 4, 3),
     "(int(-2.7), int(t > 1), int(tensor(2.7)))": lambda: (-2, 1, 2),
     "(float(t), float(True), float(tensor(3)))": lambda t: (float(t), 1.0, 3.0),
+    "(clamp(t, 0, 1), clamp(-2.5, max=0))": lambda: (1.0, -2.5),
     "gcd(4 * t, 6 * t)": lambda t: 2 * t,
     'str(t) == f"{t}"': lambda: True,
     '(len(x), len([1, 2]), len("abc"))': lambda b: (b, 2, 3),

@@ -6,6 +6,7 @@ from shapescript_core.check import code as ir
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.conversions import filled
 from shapescript_core.check.elements import common_dtype, fit_index, tensor_of, with_dtype
 from shapescript_core.check.fitting import as_tensor
 from shapescript_core.check.invocation import Invocation
@@ -120,6 +121,8 @@ def put(call: Invocation) -> Value:
     x, positions, index = _operands(call)
     tensor, shape = tensor_of(x), tensor_of(positions).shape
     values = as_tensor(cx, call.arguments["v"], tensor.dtype)
+    if isinstance(values.type, ty.Bool):
+        values = Value(ty.Tensor((), "bool"), filled(values.code, (), "bool"), values.node)
     others = tensor.shape[:index] + tensor.shape[index + 1 :]
     if not all(
         is_one(entry) or any(matches(entry, own, cx.facts) for own in shape) for entry in others

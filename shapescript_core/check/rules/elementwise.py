@@ -19,8 +19,10 @@ from shapescript_core.types.kinds import DTYPE_CLASSES
 
 def broadcast(call: Invocation) -> Value:
     """Each parameter declared `[..s]` takes any shape that broadcasts, or a number."""
+    numbers = {name: value.code for name, value in call.arguments.items() if is_number(value.type)}
     _align(call)
-    return call_builtin(call)
+    stays_number = call.trait("takes_number") and len(numbers) == 1
+    return call_builtin(call, None, None, **(numbers if stays_number else {}))
 
 
 def clamp(call: Invocation) -> Value:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from shapescript_core.check import code as ir
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
+from shapescript_core.check.builtins import joining_safely
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype
 from shapescript_core.check.invocation import Invocation
@@ -58,9 +59,14 @@ def concat(call: Invocation) -> Value:
     dtype = common_dtype(cx, parts, elementwise=True)
     kind = shared([_cut_kind(tensor_of(part).kind, index) for part in parts], cx.facts)
     codes = ir.Items([with_dtype(part, dtype) for part in parts], is_list=True)
-    code = ir.template("torch.cat({xs}, dim={dim})", xs=codes, dim=layout.dim(tuple(shape), index))
+    code = _joined(codes, tuple(shape), index, dtype)
     type_ = ty.Tensor(tuple(shape), dtype, kind, whole=all(tensor_of(part).whole for part in parts))
     return call.finish(type_, code)
+
+
+def _joined(parts: ir.Code, shape: Shape, index: int, dtype: str) -> ir.Code:
+    text = joining_safely("torch.cat(list({xs}), dim={dim})", dtype)
+    return ir.template(text, xs=parts, dim=layout.dim(shape, index))
 
 
 def _shared_position(cx: Context, parts: list[Value], over: Value) -> int:
@@ -106,7 +112,7 @@ def _concat_list(call: Invocation, xs: Value, over: Value) -> Value:
         merged((list_.length, tensor.shape[index])),
         *tensor.shape[index + 1 :],
     )
-    code = ir.template("torch.cat(list({xs}), dim={dim})", xs=xs.code, dim=layout.dim(shape, index))
+    code = _joined(xs.code, shape, index, tensor.dtype)
     return call.finish(
         replace(tensor, shape=shape, kind=_cut_kind(tensor.kind, index), claimed=False), code
     )

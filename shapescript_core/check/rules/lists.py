@@ -110,7 +110,7 @@ def length(call: Invocation) -> Value:
     cx, value = call.cx, call.arguments["x"]
     type_ = value.type
     code = ir.template("len({x})", x=value.code)
-    if isinstance(type_, ty.Str):
+    if isinstance(type_, ty.Str) or (isinstance(type_, ty.Stream) and type_.is_full):
         return cx.opened(Value(ty.Int(word="dim"), code, call.node))
     found = type_.length if isinstance(type_, ty.List) else None
     if isinstance(type_, ty.Tuple):
@@ -130,6 +130,8 @@ def extreme(call: Invocation) -> Value:
     if all(isinstance(value.type, ty.Int) for value in values):
         size = reduce(lambda a, b: apply(name, a, b), (ty.size_of(value.type) for value in values))
         return Value(ty.Int(Axis(size)), code, call.node, call.site)
+    if any(isinstance(value.type, ty.Int) for value in values):
+        code = ir.template("float({x})", x=code)
     kinds = [number_kind(cx, value.type) for value in values]
     floor = next((kind for kind in kinds if kind and not kind.assumed and name == "max"), None)
     kind = shared(kinds, cx.facts) or (floor and signs.derived([floor], floor.is_positive))
@@ -155,6 +157,20 @@ def folded(call: Invocation) -> Value:
         return call_builtin(call)
     total = ty.Int(Axis(reduce(_FOLDS[call.signature.symbol.name], sizes)))
     return call.finish(total, spelled(call, call.trait("torch")))
+
+
+def listed_sizes(call: Invocation) -> Value:
+    """The result has the axes in the tuple `size`, which fill the hole `sizes`."""
+    cx, size = call.cx, call.arguments["size"]
+    types = size.type.elements if isinstance(size.type, ty.Tuple) else ()
+    types = tuple(one.type for one in size.elements) if size.elements else types
+    if not isinstance(size.type, ty.Tuple | ty.List) or whole_numbers(size) is None:
+        message = f"expected a tuple of sizes, found `{show(size.type)}`"
+        raise cx.refusal("E0302", message, size.node, "or list the sizes last, one by one")
+    shape = tuple(map(ty.axis_of, types)) or tuple(map(Axis, whole_numbers(size) or ()))
+    for axis in shape:
+        cx.require(Condition(axis.size, ">=", ZERO), "a size", size.node, "E0411")
+    return call_builtin(call, None, shape, sizes=ir.shape(shape))
 
 
 def whole_numbers(value: Value) -> list[Size] | None:

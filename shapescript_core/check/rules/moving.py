@@ -4,9 +4,8 @@ from shapescript_core.check import code as ir
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin, restored_precision, spelled
-from shapescript_core.check.demands import require_option
+from shapescript_core.check.demands import as_element, require_option
 from shapescript_core.check.elements import tensor_of
-from shapescript_core.check.fitting import require_adapts
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import number_kind
 from shapescript_core.check.over import named_by, positions
@@ -118,7 +117,7 @@ def _padded_kind(call: Invocation, amounts: Amounts, mode: str) -> Kind | None:
             wanted = "`True` or `False`" if tensor.dtype == "bool" else "a number"
             raise cx.refusal("E0302", f"`{show(tensor)}` is padded with {wanted}", value.node)
         if tensor.dtype != "bool":
-            require_adapts(cx, value, tensor.dtype)
+            call.arguments["value"] = as_element(cx, value, tensor.dtype)
     if mode != "constant":
         return kind
     filler = number_kind(cx, value.type, tensor.dtype)

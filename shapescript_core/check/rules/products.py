@@ -157,5 +157,5 @@ def dot(call: Invocation) -> Value:
     equation = f"{''.join(letters[: len(a)])},{second}->{''.join(letters[at] for at in kept)}"
     dtype = _product_dtype(cx, left, right)
     parts = {"a": with_dtype(left, dtype), "b": with_dtype(right, dtype)}
-    code = ir.template(f"kernels.contract({equation!r}, {{a}}, {{b}})", **parts)
+    code = ir.template(f"torch.einsum({equation!r}, {{a}}, {{b}})", **parts)
     return _product(cx, code, tuple(entries[at] for at in kept), dtype, [left, right], call.node)

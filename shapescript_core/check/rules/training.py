@@ -145,6 +145,22 @@ def _trains(value: Value) -> bool:
     return is_member or (value.call is None and not isinstance(value.code, ir.Member))
 
 
+def assign(call: Invocation) -> Value:
+    weight = call.arguments["weight"]
+    if not _trains(weight):
+        advice = "as in `assign(net.head.bias, 0)`"
+        raise call.cx.refusal("E0306", "`assign` overwrites a whole `param`", weight.node, advice)
+    return call_builtin(call)
+
+
+def checkpoint(call: Invocation) -> Value:
+    if not call.variadic("things"):
+        name = call.site.name
+        advice = f"as in `{name}(path, net)`" + ", which fills `net` in place" * (name == "load")
+        raise call.cx.refusal("E0301", f"`{name}` needs a model", call.site.written, advice)
+    return call_builtin(call)
+
+
 def copy(call: Invocation) -> Value:
     model = call.given()[0][1]
     return Value(model.type, spelled(call, call.trait("torch")), call.node, call.site)
