@@ -4,7 +4,6 @@ An equality becomes a rewrite rule where it can, so that it also works under `//
 """
 
 from collections.abc import Iterable, Mapping
-from copy import copy
 from math import gcd
 
 from shapescript_core.sizes.inequalities import follows
@@ -114,8 +113,14 @@ class Facts:
     def assuming(self, conditions: Iterable[Condition]) -> "Facts":
         facts = self
         for condition in conditions:
-            facts = copy(facts)
+            facts = facts._copy()
             facts._add(condition)
+        return facts
+
+    def _copy(self) -> "Facts":
+        facts = Facts()
+        for name in self.__slots__:
+            setattr(facts, name, getattr(self, name))
         return facts
 
     def _non_negative(self, size: Size) -> bool:
@@ -126,7 +131,7 @@ class Facts:
         return follows(size, self._bounds)
 
     def _about_elements_in(self, condition: Condition) -> "Facts":
-        plain = copy(self)
+        plain = self._copy()
         plain._each = ()
         sides = (condition.left.expanded, condition.right.expanded)
         atoms = dict.fromkeys(atom for side in sides for atom in side.applications())

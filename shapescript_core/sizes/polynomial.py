@@ -5,6 +5,7 @@ Simplifications hold wherever no divisor is zero.
 """
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from itertools import count
 from math import gcd
 from operator import attrgetter
@@ -134,18 +135,27 @@ class Size:
         return hash(frozenset(self.terms.items()))
 
     def __add__(self, other: "Size") -> "Size":
+        return self._plus(other, 1)
+
+    def __sub__(self, other: "Size") -> "Size":
+        return self._plus(other, -1)
+
+    def _plus(self, other: "Size", sign: int) -> "Size":
+        if self.constant is not None and other.constant is not None:
+            return number(self.constant + sign * other.constant)
+        if not other.terms:
+            return self
         terms = dict(self.terms)
         for monomial, coefficient in other.terms.items():
-            terms[monomial] = terms.get(monomial, 0) + coefficient
+            terms[monomial] = terms.get(monomial, 0) + sign * coefficient
         return _checked(terms)
 
     def __neg__(self) -> "Size":
         return Size({monomial: -coefficient for monomial, coefficient in self.terms.items()})
 
-    def __sub__(self, other: "Size") -> "Size":
-        return self + -other
-
     def __mul__(self, other: "Size") -> "Size":
+        if self.constant is not None and other.constant is not None:
+            return number(self.constant * other.constant)
         terms: Terms = {}
         for left, a in self.terms.items():
             for right, b in other.terms.items():
@@ -219,6 +229,8 @@ class Size:
 
     def substitute(self, values: "Mapping[Var, Size | SizeList]") -> "Size":
         """Replaces names, all at once. A name defined by replaced ones gives way too."""
+        if self.constant is not None:
+            return self
         keys = values.keys()
         if keys.isdisjoint(self.variables) and keys.isdisjoint(self.expanded.variables):
             return self
@@ -274,8 +286,9 @@ ZERO = Size({})
 ONE = Size({(): 1})
 
 
+@lru_cache(maxsize=1024)
 def number(value: int) -> Size:
-    return ONE if value == 1 else _checked({(): value})
+    return (ZERO, ONE)[value] if value in (0, 1) else _checked({(): value})
 
 
 def without(monomial: Monomial, factor: Monomial) -> Monomial | None:

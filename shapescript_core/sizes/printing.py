@@ -11,7 +11,7 @@ _own_name: Namer = attrgetter("name")
 
 
 def show_size(size: Size, name: Namer = _own_name, function: Caller = str) -> str:
-    """`size` without spaces, so that it can stand in a shape. `function` spells `len` and the like."""
+    """Without spaces, so that it can stand in a shape. `function` spells `len` and the like."""
     if size.constant is not None:
         return str(size.constant)
     text = ""

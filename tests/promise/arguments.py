@@ -7,7 +7,7 @@ from shapescript_core.types.axes import Group
 from tests.promise.witness import DTYPES
 from tests.support.evaluation import holds, value_of
 
-# What each run draws its sizes from. Equal sizes hide swapped axes from PyTorch, and odd ones don't.
+# What each run draws its sizes from.
 SIZE_POOLS = [(0, 0, 1, 2, 3), (1, 1, 1, 2), (2,), (3, 5, 7), (4,), (1, 2, 3, 4, 6), (1,), (0, 2)]
 MOST_ELEMENTS = 20_000
 

@@ -279,14 +279,17 @@ class Call:
                 width = spare if entry is groups[-1] else self.draft.random.randint(0, spare)
                 bindings.setdefault(entry, tuple(rest[:width]))
                 spare -= width
-            elif isinstance(entry, Axis) and rest and isinstance(rest[0], Axis):
-                if entry.size.var and entry.size.var.name not in DIMS:
-                    bindings.setdefault(entry.size.var, rest[0])
+            elif _is_generic(entry) and rest and isinstance(rest[0], Axis):
+                bindings.setdefault(entry.size.var, rest[0])
             wanted = Substitution(bindings).shape((entry,))
             found, rest = rest[: len(wanted)], rest[len(wanted) :]
             if show_shape(found) != show_shape(wanted) and not is_careless:
                 return None
         return bindings
+
+
+def _is_generic(entry):
+    return isinstance(entry, Axis) and entry.size.var and not entry.size.var.definition
 
 
 def _is_fixed(axis):

@@ -67,7 +67,8 @@ def product(draft):
     batch = draft.pick(batch, batch, (draft.axis(), *batch))
     if draft.chance(0.3):
         inner = tensor.shape[-2:][0]
-        return f"({alike(draft, tensor, draft.pick((inner,), (*batch, draft.axis(), inner)))} @ {name})"
+        shape = draft.pick((inner,), (*batch, draft.axis(), inner))
+        return f"({alike(draft, tensor, shape)} @ {name})"
     inner = tensor.shape[-1]
     other = draft.pick(
         lambda: draft.variable()[0],
