@@ -227,8 +227,12 @@ def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Ref
         if site and isinstance(operand, ty.Tensor) and not _holds(site.given[0].node, whole):
             naming = mends.followed_by(cx, site.given[0].node, stage)
             diagnostic.fix(f"Write `{stage}` and `over={over}`", naming, edit, preferred=True)
-    elif shape is not None:
+    elif shape:
         diagnostic.note(f"the operand is `{show_shape(shape)}`")
+        last = str(shape[-1])
+        if last.isidentifier():
+            diagnostic.help(f"name the axis that is meant, as in `over={last}`")
+            diagnostic.fix(f"Write `over={last}`", (cx.span(whole), f"over={last}"))
     return Refusal(diagnostic)
 
 

@@ -28,7 +28,8 @@ from shapescript_core.workspace import Workspace
 # How many mistakes may hide behind one another, and how many diagnostics one request is about.
 _MOST_STEPS = 24
 _MOST_PROBLEMS = 20
-_SPELLINGS = ("E0102", "E0105", "E0206")
+# Their preferred fixes keep what the code means.
+_SPELLINGS = ("E0102", "E0105", "E0206", "W0503")
 
 
 class _Candidate(NamedTuple):

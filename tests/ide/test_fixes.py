@@ -79,6 +79,7 @@ EXPRESSIONS = {
         "nll(z as LogProb over C, y, over=C)",
     ],
     "v * 2 to i64": ["v * 2 |> round to i64", "v * 2 |> floor to i64"],
+    "z.softmax(1).log()": ["!log_softmax(z, over=C)"],
     "x.relu_()": ["relu(x)"],
     # This `view` moves no element, which `to [t b D]` would.
     "e.view(t, b, D)": [],
@@ -139,6 +140,7 @@ DECLARATIONS = {
     "fn g(a: [3], b: [4]):\n    pass\nfn f():\n    g(ones(4), ones(3))\n": [
         ("ones(4), ones(3)", "ones(3), ones(4)")
     ],
+    "model M(C: dim):\n    layer f = Chain(Linear(2, C), softmax(dim=1))\n": [("dim=1", "over=C")],
     "lr = 0.1\n": [("lr", "const lr")],
     "model M():\n    self.fc = Linear(2, 3)\n": [("self.", "layer ")],
     "model M():\n    layer pool = nn.MaxPool2d(2)\n": [("nn.MaxPool2d(2)", "Chain(max_pool2d(2))")],
