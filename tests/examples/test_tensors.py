@@ -37,6 +37,12 @@ def test_rotation_is_a_complex_product(shape):
     assert_close(example("rotary").rotate(x, start=3), rotated(x, start=3))
 
 
+def test_rotation_in_bf16_keeps_far_positions_apart():
+    x = torch.randn(4, 8)
+    found = example("rotary").rotate(x.bfloat16(), start=1001)
+    assert_close(found, rotated(x, start=1001).bfloat16(), rtol=0, atol=0.05)
+
+
 @pytest.mark.parametrize("queries", [1, 2, 5])
 def test_rotary_attention_works_with_a_cache(queries):
     q, k, v = torch.randn(3, 2, 4, 5, 8)

@@ -87,6 +87,28 @@ def test_a_loss_that_is_not_finite_stops_at_its_line(command):
     assert "--> job.ss:6:9\n" in done.err
 
 
+def test_each_part_moves_at_its_own_rate():
+    program = compiled(
+        """
+        fn falling(step: int) -> float:
+            return 1 / (step + 1)
+
+        fn trained() -> ([1 1], [1 1]):
+            net = Chain(Linear(1, 1, bias=False), Linear(1, 1, bias=False))
+            assign(net[0].weight, 2)
+            assign(net[1].weight, 3)
+            optimizers = [sgd(net[0], lr=falling), sgd(net[1], lr=0.25)]
+            for _ in range(2):
+                minimize(sum(net(ones(1)), over=all), optimizers)
+            return net[0].weight, net[1].weight
+        """
+    )
+    # The loss is the weights' product, so the gradient of each is the other.
+    first, second = 2 - 1 * 3, 3 - 0.25 * 2
+    expected = [first - 0.5 * second, second - 0.25 * first]
+    assert [weight.item() for weight in program.trained()] == expected
+
+
 def test_metrics_reach_tensorboard(command):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
