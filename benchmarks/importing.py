@@ -1,0 +1,61 @@
+"""Importing an unchanged `.ss` module, beside importing the Python that it compiles to."""
+
+import compileall
+import multiprocessing
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.bench import Bench, MeasurementError, Row, in_turn
+from benchmarks.commands import run
+from benchmarks.tools import SHAPESCRIPT
+
+
+def imports(bench: Bench) -> Iterator[Row]:
+    """Each import is the first in a new process, forked from one that has loaded only torch."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["torch"])
+    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
+
+        def in_new_process(path: Path, counts_install: bool) -> tuple[float, bool]:
+            return pool.submit(_import, path, counts_install, bench.uses_cpu_time).result()
+
+        def unchanged(path: Path, counts_install: bool) -> float:
+            seconds, has_loaded_core = in_new_process(path, counts_install)
+            if has_loaded_core:
+                raise MeasurementError(f"importing an unchanged {path.name} loaded the compiler")
+            return seconds
+
+        for lines in (20, 500):
+            source = bench.project("net.ss", bench.program(lines).shapescript.text)
+            generated = source.parent / "generated" / "net.py"
+            run(bench, (SHAPESCRIPT, "compile"), source, "-o", str(generated))
+            compileall.compile_file(generated, quiet=2)
+            in_new_process(source, False)
+            trials = {
+                (path, counts_install): partial(unchanged, path, counts_install)
+                for path in (source, generated)
+                for counts_install in (False, True)
+            }
+            seconds = in_turn(trials, rounds=7)
+            what, against = f"importing a `.ss` of {lines} lines", "its generated `.py`"
+            yield Row(what, against, seconds[source, False], seconds[generated, False], 2)
+            what = "the same, with `import shapescript` and `install()`"
+            yield Row(what, against, seconds[source, True], seconds[generated, True])
+
+
+def _import(path: Path, counts_install: bool, uses_cpu_time: bool) -> tuple[float, bool]:
+    clock = time.process_time if uses_cpu_time else time.perf_counter
+    sys.path.insert(0, str(path.parent))
+    start = clock()
+    package = import_module("shapescript")
+    if path.suffix == ".ss":
+        package.install()
+    if not counts_install:
+        start = clock()
+    import_module(path.stem)
+    return clock() - start, "shapescript_core" in sys.modules
