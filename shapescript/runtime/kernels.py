@@ -112,6 +112,8 @@ def group_norm(
     bias: Tensor | None = None,
     eps: float = 1e-5,
 ) -> Tensor:
+    # With a bias alone, PyTorch's fails in the backward pass.
+    weight = torch.ones_like(bias) if weight is None and bias is not None else weight
     return torch.group_norm(x, groups, _like(x, weight), _like(x, bias), eps)
 
 
@@ -161,6 +163,10 @@ def gaussian_nll(mean: Tensor, target: Tensor, var: Tensor, eps: float) -> Tenso
     """PyTorch's reads the values of `var`, which tracing cannot."""
     var = var + (var.clamp(min=eps) - var).detach()
     return 0.5 * (var.log() + (mean - target).square() / var)
+
+
+def pair(sizes: Any) -> Any:
+    return sizes if isinstance(sizes, tuple | list) else (sizes, sizes)
 
 
 def stft(

@@ -37,6 +37,10 @@ fn split(x: [..a d ..z] Any, size: dim, over: axis d) -> List[[..a size ..z] Any
 fn split(x: [..a d ..z] Any, sizes: dims, over: Axes) -> Anything:
     rule = "split"
 
+## The same, with the sizes in a tuple.
+fn split(x: [..a d ..z] Any, sizes: Anything, over: Axes) -> Anything:
+    rule = "split"
+
 ## Cuts an axis into a number of equal parts.
 fn chunk(x: [..a d ..z] Any, chunks: dim, over: axis d) -> List[[..a d/chunks ..z] Any, chunks] where chunks >= 1, d % chunks == 0:
     torch = "list({x}.chunk({chunks}, {over}))"

@@ -93,7 +93,7 @@ fn irfft2(x: [..b h w] complex, norm: str = "backward") -> [..b h 2*(w-1)] where
 
 ## The inverse of `rfft2`. `s` has the sizes that it gives back.
 fn irfft2(x: [..b h w] complex, s: pair, norm: str = "backward") -> [..b s[0] s[1]] where s >= 1:
-    torch = "torch.fft.irfft2(kernels.widened({x}, {dtype}), s={s}, norm={norm}).to({dtype})"
+    torch = "torch.fft.irfft2(kernels.widened({x}, {dtype}), s=kernels.pair({s}), norm={norm}).to({dtype})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
 

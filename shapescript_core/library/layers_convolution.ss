@@ -94,7 +94,7 @@ model Conv3d(in_channels: dim, out_channels: dim, kernel_size: triple, stride: t
         pass
 
 ## The transpose of `Conv1d`, which enlarges sequences by its stride.
-model ConvTranspose1d(in_channels: dim, out_channels: dim, kernel_size: single, stride: single = 1, padding: single = 0, output_padding: single = 0, groups: dim = 1, bias: flag = True, dilation: single = 1) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < stride[0]:
+model ConvTranspose1d(in_channels: dim, out_channels: dim, kernel_size: single, stride: single = 1, padding: single = 0, output_padding: single = 0, groups: dim = 1, bias: flag = True, dilation: single = 1) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < max(stride[0], dilation[0]):
     const torch = "nn.ConvTranspose1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, bias={bias}, dilation={dilation})"
     param weight: [in_channels out_channels/groups kernel_size[0]] = 1
     param bias: [out_channels] = bias
@@ -103,7 +103,7 @@ model ConvTranspose1d(in_channels: dim, out_channels: dim, kernel_size: single, 
         pass
 
 ## The transpose of `Conv2d`, which enlarges images by its stride.
-model ConvTranspose2d(in_channels: dim, out_channels: dim, kernel_size: pair, stride: pair = 1, padding: pair = 0, output_padding: pair = 0, groups: dim = 1, bias: flag = True, dilation: pair = 1) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < stride[0], output_padding[1] < stride[1]:
+model ConvTranspose2d(in_channels: dim, out_channels: dim, kernel_size: pair, stride: pair = 1, padding: pair = 0, output_padding: pair = 0, groups: dim = 1, bias: flag = True, dilation: pair = 1) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < max(stride[0], dilation[0]), output_padding[1] < max(stride[1], dilation[1]):
     const torch = "nn.ConvTranspose2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, bias={bias}, dilation={dilation})"
     param weight: [in_channels out_channels/groups kernel_size[0] kernel_size[1]] = 1
     param bias: [out_channels] = bias
@@ -112,7 +112,7 @@ model ConvTranspose2d(in_channels: dim, out_channels: dim, kernel_size: pair, st
         pass
 
 ## The transpose of `Conv3d`, which enlarges volumes by its stride.
-model ConvTranspose3d(in_channels: dim, out_channels: dim, kernel_size: triple, stride: triple = 1, padding: triple = 0, output_padding: triple = 0, groups: dim = 1, bias: flag = True, dilation: triple = 1) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < stride[0], output_padding[1] < stride[1], output_padding[2] < stride[2]:
+model ConvTranspose3d(in_channels: dim, out_channels: dim, kernel_size: triple, stride: triple = 1, padding: triple = 0, output_padding: triple = 0, groups: dim = 1, bias: flag = True, dilation: triple = 1) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < max(stride[0], dilation[0]), output_padding[1] < max(stride[1], dilation[1]), output_padding[2] < max(stride[2], dilation[2]):
     const torch = "nn.ConvTranspose3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, bias={bias}, dilation={dilation})"
     param weight: [in_channels out_channels/groups kernel_size[0] kernel_size[1] kernel_size[2]] = 1
     param bias: [out_channels] = bias

@@ -5,6 +5,7 @@ fn cross_entropy(logits: [..a c ..z] Logit over c, target: [..a ..z] Index[c], o
     torch = "kernels.cross_entropy({logits}, {target}, {over}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
     matrix = "F.cross_entropy({logits}, {target}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
     fraction = "label_smoothing"
+    detached = "weight"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
@@ -21,6 +22,7 @@ fn cross_entropy(logits: [..a c ..z] Logit over c, target: [..a ..z] i64, over: 
     torch = "kernels.cross_entropy({logits}, {target}, {over}, weight={weight}, label_smoothing={label_smoothing}, ignore_index={ignore}, reduction={reduce})"
     matrix = "F.cross_entropy({logits}, {target}, weight={weight}, label_smoothing={label_smoothing}, ignore_index={ignore}, reduction={reduce})"
     fraction = "label_smoothing"
+    detached = "weight"
     rule = "ignoring_loss"
     reduce = ("mean", "sum", "none")
 
@@ -28,12 +30,14 @@ fn cross_entropy(logits: [..a c ..z] Logit over c, target: [..a ..z] i64, over: 
 fn nll(log_probs: [..a c ..z] LogProb over c, target: [..a ..z] Index[c], over: axis c, weight: [c] | None = None, reduce: str = "mean") -> [..a ..z] NonNeg where c >= 1:
     torch = "kernels.nll({log_probs}, {target}, {over}, weight={weight}, reduction={reduce})"
     matrix = "F.nll_loss({log_probs}, {target}, weight={weight}, reduction={reduce})"
+    detached = "weight"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
 ## The same, for the labels that are not `ignore`. The others are checked at run time.
 fn nll(log_probs: [..a c ..z] LogProb over c, target: [..a ..z] i64, over: axis c, weight: [c] | None = None, ignore: int, reduce: str = "mean") -> [..a ..z] NonNeg where c >= 1:
     torch = "kernels.nll({log_probs}, {target}, {over}, weight={weight}, ignore_index={ignore}, reduction={reduce})"
+    detached = "weight"
     rule = "ignoring_loss"
     reduce = ("mean", "sum", "none")
 
@@ -77,6 +81,7 @@ fn bce_with_logits(logits: [..a d ..z] Logit, target: [..a d ..z] Prob, over: ax
 ## The same, where each class along the last axis has a weight for its positive examples.
 fn bce_with_logits(logits: [..s c] Logit, target: [..s c] Prob, pos_weight: [c], reduce: str = "mean") -> [..s c] NonNeg:
     torch = "F.binary_cross_entropy_with_logits({logits}, {target}, pos_weight={pos_weight}, reduction={reduce})"
+    detached = "pos_weight"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 

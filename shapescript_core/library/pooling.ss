@@ -6,7 +6,7 @@ fn max_pool1d(x: [b c t], kernel_size: single, stride: single = kernel_size, pad
     kind = "select"
 
 ## With `ceil_mode`, the last window may hang over the end.
-fn max_pool1d(x: [b c t], kernel_size: single, stride: single = kernel_size, padding: single = 0, dilation: single = 1, ceil_mode: flag) -> [b c min(t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1+ceil_mode*(stride[0]-1),t+padding[0]-1)//stride[0]+1] where kernel_size >= 1, stride >= 1, c >= 1, 2*padding[0] <= kernel_size[0], dilation >= 1, t >= 1, t+2*padding[0] > dilation[0]*(kernel_size[0]-1):
+fn max_pool1d(x: [b c t], kernel_size: single, stride: single = kernel_size, padding: single = 0, dilation: single = 1, ceil_mode: flag) -> [b c min(t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1+ceil_mode*(stride[0]-1),t+padding[0]-1)//stride[0]+1] where kernel_size >= 1, stride >= 1, c >= 1, 2*padding[0] <= kernel_size[0], dilation >= 1, t >= 1, t+2*padding[0]+ceil_mode*(stride[0]-1) > dilation[0]*(kernel_size[0]-1):
     torch = "F.max_pool1d({x}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, ceil_mode={ceil_mode})"
     kind = "select"
 
@@ -16,7 +16,7 @@ fn max_pool2d(x: [b c h w], kernel_size: pair, stride: pair = kernel_size, paddi
     kind = "select"
 
 ## With `ceil_mode`, the last window may hang over the end.
-fn max_pool2d(x: [b c h w], kernel_size: pair, stride: pair = kernel_size, padding: pair = 0, dilation: pair = 1, ceil_mode: flag) -> [b c min(h+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1+ceil_mode*(stride[0]-1),h+padding[0]-1)//stride[0]+1 min(w+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1+ceil_mode*(stride[1]-1),w+padding[1]-1)//stride[1]+1] where kernel_size >= 1, stride >= 1, c >= 1, 2*padding[0] <= kernel_size[0], 2*padding[1] <= kernel_size[1], dilation >= 1, h >= 1, w >= 1, h+2*padding[0] > dilation[0]*(kernel_size[0]-1), w+2*padding[1] > dilation[1]*(kernel_size[1]-1):
+fn max_pool2d(x: [b c h w], kernel_size: pair, stride: pair = kernel_size, padding: pair = 0, dilation: pair = 1, ceil_mode: flag) -> [b c min(h+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1+ceil_mode*(stride[0]-1),h+padding[0]-1)//stride[0]+1 min(w+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1+ceil_mode*(stride[1]-1),w+padding[1]-1)//stride[1]+1] where kernel_size >= 1, stride >= 1, c >= 1, 2*padding[0] <= kernel_size[0], 2*padding[1] <= kernel_size[1], dilation >= 1, h >= 1, w >= 1, h+2*padding[0]+ceil_mode*(stride[0]-1) > dilation[0]*(kernel_size[0]-1), w+2*padding[1]+ceil_mode*(stride[1]-1) > dilation[1]*(kernel_size[1]-1):
     torch = "F.max_pool2d({x}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, ceil_mode={ceil_mode})"
     kind = "select"
 
@@ -31,7 +31,7 @@ fn avg_pool1d(x: [b c t], kernel_size: single, stride: single = kernel_size, pad
     kind = "filled"
 
 ## With `ceil_mode`, the last window may hang over the end.
-fn avg_pool1d(x: [b c t], kernel_size: single, stride: single = kernel_size, padding: single = 0, ceil_mode: flag, count_include_pad: bool = True) -> [b c min(t+2*padding[0]-kernel_size[0]+ceil_mode*(stride[0]-1),t+padding[0]-1)//stride[0]+1] where kernel_size >= 1, stride >= 1, c >= 1, 2*padding[0] <= kernel_size[0], t >= 1, t+2*padding[0] >= kernel_size[0]:
+fn avg_pool1d(x: [b c t], kernel_size: single, stride: single = kernel_size, padding: single = 0, ceil_mode: flag, count_include_pad: bool = True) -> [b c min(t+2*padding[0]-kernel_size[0]+ceil_mode*(stride[0]-1),t+padding[0]-1)//stride[0]+1] where kernel_size >= 1, stride >= 1, c >= 1, 2*padding[0] <= kernel_size[0], t >= 1, t+2*padding[0]+ceil_mode*(stride[0]-1) >= kernel_size[0]:
     torch = "F.avg_pool1d({x}, {kernel_size}, stride={stride}, padding={padding}, ceil_mode={ceil_mode}, count_include_pad={count_include_pad})"
     kind = "filled"
 
@@ -41,7 +41,7 @@ fn avg_pool2d(x: [b c h w], kernel_size: pair, stride: pair = kernel_size, paddi
     kind = "filled"
 
 ## With `ceil_mode`, the last window may hang over the end.
-fn avg_pool2d(x: [b c h w], kernel_size: pair, stride: pair = kernel_size, padding: pair = 0, ceil_mode: flag, count_include_pad: bool = True) -> [b c min(h+2*padding[0]-kernel_size[0]+ceil_mode*(stride[0]-1),h+padding[0]-1)//stride[0]+1 min(w+2*padding[1]-kernel_size[1]+ceil_mode*(stride[1]-1),w+padding[1]-1)//stride[1]+1] where kernel_size >= 1, stride >= 1, c >= 1, 2*padding[0] <= kernel_size[0], 2*padding[1] <= kernel_size[1], h >= 1, w >= 1, h+2*padding[0] >= kernel_size[0], w+2*padding[1] >= kernel_size[1]:
+fn avg_pool2d(x: [b c h w], kernel_size: pair, stride: pair = kernel_size, padding: pair = 0, ceil_mode: flag, count_include_pad: bool = True) -> [b c min(h+2*padding[0]-kernel_size[0]+ceil_mode*(stride[0]-1),h+padding[0]-1)//stride[0]+1 min(w+2*padding[1]-kernel_size[1]+ceil_mode*(stride[1]-1),w+padding[1]-1)//stride[1]+1] where kernel_size >= 1, stride >= 1, c >= 1, 2*padding[0] <= kernel_size[0], 2*padding[1] <= kernel_size[1], h >= 1, w >= 1, h+2*padding[0]+ceil_mode*(stride[0]-1) >= kernel_size[0], w+2*padding[1]+ceil_mode*(stride[1]-1) >= kernel_size[1]:
     torch = "F.avg_pool2d({x}, {kernel_size}, stride={stride}, padding={padding}, ceil_mode={ceil_mode}, count_include_pad={count_include_pad})"
     kind = "filled"
 

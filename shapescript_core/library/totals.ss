@@ -23,6 +23,11 @@ fn prod(numbers: List[int]) -> int:
 fn mean(numbers: List[float, n]) -> float where n >= 1:
     torch = "sum({numbers}) / len({numbers})"
 
+## The mean of a list of tensors.
+fn mean(xs: List[[..s] Field, n]) -> [..s] Field where n >= 1:
+    torch = "sum({xs}[1:], {xs}[0]) / len({xs})"
+    kind = "average"
+
 ## The largest of a list of whole numbers.
 fn max(numbers: List[int, n]) -> int where n >= 1:
     torch = "max({numbers})"

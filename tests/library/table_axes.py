@@ -21,6 +21,7 @@ CASES = {
     "unstack(x)": lambda x: list(x),
     "split(seq, 2, over=C)": lambda seq: [seq[:, :2], seq[:, 2:]],
     "split(seq, [1, 3], over=C)": lambda seq: (seq[:, :1], seq[:, 1:]),
+    "split(x, (t - 1, 1), over=t)": lambda x: (x[:, :-1], x[:, -1:]),
     "chunk(tok, 3, over=D)": lambda tok: [tok[..., :2], tok[..., 2:4], tok[..., 4:]],
     "narrow(x, 1, 2, over=t)": lambda x: x[:, 1:3],
     "pad(x, (1, 2), over=t)": lambda x: F.pad(x, (0, 0, 1, 2)),

@@ -25,6 +25,7 @@ CASES = {
     "(sum([b, t]), sum([k for k in range(t)]))": lambda b, t: (b + t, t * (t - 1) // 2),
     "(sum([0.5, 1.5]), mean([0.5, 1.5]), prod([b, t]))": lambda b, t: (2.0, 1.0, b * t),
     "sum([x, y, z])": lambda x, y, z: x + y + z,
+    "mean([p, p2])": lambda p, p2: (p + p2) / 2,
     "(max([b, t]), min([b, t]))": lambda b, t: (t, b),
     "(max([0.5, 1.5]), min([0.5, 1.5]))": lambda: (1.5, 0.5),
     "(any([t > 9, t > 1]), all([t > 9, t > 1]))": lambda: (True, False),

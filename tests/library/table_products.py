@@ -90,6 +90,7 @@ CASES = {
     "rfft2(x)": lambda x: fft.rfft2(x),
     "irfft2(cx)": lambda cx: fft.irfft2(cx),
     "irfft2(rfft2(x), s=(t, d))": lambda x: x,
+    "irfft2(cx, 4)": lambda cx: fft.irfft2(cx, (4, 4)),
     "fftn(x, over=(b, d))": lambda x: fft.fft(fft.fft(x), dim=0),
     "ifftn(cx, over=t)": lambda cx: fft.ifft(cx, dim=1),
     "fftshift(x, over=(t, d))": lambda x, t, d: x.roll((t // 2, d // 2), (1, 2)),

@@ -26,6 +26,7 @@ RULES: dict[str, Callable[[Invocation], Value]] = {
     "loss": losses.loss,
     "ignoring_loss": losses.ignoring_loss,
     "mistake": mistakes.mistake,
+    "one_hot": mistakes.one_hot,
     "randint": mistakes.randint,
     "pad": moving.pad,
     "roll": moving.roll,

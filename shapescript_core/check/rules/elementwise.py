@@ -18,7 +18,10 @@ from shapescript_core.types.kinds import DTYPE_CLASSES
 
 
 def broadcast(call: Invocation) -> Value:
-    """Each parameter declared `[..s]` takes any shape that broadcasts, or a number."""
+    """Each parameter declared `[..s]` takes any shape that broadcasts, or a number.
+
+    With the trait `takes_number`, one number is passed to PyTorch as it is.
+    """
     numbers = {name: value.code for name, value in call.arguments.items() if is_number(value.type)}
     _align(call)
     stays_number = call.trait("takes_number") and len(numbers) == 1
@@ -26,7 +29,7 @@ def broadcast(call: Invocation) -> Value:
 
 
 def clamp(call: Invocation) -> Value:
-    """PyTorch's takes two tensors or two numbers, and at least one."""
+    """PyTorch's takes two tensors or two numbers, and at least one. The rest is for `mixed`."""
     bounds = [value.type for _, value in call.given()[1:] if value.type is not ty.NONE]
     if not bounds:
         raise call.cx.refusal("E0301", "`clamp` needs `min` or `max`", call.site.written)

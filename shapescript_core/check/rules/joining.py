@@ -11,6 +11,7 @@ from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.mismatches import difference, show_origins
 from shapescript_core.check.over import named_by, one_position
+from shapescript_core.check.rules.lists import whole_numbers
 from shapescript_core.sizes import ONE, ZERO, Condition
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
@@ -123,8 +124,7 @@ def split(call: Invocation) -> Value:
     value, sizes, over = (call.arguments[name] for name in ("x", "sizes", "over"))
     tensor = tensor_of(value)
     index = one_position(cx, value, over)
-    assert isinstance(sizes.type, ty.List)
-    items = sizes.type.sizes.items if sizes.type.sizes else None
+    items = None if isinstance(sizes.type, ty.Int) else whole_numbers(sizes)
     if items is None:
         raise cx.refusal(
             "E0302", "the number of parts must be known", sizes.node, "write the sizes in a list"

@@ -6,6 +6,7 @@ from shapescript_core.check import code as ir
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin
+from shapescript_core.check.conversions import map_tensors
 from shapescript_core.check.elements import fit_index, quoted, tensor_of, wrong_dtype
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.over import one_position
@@ -16,9 +17,15 @@ from shapescript_core.types.kinds import Intent, Kind
 
 
 def loss(call: Invocation) -> Value:
-    """A template that has no hole for `reduce` gives each loss, and is reduced here."""
+    """A template that has no hole for `reduce` gives each loss, and is reduced here.
+
+    `detached` names class weights, which PyTorch refuses if a gradient could reach them.
+    """
     how, text = call.argument("reduce").type, call.trait("torch")
     assert isinstance(how, ty.Str)
+    if weights := call.arguments.get(call.trait("detached")):
+        code = map_tensors(call.cx, weights.code, weights.type, _detached)
+        call.arguments[call.trait("detached")] = replace(weights, code=code)
     is_reduced_here = "{reduce}" not in text and how.value in ("mean", "sum")
     value = call_builtin(call, f"({text}).{how.value}()" if is_reduced_here else None)
     each = tensor_of(value)
@@ -28,6 +35,10 @@ def loss(call: Invocation) -> Value:
         has_elements = Condition(merged(each.shape).size, ">=", ONE)
         call.cx.require(has_elements, f"the mean in `{call.site.name}`", call.site.written)
     return replace(value, type=ty.Tensor((), each.dtype, each.kind))
+
+
+def _detached(code: ir.Code, tensor: ty.Tensor) -> ir.Code:
+    return ir.template("{x}.detach()", x=code)
 
 
 def ignoring_loss(call: Invocation) -> Value:

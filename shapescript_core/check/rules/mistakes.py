@@ -3,8 +3,10 @@
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin
 from shapescript_core.check.context import Refusal
+from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.types import model as ty
+from shapescript_core.types.printing import show
 
 
 def mistake(call: Invocation) -> Value:
@@ -17,6 +19,17 @@ def mistake(call: Invocation) -> Value:
         is_sure = not isinstance(call.arguments["other"].type, ty.Int)
         diagnostic.fix(f"Use `{instead}`", (cx.span(call.site.callee), instead), preferred=is_sure)
     raise Refusal(diagnostic)
+
+
+def one_hot(call: Invocation) -> Value:
+    """PyTorch's takes its width from the largest value, which no type can know."""
+    labels = call.arguments["i"]
+    kind = tensor_of(labels).kind
+    if kind is None or kind.index is None:
+        message = f"`one_hot` takes its width from an `Index`, but this is `{show(labels.type)}`"
+        advice = "name the set of classes, as in `labels as Index[C]`"
+        raise call.cx.refusal("E0501", message, labels.node, advice)
+    return call_builtin(call)
 
 
 def randint(call: Invocation) -> Value:

@@ -1,0 +1,106 @@
+"""The declarations for training reach the runtime with their arguments in the right places."""
+
+import copy
+
+import pytest
+import torch
+from safetensors.torch import save_file
+from torch import nn, optim
+from torch.testing import assert_close
+
+from tests.library.training_programs import PROGRAM
+from tests.support.running import compiled
+
+X = torch.tensor([[1.0, 2.0, 3.0], [0.5, -1.0, 2.0]])
+ADAM = {"betas": (0.5, 0.6), "eps": 0.01}
+
+
+@pytest.fixture(scope="module")
+def program():
+    return compiled(PROGRAM)
+
+
+@pytest.fixture
+def net():
+    torch.manual_seed(0)
+    return nn.Linear(3, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "optimizer", "options"),
+    [
+        ("sgd", optim.SGD, {"momentum": 0.5, "nesterov": True}),
+        ("adam", optim.Adam, ADAM),
+        ("adamw", optim.AdamW, ADAM),
+        ("rmsprop", optim.RMSprop, {"alpha": 0.5, "eps": 0.01, "momentum": 0.3}),
+    ],
+)
+def test_optimizers(program, net, name, optimizer, options):
+    twin = copy.deepcopy(net)
+    opt = optimizer(twin.parameters(), lr=0.1, weight_decay=0.2, **options)
+    for _ in range(3):
+        opt.zero_grad()
+        twin(X).square().sum().backward()
+        opt.step()
+    getattr(program, f"fit_by_{name}")(net, X)
+    assert_close(net.state_dict(), twin.state_dict())
+
+
+@pytest.mark.parametrize(
+    ("name", "rate"), [("cosine", 0.75), ("linear", 0.75), ("step", 0.1), ("exponential", 0.25)]
+)
+def test_schedules_halfway(program, net, name, rate):
+    assert getattr(program, f"rate_of_{name}")(net, X) == (2, pytest.approx(rate))
+
+
+def test_several_optimizers_share_one_loss(program, net):
+    expected = {"weight": net.weight - X.sum(0), "bias": net.bias - 0.5 * len(X)}
+    program.fit_apart(net, X)
+    assert_close(dict(net.state_dict()), expected)
+
+
+def test_grad(program):
+    assert_close(program.slopes(X[0]), 3 * X[0] ** 2)
+
+
+def test_batches(program):
+    assert program.sums(X[0]) == (2, [3, 3])
+
+
+def test_contexts(program, net):
+    kept, plain, rough = program.modes(net, nn.Dropout(), X)
+    assert torch.equal(kept, X) and not plain.requires_grad
+    with torch.autocast("cpu", torch.bfloat16):
+        assert_close(rough.float(), net(X).float())
+
+
+def test_copy_assign_and_blend(program, net):
+    assert_close(program.quarter_of(net), net.weight / 4)
+
+
+def test_checkpoints(program, net, tmp_path):
+    other = nn.Linear(3, 2)
+    assert program.carry(str(tmp_path / "net.safetensors"), net, other) == (False, True)
+    assert_close(other.state_dict(), net.state_dict())
+
+
+def test_files(program, tmp_path):
+    idx = [0, 0, 8, 1, 0, 0, 0, 3, 7, 8, 9]
+    (tmp_path / "a.idx").write_bytes(bytes(idx))
+    save_file({"w": torch.tensor([3.0, 4.0])}, tmp_path / "a.safetensors")
+    found = program.read(str(tmp_path))
+    assert [part.tolist() for part in found] == [[7, 8, 9], [1, 2], [3, 4], idx]
+
+
+def test_bytes(program):
+    codes, text = program.spelled("é!")
+    assert (codes.tolist(), text) == ([0xC3, 0xA9, 0x21], "é!")
+
+
+def test_seed(program):
+    assert torch.equal(program.seeded(), program.seeded())
+
+
+def test_print(program, capsys):
+    program.report(torch.tensor(2.0))
+    assert capsys.readouterr().out == "loss: 2!"

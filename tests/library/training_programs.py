@@ -1,0 +1,87 @@
+"""One program that calls each of the declarations for training."""
+
+OPTIMIZERS = {
+    "sgd": "sgd(net, 0.1, momentum=0.5, weight_decay=0.2, nesterov=True)",
+    "adam": "adam(net, lr=0.1, betas=(0.5, 0.6), eps=0.01, weight_decay=0.2)",
+    "adamw": "adamw(net, lr=0.1, betas=(0.5, 0.6), eps=0.01, weight_decay=0.2)",
+    "rmsprop": "rmsprop(net, lr=0.1, alpha=0.5, eps=0.01, weight_decay=0.2, momentum=0.3)",
+}
+SCHEDULES = {
+    "cosine": "cosine_schedule(1, 4, final=0.5)",
+    "linear": "linear_schedule(1, 4, final=0.5)",
+    "step": "step_schedule(1, 2, 0.1)",
+    "exponential": "exponential_schedule(1, 0.5)",
+}
+
+_FIT = """
+fn fit_by_{name}(net: Linear(3, 2), x: [b 3]):
+    opt = {call}
+    for _ in range(3):
+        minimize(sum(net(x) ** 2, over=all), opt)
+"""
+_RATE = """
+fn rate_of_{name}(net: Linear(3, 2), x: [b 3]) -> (int, float):
+    opt = sgd(net, lr={call})
+    for _ in range(2):
+        minimize(sum(net(x), over=all), opt)
+    return steps_taken(opt), learning_rate(opt)
+"""
+PROGRAM = (
+    "".join(_FIT.format(name=name, call=call) for name, call in OPTIMIZERS.items())
+    + "".join(_RATE.format(name=name, call=call) for name, call in SCHEDULES.items())
+    + """
+fn fit_apart(net: Linear(3, 2), x: [b 3]):
+    minimize(sum(net(x), over=all), [sgd(net.weight, 1), sgd(net.bias, 0.5)])
+
+fn cubes(x: [n]) -> []:
+    return sum(x ** 3, over=n)
+
+fn slopes(x: [n]) -> [n]:
+    return grad(cubes, wrt=x)(x)
+
+fn sums(x: [n]) -> (int, List[float]):
+    parts = batches(x, size=2)
+    return len(parts), [item(sum(part, over=all)) for part in parts]
+
+fn modes(net: Linear(3, 2), drop: Dropout(), x: [b 3]) -> ([b 3], [b 2], [b 2]):
+    with eval(drop):
+        kept = drop(x)
+    with no_grad():
+        plain = net(x)
+    with autocast(bf16):
+        rough = net(x)
+    return kept, plain, rough
+
+fn quarter_of(net: Linear(3, 2)) -> [2 3]:
+    other = copy(net)
+    assign(other.weight, 0)
+    blend(other, net, 0.25)
+    return other.weight
+
+fn carry(path: str, source: Linear(3, 2), target: Linear(3, 2)) -> (bool, bool):
+    before = exists(path)
+    save(path, source)
+    load(path, target)
+    return before, exists(path)
+
+fn read(folder: str) -> ([3] u8, [2], [2], [?n] Index[256]):
+    write_npy(f"{folder}/a.npy", tensor([1.0, 2.0]))
+    pixels: [3] u8 = read_idx(f"{folder}/a.idx")
+    array: [2] = read_npy(f"{folder}/a.npy")
+    stored: [2] = read_safetensors(f"{folder}/a.safetensors", "w")
+    text: [n] Index[256] = read_bytes(f"{folder}/a.idx")
+    return pixels, array, stored, text
+
+fn spelled(text: str) -> ([?n] Index[256], str):
+    codes = encode_bytes(text)
+    return codes, decode_bytes(codes)
+
+fn seeded() -> [3]:
+    seed(7)
+    return randn(3)
+
+fn report(x: []):
+    log_metric("loss", x, step=1)
+    print("loss", 2, sep=": ", end="!")
+"""
+)
