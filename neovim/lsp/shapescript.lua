@@ -24,6 +24,8 @@ return {
   settings = { shapescript = { inlayHints = { assignments = true, pipelines = true } } },
   before_init = function(params, config)
     params.initializationOptions = config.settings.shapescript
+    -- Neovim pulls only for the buffer being edited, which would leave those that import it stale.
+    params.capabilities.textDocument.diagnostic = nil
   end,
   on_attach = function(_, buffer)
     vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
@@ -31,7 +33,7 @@ return {
   commands = {
     ["shapescript.showSummary"] = function(lens)
       local uri, call = unpack(lens.arguments)
-      require("shapescript.commands").summary(vim.uri_to_bufnr(uri), { call })
+      require("shapescript.commands").summary(vim.uri_to_bufnr(uri), { call }, true)
     end,
     ["shapescript.runFile"] = function(lens)
       require("shapescript.commands").run(vim.uri_to_bufnr(lens.arguments[1]), {})

@@ -103,7 +103,7 @@ def _parses(line: str) -> bool:
 
 def _checked(item: Item, text: str, is_rough: bool) -> Speculation | None:
     copy = Item(item.file, item.parent, item.keyword, item.name)
-    copy.offset, copy.is_removed = item.offset, True
+    copy.offset = item.offset
     copy.set_text(text + "\n")
     if isinstance(copy.parsed.node, t.Broken):
         return None

@@ -26,7 +26,8 @@ function M.code(source)
   show(source, "generated", "python", "generatedCode", {}, "code")
 end
 
-function M.summary(source, arguments)
+--- A call that a code lens `suggests` may lack sizes, which the user is then asked for.
+function M.summary(source, arguments, suggests)
   local function summarise(call)
     if call then
       show(source, "summary", "text", "summary", { call = call }, "text")
@@ -37,10 +38,18 @@ function M.summary(source, arguments)
       vim.ui.input({ prompt = "The model and its arguments: ", default = model.call }, summarise)
     end
   end
-  if arguments[1] then
-    return summarise(arguments[1])
+  local uri, call = vim.uri_from_bufnr(source), arguments[1]
+  if suggests then
+    return server.ask(source, "summary", { uri = uri, call = call }, function(answer)
+      if value(answer.text) then
+        return summarise(call)
+      end
+      edit_call({ call = call })
+    end)
+  elseif call then
+    return summarise(call)
   end
-  server.ask(source, "models", { uri = vim.uri_from_bufnr(source) }, function(models)
+  server.ask(source, "models", { uri = uri }, function(models)
     if #models == 0 then
       return server.complain("This file declares no model.")
     elseif #models == 1 then
