@@ -11,7 +11,7 @@ from shapescript_core.sizes import TooLarge
 from shapescript_core.summary.building import Builder
 from shapescript_core.summary.drawing import as_mermaid, as_text
 from shapescript_core.summary.rows import Layout
-from shapescript_core.summary.values import Frame, Opaque, SummaryError, Value
+from shapescript_core.summary.values import Frame, SummaryError, Value
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.printing import show
@@ -80,10 +80,7 @@ def _explained() -> Iterator[None]:
 
 
 def _built(builder: Builder, file: File, call_text: str) -> Value:
-    value = builder.evaluate(_checked(file, call_text.strip()), Frame())
-    if isinstance(value, Opaque):
-        raise SummaryError(f"what `{call_text}` builds is only known at run time")
-    return value
+    return builder.evaluate(_checked(file, call_text.strip()), Frame())
 
 
 def _checked(file: File, call_text: str) -> ir.Code:

@@ -143,7 +143,8 @@ class Builder(Interpreter):
                 return [stored(type_.element, element) for element in value]
             if not isinstance(type_, ty.Tensor):
                 return refuse() if isinstance(value, Opaque) else value
-            if kind == "param" and isinstance(value, Weight) and value.is_trained:
+            is_parameter = isinstance(value, Weight) and value.is_trained
+            if kind == "param" and is_parameter and value.dtype == type_.dtype:
                 return value
             shape = tuple(value_of(entry, instance.sizes) for entry in type_.shape)
             return refuse() if COMPUTED in shape else Weight(shape, type_.dtype, kind == "param")
@@ -196,6 +197,8 @@ class Builder(Interpreter):
         self.budget.spend()
         if isinstance(value, list):
             return self._added(value, seen)
+        if isinstance(value, Opaque):
+            raise SummaryError("which layers this model has is only known at run time")
         if not isinstance(value, Weight | Container | Instance) or value in seen:
             return Totals()
         seen.add(value)

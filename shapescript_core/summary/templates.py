@@ -52,6 +52,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{function.__name__: function for function in _PURE},
     **{f"math.{name}": one for name, one in vars(math).items() if callable(one)},
 }
+# Each gives back its first argument, as far as its weights and layers go.
+_WRAPPERS = ("ops.guarded", "ops.layer", "ops.parameter", "ops.placed", "ops.stored")
 _HOLE = re.compile(r"\{(\w+)\}")
 
 
@@ -104,11 +106,12 @@ class Template:
         if name == "ops.Chain":
             stages = self._values(node.args)
             return Container("Chain", {str(at): stage for at, stage in enumerate(stages)})
-        if name in ("ops.layer", "ops.guarded", "ops.parameter", "ops.stored"):
+        if name in _WRAPPERS:
             return self._value(node.args[0])
         if isinstance(node.func, ast.Attribute) and node.func.attr == "to":
-            moved = self._value(node.func.value)
-            return moved if isinstance(moved, Instance | Container | Weight) else COMPUTED
+            # It stays the same weight where its dtype turns out unchanged.
+            converted = self._value(node.func.value)
+            return converted if isinstance(converted, Weight) else COMPUTED
         if name not in _FUNCTIONS:
             return COMPUTED
         given = [one.value for one in node.keywords if getattr(one.value, "id", "") in self._parts]

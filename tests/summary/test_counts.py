@@ -51,7 +51,7 @@ PROGRAM = """
     model Reused(L: dim):
         layer block = Linear(D, D)
         layer twice = Chain(block, relu, block)
-        layer same = [Linear(D, D)] * L
+        layer same = [block for _ in range(L)]
         layer joined = [block] + [Linear(D, D) for _ in range(L)]
 
     model Block(Inner: dim, bias: bool = True, style: str = "plain"):
@@ -97,11 +97,19 @@ PROGRAM = """
     model Given():
         layer kept = Kept(randn(9, D))
 
-    fn tower(depth: dim) -> Wide(D):
-        return Wide(D)
+    fn stage(i: dim, o: dim, is_deep: bool = False) -> fn([b i h w]) -> [b o h w]:
+        if is_deep:
+            return Chain(stage(i, o), stage(o, o))
+        return Chain(Conv2d(i, o, 3, padding=1), BatchNorm2d(o), relu)
 
     model Made():
-        layer made = tower(3)
+        layer made = stage(3, 4)
+        layer chain = Chain(stage(4, 5, is_deep=True), stage(5, 2))
+
+    model Narrow():
+        param table: [3 2] f64 = zeros(3, 2) to f64
+        param tied = table
+        param converted = table to bf16
 
     model Typed():
         param narrow: [3] bf16 = zeros(3) to bf16
@@ -176,6 +184,7 @@ def test_the_examples(name, call):
         "Outer()",
         "Given()",
         "Made()",
+        "Narrow()",
         "Typed()",
         "Wide(D + 1)",
     ],

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -192,3 +193,16 @@ def test_memory_is_in_binary_units(size, text):
 def test_it_needs_no_torch():
     code = "import sys, shapescript_core.summary; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_manual_shows_what_is_printed():
+    page = (Path(__file__).parents[2] / "docs" / "models.md").read_text(encoding="utf-8")
+    program = re.search(r"```shapescript\n(model MLP.*?)```", page, re.DOTALL)[1]
+    call, shown = re.search(
+        r"\$ shapescript summary \S+ '(.*?)'\n(.*?)```", page, re.DOTALL
+    ).groups()
+    assert summary(call, text=program) == shown
+
+
+def test_a_long_list_is_within_the_limits():
+    assert "0-1999: 2000 x Block(4)" in summary("Net(L=2000)")
