@@ -29,7 +29,7 @@ The signatures use a few words that programs cannot:
 | `Field`, `Scalar` | a float or `complex`; those or an integer |
 | `Real`, `Any` | anything but `complex`; any dtype, or a `Mask` |
 | `flag` | a `bool` that counts as 0 or 1 in sizes |
-| `single`, `pair`, `triple` | one size for each axis of a sequence, image or volume, or one for all |
+| `single`, `pair`, `triple` | one size for each of 1, 2 or 3 axes, or one for all |
 | `*sizes: dim` | any number of sizes, as in `zeros(b, D)` |
 | `Axes` | what `over=` takes |
 | `Anything` | a type that depends on the call, as the text describes |

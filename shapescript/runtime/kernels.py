@@ -18,8 +18,8 @@ def precisely(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         dtype = torch.promote_types(dtype, one.dtype) if isinstance(one, Tensor) else dtype
     wide = torch.promote_types(dtype, torch.float32)
     result = function(*[one.to(wide) if isinstance(one, Tensor) else one for one in args], **kwargs)
-    parts = result if isinstance(result, tuple) else (result,)
-    parts = [one.to(dtype) if getattr(one, "dtype", None) == wide else one for one in parts]
+    found = result if isinstance(result, tuple) else (result,)
+    parts = [one.to(dtype) if getattr(one, "dtype", None) == wide else one for one in found]
     return tuple(parts) if isinstance(result, tuple) else parts[0]
 
 
@@ -44,8 +44,8 @@ def clamp(
     x: Tensor, min: Tensor | float | None = None, max: Tensor | float | None = None
 ) -> Tensor:
     """Either bound may be a tensor, a number or None."""
-    x = x if min is None else x.clamp(min=min)  # type: ignore[arg-type]
-    return x if max is None else x.clamp(max=max)  # type: ignore[arg-type]
+    x = x if min is None else x.clamp(min=min)
+    return x if max is None else x.clamp(max=max)
 
 
 def lerp(start: Tensor, end: Tensor, weight: Tensor | float) -> Tensor:
@@ -165,6 +165,18 @@ def gaussian_nll(mean: Tensor, target: Tensor, var: Tensor, eps: float) -> Tenso
     return 0.5 * (var.log() + (mean - target).square() / var)
 
 
+def cov(x: Tensor, correction: int = 1) -> Tensor:
+    """PyTorch's cannot be traced, and drops its axes for one row."""
+    centred = x - x.mean(1, keepdim=True)
+    return (centred / (x.shape[1] - correction)) @ centred.T
+
+
+def corrcoef(x: Tensor) -> Tensor:
+    covariance = cov(x)
+    spreads = covariance.diagonal().sqrt()
+    return (covariance / spreads[:, None] / spreads).clamp(-1, 1)
+
+
 def pair(sizes: Any) -> Any:
     return sizes if isinstance(sizes, tuple | list) else (sizes, sizes)
 
@@ -253,6 +265,9 @@ def multihead(
 
 def recurrent(module: nn.Module, x: Tensor, state: Any = None, time_first: bool = False) -> Any:
     """The module takes the batch first."""
+    if x.is_cpu and x.dtype == torch.float32 and torch.is_autocast_enabled("cpu"):
+        # Given f32, an LSTM picks a kernel that many CPUs lack at the lower precision.
+        x = x.to(torch.get_autocast_dtype("cpu"))
     if isinstance(state, tuple):
         state = tuple([one.to(x.dtype).contiguous() for one in state])
     elif state is not None:

@@ -70,7 +70,7 @@ def _axis_parameter(call: Invocation) -> tuple[ty.Over, ty.Parameter] | None:
     for parameter, _ in call.given():
         if isinstance(parameter.type, ty.Over) and not parameter.variadic:
             operand = operand_of(call.signature, parameter.type)
-            return operand and (parameter.type, operand)
+            return (parameter.type, operand) if operand else None
     return None
 
 

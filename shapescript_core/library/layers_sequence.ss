@@ -12,14 +12,12 @@ model LSTM(input_size: dim, hidden_size: dim, num_layers: dim = 1, bias: flag = 
 
     fn forward(x: [b t input_size], state: ([num_layers*(1+bidirectional) b hidden_size], [num_layers*(1+bidirectional) b hidden_size]) | None = None, over: axis t) -> ([b t (1+bidirectional)*hidden_size], ([num_layers*(1+bidirectional) b hidden_size], [num_layers*(1+bidirectional) b hidden_size])) where t >= 1:
         torch = "kernels.recurrent({self}, {x}, state={state})"
-        plain = "{self}({x})"
 
     fn forward(x: [t b input_size], state: ([num_layers*(1+bidirectional) b hidden_size], [num_layers*(1+bidirectional) b hidden_size]) | None = None, over: axis t) -> ([t b (1+bidirectional)*hidden_size], ([num_layers*(1+bidirectional) b hidden_size], [num_layers*(1+bidirectional) b hidden_size])) where t >= 1:
         torch = "kernels.recurrent({self}, {x}, state={state}, time_first=True)"
 
     fn forward(x: [t input_size], state: ([num_layers*(1+bidirectional) hidden_size], [num_layers*(1+bidirectional) hidden_size]) | None = None, over: axis t) -> ([t (1+bidirectional)*hidden_size], ([num_layers*(1+bidirectional) hidden_size], [num_layers*(1+bidirectional) hidden_size])) where t >= 1:
         torch = "kernels.recurrent({self}, {x}, state={state})"
-        plain = "{self}({x})"
 
 ## Gated recurrent units along `over`. A call gives the output at each step, and the last state.
 model GRU(input_size: dim, hidden_size: dim, num_layers: dim = 1, bias: flag = True, dropout: float = 0.0, bidirectional: flag = False) where input_size >= 1, hidden_size >= 1, num_layers >= 1:

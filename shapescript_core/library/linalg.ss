@@ -111,10 +111,10 @@ fn vander(x: [..s n], columns: dim = n) -> [..s n columns] where columns >= 2:
 
 ## The covariance of each pair of rows, whose columns are observations.
 fn cov(x: [d n], correction: dim = 1) -> [d d] where n > correction:
-    torch = "kernels.precisely(torch.cov, {x}, correction={correction}).reshape({d}, {d})"
+    torch = "kernels.cov({x}, correction={correction})"
     lowers = True
 
 ## The correlation of each pair of rows, whose columns are observations.
 fn corrcoef(x: [d n]) -> [d d] where n >= 2:
-    torch = "kernels.precisely(torch.corrcoef, {x}).reshape({d}, {d})"
+    torch = "kernels.corrcoef({x})"
     lowers = True

@@ -28,9 +28,9 @@ PLAIN = {
 # One call of each kernel that PyTorch can batch.
 KERNELS = re.compile(
     r"""clamp\(x,\ bt | lerp\(x,\ y,\ vt | put\(td | tile | pad\(x.*reflect | bincount | entropy\(x
-    | layer_norm.*bias | rms_norm.*weight | group_norm\(img | cross_entropy\(x,\ where | nll\(logs,\ l
-    | kl_div\(logs,\ soft | bce\(p,\ p2 | gaussian_nll | stft\(img,\ 5 | attention.*scale | eigh
-    | full\(\[ | f\(tok,\ over=t,\ keep""",
+    | layer_norm.*bias | rms_norm.*weight | group_norm\(img | cross_entropy\(x,\ where
+    | nll\(logs,\ l | kl_div\(logs,\ soft | bce\(p,\ p2 | gaussian_nll | stft\(img,\ 5 | attention.*scale
+    | eigh | corrcoef | full\(\[ | f\(tok,\ over=t,\ keep""",
     re.VERBOSE,
 )
 each_kernel = pytest.mark.parametrize(

@@ -55,7 +55,7 @@ TYPES = {
     "mean(logs, over=b)": "[t d] Logit over t",
     "mean([soft, soft])": "[b t d] Prob over t",
     "sum(soft, over=b)": "[t d] NonNeg",
-    "sum(pos, over=t)": "[b d] NonNeg",
+    "sum(pos, over=t)": "[b d] Positive",
     "sum(labels, over=d)": "[b] i64 NonNeg",
     "max(soft, over=b)": "[t d] Prob",
     "max(labels, over=d)": "[b] Index[t]",
@@ -77,7 +77,6 @@ TYPES = {
     "square(x)": "[b t d] NonNeg",
     "pow(x, 2)": "[b t d] NonNeg",
     "pow(x, 3)": "[b t d]",
-    "pow(2, x)": "[b t d] Positive",
     "exp(x)": "[b t d] Positive",
     "softplus(x)": "[b t d] Positive",
     "sqrt(pos)": "[b t d] Positive",
@@ -106,6 +105,7 @@ TYPES = {
 }
 BY_CHANCE = {
     "zeros(b)": "Prob",
+    "pow(2, x)": "Positive",
     "rand(b)": "Prob",
     "linspace(1e-4, 0.02, t)": "Prob",
     "linspace(1, 2, t)": "Positive",

@@ -49,7 +49,7 @@ REFUSED = {
     'mse(x, y, reduce="batchmean")': ("E0309", '"mean"'),
     "cross_entropy(soft, labels, over=t)": ("E0501", "softmax applied"),
     "cross_entropy(logs, labels, over=d)": ("E0401", "mismatched"),
-    "cross_entropy(x, labels + 1, over=t)": ("E0501", "Index[t]"),
+    "cross_entropy(x, i[:, 0], over=t)": ("E0501", "Index[t]"),
     "cross_entropy(bC, label, over=C, ignore=0)": ("E0507", "Index[C]"),
     "nll(x, labels, over=t)": ("E0501", "log_softmax"),
     "bce(x, p)": ("E0501", "sigmoid"),
@@ -75,6 +75,7 @@ REFUSED_LAYERS = {
     ("MultiheadAttention(D, 2)", "f(x, over=t)"): "E0401",
     ("MultiheadAttention(D, 2)", "f(tok, over=D)"): "E0402",
     ("MultiheadAttention(D, 2)", "f(tok, over=t, keep=bt)"): "E0502",
+    ("Linear(D, C)", "assign(f.weight[0], 1)"): "E0306",
     ("LSTM(D, C)", "f(tok)"): "E0301",
     ("LSTM(D, C)", "f(tok, over=D)"): "E0401",
     ("GRU(D, C)", "f(tok, bC, over=t)"): "E0401",
@@ -111,3 +112,14 @@ def test_labels_that_are_not_ignored_are_checked_at_run_time(label):
     assert module.loss(logits, torch.tensor([2, -100])).exp().item() == pytest.approx(3)
     with pytest.raises(ShapeError):
         module.loss(logits, torch.tensor([label, -100]))
+
+
+def test_a_loss_with_negative_weights_is_no_non_neg():
+    module = compiled("""
+        fn loss(z: [b c], y: [b] Index[c], w: [c]) -> [] NonNeg:
+            return cross_entropy(z, y, over=c, weight=w, reduce="sum")
+    """)
+    logits, labels = torch.zeros(1, 3), torch.tensor([0])
+    assert module.loss(logits, labels, torch.ones(3)).exp().item() == pytest.approx(3)
+    with pytest.raises(ShapeError):
+        module.loss(logits, labels, -torch.ones(3))

@@ -31,7 +31,9 @@ PROGRAM = (
     + "".join(_RATE.format(name=name, call=call) for name, call in SCHEDULES.items())
     + """
 fn fit_apart(net: Linear(3, 2), x: [b 3]):
-    minimize(sum(net(x), over=all), [sgd(net.weight, 1), sgd(net.bias, 0.5)])
+    bias = net.bias
+    if bias is not None:
+        minimize(sum(net(x), over=all), [sgd(net.weight, 1), sgd(bias, 0.5)])
 
 fn cubes(x: [n]) -> []:
     return sum(x ** 3, over=n)

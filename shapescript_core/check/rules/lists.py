@@ -35,6 +35,7 @@ def range_(call: Invocation) -> Value:
     count = at_least_zero(cx, apply("//", distance + stride - ONE, stride))
     length = ty.axis_of(call.arguments["stop"].type) if count == stop else Axis(count)
     turn = Var("i", cx.span(call.node), nominal=False)
+    fresh: tuple[Var, ...]
     if stride.constant is not None:
         element, fresh = start + step * turn.size, ()
     else:

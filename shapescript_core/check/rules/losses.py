@@ -19,7 +19,8 @@ from shapescript_core.types.kinds import Intent, Kind
 def loss(call: Invocation) -> Value:
     """A template that has no hole for `reduce` gives each loss, and is reduced here.
 
-    `detached` names class weights, which PyTorch refuses if a gradient could reach them.
+    `detached` names class weights, which PyTorch refuses if a gradient could reach them. With
+    weights of unknown sign, whatever needs the loss to be `NonNeg` checks that at run time.
     """
     how, text = call.argument("reduce").type, call.trait("torch")
     assert isinstance(how, ty.Str)
@@ -29,12 +30,24 @@ def loss(call: Invocation) -> Value:
     is_reduced_here = "{reduce}" not in text and how.value in ("mean", "sum")
     value = call_builtin(call, f"({text}).{how.value}()" if is_reduced_here else None)
     each = tensor_of(value)
+    if each.kind and not all(map(_is_non_negative, _class_weights(call))):
+        each.kind = replace(each.kind, assumed=True)
     if how.value == "none":
         return value
     if how.value == "mean":
         has_elements = Condition(merged(each.shape).size, ">=", ONE)
         call.cx.require(has_elements, f"the mean in `{call.site.name}`", call.site.written)
     return replace(value, type=ty.Tensor((), each.dtype, each.kind))
+
+
+def _class_weights(call: Invocation) -> list[ty.Type]:
+    return [value.type for name, value in call.arguments.items() if name.endswith("weight")]
+
+
+def _is_non_negative(weights: ty.Type) -> bool:
+    tensor = ty.present(weights)
+    kind = tensor.kind if isinstance(tensor, ty.Tensor) else Kind("NonNeg")
+    return kind is not None and kind.is_non_negative and not kind.assumed
 
 
 def _detached(code: ir.Code, tensor: ty.Tensor) -> ir.Code:

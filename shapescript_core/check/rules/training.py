@@ -147,7 +147,12 @@ def _trains(value: Value) -> bool:
 
 def assign(call: Invocation) -> Value:
     weight = call.arguments["weight"]
-    if not _trains(weight):
+    written = t.unwrapped(weight.node) if isinstance(weight.node, t.Expr) else weight.node
+    is_part = isinstance(written, t.Subscript) and any(
+        node is written.value and isinstance(type_, ty.Tensor)
+        for node, type_ in call.cx.analysis.types
+    )
+    if is_part or isinstance(written, t.Binary | t.Unary) or not _trains(weight):
         advice = "as in `assign(net.head.bias, 0)`"
         raise call.cx.refusal("E0306", "`assign` overwrites a whole `param`", weight.node, advice)
     return call_builtin(call)
