@@ -5,7 +5,6 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
@@ -14,32 +13,40 @@ from benchmarks.bench import Bench, MeasurementError, Row
 from benchmarks.programs import HELD_OUT, TUNING
 
 # A group's module is imported only when it runs, since some load torch.
-_ON_PROGRAMS = {
+_ON_BOTH_SETS = {
     "keystroke": ("keystrokes", "beside_pyrefly"),
     "edits": ("keystrokes", "awkward_edits"),
     "declarations": ("keystrokes", "declarations"),
     "workspace": ("keystrokes", "workspace"),
     "requests": ("server", "requests"),
     "start": ("server", "start"),
-    "endurance": ("server", "endurance"),
     "check": ("commands", "check"),
     "mistakes": ("commands", "mistakes"),
+}
+_MEASURED = {
+    **_ON_BOTH_SETS,
+    "endurance": ("server", "endurance"),
     "growth": ("commands", "growth"),
     "navigation": ("server", "navigation"),
     "import": ("importing", "imports"),
+    "boundary": ("boundary", "checks"),
 }
-_MEASURED = {**_ON_PROGRAMS, "boundary": ("boundary", "checks")}
-# Modules whose `rows()` gives ratios alone, and the largest that meets the target.
-_RATIOS = {"models": 1.03, "training": None}
-_GROUPS = [*_MEASURED, *_RATIOS]
+# These two are modules, whose `rows()` gives ratios alone.
+_GROUPS = [*_MEASURED, "models", "training"]
 
 
-def _rows(group: str, bench: Bench) -> Iterable[Row]:
-    if group in _RATIOS:
-        rows = import_module(f"benchmarks.{group}").rows()
-        return [Row(what, against, ratio, 1, _RATIOS[group], "") for what, against, ratio in rows]
-    module, function = _MEASURED[group]
-    return list(getattr(import_module(f"benchmarks.{module}"), function)(bench))
+def _rows(group: str, bench: Bench) -> list[Row]:
+    if group in _MEASURED:
+        module, function = _MEASURED[group]
+        return list(getattr(import_module(f"benchmarks.{module}"), function)(bench))
+    return [
+        Row(what, against, ratio, 1, _model_limit(what) if group == "models" else None, unit="")
+        for what, against, ratio in import_module(f"benchmarks.{group}").rows()
+    ]
+
+
+def _model_limit(what: str) -> float:
+    return 1 if "generating" in what else 1.03
 
 
 def _arguments() -> argparse.Namespace:
@@ -60,7 +67,7 @@ def _arguments() -> argparse.Namespace:
 
 
 def _print_group(group: str, scratch: Path, arguments: argparse.Namespace) -> None:
-    has_both = group in _ON_PROGRAMS and not arguments.tuning_only
+    has_both = group in _ON_BOTH_SETS and not arguments.tuning_only
     sets = (TUNING, HELD_OUT) if has_both else (TUNING,)
     results = [_rows(group, Bench(name, scratch, arguments.cpu_time)) for name in sets]
     for rows in zip(*results, strict=True):

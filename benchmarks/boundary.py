@@ -36,8 +36,8 @@ def _unchecked(x: object, w: object, bias: object, y: object) -> object:
 def _with_jaxtyping(last: str) -> Function:
     """Only the arguments are annotated, since ShapeScript has no need to check the result."""
     sys.path.append(str(PEER_PACKAGES))
-    from beartype import beartype
-    from jaxtyping import Float, Int64, jaxtyped
+    from beartype import beartype  # type: ignore[import-not-found]
+    from jaxtyping import Float, Int64, jaxtyped  # type: ignore[import-not-found]
 
     def function(x: object, w: object, bias: object, y: object) -> object:
         return x

@@ -6,6 +6,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -91,7 +92,7 @@ class Editor:
         while time.perf_counter() < deadline:
             before = self._cpu_seconds()
             time.sleep(quiet)
-            if self._cpu_seconds() - before < quiet / 20:
+            if self._cpu_seconds() - before < quiet / 20 and not self._is_runnable():
                 return
 
     def megabytes(self, field: str) -> float:
@@ -112,6 +113,14 @@ class Editor:
     def _cpu_seconds(self) -> float:
         # What `clock_getcpuclockid` gives on Linux; Python has no binding for it.
         return time.clock_gettime((~self._server.pid << 3) | 2)
+
+    def _is_runnable(self) -> bool:
+        """On a busy machine, a server may have work and get no time for it."""
+        with suppress(OSError):
+            threads = Path(f"/proc/{self._server.pid}/task").glob("*/status")
+            return any("State:\tR" in thread.read_text() for thread in threads)
+        # A thread has just ended.
+        return True
 
     def _stopwatch(self) -> Callable[[], float]:
         cpu, start = self._cpu_seconds(), time.perf_counter()
