@@ -9,6 +9,7 @@ from tests.support.evaluation import holds, value_of
 
 # What each run draws its sizes from.
 SIZE_POOLS = [(0, 0, 1, 2, 3), (1, 1, 1, 2), (2,), (3, 5, 7), (4,), (1, 2, 3, 4, 6), (1,), (0, 2)]
+LARGE_SIZES = (4, 6, 7, 8, 12)
 MOST_ELEMENTS = 20_000
 
 

@@ -9,7 +9,7 @@ from functools import cache
 from shapescript_core.prelude import library
 from shapescript_core.sizes import SizeList, TooLarge
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Group, literal, show_shape
+from shapescript_core.types.axes import Axis, Group, literal, merged, show_shape
 from shapescript_core.types.kinds import DTYPE_CLASSES, FLOATS
 from shapescript_core.types.printing import show, show_binding, show_kind, size_name
 from shapescript_core.types.substitute import Substitution, mentioned
@@ -55,9 +55,17 @@ class Call:
         parameters = signature.parameters[bool(first) :]
         if first and not self.unify(signature.parameters[0].type, first):
             raise Stuck
+        sizes_first = not self.fixed and draft.chance(0.5)
+
+        def is_late(parameter):
+            return bool(size_name(parameter.type)) != sizes_first
+
         try:
-            for parameter in sorted(parameters, key=lambda p: not ty.holds_tensors(p.type)):
+            for parameter in sorted(
+                parameters, key=lambda p: (isinstance(p.type, ty.Over), is_late(p))
+            ):
                 name = size_name(parameter.type)
+                self.meet_where(signature)
                 if not parameter.default or name in self.bindings or draft.chance(0.4):
                     texts[parameter.name] = self.argument(parameter, signature)
                 elif name and (default := self.default(parameter)):
@@ -79,6 +87,18 @@ class Call:
         if isinstance(parameter.type, ty.Int):
             return value.axis
         return SizeList.of((value.axis.size,) * parameter.type.length.size.constant)
+
+    def meet_where(self, signature):
+        """Chooses the generics that an equality defines, or wants a multiple for."""
+        for condition in signature.where:
+            left, right, sizes = condition.left, condition.right, Substitution(self.bindings).sizes
+            is_multiple = getattr(left.atom, "op", "") == "%"
+            if is_multiple:
+                left, right = left.atom.left, left.atom.right
+            is_ready = left.var and left.var not in sizes and right.variables <= sizes.keys()
+            if condition.op == "==" and is_ready and not condition.each and self.draft.chance(0.3):
+                axis = Axis(right.substitute(sizes))
+                self.bindings[left.var] = merged((self.small(), axis)) if is_multiple else axis
 
     def assert_where(self, signature):
         """States the equalities that the call needs, which a caller can seldom prove."""
@@ -125,14 +145,17 @@ class Call:
         if type_ is ty.NONE:
             return "None"
         literals = ("2", "-0.5", "[0, 2]", "[[0.5], [0.5]]", "[True, False]", "[-1.0, 2]")
-        return draft.pick(*literals) if draft.chance(0.3) else draft.variable(ty.Type)[0]
+        sizes = ", ".join(draft.size() for _ in range(draft.pick(2, 2, 4)))
+        return draft.pick(*literals, *[f"({sizes})"] * 8, *[lambda: draft.variable(ty.Type)[0]] * 6)
 
     def fraction(self):
         """Each is larger than the last, since many calls take a `low` and then a `high`."""
         self.fractions += 1
         if self.fractions > 1:
-            return f"0.{min(4 + self.fractions, 9)}"
-        return self.draft.pick("0.1", "0.25", "0.5", lambda: self.draft.parameter("float"))
+            return self.draft.pick(*[f"0.{min(4 + self.fractions, 9)}"] * 3, "1")
+        return self.draft.pick(
+            "0", "0.1", "0.25", "0.5", "-0.5", lambda: self.draft.parameter("float")
+        )
 
     def union(self, type_, signature):
         draft = self.draft
@@ -157,7 +180,7 @@ class Call:
     def small(self):
         draft = self.draft
         if draft.chance(0.8):
-            return literal(draft.pick(0, 1, 1, 1, 2, 2, 2, 3))
+            return literal(draft.pick(0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5))
         return draft.fixed_axis() if self.fixed else draft.axis()
 
     def whole(self, type_):
@@ -211,7 +234,7 @@ class Call:
             found = draft.random.sample(found, len(found)) if draft.chance(0.5) else found[::-1]
             for name, actual in found:
                 if self.unify(declared, actual):
-                    return name
+                    return draft.use(name)
         return draft.parameter(self.instance(declared))
 
     def instance(self, declared):
@@ -326,7 +349,13 @@ def built(draft, constructor, first=None):
 
 def layer_call(draft, constructor):
     text, arguments, _ = built(draft, constructor)
-    return f"{draft.member('layer', f' = {text}')}({', '.join(arguments)})"
+    if draft.chance(0.1):
+        layer = draft.member("layer", f" = [{text} for _ in range({draft.fixed_axis()})]") + "[0]"
+    elif draft.chance(0.1):
+        layer = draft.member("layer", f" = {text} if A > B else {draft.pick(text, 'Identity()')}")
+    else:
+        layer = draft.member("layer", f" = {text}")
+    return f"{layer}({', '.join(arguments)})"
 
 
 def chain_call(draft):

@@ -46,6 +46,15 @@ class Program:
         self.functions = []
         self.models = []
         self.built_ins = []
+        self.tastes = {}
+
+    def favoured(self, weights):
+        """One of the keys. Each program has its own tastes, so that rare moves meet."""
+        for option in weights:
+            self.tastes.setdefault(option, self.random.choice((0.05, 0.05, 1, 1, 5)))
+        return self.random.choices(list(weights), [w * self.tastes[o] for o, w in weights.items()])[
+            0
+        ]
 
     def judge(self, addition):
         """The analysis of the last body, or None if there is an error."""
@@ -97,10 +106,9 @@ class Draft:
             self.lines.pop()
             if analysis:
                 if cursor := analysis.cursor:
+                    # As in Python, what only a loop assigns is missing after a loop of no turns.
                     self.variables = {
-                        name: one.type
-                        for name, one in cursor.variables.items()
-                        if not one.leftover or isinstance(one.type, ty.Tensor)
+                        name: one.type for name, one in cursor.variables.items() if not one.leftover
                     }
                     self.axes = cursor.axes
                 return True
@@ -140,6 +148,15 @@ class Draft:
         """A name and its type. The newest are the likeliest."""
         found = [(n, t) for n, t in self.variables.items() if isinstance(t, form) and suits(t)]
         return self.pick(*found, *found[-2:], *found[-1:])
+
+    def use(self, name):
+        """The variable, or now and then the expression that it was given, so that they nest."""
+        given = [line.split(" = ", 1)[1] for line in self.lines if line.startswith(f"{name} = ")]
+        return f"({given[-1]})" if given and self.chance(0.25) else name
+
+    def operand(self, suits=bool):
+        name, tensor = self.variable(suits=suits)
+        return self.use(name), tensor
 
     def fixed_axis(self):
         """One that a model's member may have."""

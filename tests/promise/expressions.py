@@ -34,7 +34,7 @@ def partner(draft, tensor):
     axes = set(map(str, tensor.shape))
     return draft.pick(
         lambda: number(draft),
-        lambda: draft.variable()[0],
+        lambda: draft.operand()[0],
         lambda: draft.variable(suits=lambda other: set(map(str, other.shape)) <= axes)[0],
         lambda: alike(draft, tensor, tensor.shape),
         lambda: alike(draft, tensor, calls.smaller_shape(draft, tensor.shape)),
@@ -42,14 +42,14 @@ def partner(draft, tensor):
 
 
 def binary(draft):
-    name, tensor = draft.variable()
+    name, tensor = draft.operand()
     operators = ["&", "|", "^", "=="] if tensor.dtype == "bool" else ARITHMETIC * 2 + COMPARISONS
     left, right = draft.random.sample([name, partner(draft, tensor)], 2)
     return f"({left} {draft.pick(*operators)} {right})"
 
 
 def unary(draft):
-    name, tensor = draft.variable()
+    name, tensor = draft.operand()
     if tensor.dtype == "bool":
         return f"(~{name})"
     return draft.pick(f"(-{name})", f"(1 - {name})", f"({name} ** 2)", f"(+{name})", f"(~{name})")
@@ -62,7 +62,7 @@ def scalar(draft):
 
 
 def product(draft):
-    name, tensor = draft.variable(suits=lambda tensor: tensor.shape)
+    name, tensor = draft.operand(suits=lambda tensor: tensor.shape)
     batch = draft.pick((), tensor.shape[:-2], calls.smaller_shape(draft, tensor.shape[:-2]))
     batch = draft.pick(batch, batch, (draft.axis(), *batch))
     if draft.chance(0.3):
@@ -71,7 +71,7 @@ def product(draft):
         return f"({alike(draft, tensor, shape)} @ {name})"
     inner = tensor.shape[-1]
     other = draft.pick(
-        lambda: draft.variable()[0],
+        lambda: draft.operand()[0],
         lambda: alike(draft, tensor, (inner,)),
         *[lambda: alike(draft, tensor, (*batch, inner, draft.axis()))] * 3,
     )
@@ -93,7 +93,7 @@ def position(draft):
 
 
 def indexed(draft):
-    name, tensor = draft.variable(suits=lambda tensor: tensor.shape)
+    name, tensor = draft.operand(suits=lambda tensor: tensor.shape)
     shared = show_shape(draft.shape(2))
 
     def index(at):
@@ -120,7 +120,7 @@ def indexed(draft):
 
 
 def moved(draft):
-    name, tensor = draft.variable()
+    name, tensor = draft.operand()
     entries = []
     for entry in tensor.shape:
         factors = getattr(entry, "factors", ())
@@ -152,7 +152,7 @@ def renamed_shape(draft, shape):
 
 
 def claimed(draft):
-    name, tensor = draft.variable()
+    name, tensor = draft.operand()
     if draft.chance(0.6):
         return f"({name} as {renamed_shape(draft, tensor.shape)})"
     return f"({name} as {draft.tensor_type(tensor.shape)})"
@@ -171,7 +171,7 @@ def condition(draft):
         lambda: f"{draft.size()} % {draft.pick('2', draft.size)} == 0",
         lambda: f"{draft.pick('not ', '')}{sizes} {draft.pick('and', 'or')} {condition(draft)}",
         lambda: draft.parameter("bool"),
-        lambda: f"sum({draft.variable()[0]}, over=all) > 0",
+        lambda: f"sum({draft.operand()[0]}, over=all) > 0",
     )
 
 
@@ -190,7 +190,7 @@ def similar(draft, name, tensor):
 
 
 def conditional(draft):
-    name, tensor = draft.variable()
+    name, tensor = draft.operand()
     if draft.chance(0.3):
         other = draft.parameter(f"{show(tensor)} | None")
         return draft.pick(f"({name} if {other} is None else {other})", other)
@@ -206,7 +206,7 @@ def source(draft):
         return draft.pick(
             lambda: f"range({draft.size()})",
             lambda: f"range({', '.join(draft.size() for _ in range(draft.pick(2, 3)))})",
-            lambda: f"unstack({draft.variable()[0]})",
+            lambda: f"unstack({draft.operand()[0]})",
             lambda: draft.variable(ty.List)[0],
         )
 
@@ -215,12 +215,12 @@ def source(draft):
         lambda: f"{one} in reversed({sequence()})",
         lambda: f"{one}, {two} in enumerate({sequence()})",
         lambda: f"{one}, {two} in zip({sequence()}, {sequence()})",
-        lambda: f"{one} in batches({draft.variable()[0]}, size={draft.size()})",
+        lambda: f"{one} in batches({draft.operand()[0]}, size={draft.size()})",
     )
 
 
 def listed(draft):
-    name, tensor = draft.variable()
+    name, tensor = draft.operand()
     one = draft.new_name("i")
     element = draft.pick(one, f"{name}[{one}]", f"{name} * {one}", f"{name}[{one}:{one}+1]", name)
     return draft.pick(
@@ -241,7 +241,7 @@ def from_list(draft):
         lambda: f"{name}[{position(draft)}]",
         lambda: f"{name}[{cut(draft)}]",
         lambda: f"({name} + {draft.variable(ty.List)[0]})",
-        lambda: f"({name} + [{draft.variable()[0]}])",
+        lambda: f"({name} + [{draft.operand()[0]}])",
         f"stack({name})",
         f"len({name})",
     )
@@ -253,6 +253,14 @@ def library_call(draft):
 
 def own_call(draft):
     return calls.function_call(draft, draft.pick(*draft.program.functions))
+
+
+def gradient(draft):
+    signature = draft.pick(*draft.program.functions)
+    arguments = ", ".join(calls.Call(draft).arguments(signature))
+    return (
+        f"grad({signature.symbol.name}, wrt={draft.pick(*signature.parameters).name})({arguments})"
+    )
 
 
 def member_use(draft):
@@ -273,6 +281,7 @@ MAKERS = {
     library_call: 30,
     member_use: 25,
     own_call: 10,
+    gradient: 3,
     binary: 12,
     indexed: 9,
     moved: 6,
@@ -288,5 +297,4 @@ MAKERS = {
 
 
 def expression(draft):
-    (maker,) = draft.random.choices(list(MAKERS), MAKERS.values())
-    return maker(draft)
+    return draft.program.favoured(MAKERS)(draft)

@@ -43,6 +43,34 @@ def reassignment(draft):
     draft.write(line)
 
 
+def reuse(draft):
+    """Gives an old variable any new value, so that sizes measured from it must be kept."""
+    name, _ = draft.variable(ty.Type)
+    if name.startswith(COUNTER):
+        raise Stuck
+    draft.write(f"{name} = {draft.pick(draft.size, *[lambda: ex.expression(draft)] * 3)}")
+
+
+def sized(draft):
+    """Needs the value of some size at run time."""
+    name, tensor = draft.variable()
+    sizes = ", ".join(str(axis) for axis in tensor.shape if isinstance(axis, Axis))
+    value = draft.pick(
+        f"zeros({sizes})", f"{name}[-1:]", f"mean({name}, over=all)", f"arange({draft.size()})"
+    )
+    draft.write(f"{draft.new_name()} = {value}")
+
+
+def buffer_update(draft):
+    if not draft.is_model:
+        raise Stuck
+    name, tensor = draft.operand()
+    sizes = ", ".join(map(str, tensor.shape))
+    state = draft.member("state", f": {show_shape(tensor.shape)} = zeros({sizes})")
+    draft.write(draft.pick(f"{state} = {name}", f"{state} += {name}"))
+    draft.write(f"{draft.new_name()} = {state}")
+
+
 def counting(draft):
     name, type_ = draft.variable(ty.Int | ty.List | ty.Float)
     if name.startswith(COUNTER):
@@ -103,9 +131,14 @@ def closing(draft):
 def grow(draft, count):
     inside = 4 * bool(draft.depth)
     moves = {assignment: 22, annotated: 2, unpacking: 3, fact: 2, opening: 3 * (draft.depth < 2)}
-    moves |= {reassignment: 1 + 3 * inside, counting: 1 + 2 * inside, jump: inside // 2}
+    moves |= {
+        buffer_update: 1,
+        reassignment: 1 + 3 * inside,
+        counting: 1 + 2 * inside,
+        jump: inside // 2,
+    }
     for _ in range(5 * count):
-        (move,) = draft.random.choices(list(moves), moves.values())
+        move = draft.program.favoured(moves)
         if draft.attempt(move):
             if move is opening:
                 _finish_block(draft)

@@ -8,7 +8,7 @@ import traceback
 import warnings
 from collections import Counter
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from random import Random
 from types import SimpleNamespace
 
@@ -19,7 +19,7 @@ from shapescript.errors import RunError, ShapeError
 from shapescript.runtime import portable_source, train
 from shapescript_core.emit import Options, emit_module
 from shapescript_core.workspace import analyses
-from tests.promise.arguments import SIZE_POOLS, Arguments, Unsuitable
+from tests.promise.arguments import LARGE_SIZES, SIZE_POOLS, Arguments, Unsuitable
 from tests.promise.probes import read_types, with_probes
 from tests.promise.witness import Mismatch, Witness
 from tests.support.programs import workspace_of
@@ -37,6 +37,7 @@ ON_CPU = ("f32", "f64", "bf16", "autocast")
 _ABOUT_VALUES = re.compile(
     "ZeroDivisionError|LinAlgError|OverflowError|math domain error|cannot convert float"
     "|negative integer powers|probability tensor|invalid multinomial"
+    "|does not support (negative|non-positive) values|probability has to be between"
 )
 
 
@@ -99,6 +100,8 @@ def trial(source, seed=0, modes=ON_CPU, counts=None, runs=8):
         return crashed("the emitter", error, source)
     torch.default_generator.manual_seed(seed)
     pools = islice(cycle(random.sample(SIZE_POOLS, len(SIZE_POOLS))), runs)
+    # Convolutions and the like stop at small sizes.
+    pools = chain(pools, (LARGE_SIZES for _ in modes if counts["runs finished"] < len(modes)))
     for pool, mode in zip(pools, cycle(modes)):
         run = _Run(entries, probes, mode)
         if not run.prepare(random, pool):
@@ -190,10 +193,6 @@ class _Run:
         if isinstance(error, ShapeError):
             return error.argument and "a right argument was refused"
         if isinstance(error, RunError):
-            return None
-        # As in Python, what only a loop assigns is missing after a loop of no turns.
-        in_loops = [f"'{probe.name}'" for probe in self.probes if len(probe.scopes) > 1]
-        if isinstance(error, UnboundLocalError) and any(name in text for name in in_loops):
             return None
         if self.mode == "meta" and "device" not in text:
             return None

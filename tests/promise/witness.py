@@ -35,7 +35,8 @@ class Mismatch(Exception):
 class Witness:
     """Takes the place of `print`. It learns each size where it first sees it.
 
-    Once a value `is_wild` (NaN, say), later ones say nothing about kinds.
+    Once a value `is_wild` (NaN, say), later ones say nothing about kinds. Nor does an `assumed`
+    kind, which the checker never relies on.
     """
 
     def __init__(self, probes, precisions, device):
@@ -141,7 +142,7 @@ class Witness:
         # Masked logits are `-inf` by design.
         is_score = kind and kind.name in ("Logit", "LogProb")
         self.is_wild = not (high < HUGE and (low > -HUGE or is_score))
-        if kind is None or kind.name == "Logit" or self.is_wild:
+        if kind is None or kind.name == "Logit" or kind.assumed or self.is_wild:
             return
         found = f"values from {low:.3g} to {high:.3g}"
         if kind.name == "LogProb":
