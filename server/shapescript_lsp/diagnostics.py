@@ -3,6 +3,7 @@
 A client that pulls does so for its open documents. Closed files' diagnostics are always pushed.
 """
 
+import gc
 from collections.abc import Iterator
 
 from lsprotocol import types as lsp
@@ -37,6 +38,7 @@ class Reporter:
         self.stale: dict[str, None] = {}
         self.has_affected_others = False
         self._changed: set[str | None] = set()
+        self._settled: set[str] = set()
         self._imports: dict[str, set[str]] = {}
         self._importers: dict[str, set[str]] = {}
         # What the client shows, for each file where that is anything: its URI and diagnostics.
@@ -56,6 +58,7 @@ class Reporter:
             self._push(path, [])
         elif self.project.is_reported(path):
             self._push(path, self.current(path), is_awaited=True)
+            self._settle(path)
 
     def work(self) -> Iterator[None]:
         """In steps of one item. Any message that changes a file makes the iterator void."""
@@ -72,7 +75,17 @@ class Reporter:
             self._note_imports(path)
             is_pushed = not (self.is_pulled and path in self.project.buffers)
             self._push(path, self.current(path) if is_pushed else [])
+            self._settle(path)
             yield
+
+    def _settle(self, path: str) -> None:
+        """Hides a file's first results from the garbage collector, whose pauses would otherwise
+        grow with the workspace. Later ones stay in its sight, so that edits leak nothing.
+        """
+        if path not in self._settled:
+            self._settled.add(path)
+            gc.collect(1)
+            gc.freeze()
 
     def _spread_changes(self) -> None:
         """An open document that was edited is reported already, but what imports it is not."""

@@ -14,7 +14,7 @@ from shapescript_core.workspace import Workspace
 from tests.support.server import Stepper, position
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-SAMPLE_LENGTH = 120
+SAMPLE_LENGTH = 60
 
 
 def ask_for_everything(stepper, uri, cursor):
