@@ -4,6 +4,7 @@ Weights are random. Times are CPU time on one thread, and memory is the peak of 
 allocations during a call, beyond the weights.
 """
 
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -109,6 +110,8 @@ def _time_ratios(calls: Calls) -> dict[str, float]:
 
 
 def _peak_bytes(call: Callable[[], object]) -> int:
+    # Otherwise the profiler announces each start and stop.
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")
     with torch.autograd.profiler.profile(profile_memory=True) as profile:  # type: ignore[no-untyped-call]
         call()
     events = [one for one in profile.kineto_results.events() if one.name() == "[memory]"]

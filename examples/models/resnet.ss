@@ -19,7 +19,8 @@ model Bottleneck(In: dim, Neck: dim, Stride: dim = 1):
         y = x |> conv1 |> bn1 |> relu
         y = y |> conv2 |> bn2 |> relu
         y = y |> conv3 |> bn3
-        return relu(y + downsample(x))
+        y += downsample(x)
+        return relu(y)
 
 ## `W` is the width of the first stage, which each later one doubles.
 model ResNet50(Classes: dim = 1000, W: dim = 64):

@@ -55,7 +55,8 @@ def _count(totals: Totals) -> str:
 
 
 def _described(totals: Totals) -> str:
-    return f"{totals.parameters:,} parameter{'s' * (totals.parameters != 1)}, {show_memory(totals.memory)}"
+    plural = "s" * (totals.parameters != 1)
+    return f"{totals.parameters:,} parameter{plural}, {show_memory(totals.memory)}"
 
 
 def show_memory(size: int) -> str:

@@ -193,11 +193,12 @@ class Interpreter(ABC):
 
     def _entered(self, signature: ty.Signature, given: dict[str, Value], sizes: Sizes) -> Frame:
         frame = Frame(sizes)
-        self.budget.spend(len(signature.parameters) + len(signature.where))
+        self.budget.spend(len(signature.where))
         for parameter in sorted(signature.parameters, key=lambda one: one.name not in given):
             value = given.get(parameter.name, UNKNOWN)
             if parameter.name not in given and parameter.default:
                 value = self.evaluate(parameter.default.code, frame)
+            self.budget.spend_on(value)
             frame.variables[parameter.symbol] = value
             names = [name for name in mentioned(parameter.type) if name not in sizes]
             measure(parameter.type, value, set(names) & set(signature.generics), sizes)

@@ -130,28 +130,24 @@ class Template:
         values = self._values(nodes)
         if function is None or any(map(_is_opaque, values)):
             return otherwise
-        if function in (min, max, sum, operator.eq, operator.ne) and _holds_opaque(values):
+        if function in (min, max, sum, operator.eq, operator.ne):
+            self._budget.spend_on(values)
+            if _holds_opaque(values):
+                return otherwise
+        numbers = [value for value in values if isinstance(value, int)]
+        if function in (operator.pow, operator.lshift) and len(numbers) == 2 and numbers[1] > 64:
             return otherwise
-        self._charge(function, values)
+        # Paid for first, since the result may be huge.
+        if function not in (len, operator.getitem):
+            length = sum(len(value) for value in values if isinstance(value, list | tuple | str))
+            self._budget.spend(length * max([0, *numbers]) if function is operator.mul else length)
         result = function(*values)
         if isinstance(result, int) and abs(result) > limits.SIZE_VALUE:
-            raise OverflowError
+            return otherwise
         if isinstance(result, range | zip | enumerate) or function is reversed:
             self._budget.spend(len(result) if isinstance(result, range) else 0)
             return list(result)
         return result
-
-    def _charge(self, function: Callable[..., Any], values: list[Value]) -> None:
-        """Before the operation, since its result may be huge."""
-        lengths = [len(value) for value in values if isinstance(value, list | tuple | str)]
-        numbers = [value for value in values if isinstance(value, int)]
-        if function is operator.mul and lengths:
-            self._budget.spend(lengths[0] * max(*numbers, 0))
-        elif function in (operator.pow, operator.lshift) and len(numbers) == 2:
-            if numbers[1] > 64 and (function is operator.lshift or abs(numbers[0]) > 1):
-                raise OverflowError
-        elif function not in (len, operator.getitem):
-            self._budget.spend(sum(lengths))
 
 
 def spread(value: Value) -> list[Value]:

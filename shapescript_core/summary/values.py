@@ -118,6 +118,12 @@ class Budget:
         if self._steps > STEPS:
             raise SummaryError(f"this model takes more than {STEPS:,} steps to summarise")
 
+    def spend_on(self, value: Value) -> None:
+        """For work that goes through every element of a value, however they are nested."""
+        self.spend()
+        for element in value if isinstance(value, list | tuple) else ():
+            self.spend_on(element)
+
     @contextmanager
     def inside(self, name: str) -> Iterator[None]:
         if self._depth >= MODEL_DEPTH:

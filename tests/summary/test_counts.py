@@ -84,6 +84,7 @@ PROGRAM = """
         dim Even = width_for(Inner)
         layer first = Linear(Out, Inner)
         param table = zeros(Even, Inner)
+        const modulus = 2**64
         layer rounded = Linear(Out, round(Out / 4))
 
     model Outer():
@@ -193,6 +194,9 @@ def test_ties_choices_lists_and_computed_sizes(call):
     assert_as_built(PROGRAM, call, parts=PARTS)
 
 
+WORDS = {"padding": "same", "padding_mode": "reflect"}
+
+
 def builtin_calls():
     """Each overload of each layer, with each setting of its flags."""
     for item in (one for file in library().files.values() for one in file.items):
@@ -202,7 +206,8 @@ def builtin_calls():
         flags = [one.name for one in parameters if getattr(one.type, "word", "") == "flag"]
         required = [one for one in parameters if one.default is None]
         sizes = [
-            one.name + ('="same"' if isinstance(one.type, ty.Str) else "=4") for one in required
+            f"{one.name}={WORDS[one.name] if isinstance(one.type, ty.Str) else 4!r}"
+            for one in required
         ]
         for values in product((True, False), repeat=len(flags)):
             settings = [f"{name}={value}" for name, value in zip(flags, values, strict=True)]
