@@ -62,13 +62,16 @@ class Workspace(Store):
             return self._refuse(path, "", _too_large(path))
         file = self.files.get(path)
         if file is None or file.problem:
-            self.remove(path)
+            # A file that an import has just found is no news to it.
+            if file or not self.probed.get(path):
+                self.remove(path)
             file = self.files[path] = File(self, path)
         set_text(file, clean(text))
         return file
 
     def _refuse(self, path: str, text: str, problem: Diagnostic) -> File:
-        self.remove(path)
+        if path in self.files or not self.probed.get(path):
+            self.remove(path)
         file = self.files[path] = File(self, path)
         file.text, file.problem = text, problem
         return file
@@ -83,7 +86,7 @@ class Workspace(Store):
             cell.forget()
 
     def _exists(self, path: str) -> bool:
-        self.tracker.use(self._presence.setdefault(path, Cell()))
+        self.tracker.use_input(self._presence, path, self.probed)
         if path not in self.probed:
             self.probed[path] = path in self.files or self.loader.exists(path)
         return self.probed[path]

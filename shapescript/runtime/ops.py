@@ -138,6 +138,10 @@ def stored(value: Any, old: Any = None) -> Any:
     return value.detach().to(dtype, copy=True, memory_format=torch.contiguous_format)
 
 
+def snapshot(weight: Tensor | None) -> Tensor | None:
+    return None if weight is None else weight.clone()
+
+
 def parameter(value: Any) -> Any:
     """One that is a parameter already stays itself, which ties the two."""
     if isinstance(value, list | tuple):

@@ -9,7 +9,7 @@ from typing import Any
 from shapescript_core.check import code as ir
 from shapescript_core.check.program import Item
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.sizes import NO_FACTS, Condition, Facts, Var
+from shapescript_core.sizes import NO_FACTS, Condition, Facts, Size, Var
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -116,7 +116,8 @@ class Variable:
     `pattern` is its annotation if that has `?` names, which are `fresh`. `selected` is the axis
     that indexing with it gives. `doubt` is the `if` that may have left it unassigned, and
     `conflict` the error that reading it would be. A `leftover` was first assigned in a loop that
-    has ended. `assigned` is the value that it was last given.
+    has ended. `assigned` is the value that it was last given. `sizes` are what its `?` names
+    stand for now.
     """
 
     symbol: Symbol
@@ -129,6 +130,7 @@ class Variable:
     conflict: Diagnostic | None = None
     leftover: bool = False
     assigned: t.Node | None = None
+    sizes: tuple[Size, ...] = ()
 
 
 @dataclass(slots=True, eq=False, repr=False)

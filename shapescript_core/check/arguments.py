@@ -93,6 +93,8 @@ def refuse_missing(cx: Context, site: CallSite, assigned: Assigned) -> None:
     diagnostic = cx.diagnostic("E0301", f"`{site.name}` needs {names}", site.written)
     operand = site.given[0].value.type if site.given and site.given[0].value else None
     if len(missing) > 1 or not isinstance(missing[0].type, ty.Over):
+        if any(parameter.variadic for parameter in site.signature.parameters):
+            diagnostic.help(f"give it by name, as `{missing[0].name}=...`")
         raise Refusal(diagnostic.note(f"it is `{describe(site.signature, site.name)}`"))
     keyword = missing[0].name
     diagnostic.help(f"there is no default axis: name one with `{keyword}=`")
@@ -117,8 +119,16 @@ def describe(signature: ty.Signature, name: str) -> str:
     if signature.symbol is None:
         return show(signature)
     texts = [
-        f"{'*' * p.variadic}{p.name}: {show(p.type)}{' = ...' * (p.default is not None)}"
+        f"{'*' * p.variadic}{p.name}: {_declared(p)}{' = ...' * (p.default is not None)}"
         for p in signature.parameters
     ]
     is_function = signature.result is not ty.NONE and signature.symbol.kind != "model"
     return f"{name}({', '.join(texts)}){f' -> {show(signature.result)}' * is_function}"
+
+
+def _declared(parameter: ty.Parameter) -> str:
+    return (
+        "dim"
+        if parameter.variadic and isinstance(parameter.type, ty.Over)
+        else show(parameter.type)
+    )

@@ -72,6 +72,7 @@ def settle(cx: Context, name: str, variable: Variable, at: int) -> list[ir.State
             assert isinstance(var, Var)
             cx.axes[var.name] = Symbol(var.name, "axis", var.origin, ty.Int(Axis(var.size)))
         code = ir.Bind(code, type_, made)
+        variable = replace(variable, sizes=tuple(var.size for var in made if isinstance(var, Var)))
     opened = cx.opened(Value(type_, code, variable.assigned or t.Node(at, at)), name)
     cx.variables[name] = (
         variable if opened.type is variable.type else replace(variable, type=opened.type)
@@ -109,12 +110,12 @@ def _assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.State
     before = cx.variables.get(target.id)
     variable = Variable(local_symbol(cx, target), value.type, value.call, assigned=value.node)
     if before and before.pattern:
-        code = fit(cx, value, before.pattern, Target(f"`{target.id}`"), before.fresh).code
+        fitted, found = solve(cx, value, before.pattern, Target(f"`{target.id}`"), before.fresh)
         is_optional = value.type is ty.NONE or isinstance(value.type, ty.Union)
         variable.pattern, variable.fresh = before.pattern, before.fresh
         variable.type = before.pattern if is_optional else ty.present(before.pattern)
-        value = replace(value, code=code)
-    elif isinstance(value.type, ty.Int):
+        return _bind_pattern(cx, target, variable, replace(value, code=fitted.code), found, at)
+    if isinstance(value.type, ty.Int):
         _refuse_axis_name(cx, target)
     return _bind(cx, target, variable, value.code, at)
 
@@ -129,6 +130,18 @@ def _bind(
         *settle(cx, name.id, variable, at),
     ]
     cx.analysis.types.append((name, cx.variables[name.id].type))
+    return statements
+
+
+def _bind_pattern(
+    cx: Context, name: t.Name, variable: Variable, value: Value, found: ty.Bindings, at: int
+) -> list[ir.Statement]:
+    """The `?` names are new axes, but as large as those that the value has."""
+    statements = _bind(cx, name, variable, value.code, at)
+    if all(isinstance(part, (ty.Tensor, ty.Tuple)) for part in ty.parts(value.type)):
+        for own, size in zip(variable.fresh, cx.variables[name.id].sizes, strict=True):
+            if isinstance(axis := found.get(own), Axis):
+                cx.assume([Condition(size, "==", axis.size)])
     return statements
 
 
@@ -265,7 +278,10 @@ def assign_annotated(cx: Context, node: t.Assign) -> list[ir.Statement]:
     if reader.fresh:
         variable.type = variable.pattern = type_
         variable.fresh = tuple(reader.fresh)
-    elif isinstance(type_, ty.Int):
+        return _bind_pattern(
+            cx, target, variable, replace(value, code=fitted.code), bindings, node.start
+        )
+    if isinstance(type_, ty.Int):
         _refuse_axis_name(cx, target)
     return _bind(cx, target, variable, fitted.code, node.start)
 

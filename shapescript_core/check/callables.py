@@ -7,6 +7,7 @@ from shapescript_core.check.analysis import Given, Value
 from shapescript_core.check.chains import is_plain_call
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.fitting import Target, fit
+from shapescript_core.check.weights import refuse_building
 from shapescript_core.types import model as ty
 from shapescript_core.types.printing import show
 
@@ -17,7 +18,15 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
         return value.code
     cx.escapes(value.type)
     is_routine = isinstance(value.type, ty.Routine)
-    holder = cx.temporary("layer")
+    holder, method = cx.temporary("layer"), value.code
+    if is_routine and isinstance(method, ir.Member) and method.owner:
+        # The model of a method is found once, not on each call.
+        if cx.role == "initialiser":
+            node = value.node
+            refuse_building(
+                cx, [site for site in cx.analysis.calls if node.start <= site.node.start < node.end]
+            )
+        value = replace(value, code=ir.Member(holder, method.symbol))
     types = [parameter.type for parameter in wanted.parameters]
     parameters = [cx.temporary("x") for _ in types]
     with cx.branch(), cx.unrecorded() as warnings:
@@ -42,16 +51,28 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
     cx.analysis.diagnostics += warnings
     function = ir.Lambda(parameters, types, wanted.generics, result.code, name=cx.text(value.node))
     if is_routine:
-        return function
+        return (
+            ir.Let(holder, method.owner, function)
+            if isinstance(method, ir.Member) and method.owner
+            else function
+        )
     guards = [guard for guard in ir.walk(result.code) if isinstance(guard, ir.Guard)]
     is_plain = is_plain_call(result.code, holder, parameters)
     if is_plain and not guards:
         return value.code
-    if isinstance(value.code, (ir.Local, ir.Member)) or isinstance(value.type, ty.Signature):
+    is_shared = isinstance(value.code, (ir.Local, ir.Member))
+    is_argument = isinstance(value.code, ir.Member) and value.code.symbol.kind == "parameter"
+    if (is_shared or isinstance(value.type, ty.Signature)) and not (
+        is_argument and cx.role == "initialiser"
+    ):
         return ir.Let(holder, value.code, function)
     # A model that is built here stays a module, with its own keys where it can.
     function.parameters, function.types = [holder, *parameters], [ty.ANYTHING, *types]
-    if is_plain and not any(isinstance(code, ir.Bind) for code in ir.walk(result.code)):
+    if (
+        is_plain
+        and not is_shared
+        and not any(isinstance(code, ir.Bind) for code in ir.walk(result.code))
+    ):
         function.body = ir.Guarded(guards, ir.NOTHING)
         return ir.template("ops.guarded({module}, {guard})", module=value.code, guard=function)
     function.as_module, function.layer = True, value.code

@@ -176,7 +176,13 @@ def _tried(call: Invocation) -> Value | int:
     except Refusal as refusal:
         code = refusal.diagnostic.code if refusal.diagnostic else ""
         is_kind = code.startswith("E05") and code not in ("E0502", "E0503")
-        score += 2 * refusal.progress + 2 * is_kind + bool(refusal.clash) + 4 * _has_dtypes(call)
+        score += (
+            8 * code.startswith("E05")
+            + 2 * refusal.progress
+            + 2 * is_kind
+            + bool(refusal.clash)
+            + 4 * _has_dtypes(call)
+        )
     cx.rewind(saved[0])
     cx.facts, cx.guards = saved[1:3]
     del cx.layout[saved[3] :]

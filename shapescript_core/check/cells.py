@@ -1,6 +1,7 @@
 """Cached results that know who used them, so that an edit forgets only what it touched."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from shapescript_core import limits
@@ -22,11 +23,12 @@ class Cell(Generic[T]):
     When it is forgotten, its `owner` is added to each of the sets in `watchers`.
     """
 
-    __slots__ = ("cycle", "owner", "users", "uses", "value", "watchers")
+    __slots__ = ("cycle", "drop", "owner", "users", "uses", "value", "watchers")
 
     def __init__(self, owner: object = None, watchers: Sequence[set[Any]] = ()) -> None:
         self.owner = owner
         self.watchers = watchers
+        self.drop: Callable[[], None] | None = None
         self.value: T | None = None
         self.users: set[Cell[Any]] = set()
         self.uses: list[Cell[Any]] = []
@@ -41,6 +43,8 @@ class Cell(Generic[T]):
                 watcher.add(cell.owner)
             for used in cell.uses:
                 used.users.discard(cell)
+                if used.drop and not used.users:
+                    used.drop()
             cell.uses = []
             pending += cell.users
             cell.users = set()
@@ -56,6 +60,16 @@ class Tracker:
         if self._running and (user := self._running[-1]) not in cell.users:
             cell.users.add(user)
             user.uses.append(cell)
+
+    def use_input(self, cells: dict[str, Cell[None]], key: str, *tables: dict[str, Any]) -> None:
+        """An input is kept only while something uses it, in `cells` and in `tables`."""
+        if not self._running:
+            return
+        cell = cells.get(key)
+        if cell is None:
+            cell = cells[key] = Cell()
+            cell.drop = partial(_drop, cell, cells, key, tables)
+        self.use(cell)
 
     def demand(self, cell: Cell[T], compute: Callable[..., T], *arguments: object) -> T:
         self.use(cell)
@@ -74,3 +88,12 @@ class Tracker:
         finally:
             self._running.pop()
         return cell.value
+
+
+def _drop(
+    cell: Cell[None], cells: dict[str, Cell[None]], key: str, tables: Sequence[dict[str, Any]]
+) -> None:
+    cell.drop = None
+    if cells.get(key) is cell:
+        for table in (cells, *tables):
+            table.pop(key, None)

@@ -1,5 +1,6 @@
 """`Chain`: each stage is compiled once, and checked again at each call against what it gets."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from shapescript_core.check import code as ir
@@ -9,10 +10,10 @@ from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.conversions import cast
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.joins import made_since
-from shapescript_core.check.layout import once
+from shapescript_core.check.layout import Wrap, once
 from shapescript_core.check.members import find_member
 from shapescript_core.check.over import read_over
-from shapescript_core.check.weights import placed, unplaced
+from shapescript_core.check.weights import placed, refuse_building, unplaced
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.sizes import Var, next_serial
 from shapescript_core.syntax import tree as t
@@ -20,6 +21,7 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Entry, Group, has_group, position, rank_of
 from shapescript_core.types.kinds import DTYPE_CLASSES, EXPLICIT_FLOATS
 from shapescript_core.types.printing import show
+from shapescript_core.types.solver import Clash, Solver
 from shapescript_core.types.substitute import Substitution, mentioned, renamed
 
 
@@ -66,18 +68,50 @@ class _Builder:
 
     def stage(self, node: t.Expr) -> tuple[ty.Stage, ir.Code]:
         cx = self.cx
+        first = len(cx.analysis.calls)
         callee, extras = split_stage(cx, node, in_chain=True)
         known(callee)
+        first = first if isinstance(callee.type, ty.Routine) else len(cx.analysis.calls)
         for extra in extras:
             if extra.name == "over":
                 extra.value = read_over(cx, extra, self.probe)
+        stage, code = self._fitted(callee, extras, node)
+        refuse_building(cx, cx.analysis.calls[first:])
+        for extra in extras:
+            if extra.value and ir.DEVICE in ir.walk(extra.value.code):
+                advice = "make it a `param` or a `state`, and name that here"
+                raise cx.refusal(
+                    "E0602", "this tensor would be made anew on each call", extra.node, advice
+                )
+        return stage, code
+
+    def _fitted(self, callee: Value, extras: list[Given], node: t.Expr) -> tuple[ty.Stage, ir.Code]:
         if self.probe is not None:
+            if isinstance(callee.type, ty.Routine) and len(callee.type.overloads) == 1:
+                self.probe = self._at_rank(self.probe, _first_signature(callee.type))
             try:
                 return self._compiled(callee, extras, node, self._generalised(self.probe))
             except Refusal as refusal:
                 if self._never_fits(refusal):
                     raise
         return self._compiled(callee, extras, node, self._own_input(callee, extras))
+
+    def _at_rank(self, probe: ty.Type, signature: ty.Signature | None) -> ty.Type:
+        """A stage that takes one rank only shows how many axes the probe's group has."""
+        wanted = signature.parameters[0].type if signature and signature.parameters else None
+        if (
+            not isinstance(probe, ty.Tensor)
+            or not isinstance(wanted, ty.Tensor)
+            or has_group(wanted.shape)
+        ):
+            return probe
+        groups = [entry for entry in probe.shape if isinstance(entry, Group)]
+        spare = len(wanted.shape) - len(probe.shape) + 1
+        if len(groups) != 1 or spare < 0:
+            return probe
+        names = [Var(f"{groups[0].name}{number or ''}") for number in range(spare)]
+        self.generics += names
+        return Substitution({groups[0]: tuple(Axis(name.size) for name in names)})(probe)
 
     def _never_fits(self, refusal: Refusal) -> bool:
         code = refusal.diagnostic.code if refusal.diagnostic else "E02"
@@ -112,7 +146,9 @@ class _Builder:
         signature = _first_signature(callee.type)
         if signature is None or not signature.parameters:
             return ty.Tensor(())
-        bindings, names = renamed(signature.generics)
+        fixed = self._fixed_by(signature, extras)
+        bindings, names = renamed(name for name in signature.generics if name not in fixed)
+        bindings |= fixed
         declared = signature.parameters[0].type
         overs = [e.value.type for e in extras if e.value and isinstance(e.value.type, ty.Over)]
         axes = [
@@ -136,6 +172,18 @@ class _Builder:
         if isinstance(type_, ty.Tensor) and type_.dtype in DTYPE_CLASSES:
             return replace(type_, dtype="float")
         return type_
+
+    def _fixed_by(self, signature: ty.Signature, extras: list[Given]) -> ty.Bindings:
+        """The sizes that the stage's other tensors give."""
+        solver = Solver(signature.generics, self.cx.facts)
+        by_name = {parameter.name: parameter for parameter in signature.parameters}
+        for extra, next_one in zip(extras, signature.parameters[1:], strict=False):
+            declared = by_name.get(extra.name or "", next_one).type
+            if isinstance(declared, ty.Tensor) and isinstance(extra.node, t.Expr):
+                extra.value = extra.value or self.cx.infer(extra.node)
+                with suppress(Clash):
+                    solver.types(declared, extra.value.type)
+        return solver.bindings
 
     def _compiled(
         self, callee: Value, extras: list[Given], node: t.Node, input_type: ty.Type
@@ -231,7 +279,9 @@ def call_chain(cx: Context, callee: Value, chain: ty.Chain, site: CallSite) -> V
     if isinstance(type_, ty.Tensor) and type_.dtype in EXPLICIT_FLOATS:
         type_, argument = replace(type_, dtype="float"), cast(argument, "float")
     is_written = not (isinstance(argument, ir.Local) and argument.symbol.kind == "temporary")
-    module, wrap = once(callee.code, "chain")
+    # A chain within a chain is only looked at by guards.
+    is_part = isinstance(callee.code, ir.Template) and "chain" in callee.code.parts
+    module, wrap = (callee.code, Wrap(None, callee.code)) if is_part else once(callee.code, "chain")
     serial, guards = next_serial(), []
     for index, stage in enumerate(chain.stages):
         part = Value(stage.callee, ir.template(f"{{chain}}[{index}]", chain=module), callee.node)

@@ -55,6 +55,7 @@ class Context(ABC):
         # Where a size is expected, a name means the axis, and `/` is exact.
         self.wants_size = False
         self.is_conditional = False
+        self.is_autocast = False
         # What the function returns, and what the call being checked should give.
         self.result: ty.Type = ty.NONE
         self.expected: ty.Type | None = None

@@ -141,7 +141,7 @@ def require_form(cx: Context, value: Value, declared: ty.Type, target: Target) -
         diagnostic.help("`//` divides whole numbers, and `round`, `floor` and `ceil` make them")
     elif actual is ty.NONE and not target.callee:
         diagnostic.help(f"a value that may be absent is declared `{show(declared)} | None`")
-    elif isinstance(actual, ty.Routine) and not ty.is_callable(declared):
+    elif ty.is_callable(actual) and not ty.is_callable(declared):
         diagnostic.help("did you mean to call it?")
     if target.is_result:
         mends.offer_result_type(cx, diagnostic, show(actual))

@@ -1,6 +1,8 @@
 """What is known at a point of a body, and what is left of it where two paths meet."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import combinations, islice
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol, Variable
@@ -9,11 +11,13 @@ from shapescript_core.check.context import Context
 from shapescript_core.check.joins import Joiner, outside
 from shapescript_core.check.mismatches import difference
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.sizes import Facts
+from shapescript_core.sizes import Condition, Facts, Size
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, matches
 from shapescript_core.types.printing import show
+
+_MOST_SLOTS = 24
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -28,6 +32,46 @@ class State:
 
     def restore(self, cx: Context) -> None:
         cx.variables, cx.axes, cx.facts = dict(self.variables), dict(self.axes), self.facts
+
+
+Slot = tuple[str, int]
+
+
+def changing_sizes(variables: dict[str, Variable], names: Iterable[str]) -> dict[Slot, Size]:
+    """The sizes of variables that get new names where paths meet: `?` names and lists' lengths."""
+    found: dict[Slot, Size] = {}
+    for name in names:
+        variable = variables.get(name)
+        if variable is not None:
+            found |= {(name, at): size for at, size in enumerate(variable.sizes)}
+            if isinstance(variable.type, ty.List) and variable.type.length:
+                found[name, -1] = variable.type.length.size
+    return found
+
+
+def equal_pairs(state: State, names: Iterable[str]) -> list[tuple[Slot, Slot]]:
+    return still_equal(
+        state, list(combinations(islice(changing_sizes(state.variables, names), _MOST_SLOTS), 2))
+    )
+
+
+def still_equal(state: State, pairs: list[tuple[Slot, Slot]]) -> list[tuple[Slot, Slot]]:
+    """A variable that a mistake has left without a type spoils no pair."""
+    sizes = changing_sizes(state.variables, {slot[0] for pair in pairs for slot in pair})
+    broken = {name for name, variable in state.variables.items() if variable.type is ty.UNKNOWN}
+    return [
+        (a, b)
+        for a, b in pairs
+        if not broken.isdisjoint((a[0], b[0]))
+        or (a in sizes and b in sizes and state.facts.equal(sizes[a], sizes[b]))
+    ]
+
+
+def assume_equal(cx: Context, pairs: list[tuple[Slot, Slot]]) -> None:
+    sizes = changing_sizes(cx.variables, {slot[0] for pair in pairs for slot in pair})
+    for a, b in pairs:
+        if a in sizes and b in sizes and not cx.facts.equal(sizes[a], sizes[b]):
+            cx.assume([Condition(sizes[b], "==", sizes[a])])
 
 
 def merge(
@@ -56,6 +100,8 @@ def merge(
         else:
             joined = _joined(cx, join, ours, theirs, before.variables.get(name), serial)
             statements += settle(cx, name, joined, node.start)
+    changed = [name for name, one in a.variables.items() if b.variables.get(name) is not one]
+    assume_equal(cx, still_equal(b, equal_pairs(a, changed)))
     return statements
 
 
@@ -83,7 +129,15 @@ def _joined(
     if type_ is not None:
         kept = pattern if a.pattern is b.pattern else None
         call = a.call if a.call is b.call else None
-        return Variable(a.symbol, type_, call, kept, a.fresh, assigned=later.assigned)
+        return Variable(
+            a.symbol,
+            type_,
+            call,
+            kept,
+            a.fresh,
+            assigned=later.assigned,
+            sizes=a.sizes if kept else (),
+        )
     conflict = changed_type(cx, earlier, later, "the branches of this `if`")
     if before is None or before.leftover:
         return Variable(a.symbol, ty.UNKNOWN, conflict=conflict)

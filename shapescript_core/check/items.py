@@ -14,6 +14,7 @@ from shapescript_core.check.expressions import Checker, as_refusal
 from shapescript_core.check.imports import check_devices, check_import
 from shapescript_core.check.program import DEVICES, Item
 from shapescript_core.check.signatures import read_signature
+from shapescript_core.check.snapshots import copy_views_of_weights
 from shapescript_core.check.statements import Body
 from shapescript_core.check.weights import builds_itself, report_untrained
 from shapescript_core.diagnostics import UNUSED, Diagnostic
@@ -231,6 +232,7 @@ def _check_function(
     ):
         _report_missing_return(cx, node, result)
     report_untrained(cx)
+    copy_views_of_weights(cx.analysis.code, cx.analysis.calls)
     if is_whole and not cx.analysis.diagnostics:
         _hint_unused(cx, header)
     if cx.is_in_main:

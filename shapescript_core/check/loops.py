@@ -10,7 +10,7 @@ from shapescript_core.check.analysis import Variable
 from shapescript_core.check.assignments import Source, enter_loop, loop_source, settle, target_names
 from shapescript_core.check.context import Context
 from shapescript_core.check.conversions import filled
-from shapescript_core.check.flow import State, changed_type
+from shapescript_core.check.flow import State, assume_equal, changed_type, equal_pairs, still_equal
 from shapescript_core.check.joins import Joiner, is_settled, made_since, outside, vague
 from shapescript_core.check.numbers import is_number, number_kind
 from shapescript_core.diagnostics import Diagnostic
@@ -65,6 +65,8 @@ class LoopChecker:
                 keeps = isinstance(variable.type, (ty.List, ty.Tuple)) and not grows
                 type_ = variable.pattern or (variable.type if keeps else vague(variable.type))
                 self.carried[name] = replace(variable, type=type_, call=None, selected=None)
+        # Sizes that start equal are taken to stay so, until a turn shows otherwise.
+        self.equal = equal_pairs(self.entry, self.carried)
 
     def check(self) -> list[ir.Statement]:
         cx, checkpoint, carried = self.cx, self.cx.checkpoint(), dict(self.carried)
@@ -124,6 +126,7 @@ class LoopChecker:
         cx, node = self.cx, self.node
         self.entry.restore(cx)
         first = [s for name, one in self.carried.items() for s in settle(cx, name, one, node.start)]
+        assume_equal(cx, self.equal)
         self.head, self.exits = State.of(cx), Exits()
         if isinstance(node, t.For):
             loop = enter_loop(cx, node.target, self.source)
@@ -135,7 +138,10 @@ class LoopChecker:
         return ir.While(node.start, first, test.code, self.turn(self.exits))
 
     def _widen(self, passes: int) -> bool:
-        changed, self.errors = False, {}
+        self.errors, count = {}, len(self.equal)
+        for state in (*self.exits.rounds, *self.exits.breaks):
+            self.equal = still_equal(state, self.equal)
+        changed = len(self.equal) < count
         for name, carried in self.carried.items():
             for state in (*self.exits.rounds, *self.exits.breaks):
                 later = state.variables.get(name)
@@ -201,6 +207,7 @@ class LoopChecker:
         for name, carried in self.carried.items():
             type_ = ty.UNKNOWN if name in self.errors else self._grown(name, carried.type)
             statements += settle(cx, name, replace(carried, type=type_), at)
+        assume_equal(cx, self.equal)
         states = self.exits.breaks if self.is_endless else [*self.exits.rounds, *self.exits.breaks]
         for name in dict.fromkeys([*self.targets, *_assigned(self.node.body)]):
             found = [state.variables[name] for state in states if name in state.variables]

@@ -12,6 +12,7 @@ from shapescript_core.sizes import Condition
 from shapescript_core.source import Span
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
+    UNIT,
     Axis,
     Entry,
     Group,
@@ -164,7 +165,14 @@ def broadcast_mismatch(
     if failure.reason == "clash":
         diagnostic.note(difference(cx, entries[1], entries[0]))
         show_origins(cx, diagnostic, entries)
-        if len(small) == len(large) == 1 and "different" not in diagnostic.notes[-1]:
+        is_written = value.call is None and other.call is None
+        if "sizes are equal" in diagnostic.notes[-1]:
+            diagnostic.help("if they are meant to pair up, give them one name with `as`")
+        elif any(one.call and "over" in one.call.arguments for one in (value, other)):
+            diagnostic.help("is `over=` right?")
+        elif (
+            len(small) == len(large) == 1 and is_written and "different" not in diagnostic.notes[-1]
+        ):
             diagnostic.help(
                 f"for all pairs, add a `1` to each: `to [{large[0]} 1]` and `to [1 {small[0]}]`"
             )
@@ -182,7 +190,9 @@ def broadcast_mismatch(
     elif failure.reason == "missing" and entries:
         diagnostic.note(f"`{theirs}` has no axis {described(entries[0])}")
         show_origins(cx, diagnostic, entries[:1])
-        diagnostic.help("to pair it with every element, give each a `1` with `to`")
+        padded = show_shape((*[UNIT] * (len(large) - len(small)), *small))
+        if any(map(is_one, large)):
+            diagnostic.help(f"to stretch it over a `1`, give it the same rank: `to {padded}`")
     elif failure.reason == "missing":
         diagnostic.note("their axes are in different orders").help("move them with `to`")
     else:

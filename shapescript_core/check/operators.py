@@ -117,6 +117,14 @@ def _unsupported(cx: Context, op: str, operands: list[Value], node: t.Node) -> R
     advice = (
         "did you mean to call it?" if any(isinstance(v.type, ty.Routine) for v in operands) else ""
     )
+    if isinstance(operands[0].type, ty.Str):
+        advice = 'an f-string puts values in a text, as in `f"loss: {loss:.3f}"`'
+    elif isinstance(operands[0].type, ty.List) and op == "+":
+        advice = "a list grows by another, as in `xs += [x]`"
+    elif isinstance(operands[0].type, ty.Routine) and cx.item.text[: node.start].rstrip().endswith(
+        "|>"
+    ):
+        advice = "`|>` binds last; use brackets, as in `(x |> relu) + 1`"
     return cx.refusal("E0305", f"`{op}` does not take {types}", node, advice)
 
 

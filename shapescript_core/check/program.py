@@ -100,10 +100,7 @@ class Scope:
 
     def items(self, name: str) -> Sequence[Item]:
         """The items that declare `name`, in the file's order."""
-        cell = self._cells.get(name)
-        if cell is None:
-            cell = self._cells[name] = Cell()
-        self._tracker.use(cell)
+        self._tracker.use_input(self._cells, name)
         return self._items.get(name, ())
 
     def all(self) -> dict[str, Item]:

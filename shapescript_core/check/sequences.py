@@ -11,10 +11,10 @@ from shapescript_core.check.members import may_be_none
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, SizeList, Var, apply
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, literal
+from shapescript_core.types.axes import Axis, literal, spelled_alike
 from shapescript_core.types.kinds import moved
 from shapescript_core.types.printing import show
-from shapescript_core.types.substitute import Substitution, renamed
+from shapescript_core.types.substitute import Substitution, mentioned, renamed
 
 
 def tuple_of(cx: Context, node: t.Tuple, expected: ty.Type | None) -> Value:
@@ -142,7 +142,9 @@ def iterated(cx: Context, value: Value) -> tuple[ty.Range, ir.Code]:
         fresh = tuple(name for name in names if isinstance(name, Var))
         facts = tuple(Condition(var.size, ">=", ONE) for var in fresh if type_.is_full)
         element = Substitution(bindings)(type_.element)
-        return ty.Range(element, None, turn, fresh, facts), ir.Turns(code)
+        return ty.Range(element, None, turn, fresh, facts), ir.Turns(
+            code, is_whole=not _has_rows(type_)
+        )
     if isinstance(type_, ty.List):
         element = ty.Int(Axis(type_.sizes.at(turn.size))) if type_.sizes else type_.element
         element, length = ty.UNKNOWN if element is ty.NEVER else element, type_.length
@@ -163,6 +165,20 @@ def iterated(cx: Context, value: Value) -> tuple[ty.Range, ir.Code]:
         advice = f"write `range({cx.text(value.node)})`" if isinstance(type_, ty.Int) else ""
         raise cx.refusal("E0305", f"a loop cannot walk through `{show(type_)}`", value.node, advice)
     return ty.Range(element, length, turn), code
+
+
+def _has_rows(stream: ty.Stream) -> bool:
+    """Whether its tensors all start with one fresh axis, on which nothing else depends."""
+    tensors = [part for part in ty.parts(stream.element) if isinstance(part, ty.Tensor)]
+    first = tensors[0].shape[0] if tensors and tensors[0].shape else None
+    rows = first.size.var if isinstance(first, Axis) else None
+    return rows in stream.fresh and all(
+        tensor.shape
+        and spelled_alike(tensor.shape[0], tensors[0].shape[0])
+        and rows not in mentioned(replace(tensor, shape=tensor.shape[1:]))
+        and not (tensor.kind and tensor.kind.over == 0)
+        for tensor in tensors
+    )
 
 
 def turn_facts(source: ty.Range) -> list[Condition]:
@@ -196,6 +212,9 @@ def kept_element(
         diagnostic = cx.diagnostic("E0409", message, node)
         diagnostic.also(changing[0].origin, f"`{changing[0].name}` is made here")
         if ty.is_callable(element):
+            diagnostic.help(
+                "declare what they share, as in `layer xs: List[fn([b D]) -> [b D]] = ...`"
+            )
             diagnostic.help(
                 "for layers of changing widths, let a model contain itself, with a `dims`"
             )

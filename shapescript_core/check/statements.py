@@ -12,6 +12,7 @@ from shapescript_core.check.assignments import (
 )
 from shapescript_core.check.cells import TooDeep
 from shapescript_core.check.context import Refusal, known
+from shapescript_core.check.contexts import at_working_precision, with_block
 from shapescript_core.check.expressions import Checker, as_refusal
 from shapescript_core.check.fitting import Target, fit
 from shapescript_core.check.flow import State, merge
@@ -64,7 +65,7 @@ class Body:
             case t.For() | t.While():
                 return self._loop(node)
             case t.With():
-                return self._with(node)
+                return with_block(self.cx, node, lambda: self.block(node.body))
             case t.Assert():
                 return self._assert(node)
             case t.Jump():
@@ -143,6 +144,7 @@ class Body:
             raise cx.refusal("E0304", f"this must return a `{show(result)}`", node)
         target = Target("the return type", is_result=True)
         code = fit(cx, value, result, target, self.signature.fresh).code
+        code = at_working_precision(cx, code, result) if cx.is_autocast else code
         return [ir.Return(node.start, code if node.value else None)]
 
     def _evaluate(self, node: t.Evaluate) -> list[ir.Statement]:
@@ -219,32 +221,6 @@ class Body:
             (exits.breaks if node.keyword == "break" else exits.rounds).append(State.of(self.cx))
         self.has_ended = True
         return [ir.Jump(node.start, node.keyword)]
-
-    def _with(self, node: t.With) -> list[ir.Statement]:
-        cx = self.cx
-        values = [cx.infer(context) for context in node.contexts]
-        for value in values:
-            if value.type not in (ty.CONTEXT, ty.UNKNOWN):
-                diagnostic = cx.report(
-                    "E0302", f"`with` cannot take `{show(value.type)}`", value.node
-                )
-                diagnostic.help("it takes `eval(net)`, `no_grad()` or `autocast(bf16)`")
-        evaluates = any(v.call and (v.call.signature.traits or {}).get("evaluates") for v in values)
-        first = len(cx.analysis.calls)
-        body = self.block(node.body)
-        for context in values:
-            if (
-                context.call
-                and context.call.signature.traits
-                and context.call.name in ("eval", "no_grad")
-            ):
-                for site in cx.analysis.calls[first:]:
-                    if site.name == "minimize" and site.signature.traits:
-                        diagnostic = cx.report(
-                            "E0603", "there are no gradients to follow here", site.written
-                        )
-                        diagnostic.also(cx.span(context.node), "this turns them off")
-        return [ir.With(node.start, [value.code for value in values], body, evaluates)]
 
     def _assert(self, node: t.Assert) -> list[ir.Statement]:
         cx = self.cx

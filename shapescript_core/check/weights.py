@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from shapescript_core.check import code as ir
-from shapescript_core.check.analysis import Symbol, Value
+from shapescript_core.check.analysis import CallSite, Symbol, Value
 from shapescript_core.check.context import Context
 from shapescript_core.check.imports import declared
 from shapescript_core.check.invocation import Invocation
@@ -44,6 +44,16 @@ def placed(cx: Context, value: Value) -> Value:
 def unplaced(code: ir.Code) -> ir.Code:
     """For a part of something that is placed as a whole."""
     return code.parts["model"] if isinstance(code, ir.Template) and code.text == _PLACED else code
+
+
+def refuse_building(cx: Context, sites: list[CallSite]) -> None:
+    """For calls in code that runs on each call of a layer."""
+    for site in sites:
+        symbol = site.signature.symbol
+        if symbol and symbol.kind == "model":
+            message = f"`{site.name}` is built anew on each call, so it is never trained"
+            advice = f"build it first, as in `layer part = {site.name}(...)`, and name it here"
+            raise cx.refusal("E0601", message, site.node, advice)
 
 
 def report_untrained(cx: Context) -> None:
@@ -102,6 +112,13 @@ def kept_parameters(model: Item) -> list[ty.Parameter]:
     program, routine = model.file.program, declared(model).type
     assert model.members is not None and isinstance(routine, ty.Routine)
     members = model.members.all().values()
+    held = [
+        code.body
+        for one in members
+        if one.keyword != "fn"
+        for code in ir.walk(program.header(one).code)
+        if isinstance(code, ir.Lambda)
+    ]
     now = _members_in(program.header(one).code for one in members if one.keyword != "fn")
     later = _members_in(
         s for one in members if one.keyword == "fn" for s in program.body(one).code or ()
@@ -109,7 +126,8 @@ def kept_parameters(model: Item) -> list[ty.Parameter]:
     return [
         parameter
         for parameter in routine.overloads[0].parameters
-        if not ty.holds_tensors(parameter.type) or parameter.symbol not in now - later
+        if not ty.holds_tensors(parameter.type)
+        or parameter.symbol not in now - later - _members_in(held)
     ]
 
 

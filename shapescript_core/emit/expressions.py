@@ -209,7 +209,7 @@ class ExpressionWriter(Scope):
         """Along a long pipeline one variable serves, so that each tensor is freed in its turn."""
         self._flush_guards()
         earlier = next((node for node in ast.walk(expr) if node in self._steps), None)
-        name = ast.Name(earlier.id if isinstance(earlier, ast.Name) else self.fresh("hidden"))
+        name = ast.Name(earlier.id if isinstance(earlier, ast.Name) else self.fresh("value"))
         self._effects += 1
         self._steps.add(name)
         self.write(f"{name.id} = ", expr)
@@ -265,7 +265,7 @@ class ExpressionWriter(Scope):
         test = self.filled(
             f"{{a}} {opposite.op} {{b}}", a=self.size(opposite.left), b=self.size(opposite.right)
         )
-        test = ast.BoolOp(ast.And(), [self.expr(when), test]) if when else test
+        test = ast.BoolOp(ast.And(), [test, self.expr(when)]) if when else test
         parts: list[ir.Code] = [ir.Const(f"{reason} needs `{condition}`")]
         for index, var in enumerate(
             sorted(condition.variables, key=lambda var: (var.name, var.serial))

@@ -85,13 +85,24 @@ def measure(
         if not options:
             break
         certain = [step for step in options if step.when is None]
+        # A product shows nothing when its other factor is 0.
+        certain = [step for step in certain if not _divides(step.code)] or certain[:1]
         for step in certain or [
             _first_present([one for one in options if one.name is options[0].name])
         ]:
             if step.name in unknown:
                 del unknown[step.name]
                 steps.append(step)
+    for value, type_, when in parts:
+        index = type_.kind.index if isinstance(type_, ty.Tensor) and type_.kind else None
+        if index and when is None and (var := index.size.var) and var in unknown:
+            del unknown[var]
+            steps.append(Step(var, ir.template("ops.extent({x})", x=value), []))
     return steps + [Step(name, _nothing(name), [], ir.Const(False)) for name in unknown]
+
+
+def _divides(code: ir.Code) -> bool:
+    return isinstance(code, ir.Template) and "slope" in code.parts
 
 
 def _nothing(name: ty.Generic) -> ir.Code:

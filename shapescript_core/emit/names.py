@@ -18,6 +18,7 @@ from shapescript_core.syntax import tree as t
 # Each with its group in the import block, the module that has it, and its name there.
 _IMPORTS = {
     "math": (0, "", "math"),
+    "time": (0, "", "time"),
     "Callable": (0, "collections.abc", "Callable"),
     "Iterable": (0, "collections.abc", "Iterable"),
     "Sequence": (0, "collections.abc", "Sequence"),

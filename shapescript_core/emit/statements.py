@@ -59,7 +59,9 @@ class Writer(ExpressionWriter):
                     self._test(code.condition), self._body(code.then), self._body(code.otherwise)
                 )
             case ir.For():
-                self._splits = self.module.ambience.minimizes(code.body)
+                streams = sum(isinstance(one, ir.Turns) for one in ir.walk(code.loop.source))
+                # Two streams cannot be split alike, so each process then takes all of both.
+                self._splits = streams == 1 and self.module.ambience.minimizes(code.body)
                 head, source = self._loop_head(code.loop)
                 self.nest(
                     f"for {_target(head)} in ", source, self._body([*code.loop.first, *code.body])
@@ -228,6 +230,7 @@ class Writer(ExpressionWriter):
         # Each part has the lines that it needs, and then a `for` with its target, or an `if`.
         parts: list[tuple[list[Line], ast.expr | None, ast.expr]] = []
         first: list[Line] = []
+        self._splits = False
         for index, loop in enumerate(code.loops):
             lines, (target, source) = (
                 self._block(partial(self._loop_head, loop))

@@ -50,7 +50,23 @@ def broadcast(shapes: Sequence[Shape], facts: Facts) -> tuple[Shape, list[Placem
                     raise NoBroadcast("clash", operand, (other, entry))
             met[at].append(entry)
         placements[operand] = placement
-    return _result(met, largest), placements
+    result = _result(met, largest)
+    return tuple(
+        _told_apart(entry, others, result) for entry, others in zip(result, met, strict=True)
+    ), placements
+
+
+def _told_apart(entry: Entry, met: list[Entry], shape: Shape) -> Entry:
+    """An axis that stands twice takes a local name that it has met, so `over=` can find it."""
+    if (
+        len(met) > 1
+        and isinstance(entry, Axis)
+        and sum(spelled_alike(entry, one) for one in shape) > 1
+    ):
+        for other in met:
+            if isinstance(other, Axis) and other.name and entry.name in other.name.lineage()[1:]:
+                return other
+    return entry
 
 
 def _groups(shape: Shape) -> list[bool]:

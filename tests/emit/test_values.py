@@ -298,3 +298,35 @@ def test_an_initialiser_may_compute_a_size(build):
     """)
     wide, inner = ss.Wide(4, 1.5)(torch.ones(1, 4))
     assert (wide.shape, inner.shape) == ((1, 12), (6,))
+
+
+def test_a_weight_read_before_a_step_keeps_its_value():
+    ss = compiled("""
+        fn moved(net: Linear(2, 1)) -> []:
+            before = transpose(net.weight)
+            trained = [net.weight]
+            minimize(sum(net(ones(2)), over=all), sgd(trained, lr=0.5))
+            return sum(before - transpose(net.weight), over=all)
+    """)
+    assert_close(ss.moved(torch.nn.Linear(2, 1)), torch.tensor(1.0))
+
+
+def test_what_leaves_autocast_is_at_the_working_precision():
+    ss = compiled("""
+        fn lowered(w: [2 2]) -> [2 2]:
+            with autocast(bf16):
+                return w @ w
+        fn twice(w: [2 2]) -> [2 2]:
+            with autocast(bf16):
+                z = w @ w
+            return z @ lowered(w) @ w
+    """)
+    assert_close(ss.twice(torch.eye(2)), torch.eye(2))
+
+
+def test_a_model_that_is_only_adapted_keeps_its_weights():
+    ss = compiled("""
+        model Wrapped(K: dim, conv: Conv1d(1, 1, K)):
+            layer f: fn([b 1 t]) -> [b 1 t-K+1] = conv
+    """)
+    assert len(list(ss.Wrapped(3, torch.nn.Conv1d(1, 1, 3)).parameters())) == 2

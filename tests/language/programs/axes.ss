@@ -107,3 +107,7 @@ fn variable_and_axis(x: [b A], b: [A]) -> [b A]:
 fn int_named_as_an_axis(x: [b]) -> [b]:
     b = 3  # expect: E0209
     return x
+
+fn takes_the_local_names(d: [n n], same: [n n] Mask) -> [n]:
+    named: [i j] = d
+    return sum(where(same, named, 0), over=j)

@@ -179,3 +179,31 @@ fn local_names_in_both_branches(x: [t t], flag: bool) -> [t]:
     else:
         s = -x as [q k]
     return sum(s, over=k)
+
+fn extended(k: [p D], v: [p D]) -> ([p+1 D], [p+1 D]):
+    return concat(k, zeros(1, D), over=p), concat(v, zeros(1, D), over=p)
+
+fn grow_together(steps: int, early: bool) -> [?n D]:
+    k: [?p D] = zeros(0, D)
+    v: [?p D] = zeros(0, D)
+    for _ in range(steps):
+        k, v = extended(k, v)
+        if early:
+            k, v = extended(k, v)
+    return k + v
+
+fn grow_apart(steps: int) -> [?n D]:
+    k: [?p D] = zeros(0, D)
+    v: [?p D] = zeros(0, D)
+    for _ in range(steps):
+        k = extended(k, k)[0]
+    return k + v  # expect: E0404
+
+fn lists_grow_together(x: []) -> [?n]:
+    values = []
+    weights = []
+    while x > 0:
+        values += [x]
+        weights += [0.5]
+        x -= 1
+    return stack(values) * tensor(weights)

@@ -156,3 +156,19 @@ model PythonHabit():
 fn trains_without_gradients(net: Linear(2, 1), x: [b 2], opt: Optimizer):
     with no_grad():
         minimize(mean(net(x), over=all), opt)  # expect: E0603
+
+fn residual(x: [b d], f: fn([b d]) -> [b d]) -> [b d]:
+    return x + f(x)
+
+model BuiltInAStage():
+    layer net = Chain(Linear(4, 4), residual(Linear(4, 4)))  # expect: E0601
+
+model RandomInAStage():
+    layer net = Chain(Linear(4, 4), matmul(randn(4, 4)))  # expect: E0602
+
+model FirstStageFixedByItsArguments():
+    param w: [4 4] = randn(4, 4)
+    layer net = Chain(matmul(w), Chain(BatchNorm1d(4), relu))
+
+    fn forward(x: [b 4]) -> [b 4]:
+        return net(x)

@@ -1,0 +1,64 @@
+"""`with`: what its block may not do, and what must be put right as it ends."""
+
+import re
+from collections.abc import Callable
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.context import Context
+from shapescript_core.check.conversions import cast, map_tensors
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.printing import show
+
+
+def with_block(
+    cx: Context, node: t.With, block: Callable[[], list[ir.Statement]]
+) -> list[ir.Statement]:
+    values = [cx.infer(context) for context in node.contexts]
+    for value in values:
+        if value.type not in (ty.CONTEXT, ty.UNKNOWN):
+            diagnostic = cx.report("E0302", f"`with` cannot take `{show(value.type)}`", value.node)
+            diagnostic.help("it takes `eval(net)`, `no_grad()` or `autocast(bf16)`")
+    named = {
+        value.call.name: value for value in values if value.call and value.call.signature.traits
+    }
+    first_call, before, outer = len(cx.analysis.calls), dict(cx.variables), cx.is_autocast
+    cx.is_autocast |= "autocast" in named
+    body = block()
+    cx.is_autocast = outer
+    if context := named.get("eval") or named.get("no_grad"):
+        _refuse_training(cx, context, first_call)
+    statements: list[ir.Statement] = [
+        ir.With(node.start, [value.code for value in values], body, "eval" in named)
+    ]
+    for name, variable in cx.variables.items() if "autocast" in named and not outer else ():
+        is_usable = not (variable.doubt or variable.conflict or variable.symbol.model)
+        if variable is not before.get(name) and is_usable and _is_read_outside(cx, name, node):
+            local = ir.Local(variable.symbol)
+            restored = at_working_precision(cx, local, variable.type)
+            statements += [ir.Assign(node.start, [local], restored)] * (restored is not local)
+    return statements
+
+
+def at_working_precision(cx: Context, code: ir.Code, type_: ty.Type) -> ir.Code:
+    """For what leaves a block in which autocast may have lowered it."""
+    return map_tensors(
+        cx,
+        code,
+        type_,
+        lambda part, tensor: cast(part, "float") if tensor.dtype == "float" else part,
+    )
+
+
+def _is_read_outside(cx: Context, name: str, node: t.With) -> bool:
+    """Earlier lines count too, since a loop may come back to them."""
+    text = cx.item.text[: node.start] + cx.item.text[node.end :]
+    return re.search(rf"\b{re.escape(name)}\b", text) is not None or not name.isascii()
+
+
+def _refuse_training(cx: Context, context: Value, first_call: int) -> None:
+    for site in cx.analysis.calls[first_call:]:
+        if site.name == "minimize" and site.signature.traits:
+            diagnostic = cx.report("E0603", "there are no gradients to follow here", site.written)
+            diagnostic.also(cx.span(context.node), "this turns them off")
