@@ -253,14 +253,17 @@ def multihead(
     """The batch comes first. `keep` broadcasts to `[batch queries keys]`."""
     k, v = q if k is None else k, q if v is None else v
     batch, queries, keys = q.shape[0], q.shape[1], k.shape[1]
-    hidden = None
+    hidden = padding = None
+    if keep is not None and keep.dim() == 3 and keep.shape[1] == 1:
+        padding, keep = ~keep[:, 0].expand(batch, keys), None
+    is_fused = causal and keep is None and queries == keys
     if causal:
         keep = _and_causal(keep, queries, keys, q.device)
     if keep is not None and keep.dim() < 3:
         hidden = ~keep.expand(queries, keys)
     elif keep is not None:
         hidden = (~keep).expand(batch, queries, keys).repeat_interleave(module.num_heads, dim=0)
-    return module(q, k, v, need_weights=need_weights, attn_mask=hidden)
+    return module(q, k, v, padding, need_weights, hidden, is_causal=bool(is_fused))
 
 
 def recurrent(module: nn.Module, x: Tensor, state: Any = None, time_first: bool = False) -> Any:

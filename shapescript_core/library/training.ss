@@ -133,6 +133,10 @@ fn decode_bytes(x: [n] Index[256]) -> str:
 fn seed(n: int):
     torch = "train.seed({n})"
 
+## Seconds on a steady clock. Only the difference of two readings has a meaning.
+fn time() -> float:
+    torch = "time.perf_counter()"
+
 ## Whether there is a file or a folder at `path`.
 fn exists(path: str) -> bool:
     torch = "train.exists({path})"

@@ -15,6 +15,12 @@ def _future(size):
     return torch.ones(size, size, dtype=torch.bool).triu(1)
 
 
+def _masked(f, tok, mem, bth, t, h):
+    hidden = _future(h)[h - t :] | (bth <= 0)
+    hidden[..., 0] = False
+    return f(tok, mem, mem, attn_mask=hidden.repeat_interleave(2, dim=0))
+
+
 def _on_seq(f, seq):
     return f(seq)
 
@@ -48,6 +54,10 @@ ATTEND = {
     ),
     "f(tok[0], mem[0], mem[0], over=h)": lambda f, tok, mem: f(tok[0], mem[0], mem[0]),
     "f(tok, over=t, causal=True)": lambda f, tok, t: f(tok, tok, tok, attn_mask=_future(t))[0],
+    "f(tok, over=t, causal=True, keep=seen)": lambda f, tok, seen, t: f(
+        tok, tok, tok, ~seen, attn_mask=_future(t)
+    )[0],
+    "f(tok, mem, mem, over=h, causal=True, keep=(bth > 0) | (arange(h) == 0))": _masked,
     "f(tok, over=t, keep=seen)": lambda f, tok, seen: f(tok, tok, tok, ~seen)[0],
 }
 

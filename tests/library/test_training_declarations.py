@@ -1,6 +1,7 @@
 """The declarations for training reach the runtime with their arguments in the right places."""
 
 import copy
+import time
 
 import pytest
 import torch
@@ -99,6 +100,10 @@ def test_bytes(program):
 
 def test_seed(program):
     assert torch.equal(program.seeded(), program.seeded())
+
+
+def test_time(program):
+    assert time.perf_counter() <= program.clock() <= time.perf_counter()
 
 
 def test_print(program, capsys):

@@ -82,6 +82,9 @@ fn seeded() -> [3]:
     seed(7)
     return randn(3)
 
+fn clock() -> float:
+    return time()
+
 fn report(x: []):
     log_metric("loss", x, step=1)
     print("loss", 2, sep=": ", end="!")
