@@ -82,8 +82,8 @@ model GRUCell(input_size: dim, hidden_size: dim, bias: flag = True) where input_
     fn forward(x: [b input_size], state: [b hidden_size] | None = None) -> [b hidden_size]:
         pass
 
-## Attention with `num_heads` heads, and its projections. `over` names the keys' axis, in `keep` too,
-## where `True` means keep. The batch may come first or second, or be left out.
+## Attention with `num_heads` heads, and its projections. `over` names the keys' axis, in `keep`
+## too, where `True` means keep. The batch may come first or second, or be left out.
 model MultiheadAttention(embed_dim: dim, num_heads: dim, dropout: float = 0.0, bias: flag = True, kdim: dim = embed_dim, vdim: dim = embed_dim) where embed_dim >= 1, num_heads >= 1, kdim >= 1, vdim >= 1, embed_dim % num_heads == 0:
     const torch = "nn.MultiheadAttention({embed_dim}, {num_heads}, dropout={dropout}, bias={bias}, kdim={kdim}, vdim={vdim}, batch_first=True)"
     const fraction = "dropout"
