@@ -87,11 +87,12 @@ def declaration(signature: ty.Signature, name: str, bound: ty.Bindings | None = 
     if len(text) > _HOVER_WIDTH:
         lines = "".join(f"    {parameter},\n" for parameter in parts.parameters)
         text = f"{parts.name}(\n{lines}){parts.result}"
-    if not parts.conditions:
-        return text
-    where = f"where {', '.join(parts.conditions)}"
-    fits = len(text.rpartition("\n")[2]) + len(where) < _HOVER_WIDTH
-    return f"{text} {where}" if fits else f"{text}\n    {where}"
+    for index, condition in enumerate(parts.conditions):
+        text += "," if index else ""
+        added = condition if index else f"where {condition}"
+        fits = len(text.rpartition("\n")[2]) + len(added) < _HOVER_WIDTH
+        text += f" {added}" if fits else f"\n    {added}"
+    return text
 
 
 def as_routine(callee: ty.Type) -> ty.Routine | None:

@@ -14,13 +14,11 @@ from shapescript_core.syntax.format import format_node
 from shapescript_core.syntax.lexer import comment_spans
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import show_shape
-from shapescript_core.types.kinds import DTYPE_CLASSES, FLOATS, INTEGERS
 from shapescript_core.types.printing import show, show_binding, size_name
 from shapescript_core.types.substitute import mentioned
 from shapescript_core.workspace import analyses
 
 _WORD = re.compile(r"\w")
-_DTYPE_SORTS = {"floats": FLOATS, "integers": INTEGERS, "complex": ["complex"], "masks": ["bool"]}
 
 
 class Hover(NamedTuple):
@@ -115,11 +113,12 @@ class _Hoverer:
     ) -> tuple[str, list[str]]:
         signatures = [site.signature] if site else routine.overloads
         own = signatures[0].symbol or symbol
-        code = "\n".join(describing.declaration(s, own.name, routine.bound) for s in signatures)
+        texts = [describing.declaration(one, own.name, routine.bound) for one in signatures]
+        code = "\n".join(dict.fromkeys(texts))
         if site is None:
-            return code, [describing.doc_of(own), _facts(signatures[0]), _legend(signatures)]
+            return code, [describing.doc_of(own), _facts(signatures[0])]
         result = _facts(self._result(site))
-        return code, [*self._call(site), result, describing.doc_of(own), _legend(signatures)]
+        return code, [*self._call(site), result, describing.doc_of(own)]
 
     def _result(self, site: CallSite) -> ty.Type:
         """A stage's type is kept under the whole stage, with its `|>`."""
@@ -141,6 +140,11 @@ class _Hoverer:
             type_ = self._type(node)
             if isinstance(node, t.Pipe | t.Retype):
                 return self._stage(node)
+            if (
+                isinstance(node, t.Update)
+                and (updated := self._type(node.target)) is not ty.UNKNOWN
+            ):
+                return node, show(updated), [_facts(updated)]
             if type_ is ty.UNKNOWN and isinstance(node, t.Binary):
                 return self._operator(node, "")
             if not isinstance(node, t.Expr) or type_ is ty.UNKNOWN:
@@ -192,22 +196,6 @@ def _facts(type_: ty.Type) -> str:
     count = parameter_count(type_) if is_built else None
     parameters = "" if count is None else describing.counted(count)
     return "; ".join(filter(None, (parameters, describing.known_sizes(mentioned(type_)))))
-
-
-def _legend(signatures: list[ty.Signature]) -> str:
-    """Explains the words for several dtypes, which only the library's signatures have."""
-    types = [one for s in signatures for one in (s.result, *(p.type for p in s.parameters))]
-    dtypes = [p.dtype for type_ in types for p in ty.parts(type_) if isinstance(p, ty.Tensor)]
-    return " ".join(
-        f"`{word}` stands for {_sorts(DTYPE_CLASSES[word])}."
-        for word in dict.fromkeys(dtypes)
-        if word in DTYPE_CLASSES and word != "float"
-    )
-
-
-def _sorts(dtypes: set[str]) -> str:
-    *others, last = [name for name, some in _DTYPE_SORTS.items() if dtypes.issuperset(some)]
-    return f"{', '.join(others)} or {last}" if others else last
 
 
 def _dim(symbol: Symbol) -> str:

@@ -103,7 +103,7 @@ def test_built_ins_are_listed_as_the_checker_reads_them():
     found = fixture(f"{HEAD}y = $0")
     listed = offered(f"{HEAD}y = $0")
     assert set(found.workspace.builtin_names()) <= set(listed)
-    for name in ("softmax", "cross_entropy", "Linear", "Conv2d"):
+    for name in ("softmax", "cross_entropy", "relu", "Linear", "Conv2d"):
         symbol = found.workspace.builtin(name)
         assert (listed[name].detail, listed[name].doc) == (detail(symbol), symbol.item.doc)
 
@@ -114,6 +114,8 @@ def test_after_a_pipe_what_accepts_the_value_comes_first():
     assert logits["relu"].rank < logits["wide"].rank == logits["net"].rank
     probs = in_body("y = z |> softmax(over=C) |> $0")
     assert probs["relu"].rank < probs["softmax"].rank
+    mask = in_body("y = z > 0 |> $0")
+    assert mask["transpose"].rank < mask["tanh"].rank
     features = in_body("y = zeros(b, D)\n        |> $0")
     assert features["net"].rank < features["wide"].rank < features["relu"].rank
 

@@ -107,6 +107,15 @@ def test_a_wrong_argument_still_shows_its_type():
     assert hovered(source).code == "p: [b C] Prob over C"
 
 
+def test_an_update_shows_the_new_type():
+    assert hovered("fn f(x: [n], y: [b n]):\n    x $0+= y").code == "[b n]"
+
+
+def test_a_long_signature_is_broken_into_lines():
+    lines = hovered("fn main():\n    net = $0Conv2d(3, 8, 3)").code.split("\n")
+    assert lines[:2] == ["model Conv2d(", "    in_channels: dim,"] and max(map(len, lines)) <= 81
+
+
 def test_a_wrong_operation_shows_its_operands():
     assert hovered("fn f(x: [a], y: [b]):\n    z = x $0+ y").code == "[a] + [b]"
 

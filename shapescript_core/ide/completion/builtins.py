@@ -11,6 +11,7 @@ from shapescript_core.ide.completion.offers import Completion, Rank
 from shapescript_core.prelude import library
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
+from shapescript_core.types.kinds import DTYPE_CLASSES
 
 _SIGNATURE = re.compile(r"^\w+ \w+(\(.*?)(?:\s+where\b.*?)?:$", re.MULTILINE | re.DOTALL)
 _FIRST_TYPE = re.compile(r"(?<=: )[^,)]*")
@@ -18,6 +19,7 @@ _FIRST_TYPE = re.compile(r"(?<=: )[^,)]*")
 _TIDYING = {
     r"\s+": " ",
     r"(?<=\() |,? (?=\))": "",
+    rf"(?<=\]) (?:{'|'.join(DTYPE_CLASSES)})\b": "",
     r": flag\b": ": bool",
     r": (?:single|pair|triple)\b": ": dim | dims",
 }
@@ -50,9 +52,13 @@ def _completion(item: Item) -> Completion:
     return Completion(item.name, kind, Rank.BUILTIN, _signature(item), item.doc)
 
 
+def _written(item: Item) -> str:
+    signature = _SIGNATURE.search(item.text)
+    return signature[1] if signature else ""
+
+
 def _signature(item: Item) -> str:
-    written = _SIGNATURE.search(item.text)
-    text = written[1] if written else ""
+    text = _written(item)
     for pattern, replacement in _TIDYING.items():
         text = re.sub(pattern, replacement, text)
     return text
@@ -64,7 +70,7 @@ def builtin_intakes() -> dict[str, list[Intake]]:
     read: dict[tuple[str, bool], Intake] = {}
     found: dict[str, list[Intake]] = {}
     for item in (item for items in _overloads().values() for item in items):
-        signature = _signature(item)
+        signature = _written(item)
         if item.keyword == "fn" and (first := _FIRST_TYPE.search(signature)):
             key = first[0], ": axis" in signature
             read[key] = read.get(key) or _intake(item, key[1])

@@ -24,7 +24,7 @@ from shapescript_core.types.substitute import Substitution
 class _Verdicts:
     """On one type of piped value. Types are told apart by spelling: enough for an order."""
 
-    accepted: dict[tuple[str, bool], bool] = field(default_factory=dict)
+    accepted: dict[tuple[str, str, bool], bool] = field(default_factory=dict)
     builtins: dict[str, Completion] = field(default_factory=dict)
 
 
@@ -76,7 +76,8 @@ class StageRanker:
         return Rank.FITTING if kind and kind in map(_kind_name, taken) else usual
 
     def _accepts(self, intake: Intake) -> bool:
-        accepted, key = self._verdicts.accepted, (show(intake.type), intake.has_axis)
+        accepted = self._verdicts.accepted
+        key = show(intake.type), getattr(intake.type, "dtype", ""), intake.has_axis
         if key not in accepted:
             cx = Checker(self._item, "function")
             value = Value(self._piped, ir.NOTHING, t.Node(0, 0))
