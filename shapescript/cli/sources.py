@@ -27,6 +27,9 @@ class Sources:
         self._typed.setdefault(path, typed)
         try:
             file = self.workspace.file(path)
+            if file and file.program.is_library:
+                # The workspace had no need to read it, but saving compares with what was read.
+                self.loader.read(path)
         except OSError as error:
             raise CommandError(f"cannot read `{typed}`: {error.strerror}") from None
         if file is None:

@@ -64,7 +64,7 @@ class Value:
     """A checked expression. `call` is the one that made it, seen through variables.
 
     `elements` are those of a tuple or list written in place. `outcomes` is what a test shows when
-    it is false, and when it is true.
+    it is false, and when it is true. With a `share` it is a `Prob`, over that position, times that number.
     """
 
     type: ty.Type
@@ -74,6 +74,7 @@ class Value:
     elements: "list[Value] | None" = None
     outcomes: tuple[Knowledge, Knowledge] | None = None
     written: ty.Type | None = None
+    share: "tuple[int | None, float] | None" = None
 
     @property
     def shown(self) -> str:
@@ -113,8 +114,7 @@ class CallSite:
 class Variable:
     """A variable at one point of a body.
 
-    `pattern` is its annotation if that has `?` names, which are `fresh`. `selected` is the axis
-    that indexing with it gives. `doubt` is the `if` that may have left it unassigned, and
+    `pattern` is its annotation if that has `?` names, which are `fresh`. `doubt` is the `if` that may have left it unassigned, and
     `conflict` the error that reading it would be. A `leftover` was first assigned in a loop that
     has ended. `assigned` is the value that it was last given. `sizes` are what its `?` names
     stand for now.
@@ -125,7 +125,6 @@ class Variable:
     call: CallSite | None = None
     pattern: ty.Type | None = None
     fresh: tuple[Var, ...] = ()
-    selected: Var | None = None
     doubt: t.Node | None = None
     conflict: Diagnostic | None = None
     leftover: bool = False

@@ -188,6 +188,11 @@ def _unpack(
     type_, count = value.type, len(targets)
     if isinstance(type_, ty.Union):
         raise may_be_none(cx, value)
+    first = type_.shape[0] if isinstance(type_, ty.Tensor) and type_.shape else None
+    if isinstance(first, Axis) and first.size.expanded.constant == count:
+        rows, code = iterated(cx, value)
+        value = replace(value, code=code, call=None)
+        type_ = ty.List(rows.element, first)
     if isinstance(type_, ty.List) and type_.length:
         cx.require(Condition(type_.length.size, "==", number(count)), "unpacking", node, "E0302")
         sizes = type_.sizes

@@ -1,15 +1,19 @@
 """Functions and models as values of a function type."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Given, Value
-from shapescript_core.check.chains import is_plain_call
+from shapescript_core.check.chains import first_signature, is_plain_call
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.fitting import Target, fit
 from shapescript_core.check.weights import refuse_building
+from shapescript_core.sizes import Facts
 from shapescript_core.types import model as ty
+from shapescript_core.types.kinds import DTYPE_CLASSES
 from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution, mentioned, renamed
 
 
 def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
@@ -88,3 +92,36 @@ def as_expected(cx: Context, value: Value, expected: ty.Type | None) -> Value:
         return Value(wanted, cx.adapt(value, wanted), value.node)
     except Refusal as refusal:
         return cx.recover(refusal, value.node)
+
+
+def as_one_function(cx: Context, values: list[Value], facts: list[Facts]) -> list[Value] | None:
+    """The values at the function type of one of them, if they all have it. Each has its facts."""
+    for signature in filter(None, (_as_written(value.type) for value in values)):
+        adapted = []
+        for value, known in zip(values, facts, strict=True):
+            with cx.branch(), cx.unrecorded(), suppress(Refusal):
+                cx.facts = known
+                adapted.append(Value(signature, cx.adapt(value, signature), value.node))
+        if len(adapted) == len(values):
+            return adapted
+    return None
+
+
+def _as_written(type_: ty.Type) -> ty.Signature | None:
+    """The type of a function of one tensor, as a user would declare it."""
+    own = first_signature(type_)
+    if own is None or not own.parameters or own.fresh:
+        return None
+    ends = [own.parameters[0].type, own.result]
+    plain = [
+        ty.Tensor(one.shape)
+        for one in ends
+        if isinstance(one, ty.Tensor) and one.dtype in DTYPE_CLASSES
+    ]
+    if len(plain) < 2:
+        return None
+    bindings, names = renamed(name for name in mentioned(plain[0]) if name in own.generics)
+    given, result = map(Substitution(bindings), plain)
+    if any(name in own.generics for name in mentioned(result)):
+        return None
+    return ty.Signature([ty.Parameter("#1", given)], result, names)

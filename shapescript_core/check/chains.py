@@ -88,7 +88,7 @@ class _Builder:
     def _fitted(self, callee: Value, extras: list[Given], node: t.Expr) -> tuple[ty.Stage, ir.Code]:
         if self.probe is not None:
             if isinstance(callee.type, ty.Routine) and len(callee.type.overloads) == 1:
-                self.probe = self._at_rank(self.probe, _first_signature(callee.type))
+                self.probe = self._at_rank(self.probe, first_signature(callee.type))
             try:
                 return self._compiled(callee, extras, node, self._generalised(self.probe))
             except Refusal as refusal:
@@ -143,7 +143,7 @@ class _Builder:
 
     def _own_input(self, callee: Value, extras: list[Given]) -> ty.Type:
         """The most general input that the stage's signature takes."""
-        signature = _first_signature(callee.type)
+        signature = first_signature(callee.type)
         if signature is None or not signature.parameters:
             return ty.Tensor(())
         fixed = self._fixed_by(signature, extras)
@@ -223,10 +223,10 @@ class _Builder:
         )
 
 
-def _first_signature(type_: ty.Type) -> ty.Signature | None:
+def first_signature(type_: ty.Type) -> ty.Signature | None:
     found: ty.Type | None = type_
     if isinstance(type_, ty.Chain):
-        return _first_signature(type_.stages[0].callee)
+        return first_signature(type_.stages[0].callee)
     if isinstance(type_, ty.Model):
         forward = find_member(type_, "forward")
         routine = forward.type if forward else None

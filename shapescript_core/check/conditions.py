@@ -79,7 +79,10 @@ def logical(cx: Context, op: str, first: t.Expr, second: t.Expr, node: t.Node) -
     a, b = outcomes(left)[goes_on], outcomes(right)[goes_on]
     both = Knowledge(a.conditions + b.conditions, a.variables | b.variables, a.is_dead or b.is_dead)
     shown = (Knowledge(), both) if goes_on else (both, Knowledge())
-    return Value(ty.Bool(), ir.Logical(op, left.code, right.code), node, outcomes=shown)
+    # An operand that has a mistake, unless in a branch that never runs, spoils the whole.
+    is_sound = left.type is not ty.UNKNOWN and (right.type is not ty.UNKNOWN or a.is_dead)
+    type_ = ty.Bool() if is_sound else ty.UNKNOWN
+    return Value(type_, ir.Logical(op, left.code, right.code), node, outcomes=shown)
 
 
 def none_test(cx: Context, node: t.Binary) -> Value:

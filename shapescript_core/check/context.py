@@ -72,6 +72,7 @@ class Context(ABC):
         self.postponed: list[tuple[Condition, t.Node]] | None = None
         # What a diagnostic has asked for already. It is taken as true from there on.
         self.excused: list[Condition] = []
+        self.selections: dict[tuple[object, ...], Var] = {}
         self.loop_passes = 0
         self.is_in_main = item.name == "main" and item.parent is None
         self.current_call: CallSite | None = None
@@ -165,7 +166,7 @@ class Context(ABC):
     def _opened(self, value: Value, name: str) -> Value:
         names: list[Var] = []
         text = name or self.text(value.node)
-        label = text if text.isidentifier() else "n"
+        label = text if name or text.isidentifier() else "n"
 
         def fresh(text: str, signed: bool) -> Axis:
             names.append(Var(text, self.span(value.node), signed=signed, nominal=False))

@@ -64,6 +64,9 @@ def wrong_dtype(cx: Context, value: Value, wanted: str) -> Refusal:
         diagnostic.help(f"use `round`, `floor` or `ceil`, and then `to {dtype}`")
     else:
         diagnostic.code = "E0503" if have.dtype == "bool" else diagnostic.code
+        diagnostic.note(
+            "`to i64` makes it countable" * (have.dtype == "bool" and wanted in ("Field", "Num"))
+        )
         mends.add_stage(
             cx, diagnostic.help(f"convert it with `to {dtype}`"), value.node, f"to {dtype}"
         )

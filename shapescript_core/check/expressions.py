@@ -9,7 +9,7 @@ from shapescript_core.check import calls, conditions, names, operators, sequence
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import PLACEHOLDER, Given, Value
 from shapescript_core.check.arguments import as_given
-from shapescript_core.check.callables import adapt, as_expected
+from shapescript_core.check.callables import adapt, as_expected, as_one_function
 from shapescript_core.check.cells import TooDeep
 from shapescript_core.check.chains import split_stage
 from shapescript_core.check.comprehensions import comprehension
@@ -149,6 +149,9 @@ def _conditional(cx: Checker, node: t.Conditional, expected: Expected) -> Value:
         joined: ty.Type | None = b if ty.is_unknown(a) else a
     else:
         joined = Joiner(facts[0], facts[1], cx.facts)(a, b)
+    if joined is None and ty.is_callable(a) and ty.is_callable(b):
+        values = as_one_function(cx, values, facts) or values
+        joined = values[0].type if values[0].type is values[1].type else None
     if joined is None:
         code = "E0409" if type(a) is type(b) else "E0302"
         diagnostic = cx.diagnostic(

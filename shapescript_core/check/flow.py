@@ -158,6 +158,11 @@ def changed_type(cx: Context, earlier: Variable, later: Variable, place: str) ->
         cx.span(earlier.assigned) if earlier.assigned else earlier.symbol.span,
         f"here it is `{show(old)}`",
     )
+    if ty.is_callable(old) and ty.is_callable(new):
+        diagnostic.message = f"`{name}` must keep its type across {place}"
+        diagnostic.help(f"declare a function type that both have: `{name}: fn([b D]) -> [b D]`")
+    if isinstance(old, ty.Float) and isinstance(new, ty.Tensor) and not new.shape:
+        diagnostic.help("`item` reads a `[]` as a number")
     if (
         not isinstance(old, ty.Tensor)
         or not isinstance(new, ty.Tensor)

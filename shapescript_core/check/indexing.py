@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from shapescript_core.check import code as ir
 from shapescript_core.check import mends
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import MEMBER_KINDS, Value
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.elements import fit_index, tensor_of
 from shapescript_core.check.members import may_be_none
@@ -324,13 +324,19 @@ class _TensorIndex:
                 raise Refusal(diagnostic.note(difference(cx, found, expected)))
             self.at += 1
         self._is_first_selector(place, index)
-        name = t.unwrapped(index.node) if isinstance(index.node, t.Expr) else None
-        variable = cx.variables.get(name.id) if isinstance(name, t.Name) else None
-        count = (variable and variable.selected) or Var(
-            "selected", cx.span(index.node), nominal=False
-        )
-        if variable:
-            variable.selected = count
+        count = Var("selected", cx.span(index.node), nominal=False)
+        if is_pure(index.node):
+            # The same mask, of variables that have not been assigned since, selects as many.
+            read = [
+                cx.variables.get(one.id) for one in t.walk(index.node) if isinstance(one, t.Name)
+            ]
+            members = any(
+                isinstance(one, ir.Member) and one.symbol.kind in MEMBER_KINDS
+                for one in ir.walk(index.code)
+            )
+            count = (
+                count if members else cx.selections.setdefault((cx.text(index.node), *read), count)
+            )
         self.fresh.append(count)
         self.shape.append(Axis(count.size))
 
@@ -341,3 +347,10 @@ def _width(index: t.Expr, value: Value | None) -> int:
         return 0
     is_mask = value and isinstance(value.type, ty.Tensor) and value.type.dtype == "bool"
     return len(tensor_of(value).shape) if value and is_mask else 1
+
+
+def is_pure(node: t.Node) -> bool:
+    """Whether it has no call in it, and so gives the same each time."""
+    return isinstance(node, t.Expr) and not any(
+        isinstance(one, (t.Call, t.Pipe)) for one in t.walk(node)
+    )

@@ -126,7 +126,9 @@ class Invocation:
         """Fills `arguments`. A refusal's progress is the number of arguments that fitted."""
         for count, parameter in enumerate(self.signature.parameters):
             declared, assigned = parameter.type, self.assigned.get(parameter.name, ())
-            if ty.is_unknown(declared):
+            if ty.is_unknown(declared) or (
+                not assigned and parameter.default and parameter.default.type is ty.UNKNOWN
+            ):
                 raise Refusal(None)
             if not assigned and not parameter.variadic:
                 continue
@@ -353,7 +355,7 @@ class Invocation:
             type_ = replace(type_, shape=merge.original, kind=moved(type_.kind, None))
             code = merge.undone(code) if self.is_merged_in_code else code
         code = self.cx.bind(code, type_, self.fresh)
-        return self.cx.opened(Value(type_, code, self.node, self.site), "n")
+        return self.cx.opened(Value(type_, code, self.node, self.site), f"{self.site.name}(...)")
 
 
 def instances(stated: Condition, substitute: Substitution) -> list[Condition] | None:

@@ -83,7 +83,7 @@ def _report_cycle(cx: Checker, name: t.Name, symbol: Symbol) -> None:
 def check_body(item: Item) -> Analysis:
     node = item.parsed.node
     cx = _checker(item, "method" if item.parent else "function")
-    if cx is None:
+    if cx is None or cx.program.is_library:
         return Analysis()
     header = cx.program.header(item)
     if item.name == "__init__" and isinstance(node, t.Callable):

@@ -64,7 +64,7 @@ class LoopChecker:
             ):
                 keeps = isinstance(variable.type, (ty.List, ty.Tuple)) and not grows
                 type_ = variable.pattern or (variable.type if keeps else vague(variable.type))
-                self.carried[name] = replace(variable, type=type_, call=None, selected=None)
+                self.carried[name] = replace(variable, type=type_, call=None)
         # Sizes that start equal are taken to stay so, until a turn shows otherwise.
         self.equal = equal_pairs(self.entry, self.carried)
 

@@ -9,6 +9,7 @@ from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.conversions import cast
 from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype, wrong_dtype
 from shapescript_core.check.fitting import require_adapts
+from shapescript_core.check.indexing import is_pure
 from shapescript_core.check.members import may_be_none
 from shapescript_core.check.mismatches import broadcast_together
 from shapescript_core.check.numbers import constant_of, infix, is_number, number_kind
@@ -31,6 +32,8 @@ def unary(cx: Context, node: t.Unary) -> Value:
     value = cx.infer(node.operand)
     known(value)
     type_, code = value.type, ir.template(f"{node.op}{{x}}", x=value.code)
+    if isinstance(type_, ty.Int) and node.op == "~":
+        return Value(ty.Int(Axis(-ty.size_of(type_) - ONE)), code, node)
     if is_number(type_) and node.op != "~":
         return numbers.negated(value, node) if node.op == "-" else replace(value, node=node)
     if not isinstance(type_, ty.Tensor):
@@ -144,6 +147,19 @@ def _elementwise(cx: Context, op: str, left: Value, right: Value, node: t.Node) 
     tensors = [value for value in (left, right) if isinstance(value.type, ty.Tensor)]
     if op not in (*_COMPARISONS, "&", "|", "^"):
         _refuse_masks(cx, tensors)
+    kinds = [tensor_of(value).kind for value in tensors]
+    if (
+        op in ("==", "!=")
+        and len(kinds) == 2
+        and kinds[0]
+        and kinds[1]
+        and kinds[0].index
+        and kinds[1].over is not None
+    ):
+        advice = f"take its likeliest position first, with `argmax(over={tensor_of(right).shape[kinds[1].over]})`"
+        raise cx.refusal(
+            "E0502", f"positions cannot be compared with `{right.shown}`", right.node, advice
+        )
     dtype = common_dtype(cx, tensors, elementwise=True)
     if op in _BITWISE and dtype not in ("bool", *INTEGERS):
         if op == "^":
@@ -175,7 +191,35 @@ def _elementwise(cx: Context, op: str, left: Value, right: Value, node: t.Node) 
         code = cast(code, dtype)
     is_whole = op == "//" or (op in ("+", "-", "*", "%") and all(map(_is_whole, (a.type, b.type))))
     kind = None if dtype == "complex" else _kind(cx, op, a, b, dtype)
-    return Value(ty.Tensor(shape, dtype, kind, whole=is_whole and dtype in FLOATS), code, node)
+    is_plain = all(tensor_of(value).shape == shape for value in tensors) and dtype in FLOATS
+    share = _share(op, left, right) if is_plain else None
+    if share and kind and share[1] <= 1 + 1e-9:
+        over = share[0] if share[1] >= 1 - 1e-9 else None
+        kind = replace(kind, name="Prob", over=over, positive=kind.is_positive)
+    type_ = ty.Tensor(shape, dtype, kind, whole=is_whole and dtype in FLOATS)
+    return Value(type_, code, node, share=share)
+
+
+def _share(op: str, left: Value, right: Value) -> tuple[int | None, float] | None:
+    """Follows a mixture of probabilities, such as `0.9 * p + 0.1 * q` or `(p + q) / 2`."""
+
+    def own(value: Value) -> tuple[int | None, float] | None:
+        if (number := constant_of(value.type)) is not None:
+            return (None, number) if number >= 0 else None
+        kind = value.type.kind if isinstance(value.type, ty.Tensor) else None
+        return value.share or (
+            (kind.over, 1.0) if kind and kind.name == "Prob" and not kind.assumed else None
+        )
+
+    a, b = own(left), own(right)
+    if a is None or b is None:
+        return None
+    if op == "+":
+        return a[0] if a[0] == b[0] else None, a[1] + b[1]
+    if op == "*" and (is_number(left.type) or is_number(right.type)):
+        factor, other = (left, b) if is_number(left.type) else (right, a)
+        return None if constant_of(factor.type) is None else (other[0], a[1] * b[1])
+    return (a[0], a[1] / b[1]) if op == "/" and constant_of(right.type) else None
 
 
 def _is_whole(type_: ty.Type) -> bool:
@@ -188,7 +232,7 @@ def _kind(cx: Context, op: str, a: Value, b: Value, dtype: str) -> Kind | None:
     )
     if dtype == "i64" and (bound := _bound(cx, op, a, b)):
         return Kind("Index", index=bound, intent=Intent.INCIDENTAL)
-    if op == "*" and cx.text(a.node) == cx.text(b.node) and isinstance(a.node, t.Name):
+    if op == "*" and cx.text(a.node) == cx.text(b.node) and is_pure(a.node):
         return signs.derived((), is_positive=False)
     kind = signs.of_operation(op, first, second, constant_of(a.type), constant_of(b.type))
     if dtype in INTEGERS and kind and kind.name == "Prob":

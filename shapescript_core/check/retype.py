@@ -118,7 +118,7 @@ def _converted(cx: Context, value: Value, dtype: str, stage: t.Retype) -> Value:
             else None
         )
     elif kind and kind.index and dtype != "i64":
-        is_small = (kind.index.size.constant or 3) <= 2 and kind.intent is Intent.INCIDENTAL
+        is_small = kind.index.size.expanded.constant in (0, 1, 2)
         kind = signs.of_values([0, 1] if is_small else [0, 2])
     is_whole = dtype in FLOATS and (tensor.whole or have not in FLOATS)
     converted = ty.Tensor(tensor.shape, dtype, None if dtype == "complex" else kind, whole=is_whole)
@@ -228,7 +228,7 @@ def name_locals(
             continue
         if isinstance(found, Axis) and not is_new:
             var = Var(symbol.name, symbol.span, found.size)
-            var.owner, symbol.spelling = symbol, found
+            var.owner, var.is_local, symbol.spelling = symbol, True, found
             named[generic] = found = Axis(var.size)
         if isinstance(found, SizeList):
             symbol.type = ty.dims_of(found)

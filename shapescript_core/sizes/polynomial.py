@@ -31,6 +31,7 @@ class Var:
 
     __slots__ = (
         "definition",
+        "is_local",
         "items",
         "key",
         "name",
@@ -61,6 +62,7 @@ class Var:
         self.parent = definition.var if definition else None
         self.items: tuple[Size, ...] | None = None
         self.owner: object = None
+        self.is_local = False
         self.serial = next_serial()
         self.key: tuple[Any, ...] = (0, name, self.serial)
         self.size = Size({(self,): 1})

@@ -125,6 +125,9 @@ def _names_agree(a: Var, b: Var, facts: Facts) -> bool:
     if a in b.lineage() or b in a.lineage() or not NO_FACTS.equal(a.size, b.size):
         return True
     ours, theirs = a.lineage(), b.lineage()
+    if ours[-1].is_local != theirs[-1].is_local:
+        # A local name for a size that had none matches whatever that size did.
+        return True
     return any(
         facts.equates(x, y) for x in ours for y in theirs if x not in theirs and y not in ours
     )

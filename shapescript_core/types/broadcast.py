@@ -91,6 +91,9 @@ def place(small: Shape, large: Shape, facts: Facts, operand: int = 0) -> Placeme
         if ways := list(islice(_embeddings(wanted, large, same), 2)):
             break
     else:
+        if len(small) > 1 and len(small) < len(large) and _torch_accepts(small, large, facts):
+            # As in `[b 1 1 t]` with `[t t]`: the names find no place, so they cannot disagree.
+            return list(range(len(large) - len(small), len(large)))
         missing = [a for a in wanted if not any(match(a, b) for b in large)]
         raise NoBroadcast("missing", operand, missing)
     if len(ways) > 1:
@@ -99,12 +102,19 @@ def place(small: Shape, large: Shape, facts: Facts, operand: int = 0) -> Placeme
     found = iter(ways[0])
     placement = [None if is_one(entry) else next(found) for entry in small]
     shift = len(large) - len(small)
-    pairs = list(zip(small, large[max(shift, 0) :], strict=False))
-    if not has_group(entry for pair in pairs for entry in pair if pair[0] is not pair[1]):
-        torch_accepts = all(is_one(a) or is_one(b) or match(a, b) for a, b in pairs)
-        if torch_accepts and any(at not in (None, i + shift) for i, at in enumerate(placement)):
-            raise NoBroadcast("unlike torch", operand)
+    is_shifted = any(at not in (None, i + shift) for i, at in enumerate(placement))
+    if is_shifted and _torch_accepts(small, large, facts):
+        raise NoBroadcast("unlike torch", operand)
     return placement
+
+
+def _torch_accepts(small: Shape, large: Shape, facts: Facts) -> bool:
+    """Whether aligning from the right pairs every axis with a match or a `1`."""
+    pairs = zip(small, large[max(len(large) - len(small), 0) :], strict=False)
+    return all(
+        a is b or (not has_group((a, b)) and (is_one(a) or is_one(b) or matches(a, b, facts)))
+        for a, b in pairs
+    )
 
 
 def _embeddings(

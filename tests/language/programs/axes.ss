@@ -111,3 +111,13 @@ fn int_named_as_an_axis(x: [b]) -> [b]:
 fn takes_the_local_names(d: [n n], same: [n n] Mask) -> [n]:
     named: [i j] = d
     return sum(where(same, named, 0), over=j)
+
+fn solved_name_matches_a_dim(x: [b Wide]) -> [b H Dh]:
+    return x as [b H*d] to [b H d]
+
+fn padded_and_causal(keep: [b t] Mask, causal: [t t] Mask) -> [b 1 t t] Mask:
+    return keep[:, None, None, :] & causal
+
+fn unpacks_the_first_axis(x: [3 n]) -> [n]:
+    q, k, v = x
+    return q + k + v

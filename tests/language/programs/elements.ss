@@ -95,3 +95,15 @@ fn on_the_stage(z: [b C], y: [b] Index[C]) -> []:
 
 fn as_keeps_the_dtype(i: [n] i64) -> [n]:
     return i as float  # expect: E0502
+
+fn mixtures(p: [b C] Prob over C, q: [b C] Prob over C) -> List[[b C] Prob over C]:
+    return [(p + q) / 2, 0.9 * p + 0.1 * q]
+
+fn no_mixture(p: [b C] Prob over C, q: [b C] Prob over C) -> [b C] Prob over C:
+    return 0.9 * p + 0.2 * q  # expect: E0501
+
+fn smoothed_labels(z: [b], y: [b] Index[2]) -> []:
+    return bce_with_logits(z, 0.9 * (y to float) + 0.05)
+
+fn square_of_a_difference(x: [n], y: [n]) -> [n] NonNeg:
+    return (x - y) * (x - y)

@@ -172,3 +172,10 @@ model FirstStageFixedByItsArguments():
 
     fn forward(x: [b 4]) -> [b 4]:
         return net(x)
+
+model ChosenWithoutAType(D: dim, has_norm: bool):
+    layer norm = LayerNorm(D) if has_norm else Identity()
+    layer act = gelu if has_norm else relu
+
+    fn forward(x: [b t D]) -> [b t D]:
+        return act(norm(x))

@@ -97,3 +97,6 @@ fn immutable(x: [n]) -> [n]:
 
 fn asked_for_once(x: [b d]) -> [b T d/T]:  # expect: E0406
     return x as [b T*e] to [b T e]
+
+fn one_mask_written_twice(x: [n], y: [n]) -> [?m]:
+    return x[y != 0] + y[y != 0]
