@@ -130,9 +130,15 @@ def closing(draft):
 
 def grow(draft, count):
     inside = 4 * bool(draft.depth)
-    moves = {assignment: 22, annotated: 2, unpacking: 3, fact: 2, opening: 3 * (draft.depth < 2)}
-    moves |= {
+    moves = {
+        assignment: 22,
+        opening: 4 * (draft.depth < 2),
+        unpacking: 3,
+        annotated: 2,
+        fact: 2,
+        sized: 2,
         buffer_update: 1,
+        reuse: 2 + inside,
         reassignment: 1 + 3 * inside,
         counting: 1 + 2 * inside,
         jump: inside // 2,

@@ -76,7 +76,7 @@ def project():
 @pytest.fixture(scope="module")
 def large():
     functions = [
-        f"fn f{n}(x: [b D]) -> [b D]:\n    y = f{max(n - 1, 0)}(x)\n    y *= {n}.5\n    return y\n\n"
+        f"fn f{n}(x: [b D]) -> [b D]:\n    y = f{n - 1}(x)\n    y *= {n}.5\n    return y\n\n"
         for n in range(1, FUNCTIONS + 1)
     ]
     text = "dim D = 8\nfn f0(x: [b D]) -> [b D]:\n    return x\n" + "".join(functions)
