@@ -13,7 +13,7 @@ from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
 from shapescript_core.types.axes import Axis, spelled_alike
-from shapescript_core.types.kinds import Intent, Kind, moved, shared, transposed
+from shapescript_core.types.kinds import FLOATS, Intent, Kind, moved, shared, transposed
 from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution
 
@@ -24,10 +24,7 @@ def result_kind(call: Invocation, result: ty.Type) -> ty.Type:
     match result:
         case ty.Tensor() if name or call.trait("rounds"):
             kind = _RULES[name](call, result) if name else result.kind
-            source = _first_tensor(call.given()[0][1].type) if call.arguments else None
-            is_whole = call.trait("rounds") or (
-                name in ("move", "select") and source and source.whole
-            )
+            is_whole = call.trait("rounds") or _stays_whole(call, name)
             return ty.Tensor(
                 result.shape, result.dtype, _for_dtype(kind, result.dtype), whole=bool(is_whole)
             )
@@ -41,6 +38,22 @@ def result_kind(call: Invocation, result: ty.Type) -> ty.Type:
         case ty.List() if name:
             return replace(result, element=result_kind(call, result.element))
     return result
+
+
+def _stays_whole(call: Invocation, name: str | None) -> bool:
+    """Whether each element is taken from operands that have only whole numbers."""
+    types = [value.type for _, value in call.given()]
+    sources = types[:1] if name in ("move", "select") else types
+    return name in ("move", "select", "clamp", "maximum", "minimum", "where") and all(
+        map(_is_whole, sources)
+    )
+
+
+def _is_whole(type_: ty.Type) -> bool:
+    if tensor := _first_tensor(type_):
+        return tensor.whole or tensor.dtype not in (*FLOATS, "complex")
+    number = constant_of(type_)
+    return isinstance(type_, ty.Int) or (number is not None and float(number).is_integer())
 
 
 def _for_dtype(kind: Kind | None, dtype: str) -> Kind | None:

@@ -40,6 +40,7 @@ fn mish(x: [..s]) -> [..s]:
 ## The logistic function, which turns each logit into a probability.
 fn sigmoid(x: [..s]) -> [..s] Prob:
     torch = "torch.sigmoid({x})"
+    rule = "sigmoid"
 
 ## The logarithm of `sigmoid`, computed without losing precision.
 fn logsigmoid(x: [..s]) -> [..s]:

@@ -29,7 +29,9 @@ fn unstack(x: [n ..s] Any) -> List[[..s] Any, n]:
     kind = "move"
 
 ## Cuts an axis into parts of one size.
-fn split(x: [..a d ..z] Any, size: dim, over: axis d) -> List[[..a size ..z] Any, d/size] where size >= 1, d >= 1, d % size == 0:
+fn split(
+    x: [..a d ..z] Any, size: dim, over: axis d
+) -> List[[..a size ..z] Any, d/size] where size >= 1, d >= 1, d % size == 0:
     torch = "list({x}.split({size}, {over}))"
     kind = "move"
 
@@ -42,23 +44,36 @@ fn split(x: [..a d ..z] Any, sizes: Anything, over: Axes) -> Anything:
     rule = "split"
 
 ## Cuts an axis into a number of equal parts.
-fn chunk(x: [..a d ..z] Any, chunks: dim, over: axis d) -> List[[..a d/chunks ..z] Any, chunks] where chunks >= 1, d % chunks == 0:
+fn chunk(
+    x: [..a d ..z] Any, chunks: dim, over: axis d
+) -> List[[..a d/chunks ..z] Any, chunks] where chunks >= 1, d % chunks == 0:
     torch = "list({x}.chunk({chunks}, {over}))"
     kind = "move"
 
 ## `length` elements of an axis, from `start`.
-fn narrow(x: [..a d ..z] Any, start: dim, length: dim, over: axis d) -> [..a length ..z] Any where start + length <= d:
+fn narrow(
+    x: [..a d ..z] Any, start: dim, length: dim, over: axis d
+) -> [..a length ..z] Any where start + length <= d:
     torch = "{x}.narrow({over}, {start}, {length})"
     kind = "move"
 
 ## Lengthens axes by `(before, after)`, or by one number at both ends. The new elements are `value`,
 ## or by `mode` a mirror image, the edge, or the other end.
-fn pad(x: [..a d ..z] Any, pad: Anything, mode: str = "constant", value: float | bool = 0, over: Axes) -> [..a ?n ..z] Any:
+fn pad(
+    x: [..a d ..z] Any, pad: Anything, mode: str = "constant", value: float | bool = 0, over: Axes
+) -> [..a ?n ..z] Any:
     rule = "pad"
     mode = ("constant", "reflect", "replicate", "circular")
 
 ## The same, with the two amounts apart.
-fn pad(x: [..a d ..z] Any, before: dim, after: dim, mode: str = "constant", value: float | bool = 0, over: Axes) -> [..a before+d+after ..z] Any:
+fn pad(
+    x: [..a d ..z] Any,
+    before: dim,
+    after: dim,
+    mode: str = "constant",
+    value: float | bool = 0,
+    over: Axes,
+) -> [..a before+d+after ..z] Any:
     rule = "pad"
     mode = ("constant", "reflect", "replicate", "circular")
 
@@ -93,7 +108,9 @@ fn tile(x: [..a d ..z] Any, repeats: dim, over: axis d) -> [..a repeats*d ..z] A
     kind = "move"
 
 ## Windows of `size` elements, `step` apart. Their elements lie along a new last axis.
-fn windows(x: [..a d ..z] Any, size: dim, step: dim = 1, over: axis d) -> [..a (d-size)//step+1 ..z size] Any where size <= d, step >= 1:
+fn windows(
+    x: [..a d ..z] Any, size: dim, step: dim = 1, over: axis d
+) -> [..a (d-size)//step+1 ..z size] Any where size <= d, step >= 1:
     torch = "{x}.unfold({over}, {size}, {step})"
     kind = "select"
 
@@ -113,7 +130,7 @@ fn diag(x: [n] Any) -> [n n] Any:
     kind = "filled"
 
 ## The diagonal of a matrix.
-fn diag(x: [m n] Any) -> [min(m,n)] Any:
+fn diag(x: [m n] Any) -> [min(m, n)] Any:
     torch = "torch.diag({x})"
     kind = "select"
 
@@ -123,7 +140,7 @@ fn diagonal(x: [..s n n] Any) -> [..s n] Any:
     kind = "select"
 
 ## The diagonals of any matrices.
-fn diagonal(x: [..s m n] Any) -> [..s min(m,n)] Any:
+fn diagonal(x: [..s m n] Any) -> [..s min(m, n)] Any:
     torch = "{x}.diagonal(dim1=-2, dim2=-1)"
     kind = "select"
 
@@ -138,7 +155,13 @@ fn gather(x: [..a d ..z] Any, i: [..s] Index[d], over: Axes) -> [..s] Any:
     rule = "gather"
 
 ## `x`, with what `i` selects along `over` replaced by `v`, or with `add` increased by it.
-fn put(x: [..a d ..z] Any, i: [..s] Index[d], v: [..s] Any | float | bool, over: Axes, add: bool = False) -> [..a d ..z] Any:
+fn put(
+    x: [..a d ..z] Any,
+    i: [..s] Index[d],
+    v: [..s] Any | float | bool,
+    over: Axes,
+    add: bool = False,
+) -> [..a d ..z] Any:
     rule = "put"
 
 ## The slices of `x` at the positions `i` along `over`.

@@ -260,7 +260,9 @@ fn minimum(a: [..s] Num, b: [..s] Num) -> [..s] Num:
     kind = "minimum"
 
 ## `x`, raised to `min` and then lowered to `max`.
-fn clamp(x: [..s] Num, min: [..s] Num | float | None = None, max: [..s] Num | float | None = None) -> [..s] Num:
+fn clamp(
+    x: [..s] Num, min: [..s] Num | float | None = None, max: [..s] Num | float | None = None
+) -> [..s] Num:
     torch = "torch.clamp({x}, min={min}, max={max})"
     mixed = "kernels.clamp({x}, min={min}, max={max})"
     adapts = ("min", "max")
@@ -288,7 +290,9 @@ fn mask(logits: [..s], keep: [..s] Mask) -> [..s]:
 
 ## `x`, with numbers in place of NaN and the infinities. These become the largest finite numbers,
 ## unless given.
-fn nan_to_num(x: [..s], nan: float = 0.0, posinf: float | None = None, neginf: float | None = None) -> [..s]:
+fn nan_to_num(
+    x: [..s], nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> [..s]:
     torch = "torch.nan_to_num({x}, nan={nan}, posinf={posinf}, neginf={neginf})"
 
 ## Where `x` is NaN.

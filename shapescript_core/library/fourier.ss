@@ -44,25 +44,33 @@ fn view_as_real(x: [..s] complex) -> [..s 2]:
     torch = "torch.view_as_real({x}.resolve_conj()).to({dtype})"
 
 ## The discrete Fourier transform. With `n`, the axis is first cut or padded to that size.
-fn fft(x: [..a d ..z] Field, n: dim = d, over: axis d, norm: str = "backward") -> [..a n ..z] complex where d >= 1, n >= 1:
+fn fft(
+    x: [..a d ..z] Field, n: dim = d, over: axis d, norm: str = "backward"
+) -> [..a n ..z] complex where d >= 1, n >= 1:
     torch = "torch.fft.fft(kernels.widened({x}, {dtype}), n={n}, dim={over}, norm={norm})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
 
 ## The inverse of `fft`.
-fn ifft(x: [..a d ..z] Field, n: dim = d, over: axis d, norm: str = "backward") -> [..a n ..z] complex where d >= 1, n >= 1:
+fn ifft(
+    x: [..a d ..z] Field, n: dim = d, over: axis d, norm: str = "backward"
+) -> [..a n ..z] complex where d >= 1, n >= 1:
     torch = "torch.fft.ifft(kernels.widened({x}, {dtype}), n={n}, dim={over}, norm={norm})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
 
 ## `fft` of real numbers, without the negative frequencies.
-fn rfft(x: [..a d ..z], n: dim = d, over: axis d, norm: str = "backward") -> [..a n//2+1 ..z] complex where d >= 1, n >= 1:
+fn rfft(
+    x: [..a d ..z], n: dim = d, over: axis d, norm: str = "backward"
+) -> [..a n//2+1 ..z] complex where d >= 1, n >= 1:
     torch = "torch.fft.rfft(kernels.widened({x}, {dtype}), n={n}, dim={over}, norm={norm})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
 
 ## The inverse of `rfft`. `n` is the size that it gives back.
-fn irfft(x: [..a d ..z] complex, n: dim = 2*(d-1), over: axis d, norm: str = "backward") -> [..a n ..z] where d >= 1, n >= 1:
+fn irfft(
+    x: [..a d ..z] complex, n: dim = 2 * (d - 1), over: axis d, norm: str = "backward"
+) -> [..a n ..z] where d >= 1, n >= 1:
     torch = "torch.fft.irfft(kernels.widened({x}, {dtype}), n={n}, dim={over}, norm={norm}).to({dtype})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
@@ -140,11 +148,24 @@ fn rfftfreq(n: dim, d: float = 1.0) -> [n//2+1] NonNeg where n >= 1:
 
 ## The spectrum of each window of a signal, as frequencies by frames. Frames are centred on their
 ## samples, with the signal mirrored at its ends.
-fn stft(x: [..b t], n_fft: dim, hop_length: dim = n_fft//4, window: [m] | None = None, normalized: bool = False) -> [..b n_fft//2+1 (t-n_fft%2)//hop_length+1] complex where n_fft >= 1, hop_length >= 1, t > n_fft//2, m >= 1, m <= n_fft:
+fn stft(
+    x: [..b t],
+    n_fft: dim,
+    hop_length: dim = n_fft // 4,
+    window: [m] | None = None,
+    normalized: bool = False,
+) -> [..b n_fft//2+1 (t-n_fft%2)//hop_length+1] complex where n_fft >= 1, hop_length >= 1, t > n_fft // 2, m >= 1, m <= n_fft:
     torch = "kernels.stft(kernels.widened({x}, {dtype}), {n_fft}, {hop_length}, window={window}, normalized={normalized})"
     nonempty = "x"
 
 ## The inverse of `stft`, which gives `length` samples.
-fn istft(x: [..b f frames] complex, n_fft: dim, hop_length: dim = n_fft//4, window: [m] | None = None, normalized: bool = False, length: dim) -> [..b length] where f == n_fft//2+1, n_fft >= 2, hop_length >= 1, hop_length <= n_fft, m >= hop_length, m <= n_fft, length >= 1:
+fn istft(
+    x: [..b f frames] complex,
+    n_fft: dim,
+    hop_length: dim = n_fft // 4,
+    window: [m] | None = None,
+    normalized: bool = False,
+    length: dim,
+) -> [..b length] where f == n_fft // 2 + 1, n_fft >= 2, hop_length >= 1, hop_length <= n_fft, m >= hop_length, m <= n_fft, length >= 1:
     torch = "kernels.istft({x}, {n_fft}, {hop_length}, {length}, window={window}, normalized={normalized}).to({dtype})"
     nonempty = "x"

@@ -10,7 +10,9 @@ model Linear(in_features: dim, out_features: dim, bias: flag = True):
         pass
 
 ## A map that is linear in each of two inputs.
-model Bilinear(in1_features: dim, in2_features: dim, out_features: dim, bias: flag = True) where in1_features >= 1, in2_features >= 1, out_features >= 1:
+model Bilinear(
+    in1_features: dim, in2_features: dim, out_features: dim, bias: flag = True
+) where in1_features >= 1, in2_features >= 1, out_features >= 1:
     const torch = "nn.Bilinear({in1_features}, {in2_features}, {out_features}, bias={bias})"
     param weight: [out_features in1_features in2_features] = 1
     param bias: [out_features] = bias
@@ -20,7 +22,9 @@ model Bilinear(in1_features: dim, in2_features: dim, out_features: dim, bias: fl
 
 ## A table with one vector for each index. The vector at `padding_idx`, if that is given, starts as
 ## zeros and is not trained.
-model Embedding(num_embeddings: dim, embedding_dim: dim, padding_idx: int = 0) where padding_idx < max(num_embeddings, 1), padding_idx + num_embeddings >= 0:
+model Embedding(
+    num_embeddings: dim, embedding_dim: dim, padding_idx: int = 0
+) where padding_idx < max(num_embeddings, 1), padding_idx + num_embeddings >= 0:
     const torch = "nn.Embedding({num_embeddings}, {embedding_dim}, padding_idx={padding_idx})"
     param weight: [num_embeddings embedding_dim] = 1
 

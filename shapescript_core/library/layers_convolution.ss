@@ -1,27 +1,65 @@
 # Convolution layers
 
 ## A convolution over sequences.
-model Conv1d(in_channels: dim, out_channels: dim, kernel_size: single, stride: single = 1, padding: single = 0, dilation: single = 1, groups: dim = 1, bias: flag = True, padding_mode: str = "zeros") where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+model Conv1d(
+    in_channels: dim,
+    out_channels: dim,
+    kernel_size: single,
+    stride: single = 1,
+    padding: single = 0,
+    dilation: single = 1,
+    groups: dim = 1,
+    bias: flag = True,
+    padding_mode: str = "zeros",
+) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
     const torch = "nn.Conv1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     param weight: [out_channels in_channels/groups kernel_size[0]] = 1
     param bias: [out_channels] = bias
 
-    fn forward(x: [b in_channels t]) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1] where t >= 1, t+2*padding[0] > dilation[0]*(kernel_size[0]-1):
+    fn forward(
+        x: [b in_channels t]
+    ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1] where t >= 1, t + 2 * padding[0] > dilation[0] * (
+        kernel_size[0] - 1
+    ):
         pass
 
 ## With a mirror image or the other end as padding, which must be shorter than the input.
-model Conv1d(in_channels: dim, out_channels: dim, kernel_size: single, stride: single = 1, padding: single = 0, dilation: single = 1, groups: dim = 1, bias: flag = True, padding_mode: str) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+model Conv1d(
+    in_channels: dim,
+    out_channels: dim,
+    kernel_size: single,
+    stride: single = 1,
+    padding: single = 0,
+    dilation: single = 1,
+    groups: dim = 1,
+    bias: flag = True,
+    padding_mode: str,
+) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
     const torch = "nn.Conv1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "reflect circular"
     param weight: [out_channels in_channels/groups kernel_size[0]] = 1
     param bias: [out_channels] = bias
 
-    fn forward(x: [b in_channels t]) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1] where t >= 1, t+2*padding[0] > dilation[0]*(kernel_size[0]-1), t > padding[0]:
+    fn forward(
+        x: [b in_channels t]
+    ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1] where t >= 1, t + 2 * padding[0] > dilation[0] * (
+        kernel_size[0] - 1
+    ), t > padding[0]:
         pass
 
 ## With `padding="same"`, the sizes stay as they are.
-model Conv1d(in_channels: dim, out_channels: dim, kernel_size: single, stride: single = 1, padding: str, dilation: single = 1, groups: dim = 1, bias: flag = True, padding_mode: str = "zeros") where kernel_size >= 1, stride == 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+model Conv1d(
+    in_channels: dim,
+    out_channels: dim,
+    kernel_size: single,
+    stride: single = 1,
+    padding: str,
+    dilation: single = 1,
+    groups: dim = 1,
+    bias: flag = True,
+    padding_mode: str = "zeros",
+) where kernel_size >= 1, stride == 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
     const torch = "nn.Conv1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     const padding = "same"
@@ -32,27 +70,65 @@ model Conv1d(in_channels: dim, out_channels: dim, kernel_size: single, stride: s
         pass
 
 ## A convolution over images.
-model Conv2d(in_channels: dim, out_channels: dim, kernel_size: pair, stride: pair = 1, padding: pair = 0, dilation: pair = 1, groups: dim = 1, bias: flag = True, padding_mode: str = "zeros") where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+model Conv2d(
+    in_channels: dim,
+    out_channels: dim,
+    kernel_size: pair,
+    stride: pair = 1,
+    padding: pair = 0,
+    dilation: pair = 1,
+    groups: dim = 1,
+    bias: flag = True,
+    padding_mode: str = "zeros",
+) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
     const torch = "nn.Conv2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     param weight: [out_channels in_channels/groups kernel_size[0] kernel_size[1]] = 1
     param bias: [out_channels] = bias
 
-    fn forward(x: [b in_channels h w]) -> [b out_channels (h+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (w+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1] where h >= 1, w >= 1, h+2*padding[0] > dilation[0]*(kernel_size[0]-1), w+2*padding[1] > dilation[1]*(kernel_size[1]-1):
+    fn forward(
+        x: [b in_channels h w]
+    ) -> [b out_channels (h+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (w+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1] where h >= 1, w >= 1, h + 2 * padding[0] > dilation[0] * (
+        kernel_size[0] - 1
+    ), w + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1):
         pass
 
 ## With a mirror image or the other end as padding, which must be shorter than the input.
-model Conv2d(in_channels: dim, out_channels: dim, kernel_size: pair, stride: pair = 1, padding: pair = 0, dilation: pair = 1, groups: dim = 1, bias: flag = True, padding_mode: str) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+model Conv2d(
+    in_channels: dim,
+    out_channels: dim,
+    kernel_size: pair,
+    stride: pair = 1,
+    padding: pair = 0,
+    dilation: pair = 1,
+    groups: dim = 1,
+    bias: flag = True,
+    padding_mode: str,
+) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
     const torch = "nn.Conv2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "reflect circular"
     param weight: [out_channels in_channels/groups kernel_size[0] kernel_size[1]] = 1
     param bias: [out_channels] = bias
 
-    fn forward(x: [b in_channels h w]) -> [b out_channels (h+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (w+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1] where h >= 1, w >= 1, h+2*padding[0] > dilation[0]*(kernel_size[0]-1), w+2*padding[1] > dilation[1]*(kernel_size[1]-1), h > padding[0], w > padding[1]:
+    fn forward(
+        x: [b in_channels h w]
+    ) -> [b out_channels (h+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (w+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1] where h >= 1, w >= 1, h + 2 * padding[0] > dilation[0] * (
+        kernel_size[0] - 1
+    ), w + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1), h > padding[0], w > padding[1]:
         pass
 
 ## With `padding="same"`, the sizes stay as they are.
-model Conv2d(in_channels: dim, out_channels: dim, kernel_size: pair, stride: pair = 1, padding: str, dilation: pair = 1, groups: dim = 1, bias: flag = True, padding_mode: str = "zeros") where kernel_size >= 1, stride == 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+model Conv2d(
+    in_channels: dim,
+    out_channels: dim,
+    kernel_size: pair,
+    stride: pair = 1,
+    padding: str,
+    dilation: pair = 1,
+    groups: dim = 1,
+    bias: flag = True,
+    padding_mode: str = "zeros",
+) where kernel_size >= 1, stride == 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
     const torch = "nn.Conv2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     const padding = "same"
@@ -63,27 +139,69 @@ model Conv2d(in_channels: dim, out_channels: dim, kernel_size: pair, stride: pai
         pass
 
 ## A convolution over volumes.
-model Conv3d(in_channels: dim, out_channels: dim, kernel_size: triple, stride: triple = 1, padding: triple = 0, dilation: triple = 1, groups: dim = 1, bias: flag = True, padding_mode: str = "zeros") where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+model Conv3d(
+    in_channels: dim,
+    out_channels: dim,
+    kernel_size: triple,
+    stride: triple = 1,
+    padding: triple = 0,
+    dilation: triple = 1,
+    groups: dim = 1,
+    bias: flag = True,
+    padding_mode: str = "zeros",
+) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
     const torch = "nn.Conv3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     param weight: [out_channels in_channels/groups kernel_size[0] kernel_size[1] kernel_size[2]] = 1
     param bias: [out_channels] = bias
 
-    fn forward(x: [b in_channels t h w]) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (h+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1 (w+2*padding[2]-dilation[2]*(kernel_size[2]-1)-1)//stride[2]+1] where t >= 1, h >= 1, w >= 1, t+2*padding[0] > dilation[0]*(kernel_size[0]-1), h+2*padding[1] > dilation[1]*(kernel_size[1]-1), w+2*padding[2] > dilation[2]*(kernel_size[2]-1):
+    fn forward(
+        x: [b in_channels t h w]
+    ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (h+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1 (w+2*padding[2]-dilation[2]*(kernel_size[2]-1)-1)//stride[2]+1] where t >= 1, h >= 1, w >= 1, t + 2 * padding[0] > dilation[0] * (
+        kernel_size[0] - 1
+    ), h + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1), w + 2 * padding[2] > dilation[2] * (
+        kernel_size[2] - 1
+    ):
         pass
 
 ## With a mirror image or the other end as padding, which must be shorter than the input.
-model Conv3d(in_channels: dim, out_channels: dim, kernel_size: triple, stride: triple = 1, padding: triple = 0, dilation: triple = 1, groups: dim = 1, bias: flag = True, padding_mode: str) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+model Conv3d(
+    in_channels: dim,
+    out_channels: dim,
+    kernel_size: triple,
+    stride: triple = 1,
+    padding: triple = 0,
+    dilation: triple = 1,
+    groups: dim = 1,
+    bias: flag = True,
+    padding_mode: str,
+) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
     const torch = "nn.Conv3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "reflect circular"
     param weight: [out_channels in_channels/groups kernel_size[0] kernel_size[1] kernel_size[2]] = 1
     param bias: [out_channels] = bias
 
-    fn forward(x: [b in_channels t h w]) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (h+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1 (w+2*padding[2]-dilation[2]*(kernel_size[2]-1)-1)//stride[2]+1] where t >= 1, h >= 1, w >= 1, t+2*padding[0] > dilation[0]*(kernel_size[0]-1), h+2*padding[1] > dilation[1]*(kernel_size[1]-1), w+2*padding[2] > dilation[2]*(kernel_size[2]-1), t > padding[0], h > padding[1], w > padding[2]:
+    fn forward(
+        x: [b in_channels t h w]
+    ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (h+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1 (w+2*padding[2]-dilation[2]*(kernel_size[2]-1)-1)//stride[2]+1] where t >= 1, h >= 1, w >= 1, t + 2 * padding[0] > dilation[0] * (
+        kernel_size[0] - 1
+    ), h + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1), w + 2 * padding[2] > dilation[2] * (
+        kernel_size[2] - 1
+    ), t > padding[0], h > padding[1], w > padding[2]:
         pass
 
 ## With `padding="same"`, the sizes stay as they are.
-model Conv3d(in_channels: dim, out_channels: dim, kernel_size: triple, stride: triple = 1, padding: str, dilation: triple = 1, groups: dim = 1, bias: flag = True, padding_mode: str = "zeros") where kernel_size >= 1, stride == 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+model Conv3d(
+    in_channels: dim,
+    out_channels: dim,
+    kernel_size: triple,
+    stride: triple = 1,
+    padding: str,
+    dilation: triple = 1,
+    groups: dim = 1,
+    bias: flag = True,
+    padding_mode: str = "zeros",
+) where kernel_size >= 1, stride == 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
     const torch = "nn.Conv3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     const padding = "same"
@@ -94,28 +212,88 @@ model Conv3d(in_channels: dim, out_channels: dim, kernel_size: triple, stride: t
         pass
 
 ## The transpose of `Conv1d`, which enlarges sequences by its stride.
-model ConvTranspose1d(in_channels: dim, out_channels: dim, kernel_size: single, stride: single = 1, padding: single = 0, output_padding: single = 0, groups: dim = 1, bias: flag = True, dilation: single = 1) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < max(stride[0], dilation[0]):
+model ConvTranspose1d(
+    in_channels: dim,
+    out_channels: dim,
+    kernel_size: single,
+    stride: single = 1,
+    padding: single = 0,
+    output_padding: single = 0,
+    groups: dim = 1,
+    bias: flag = True,
+    dilation: single = 1,
+) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < max(
+    stride[0], dilation[0]
+):
     const torch = "nn.ConvTranspose1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, bias={bias}, dilation={dilation})"
     param weight: [in_channels out_channels/groups kernel_size[0]] = 1
     param bias: [out_channels] = bias
 
-    fn forward(x: [b in_channels t]) -> [b out_channels (t-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1] where t >= 1, (t-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1 >= 1:
+    fn forward(
+        x: [b in_channels t]
+    ) -> [b out_channels (t-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1] where t >= 1, (
+        t - 1
+    ) * stride[0] - 2 * padding[0] + dilation[0] * (
+        kernel_size[0] - 1
+    ) + output_padding[0] + 1 >= 1:
         pass
 
 ## The transpose of `Conv2d`, which enlarges images by its stride.
-model ConvTranspose2d(in_channels: dim, out_channels: dim, kernel_size: pair, stride: pair = 1, padding: pair = 0, output_padding: pair = 0, groups: dim = 1, bias: flag = True, dilation: pair = 1) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < max(stride[0], dilation[0]), output_padding[1] < max(stride[1], dilation[1]):
+model ConvTranspose2d(
+    in_channels: dim,
+    out_channels: dim,
+    kernel_size: pair,
+    stride: pair = 1,
+    padding: pair = 0,
+    output_padding: pair = 0,
+    groups: dim = 1,
+    bias: flag = True,
+    dilation: pair = 1,
+) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < max(
+    stride[0], dilation[0]
+), output_padding[1] < max(stride[1], dilation[1]):
     const torch = "nn.ConvTranspose2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, bias={bias}, dilation={dilation})"
     param weight: [in_channels out_channels/groups kernel_size[0] kernel_size[1]] = 1
     param bias: [out_channels] = bias
 
-    fn forward(x: [b in_channels h w]) -> [b out_channels (h-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1 (w-1)*stride[1]-2*padding[1]+dilation[1]*(kernel_size[1]-1)+output_padding[1]+1] where h >= 1, w >= 1, (h-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1 >= 1, (w-1)*stride[1]-2*padding[1]+dilation[1]*(kernel_size[1]-1)+output_padding[1]+1 >= 1:
+    fn forward(
+        x: [b in_channels h w]
+    ) -> [b out_channels (h-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1 (w-1)*stride[1]-2*padding[1]+dilation[1]*(kernel_size[1]-1)+output_padding[1]+1] where h >= 1, w >= 1, (
+        h - 1
+    ) * stride[0] - 2 * padding[0] + dilation[0] * (
+        kernel_size[0] - 1
+    ) + output_padding[0] + 1 >= 1, (w - 1) * stride[1] - 2 * padding[1] + dilation[1] * (
+        kernel_size[1] - 1
+    ) + output_padding[1] + 1 >= 1:
         pass
 
 ## The transpose of `Conv3d`, which enlarges volumes by its stride.
-model ConvTranspose3d(in_channels: dim, out_channels: dim, kernel_size: triple, stride: triple = 1, padding: triple = 0, output_padding: triple = 0, groups: dim = 1, bias: flag = True, dilation: triple = 1) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < max(stride[0], dilation[0]), output_padding[1] < max(stride[1], dilation[1]), output_padding[2] < max(stride[2], dilation[2]):
+model ConvTranspose3d(
+    in_channels: dim,
+    out_channels: dim,
+    kernel_size: triple,
+    stride: triple = 1,
+    padding: triple = 0,
+    output_padding: triple = 0,
+    groups: dim = 1,
+    bias: flag = True,
+    dilation: triple = 1,
+) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < max(
+    stride[0], dilation[0]
+), output_padding[1] < max(stride[1], dilation[1]), output_padding[2] < max(stride[2], dilation[2]):
     const torch = "nn.ConvTranspose3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, bias={bias}, dilation={dilation})"
     param weight: [in_channels out_channels/groups kernel_size[0] kernel_size[1] kernel_size[2]] = 1
     param bias: [out_channels] = bias
 
-    fn forward(x: [b in_channels t h w]) -> [b out_channels (t-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1 (h-1)*stride[1]-2*padding[1]+dilation[1]*(kernel_size[1]-1)+output_padding[1]+1 (w-1)*stride[2]-2*padding[2]+dilation[2]*(kernel_size[2]-1)+output_padding[2]+1] where t >= 1, h >= 1, w >= 1, (t-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1 >= 1, (h-1)*stride[1]-2*padding[1]+dilation[1]*(kernel_size[1]-1)+output_padding[1]+1 >= 1, (w-1)*stride[2]-2*padding[2]+dilation[2]*(kernel_size[2]-1)+output_padding[2]+1 >= 1:
+    fn forward(
+        x: [b in_channels t h w]
+    ) -> [b out_channels (t-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1 (h-1)*stride[1]-2*padding[1]+dilation[1]*(kernel_size[1]-1)+output_padding[1]+1 (w-1)*stride[2]-2*padding[2]+dilation[2]*(kernel_size[2]-1)+output_padding[2]+1] where t >= 1, h >= 1, w >= 1, (
+        t - 1
+    ) * stride[0] - 2 * padding[0] + dilation[0] * (
+        kernel_size[0] - 1
+    ) + output_padding[0] + 1 >= 1, (h - 1) * stride[1] - 2 * padding[1] + dilation[1] * (
+        kernel_size[1] - 1
+    ) + output_padding[1] + 1 >= 1, (w - 1) * stride[2] - 2 * padding[2] + dilation[2] * (
+        kernel_size[2] - 1
+    ) + output_padding[2] + 1 >= 1:
         pass

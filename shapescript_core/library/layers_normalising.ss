@@ -1,7 +1,9 @@
 # Normalising layers
 
 ## Normalises each channel of vectors or sequences by the statistics of the batch.
-model BatchNorm1d(num_features: dim, eps: float = 1e-5, momentum: float = 0.1, affine: flag = True) where num_features >= 1:
+model BatchNorm1d(
+    num_features: dim, eps: float = 1e-5, momentum: float = 0.1, affine: flag = True
+) where num_features >= 1:
     const torch = "nn.BatchNorm1d({num_features}, eps={eps}, momentum={momentum}, affine={affine})"
     param weight: [num_features] = affine
     param bias: [num_features] = affine
@@ -13,10 +15,12 @@ model BatchNorm1d(num_features: dim, eps: float = 1e-5, momentum: float = 0.1, a
         training = b >= 2
 
     fn forward(x: [b num_features t]) -> [b num_features t]:
-        training = b*t >= 2
+        training = b * t >= 2
 
 ## Normalises each channel of images by the statistics of the batch.
-model BatchNorm2d(num_features: dim, eps: float = 1e-5, momentum: float = 0.1, affine: flag = True) where num_features >= 1:
+model BatchNorm2d(
+    num_features: dim, eps: float = 1e-5, momentum: float = 0.1, affine: flag = True
+) where num_features >= 1:
     const torch = "nn.BatchNorm2d({num_features}, eps={eps}, momentum={momentum}, affine={affine})"
     param weight: [num_features] = affine
     param bias: [num_features] = affine
@@ -25,10 +29,12 @@ model BatchNorm2d(num_features: dim, eps: float = 1e-5, momentum: float = 0.1, a
     state num_batches_tracked: [] i64 = 1
 
     fn forward(x: [b num_features h w]) -> [b num_features h w]:
-        training = b*h*w >= 2
+        training = b * h * w >= 2
 
 ## Normalises each channel of volumes by the statistics of the batch.
-model BatchNorm3d(num_features: dim, eps: float = 1e-5, momentum: float = 0.1, affine: flag = True) where num_features >= 1:
+model BatchNorm3d(
+    num_features: dim, eps: float = 1e-5, momentum: float = 0.1, affine: flag = True
+) where num_features >= 1:
     const torch = "nn.BatchNorm3d({num_features}, eps={eps}, momentum={momentum}, affine={affine})"
     param weight: [num_features] = affine
     param bias: [num_features] = affine
@@ -37,10 +43,12 @@ model BatchNorm3d(num_features: dim, eps: float = 1e-5, momentum: float = 0.1, a
     state num_batches_tracked: [] i64 = 1
 
     fn forward(x: [b num_features t h w]) -> [b num_features t h w]:
-        training = b*t*h*w >= 2
+        training = b * t * h * w >= 2
 
 ## Normalises each channel of each of a batch of sequences on its own.
-model InstanceNorm1d(num_features: dim, eps: float = 1e-5, affine: flag = False) where num_features >= 1:
+model InstanceNorm1d(
+    num_features: dim, eps: float = 1e-5, affine: flag = False
+) where num_features >= 1:
     const torch = "nn.InstanceNorm1d({num_features}, eps={eps}, affine={affine})"
     param weight: [num_features] = affine
     param bias: [num_features] = affine
@@ -49,25 +57,31 @@ model InstanceNorm1d(num_features: dim, eps: float = 1e-5, affine: flag = False)
         pass
 
 ## Normalises each channel of each of a batch of images on its own.
-model InstanceNorm2d(num_features: dim, eps: float = 1e-5, affine: flag = False) where num_features >= 1:
+model InstanceNorm2d(
+    num_features: dim, eps: float = 1e-5, affine: flag = False
+) where num_features >= 1:
     const torch = "nn.InstanceNorm2d({num_features}, eps={eps}, affine={affine})"
     param weight: [num_features] = affine
     param bias: [num_features] = affine
 
-    fn forward(x: [b num_features h w]) -> [b num_features h w] where b >= 1, h*w >= 2:
+    fn forward(x: [b num_features h w]) -> [b num_features h w] where b >= 1, h * w >= 2:
         pass
 
 ## Normalises each channel of each of a batch of volumes on its own.
-model InstanceNorm3d(num_features: dim, eps: float = 1e-5, affine: flag = False) where num_features >= 1:
+model InstanceNorm3d(
+    num_features: dim, eps: float = 1e-5, affine: flag = False
+) where num_features >= 1:
     const torch = "nn.InstanceNorm3d({num_features}, eps={eps}, affine={affine})"
     param weight: [num_features] = affine
     param bias: [num_features] = affine
 
-    fn forward(x: [b num_features t h w]) -> [b num_features t h w] where b >= 1, t*h*w >= 2:
+    fn forward(x: [b num_features t h w]) -> [b num_features t h w] where b >= 1, t * h * w >= 2:
         pass
 
 ## Normalises the last axis to mean 0 and variance 1, and then scales and shifts it.
-model LayerNorm(normalized_shape: dim, eps: float = 1e-5, elementwise_affine: flag = True, bias: flag = True):
+model LayerNorm(
+    normalized_shape: dim, eps: float = 1e-5, elementwise_affine: flag = True, bias: flag = True
+):
     const torch = "nn.LayerNorm({normalized_shape}, eps={eps}, elementwise_affine={elementwise_affine}, bias={bias})"
     param weight: [normalized_shape] = elementwise_affine
     param bias: [normalized_shape] = elementwise_affine * bias
@@ -85,7 +99,9 @@ model RMSNorm(normalized_shape: dim, eps: float | None = None, elementwise_affin
         pass
 
 ## Normalises each of `num_groups` groups of channels, and then scales and shifts each channel.
-model GroupNorm(num_groups: dim, num_channels: dim, eps: float = 1e-5, affine: flag = True) where num_groups >= 1, num_channels >= 1, num_channels % num_groups == 0:
+model GroupNorm(
+    num_groups: dim, num_channels: dim, eps: float = 1e-5, affine: flag = True
+) where num_groups >= 1, num_channels >= 1, num_channels % num_groups == 0:
     const torch = "nn.GroupNorm({num_groups}, {num_channels}, eps={eps}, affine={affine})"
     param weight: [num_channels] = affine
     param bias: [num_channels] = affine

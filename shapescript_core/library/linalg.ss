@@ -68,16 +68,22 @@ fn eigvals(a: [..s n n] Field) -> [..s n] complex:
 
 ## `(u, s, vh)`, for which `u @ diag_embed(s) @ vh` is `a`. As in PyTorch, `u` and `vh` are square
 ## unless `full_matrices` is false.
-fn svd(a: [..s m n], full_matrices: flag = True) -> ([..s m full_matrices*m+(1-full_matrices)*min(m,n)], [..s min(m,n)] NonNeg, [..s full_matrices*n+(1-full_matrices)*min(m,n) n]):
+fn svd(
+    a: [..s m n], full_matrices: flag = True
+) -> (
+    [..s m full_matrices*m+(1-full_matrices)*min(m, n)],
+    [..s min(m, n)] NonNeg,
+    [..s full_matrices*n+(1-full_matrices)*min(m, n) n],
+):
     torch = "kernels.precisely(torch.linalg.svd, {a}, full_matrices={full_matrices})"
 
 ## The singular values, from the largest.
-fn svdvals(a: [..s m n]) -> [..s min(m,n)] NonNeg:
+fn svdvals(a: [..s m n]) -> [..s min(m, n)] NonNeg:
     torch = "kernels.precisely(torch.linalg.svdvals, {a})"
     kind = "derived"
 
 ## `(q, r)`, with orthonormal columns and upper triangular, for which `q @ r` is `a`.
-fn qr(a: [..s m n] Field) -> ([..s m min(m,n)] Field, [..s min(m,n) n] Field):
+fn qr(a: [..s m n] Field) -> ([..s m min(m, n)] Field, [..s min(m, n) n] Field):
     torch = "kernels.precisely(torch.linalg.qr, {a})"
 
 ## The number of independent rows.

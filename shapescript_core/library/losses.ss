@@ -1,7 +1,14 @@
 # Losses
 
 ## The cross-entropy of logits against labels.
-fn cross_entropy(logits: [..a c ..z] Logit over c, target: [..a ..z] Index[c], over: axis c, weight: [c] | None = None, label_smoothing: float = 0.0, reduce: str = "mean") -> [..a ..z] NonNeg where c >= 1:
+fn cross_entropy(
+    logits: [..a c ..z] Logit over c,
+    target: [..a ..z] Index[c],
+    over: axis c,
+    weight: [c] | None = None,
+    label_smoothing: float = 0.0,
+    reduce: str = "mean",
+) -> [..a ..z] NonNeg where c >= 1:
     torch = "kernels.cross_entropy({logits}, {target}, {over}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
     matrix = "F.cross_entropy({logits}, {target}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
     fraction = "label_smoothing"
@@ -10,7 +17,14 @@ fn cross_entropy(logits: [..a c ..z] Logit over c, target: [..a ..z] Index[c], o
     reduce = ("mean", "sum", "none")
 
 ## The cross-entropy of logits against distributions.
-fn cross_entropy(logits: [..a c ..z] Logit over c, target: [..a c ..z] Prob over c, over: axis c, weight: [c] | None = None, label_smoothing: float = 0.0, reduce: str = "mean") -> [..a ..z] NonNeg where c >= 1:
+fn cross_entropy(
+    logits: [..a c ..z] Logit over c,
+    target: [..a c ..z] Prob over c,
+    over: axis c,
+    weight: [c] | None = None,
+    label_smoothing: float = 0.0,
+    reduce: str = "mean",
+) -> [..a ..z] NonNeg where c >= 1:
     torch = "kernels.cross_entropy({logits}, {target}, {over}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
     matrix = "F.cross_entropy({logits}, {target}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
     fraction = "label_smoothing"
@@ -18,7 +32,15 @@ fn cross_entropy(logits: [..a c ..z] Logit over c, target: [..a c ..z] Prob over
     reduce = ("mean", "sum", "none")
 
 ## The cross-entropy against the labels that are not `ignore`. The others are checked at run time.
-fn cross_entropy(logits: [..a c ..z] Logit over c, target: [..a ..z] i64, over: axis c, weight: [c] | None = None, label_smoothing: float = 0.0, ignore: int, reduce: str = "mean") -> [..a ..z] NonNeg where c >= 1:
+fn cross_entropy(
+    logits: [..a c ..z] Logit over c,
+    target: [..a ..z] i64,
+    over: axis c,
+    weight: [c] | None = None,
+    label_smoothing: float = 0.0,
+    ignore: int,
+    reduce: str = "mean",
+) -> [..a ..z] NonNeg where c >= 1:
     torch = "kernels.cross_entropy({logits}, {target}, {over}, weight={weight}, label_smoothing={label_smoothing}, ignore_index={ignore}, reduction={reduce})"
     matrix = "F.cross_entropy({logits}, {target}, weight={weight}, label_smoothing={label_smoothing}, ignore_index={ignore}, reduction={reduce})"
     fraction = "label_smoothing"
@@ -27,7 +49,13 @@ fn cross_entropy(logits: [..a c ..z] Logit over c, target: [..a ..z] i64, over: 
     reduce = ("mean", "sum", "none")
 
 ## The negative log-likelihood of labels.
-fn nll(log_probs: [..a c ..z] LogProb over c, target: [..a ..z] Index[c], over: axis c, weight: [c] | None = None, reduce: str = "mean") -> [..a ..z] NonNeg where c >= 1:
+fn nll(
+    log_probs: [..a c ..z] LogProb over c,
+    target: [..a ..z] Index[c],
+    over: axis c,
+    weight: [c] | None = None,
+    reduce: str = "mean",
+) -> [..a ..z] NonNeg where c >= 1:
     torch = "kernels.nll({log_probs}, {target}, {over}, weight={weight}, reduction={reduce})"
     matrix = "F.nll_loss({log_probs}, {target}, weight={weight}, reduction={reduce})"
     detached = "weight"
@@ -35,7 +63,14 @@ fn nll(log_probs: [..a c ..z] LogProb over c, target: [..a ..z] Index[c], over: 
     reduce = ("mean", "sum", "none")
 
 ## The same, for the labels that are not `ignore`. The others are checked at run time.
-fn nll(log_probs: [..a c ..z] LogProb over c, target: [..a ..z] i64, over: axis c, weight: [c] | None = None, ignore: int, reduce: str = "mean") -> [..a ..z] NonNeg where c >= 1:
+fn nll(
+    log_probs: [..a c ..z] LogProb over c,
+    target: [..a ..z] i64,
+    over: axis c,
+    weight: [c] | None = None,
+    ignore: int,
+    reduce: str = "mean",
+) -> [..a ..z] NonNeg where c >= 1:
     torch = "kernels.nll({log_probs}, {target}, {over}, weight={weight}, ignore_index={ignore}, reduction={reduce})"
     detached = "weight"
     rule = "ignoring_loss"
@@ -43,13 +78,23 @@ fn nll(log_probs: [..a c ..z] LogProb over c, target: [..a ..z] i64, over: axis 
 
 ## The Kullback-Leibler divergence of the prediction from `target`. What `target` gives no weight
 ## adds nothing.
-fn kl_div(log_probs: [..a c ..z] LogProb over c, target: [..a c ..z] Prob over c, over: axis c, reduce: str = "mean") -> [..a ..z] NonNeg:
+fn kl_div(
+    log_probs: [..a c ..z] LogProb over c,
+    target: [..a c ..z] Prob over c,
+    over: axis c,
+    reduce: str = "mean",
+) -> [..a ..z] NonNeg:
     torch = "kernels.kl_div({log_probs}, {target}, {over})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
 ## The same, from the logarithm of the target.
-fn kl_div(log_probs: [..a c ..z] LogProb over c, target: [..a c ..z] LogProb over c, over: axis c, reduce: str = "mean") -> [..a ..z] NonNeg:
+fn kl_div(
+    log_probs: [..a c ..z] LogProb over c,
+    target: [..a c ..z] LogProb over c,
+    over: axis c,
+    reduce: str = "mean",
+) -> [..a ..z] NonNeg:
     torch = "kernels.kl_div({log_probs}, {target}, {over}, log_target=True)"
     rule = "loss"
     reduce = ("mean", "sum", "none")
@@ -61,7 +106,9 @@ fn bce(probs: [..s] Prob, target: [..s] Prob, reduce: str = "mean") -> [..s] Non
     reduce = ("mean", "sum", "none")
 
 ## The same, summed along `over` first.
-fn bce(probs: [..a d ..z] Prob, target: [..a d ..z] Prob, over: axis d, reduce: str = "mean") -> [..a ..z] NonNeg:
+fn bce(
+    probs: [..a d ..z] Prob, target: [..a d ..z] Prob, over: axis d, reduce: str = "mean"
+) -> [..a ..z] NonNeg:
     torch = "kernels.bce({probs}, {target}, reduction='none').sum({over})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
@@ -73,13 +120,17 @@ fn bce_with_logits(logits: [..s] Logit, target: [..s] Prob, reduce: str = "mean"
     reduce = ("mean", "sum", "none")
 
 ## The same, summed along `over` first.
-fn bce_with_logits(logits: [..a d ..z] Logit, target: [..a d ..z] Prob, over: axis d, reduce: str = "mean") -> [..a ..z] NonNeg:
+fn bce_with_logits(
+    logits: [..a d ..z] Logit, target: [..a d ..z] Prob, over: axis d, reduce: str = "mean"
+) -> [..a ..z] NonNeg:
     torch = "F.binary_cross_entropy_with_logits({logits}, {target}, reduction='none').sum({over})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
 ## The same, where each class along the last axis has a weight for its positive examples.
-fn bce_with_logits(logits: [..s c] Logit, target: [..s c] Prob, pos_weight: [c], reduce: str = "mean") -> [..s c] NonNeg:
+fn bce_with_logits(
+    logits: [..s c] Logit, target: [..s c] Prob, pos_weight: [c], reduce: str = "mean"
+) -> [..s c] NonNeg:
     torch = "F.binary_cross_entropy_with_logits({logits}, {target}, pos_weight={pos_weight}, reduction={reduce})"
     detached = "pos_weight"
     rule = "loss"
@@ -92,7 +143,9 @@ fn mse(prediction: [..s], target: [..s], reduce: str = "mean") -> [..s] NonNeg:
     reduce = ("mean", "sum", "none")
 
 ## The same, summed along `over` first.
-fn mse(prediction: [..a d ..z], target: [..a d ..z], over: axis d, reduce: str = "mean") -> [..a ..z] NonNeg:
+fn mse(
+    prediction: [..a d ..z], target: [..a d ..z], over: axis d, reduce: str = "mean"
+) -> [..a ..z] NonNeg:
     torch = "F.mse_loss({prediction}, {target}, reduction='none').sum({over})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
@@ -104,43 +157,65 @@ fn l1(prediction: [..s], target: [..s], reduce: str = "mean") -> [..s] NonNeg:
     reduce = ("mean", "sum", "none")
 
 ## The same, summed along `over` first.
-fn l1(prediction: [..a d ..z], target: [..a d ..z], over: axis d, reduce: str = "mean") -> [..a ..z] NonNeg:
+fn l1(
+    prediction: [..a d ..z], target: [..a d ..z], over: axis d, reduce: str = "mean"
+) -> [..a ..z] NonNeg:
     torch = "F.l1_loss({prediction}, {target}, reduction='none').sum({over})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
 ## Half the squared error up to `delta`, and a straight line beyond.
-fn huber(prediction: [..s], target: [..s], delta: float = 1.0, reduce: str = "mean") -> [..s] NonNeg:
+fn huber(
+    prediction: [..s], target: [..s], delta: float = 1.0, reduce: str = "mean"
+) -> [..s] NonNeg:
     torch = "F.huber_loss({prediction}, {target}, delta={delta}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
 ## The same, summed along `over` first.
-fn huber(prediction: [..a d ..z], target: [..a d ..z], over: axis d, delta: float = 1.0, reduce: str = "mean") -> [..a ..z] NonNeg:
+fn huber(
+    prediction: [..a d ..z],
+    target: [..a d ..z],
+    over: axis d,
+    delta: float = 1.0,
+    reduce: str = "mean",
+) -> [..a ..z] NonNeg:
     torch = "F.huber_loss({prediction}, {target}, delta={delta}, reduction='none').sum({over})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
 ## `huber`, divided by `beta`, so that its slope is that of `l1`.
-fn smooth_l1(prediction: [..s], target: [..s], beta: float = 1.0, reduce: str = "mean") -> [..s] NonNeg:
+fn smooth_l1(
+    prediction: [..s], target: [..s], beta: float = 1.0, reduce: str = "mean"
+) -> [..s] NonNeg:
     torch = "F.smooth_l1_loss({prediction}, {target}, beta={beta}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
 ## The same, summed along `over` first.
-fn smooth_l1(prediction: [..a d ..z], target: [..a d ..z], over: axis d, beta: float = 1.0, reduce: str = "mean") -> [..a ..z] NonNeg:
+fn smooth_l1(
+    prediction: [..a d ..z],
+    target: [..a d ..z],
+    over: axis d,
+    beta: float = 1.0,
+    reduce: str = "mean",
+) -> [..a ..z] NonNeg:
     torch = "F.smooth_l1_loss({prediction}, {target}, beta={beta}, reduction='none').sum({over})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
 ## The Kullback-Leibler divergence of a diagonal normal distribution from the standard one.
-fn gaussian_kl(mean: [..a d ..z], logvar: [..a d ..z], over: axis d, reduce: str = "mean") -> [..a ..z] NonNeg:
+fn gaussian_kl(
+    mean: [..a d ..z], logvar: [..a d ..z], over: axis d, reduce: str = "mean"
+) -> [..a ..z] NonNeg:
     torch = "0.5 * ({mean}.square() + {logvar}.expm1() - {logvar}).sum({over})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
 ## The negative log-likelihood of `target` under a normal distribution, without its constant.
-fn gaussian_nll(mean: [..s], target: [..s], var: [..s] NonNeg, eps: float = 1e-6, reduce: str = "mean") -> [..s]:
+fn gaussian_nll(
+    mean: [..s], target: [..s], var: [..s] NonNeg, eps: float = 1e-6, reduce: str = "mean"
+) -> [..s]:
     torch = "kernels.gaussian_nll({mean}, {target}, {var}, {eps})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
@@ -152,13 +227,22 @@ fn poisson_nll(log_rate: [..s], target: [..s], reduce: str = "mean") -> [..s]:
     reduce = ("mean", "sum", "none")
 
 ## How far `a` falls short of leading `b` by `margin`. Where `target` is -1, `b` should lead.
-fn margin_ranking(a: [..s], b: [..s], target: [..s], margin: float = 0.0, reduce: str = "mean") -> [..s] NonNeg:
+fn margin_ranking(
+    a: [..s], b: [..s], target: [..s], margin: float = 0.0, reduce: str = "mean"
+) -> [..s] NonNeg:
     torch = "F.margin_ranking_loss({a}, {b}, {target}, margin={margin}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
 ## How far `negative` falls short of being `margin` further from `anchor` than `positive` is.
-fn triplet_margin(anchor: [..a d ..z], positive: [..a d ..z], negative: [..a d ..z], over: axis d, margin: float = 1.0, reduce: str = "mean") -> [..a ..z] NonNeg:
+fn triplet_margin(
+    anchor: [..a d ..z],
+    positive: [..a d ..z],
+    negative: [..a d ..z],
+    over: axis d,
+    margin: float = 1.0,
+    reduce: str = "mean",
+) -> [..a ..z] NonNeg:
     torch = "F.triplet_margin_loss({anchor}.movedim({over}, -1), {positive}.movedim({over}, -1), {negative}.movedim({over}, -1), margin={margin}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")

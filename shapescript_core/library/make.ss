@@ -51,12 +51,16 @@ fn arange(n: dim) -> [n] Index[n]:
 
 ## The whole numbers from `start` up to `stop`, which is left out, `step` apart. They are an `Index`
 ## unless `start` may be negative.
-fn arange(start: int, stop: int, step: int = 1) -> [(stop-start+step-1)//step] Index[stop] where step >= 1, stop >= start:
+fn arange(
+    start: int, stop: int, step: int = 1
+) -> [(stop-start+step-1)//step] Index[stop] where step >= 1, stop >= start:
     torch = "torch.arange({start}, {stop}, step={step}, device={device})"
     kind = "positions"
 
 ## The whole numbers from `start` down to `stop`, which is left out.
-fn arange(start: int, stop: int, step: int) -> [(start-stop-step-1)//(0-step)] Index[start+1] where step <= -1, stop <= start:
+fn arange(
+    start: int, stop: int, step: int
+) -> [(start-stop-step-1)//(0-step)] Index[start+1] where step <= -1, stop <= start:
     torch = "torch.arange({start}, {stop}, {step}, device={device})"
     kind = "countdown"
 
@@ -83,7 +87,9 @@ fn one_hot(i: [..s] Index[c]) -> [..s c] Prob over c where c >= 1:
     rounds = True
 
 ## The same, with the width stated.
-fn one_hot(i: [..s] Index[num_classes], num_classes: dim) -> [..s num_classes] Prob over num_classes where num_classes >= 1:
+fn one_hot(
+    i: [..s] Index[num_classes], num_classes: dim
+) -> [..s num_classes] Prob over num_classes where num_classes >= 1:
     torch = "F.one_hot({i}, {num_classes}).to({dtype})"
     rounds = True
 

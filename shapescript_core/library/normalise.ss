@@ -6,7 +6,9 @@ fn softmax(x: [..a d ..z] Logit over d, over: axis d) -> [..a d ..z] Prob over d
     kind = "softmax"
 
 ## The logarithm of `softmax`, computed without losing precision.
-fn log_softmax(x: [..a d ..z] Logit over d, over: axis d) -> [..a d ..z] LogProb over d where d >= 1:
+fn log_softmax(
+    x: [..a d ..z] Logit over d, over: axis d
+) -> [..a d ..z] LogProb over d where d >= 1:
     torch = "torch.log_softmax({x}, dim={over})"
     kind = "softmax"
 
@@ -21,27 +23,45 @@ fn entropy(logits: [..a d ..z] Logit over d, over: axis d) -> [..a ..z] NonNeg w
     kind = "derived"
 
 ## `x` divided by its `p`-norm, or by `eps` if that is larger.
-fn normalize(x: [..a d ..z], p: float = 2.0, over: axis d, eps: float = 1e-12) -> [..a d ..z] where d >= 1:
+fn normalize(
+    x: [..a d ..z], p: float = 2.0, over: axis d, eps: float = 1e-12
+) -> [..a d ..z] where d >= 1:
     torch = "F.normalize({x}, p={p}, dim={over}, eps={eps})"
     kind = "fade"
 
 ## Brings `x` to mean 0 and variance 1 along `over`, and then scales and shifts it.
-fn layer_norm(x: [..a d ..z], over: axis d, weight: [d] | None = None, bias: [d] | None = None, eps: float = 1e-5) -> [..a d ..z]:
+fn layer_norm(
+    x: [..a d ..z],
+    over: axis d,
+    weight: [d] | None = None,
+    bias: [d] | None = None,
+    eps: float = 1e-5,
+) -> [..a d ..z]:
     torch = "kernels.layer_norm({x}, {over}, weight={weight}, bias={bias}, eps={eps})"
     last = "F.layer_norm({x}, ({d},), eps={eps})"
 
 ## Divides `x` by its root mean square along `over`, and then scales it. `eps` is the precision of
 ## the dtype, unless given.
-fn rms_norm(x: [..a d ..z], over: axis d, weight: [d] | None = None, eps: float | None = None) -> [..a d ..z]:
+fn rms_norm(
+    x: [..a d ..z], over: axis d, weight: [d] | None = None, eps: float | None = None
+) -> [..a d ..z]:
     torch = "kernels.rms_norm({x}, {over}, weight={weight}, eps={eps})"
     last = "F.rms_norm({x}, ({d},), eps={eps})"
 
 ## `layer_norm` within each of `num_groups` groups of channels, with a scale and a shift for each
 ## channel.
-fn group_norm(x: [b c ..s], num_groups: dim, weight: [c] | None = None, bias: [c] | None = None, eps: float = 1e-5) -> [b c ..s] where num_groups >= 1, c >= 1, c % num_groups == 0:
+fn group_norm(
+    x: [b c ..s],
+    num_groups: dim,
+    weight: [c] | None = None,
+    bias: [c] | None = None,
+    eps: float = 1e-5,
+) -> [b c ..s] where num_groups >= 1, c >= 1, c % num_groups == 0:
     torch = "kernels.group_norm({x}, {num_groups}, weight={weight}, bias={bias}, eps={eps})"
     nonempty = "x"
 
 ## Divides each channel by a power of the mean square of the `size` channels around it.
-fn local_response_norm(x: [b c h w], size: dim, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> [b c h w] where size >= 1:
+fn local_response_norm(
+    x: [b c h w], size: dim, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0
+) -> [b c h w] where size >= 1:
     torch = "kernels.precisely(F.local_response_norm, {x}, {size}, alpha={alpha}, beta={beta}, k={k})"

@@ -68,6 +68,8 @@ fn sample(logits: [..a d ..z] Logit over d, over: axis d) -> [..a ..z] Index[d] 
 
 ## A draw from the logits, as a distribution that gradients flow through. It is sharper for a small
 ## `tau`, and one-hot if `hard`.
-fn gumbel_softmax(logits: [..a d ..z] Logit over d, tau: float = 1.0, hard: bool = False, over: axis d) -> [..a d ..z] Prob over d where d >= 1:
+fn gumbel_softmax(
+    logits: [..a d ..z] Logit over d, tau: float = 1.0, hard: bool = False, over: axis d
+) -> [..a d ..z] Prob over d where d >= 1:
     torch = "kernels.precisely(F.gumbel_softmax, {logits}, tau={tau}, hard={hard}, dim={over})"
     kind = "softmax"

@@ -80,13 +80,17 @@ fn std(x: [..a d ..z], over: axis d, unbiased: flag) -> [..a ..z] NonNeg where d
     kind = "derived"
 
 ## The variance and the mean, in one pass.
-fn var_mean(x: [..a d ..z], over: axis d, correction: dim = 1) -> ([..a ..z] NonNeg, [..a ..z]) where d > correction:
+fn var_mean(
+    x: [..a d ..z], over: axis d, correction: dim = 1
+) -> ([..a ..z] NonNeg, [..a ..z]) where d > correction:
     torch = "torch.var_mean({x}, {over}, correction={correction})"
     many = True
     kind = "derived"
 
 ## The standard deviation and the mean, in one pass.
-fn std_mean(x: [..a d ..z], over: axis d, correction: dim = 1) -> ([..a ..z] NonNeg, [..a ..z]) where d > correction:
+fn std_mean(
+    x: [..a d ..z], over: axis d, correction: dim = 1
+) -> ([..a ..z] NonNeg, [..a ..z]) where d > correction:
     torch = "torch.std_mean({x}, {over}, correction={correction})"
     many = True
     kind = "derived"

@@ -1,21 +1,29 @@
 # Sorting and searching
 
 ## The `k` largest values, from the largest, and their positions.
-fn topk(x: [..a d ..z] Num, k: dim, over: axis d, largest: bool = True, sorted: bool = True) -> ([..a k ..z] Num, [..a k ..z] Index[d]) where k <= d:
+fn topk(
+    x: [..a d ..z] Num, k: dim, over: axis d, largest: bool = True, sorted: bool = True
+) -> ([..a k ..z] Num, [..a k ..z] Index[d]) where k <= d:
     torch = "tuple({x}.topk({k}, {over}, largest={largest}, sorted={sorted}))"
     kind = "select"
 
 ## The values in order, and the positions that they came from.
-fn sort(x: [..a d ..z] Num, over: axis d, descending: bool = False, stable: bool = False) -> ([..a d ..z] Num, [..a d ..z] Index[d]):
+fn sort(
+    x: [..a d ..z] Num, over: axis d, descending: bool = False, stable: bool = False
+) -> ([..a d ..z] Num, [..a d ..z] Index[d]):
     torch = "tuple({x}.sort(dim={over}, descending={descending}, stable={stable}))"
     kind = "reorder"
 
 ## The positions that would put the values in order.
-fn argsort(x: [..a d ..z] Num, over: axis d, descending: bool = False, stable: bool = False) -> [..a d ..z] Index[d]:
+fn argsort(
+    x: [..a d ..z] Num, over: axis d, descending: bool = False, stable: bool = False
+) -> [..a d ..z] Index[d]:
     torch = "{x}.argsort(dim={over}, descending={descending}, stable={stable})"
 
 ## The `k`th smallest value, counted from 1, and its position.
-fn kthvalue(x: [..a d ..z] Num, k: dim, over: axis d) -> ([..a ..z] Num, [..a ..z] Index[d]) where k >= 1, k <= d:
+fn kthvalue(
+    x: [..a d ..z] Num, k: dim, over: axis d
+) -> ([..a ..z] Num, [..a ..z] Index[d]) where k >= 1, k <= d:
     torch = "tuple({x}.kthvalue({k}, {over}))"
     kind = "select"
 
@@ -29,7 +37,9 @@ fn nonzero(x: [n] Any) -> [?m] Index[n]:
     torch = "{x}.nonzero()[:, 0]"
 
 ## For each value, how many of `sorted` are below it, or with `right` not above it.
-fn searchsorted(sorted: [..s n] Num, values: [..s m] Num, right: bool = False) -> [..s m] Index[n+1]:
+fn searchsorted(
+    sorted: [..s n] Num, values: [..s m] Num, right: bool = False
+) -> [..s m] Index[n+1]:
     torch = "torch.searchsorted({sorted}.contiguous(), {values}.contiguous(), right={right})"
     kind = "incidental"
 

@@ -6,27 +6,54 @@ fn grad(f: Anything, wrt: Anything) -> Anything:
     raw = "wrt"
 
 ## Cuts the first axis of one tensor or several into batches. The last may be shorter.
-fn batches(*tensors: [n ..s] Any, size: int, shuffle: bool = False, drop_last: bool = False) -> Stream[Anything]:
+fn batches(
+    *tensors: [n ..s] Any, size: int, shuffle: bool = False, drop_last: bool = False
+) -> Stream[Anything]:
     torch = "train.batches(*{tensors}, size={size}, shuffle={shuffle}, drop_last={drop_last})"
     rule = "batches"
 
 ## Stochastic gradient descent.
-fn sgd(weights: Weights, lr: float | Schedule, momentum: float = 0.0, weight_decay: float = 0.0, nesterov: bool = False) -> Optimizer:
+fn sgd(
+    weights: Weights,
+    lr: float | Schedule,
+    momentum: float = 0.0,
+    weight_decay: float = 0.0,
+    nesterov: bool = False,
+) -> Optimizer:
     torch = "train.sgd({weights}, lr={lr}, momentum={momentum}, weight_decay={weight_decay}, nesterov={nesterov})"
     rule = "optimizer"
 
 ## Adam. `weight_decay` is added to the gradient.
-fn adam(weights: Weights, lr: float | Schedule = 1e-3, betas: (float, float) = (0.9, 0.999), eps: float = 1e-8, weight_decay: float = 0.0) -> Optimizer:
+fn adam(
+    weights: Weights,
+    lr: float | Schedule = 1e-3,
+    betas: (float, float) = (0.9, 0.999),
+    eps: float = 1e-8,
+    weight_decay: float = 0.0,
+) -> Optimizer:
     torch = "train.adam({weights}, lr={lr}, betas={betas}, eps={eps}, weight_decay={weight_decay})"
     rule = "optimizer"
 
 ## Adam, with `weight_decay` applied to the weights directly.
-fn adamw(weights: Weights, lr: float | Schedule = 1e-3, betas: (float, float) = (0.9, 0.999), eps: float = 1e-8, weight_decay: float = 0.01) -> Optimizer:
+fn adamw(
+    weights: Weights,
+    lr: float | Schedule = 1e-3,
+    betas: (float, float) = (0.9, 0.999),
+    eps: float = 1e-8,
+    weight_decay: float = 0.01,
+) -> Optimizer:
     torch = "train.adamw({weights}, lr={lr}, betas={betas}, eps={eps}, weight_decay={weight_decay})"
     rule = "optimizer"
 
 ## Gradient descent scaled by a running mean of the squared gradients.
-fn rmsprop(weights: Weights, lr: float | Schedule = 1e-2, alpha: float = 0.99, eps: float = 1e-8, weight_decay: float = 0.0, momentum: float = 0.0) -> Optimizer:
+fn rmsprop(
+    weights: Weights,
+    lr: float | Schedule = 1e-2,
+    alpha: float = 0.99,
+    eps: float = 1e-8,
+    weight_decay: float = 0.0,
+    momentum: float = 0.0,
+) -> Optimizer:
     torch = "train.rmsprop({weights}, lr={lr}, alpha={alpha}, eps={eps}, weight_decay={weight_decay}, momentum={momentum})"
     rule = "optimizer"
 

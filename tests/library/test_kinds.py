@@ -72,6 +72,8 @@ TYPES = {
     "mse(x, y)": "[] NonNeg",
     'cross_entropy(x, labels, over=t, reduce="none")': "[b d] NonNeg",
     # Signs
+    "sigmoid(relu(x))": "[b t d] Prob",
+    "clamp(round(x), -1, t - 1) to i64": "[b t d] i64",
     "relu(x)": "[b t d] NonNeg",
     "abs(x)": "[b t d] NonNeg",
     "square(x)": "[b t d] NonNeg",

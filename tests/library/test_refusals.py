@@ -55,6 +55,8 @@ REFUSED = {
     "bce(x, p)": ("E0501", "sigmoid"),
     "bce_with_logits(p, p2)": ("E0501", "sigmoid applied"),
     "sample(soft, over=t)": ("E0501", "softmax applied"),
+    "sigmoid(sigmoid(x))": ("E0501", "sigmoid applied"),
+    "clamp(round(x), 0, 2.5) to i64": ("E0504", "round"),
     "inv(x)": ("E0401", "mismatched"),
     "rfft(cx, over=t)": ("E0502", "complex"),
     "assign(x + 1, 0)": ("E0306", "param"),

@@ -27,6 +27,7 @@ RULES: dict[str, Callable[[Invocation], Value]] = {
     "ignoring_loss": losses.ignoring_loss,
     "mistake": mistakes.mistake,
     "one_hot": mistakes.one_hot,
+    "sigmoid": mistakes.sigmoid,
     "randint": mistakes.randint,
     "pad": moving.pad,
     "roll": moving.roll,

@@ -1,11 +1,12 @@
-"""Calls that read one way in PyTorch, and would mean something else here."""
+"""Calls that PyTorch would run, but that are almost surely mistakes here."""
 
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin
 from shapescript_core.check.context import Refusal
-from shapescript_core.check.elements import tensor_of
+from shapescript_core.check.elements import fit_kind, tensor_of
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.types import model as ty
+from shapescript_core.types.kinds import Intent, Kind
 from shapescript_core.types.printing import show
 
 
@@ -29,6 +30,16 @@ def one_hot(call: Invocation) -> Value:
         message = f"`one_hot` takes its width from an `Index`, but this is `{show(labels.type)}`"
         advice = "name the set of classes, as in `labels as Index[C]`"
         raise call.cx.refusal("E0501", message, labels.node, advice)
+    return call_builtin(call)
+
+
+def sigmoid(call: Invocation) -> Value:
+    """A probability is never a logit. Other values that are never negative may well be."""
+    parameter, value = call.given()[0]
+    tensor = tensor_of(value)
+    if tensor.kind and tensor.kind.name == "Prob" and tensor.kind.intent is Intent.STATED:
+        logits = ty.Tensor(tensor.shape, tensor.dtype, Kind("Logit"))
+        fit_kind(call.cx, value, logits, call.target(parameter))
     return call_builtin(call)
 
 
