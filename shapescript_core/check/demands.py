@@ -61,11 +61,22 @@ def as_element(cx: Context, number: Value, dtype: str) -> Value:
     return number
 
 
+def _require_position(call: Invocation, name: str) -> None:
+    """Within the size that is the first argument, counted from either end."""
+    value, size = call.arguments[name], ty.size_of(call.given()[0][1].type)
+    if isinstance(value.type, ty.Int):
+        place = ty.size_of(value.type)
+        for condition in (Condition(place, "<", size), Condition(place, ">=", -size)):
+            call.cx.require(condition, f"`{name}`", value.node)
+
+
 def require_demands(call: Invocation) -> None:
     if (name := trait_of(call.signature, "fraction")) in call.arguments:
         value = call.arguments[name]
         if not 0 <= (constant_of(value.type) or 0) <= 1:
             raise call.cx.refusal("E0309", f"`{name}` is a fraction, from 0 to 1", value.node)
+    if (name := trait_of(call.signature, "position")) in call.arguments:
+        _require_position(call, name)
     if name := call.trait("nonempty"):
         for entry in tensor_of(call.arguments[name]).shape:
             condition = Condition(merged([entry]).size, ">=", ONE)

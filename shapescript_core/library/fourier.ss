@@ -142,9 +142,8 @@ fn fftfreq(n: dim, d: float = 1.0) -> [n] where n >= 1:
     torch = "torch.fft.fftfreq({n}, d={d}, dtype={dtype}, device={device})"
 
 ## The frequencies of `rfft`, for `n` samples that are `d` apart.
-fn rfftfreq(n: dim, d: float = 1.0) -> [n//2+1] NonNeg where n >= 1:
+fn rfftfreq(n: dim, d: float = 1.0) -> [n//2+1] where n >= 1:
     torch = "torch.fft.rfftfreq({n}, d={d}, dtype={dtype}, device={device})"
-    kind = "incidental"
 
 ## The spectrum of each window of a signal, as frequencies by frames. Frames are centred on their
 ## samples, with the signal mirrored at its ends.

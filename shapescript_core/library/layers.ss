@@ -22,10 +22,9 @@ model Bilinear(
 
 ## A table with one vector for each index. The vector at `padding_idx`, if that is given, starts as
 ## zeros and is not trained.
-model Embedding(
-    num_embeddings: dim, embedding_dim: dim, padding_idx: int = 0
-) where padding_idx < max(num_embeddings, 1), padding_idx + num_embeddings >= 0:
+model Embedding(num_embeddings: dim, embedding_dim: dim, padding_idx: int | None = None):
     const torch = "nn.Embedding({num_embeddings}, {embedding_dim}, padding_idx={padding_idx})"
+    const position = "padding_idx"
     param weight: [num_embeddings embedding_dim] = 1
 
     fn forward(i: [..b] Index[num_embeddings]) -> [..b embedding_dim]:

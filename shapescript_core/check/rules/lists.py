@@ -140,7 +140,12 @@ def extreme(call: Invocation) -> Value:
 
 
 def power(call: Invocation) -> Value:
-    return arithmetic(call.cx, "**", call.arguments["x"], call.arguments["exponent"], call.node)
+    """Python's `**` would give a complex number for a root of a negative one."""
+    x, exponent = call.arguments["x"], call.arguments["exponent"]
+    value = arithmetic(call.cx, "**", x, exponent, call.node)
+    if isinstance(value.type, ty.Float):
+        value.code = ir.template("math.pow({x}, {exponent})", x=x.code, exponent=exponent.code)
+    return value
 
 
 _FOLDS: dict[str, Callable[[Size, Size], Size]] = {
