@@ -1,0 +1,128 @@
+"""Imports point one way, as docs/code-map.md describes."""
+
+import ast
+import re
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PACKAGES = [ROOT / "shapescript_core", ROOT / "shapescript", ROOT / "server" / "shapescript_lsp"]
+# Each may import only those before it.
+CORE = [
+    "source",
+    "limits",
+    "diagnostics",
+    "syntax",
+    "sizes",
+    "types",
+    "check",
+    "store",
+    "prelude",
+    "reference",
+    "emit",
+    "stubs",
+    "workspace",
+    "summary",
+    "ide",
+]
+
+
+@cache
+def modules():
+    return {
+        ".".join(path.relative_to(package.parent).with_suffix("").parts): ast.parse(
+            path.read_bytes()
+        )
+        for package in PACKAGES
+        for path in package.rglob("*.py")
+    }
+
+
+@cache
+def imports():
+    """Each importer with each full name that it imports, inside functions too."""
+    found = []
+    for module, tree in modules().items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                found += [(module, alias.name) for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                assert node.level == 0, f"{module} has a relative import"
+                found += [(module, f"{node.module}.{alias.name}") for alias in node.names]
+    return found
+
+
+def within(name, *packages):
+    return any(f"{name}.".startswith(f"{package}.") for package in packages)
+
+
+def layer(name):
+    return name.split(".")[1]
+
+
+def test_every_part_of_the_core_has_a_place():
+    parts = {layer(module) for module in modules() if within(module, "shapescript_core")}
+    assert parts - {"__init__"} == set(CORE)
+
+
+def test_the_code_map_gives_the_same_order():
+    table = (ROOT / "docs" / "code-map.md").read_text("utf-8").partition("| Module | Job |")[2]
+    assert re.findall(r"^\| `(\w+)", table.partition("\n\n")[0], re.MULTILINE) == CORE
+
+
+def test_the_core_imports_only_its_earlier_parts():
+    assert [
+        (module, name)
+        for module, name in imports()
+        if within(module, "shapescript_core")
+        and within(name, "shapescript_core")
+        and CORE.index(layer(name)) > CORE.index(layer(module))
+    ] == []
+
+
+@pytest.mark.parametrize(
+    ("package", "allowed"),
+    [
+        ("shapescript_core", ["lark"]),
+        ("shapescript.errors", []),
+        ("shapescript.runtime", ["shapescript.errors", "torch", "numpy", "safetensors", "tqdm"]),
+        (
+            "shapescript_lsp",
+            ["shapescript_core", "shapescript.files", "pygls", "lsprotocol", "attrs", "cattrs"],
+        ),
+    ],
+)
+def test_a_package_imports_only_what_it_may(package, allowed):
+    assert any(within(module, package) for module in modules())
+    assert [
+        (module, name)
+        for module, name in imports()
+        if within(module, package) and not within(name, package, *allowed, *sys.stdlib_module_names)
+    ] == []
+
+
+@pytest.mark.parametrize(
+    ("libraries", "owner"),
+    [
+        (["torch"], "shapescript.runtime"),
+        (["pygls", "lsprotocol", "shapescript_lsp"], "shapescript_lsp"),
+        (["lark"], "shapescript_core.syntax"),
+    ],
+)
+def test_a_library_has_one_user(libraries, owner):
+    users = {module for module, name in imports() if within(name, *libraries)}
+    assert users
+    assert {module for module in users if not within(module, owner)} == set()
+
+
+def test_the_core_prints_nothing():
+    assert [
+        (module, node.lineno)
+        for module, tree in modules().items()
+        if within(module, "shapescript_core")
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Name) and node.id == "print"
+    ] == []
