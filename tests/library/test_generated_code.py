@@ -1,7 +1,5 @@
 """Plain calls compile to plain PyTorch, and the kernels can be traced, batched and copied."""
 
-import re
-
 import pytest
 import torch
 from torch.testing import assert_close
@@ -26,15 +24,14 @@ PLAIN = {
     "mse(x, y)": "F.mse_loss(x, y)",
 }
 # One call of each kernel that PyTorch can batch.
-KERNELS = re.compile(
-    r"""clamp\(x,\ bt | lerp\(x,\ y,\ vt | put\(td | tile | pad\(x.*reflect | bincount | entropy\(x
-    | layer_norm.*bias | rms_norm.*weight | group_norm\(img | cross_entropy\(x,\ where
-    | nll\(logs,\ l | kl_div\(logs,\ soft | bce\(p,\ p2 | gaussian_nll | stft\(img,\ 5 | attention.*scale
-    | eigh | corrcoef | full\(\[ | f\(tok,\ over=t,\ keep""",
-    re.VERBOSE,
+KERNELS = (
+    *("clamp(x, bt", "lerp(x, y, vt", "put(td", "tile(", "pad(i,", "bincount(", "entropy(x"),
+    *("layer_norm(x, over=t", "rms_norm(x, over=t", "group_norm(img", "cross_entropy(x, where"),
+    *("nll(logs, l", "kl_div(logs, soft", "bce(p, p2", "gaussian_nll(", "stft(img, 5", "eigh("),
+    *("attention(x, bhd, bhd, over=h, causal", "corrcoef(", "full([", "f(tok, over=t, keep"),
 )
 each_kernel = pytest.mark.parametrize(
-    "case", [case for case in CASES if KERNELS.match(case.expression)], ids=str
+    "case", [case for case in CASES if case.expression.startswith(KERNELS)], ids=str
 )
 
 
