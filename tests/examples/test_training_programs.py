@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from torch.testing import assert_close
 
 from tests.support.commands import python, write
-from tests.support.running import compiled
+from tests.support.running import compiled, generated
 
 JOB = """
     dim C = 3
@@ -65,6 +65,45 @@ def test_two_processes_give_the_weights_of_one(command):
     assert found["@random.streams"] == 12, "every batch was split"
     for key in ("inner.weight", "inner.bias", "outer.weight", "outer.bias"):
         assert_close(found[key], expected[key], rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("element", "source", "is_split"),
+    [
+        ("([?n 4], [n] Index[4])", "data()", True),
+        ("([?n 4], [n n])", "data()", False),
+        ("([?n 4], [n] Index[n])", "data()", False),
+        ("([4], [4])", "data()", False),
+        ("[?n 4]", "zip(data(), data())", False),
+    ],
+)
+def test_only_independent_rows_are_split_between_processes(element, source, is_split):
+    code = generated(
+        f"""
+        extern fn data() -> Stream[{element}] from "outside:data"
+
+        fn main():
+            net = Linear(4, 1)
+            opt = adam(net)
+            for x, _ in {source}:
+                minimize(mean(net(x), over=all), opt)
+        """
+    )
+    assert ("split=True" in code) == is_split
+
+
+def test_a_value_read_from_a_weight_stays_as_it_was():
+    program = compiled(
+        """
+        fn distance_moved() -> [1 1]:
+            net = Linear(1, 1, bias=False)
+            assign(net.weight, 3)
+            before = detach(net.weight)
+            minimize(sum(net(ones(1)), over=all), sgd(net, lr=0.5))
+            return before - net.weight
+        """
+    )
+    assert program.distance_moved().item() == 0.5
 
 
 def test_a_loss_that_is_not_finite_stops_at_its_line(command):
@@ -160,7 +199,8 @@ def modes():
 
         fn mixed_product(a: [n n]) -> [n n]:
             with autocast(bf16):
-                return a @ a
+                square = a @ a
+            return square @ a
         """
     )
 
@@ -182,6 +222,6 @@ def test_no_grad_keeps_the_mode(modes):
     assert not y.requires_grad
 
 
-def test_autocast_lowers_the_precision_of_products(modes):
+def test_autocast_lowers_the_precision_of_products_inside_it(modes):
     a = torch.randn(8, 8)
-    assert modes.mixed_product(a).float().equal((a.bfloat16() @ a.bfloat16()).float())
+    assert modes.mixed_product(a).equal((a.bfloat16() @ a.bfloat16()).float() @ a)
