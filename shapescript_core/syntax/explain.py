@@ -112,8 +112,6 @@ def _advice(tokens: list[Token], index: int, accepted: Collection[str]) -> str:
     bracket = _innermost_bracket(tokens[:index])
     if token.type in (*INFIX, "IF", "IN") and "PIPE" in accepted:
         return "`to` and `as` bind last; use brackets, as in `(x to float) * 2`"
-    if token.text == "**" and "SLASH" in accepted:
-        return "a size has no powers; write the product, as in `n*n`"
     if token.type == "_EQUAL" and tokens[0].type in ("IF", "ELIF", "WHILE", "ASSERT"):
         return "to compare, write `==`"
     if token.type in ("TO", "AS") and before.type == "PIPE":

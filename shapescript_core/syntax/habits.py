@@ -1,6 +1,7 @@
 """Spellings from Python and other languages, each with the way to write it in ShapeScript."""
 
 from collections.abc import Collection
+from itertools import takewhile
 
 from shapescript_core.syntax.lexer import Token
 from shapescript_core.syntax.refused import Refused
@@ -148,6 +149,22 @@ def shape_commas(text: str, commas: list[Token]) -> Refused:
     refusal = _habit(commas[0], "a shape has no commas", "axes are separated by spaces: `[b D]`")
     edits = [(c.start, c.end, "" if text[c.end] in " \t\n]" else " ") for c in commas]
     return refusal.mended_by("Remove the commas", *edits)
+
+
+def base_class(tokens: list[Token]) -> Refused | None:
+    """The error for `model Net(nn.Module):`."""
+    if tokens[0].text != "model" or len(tokens) < 5 or tokens[2].type != "LPAR":
+        return None
+    base = list(takewhile(lambda token: token.type in ("NAME", "_DOT"), tokens[3:-1]))
+    spelling = "".join(token.text for token in base)
+    if tokens[3 + len(base)].type != "RPAR" or not ("." in spelling or spelling == "Module"):
+        return None
+    advice = f"it is an `nn.Module` already; its sizes go here: `model {tokens[1].text}(In: dim):`"
+    refusal = _habit(base[0], "a model has no base class", advice)
+    refusal.end = base[-1].end
+    if not spelling.endswith("Module"):
+        return refusal
+    return refusal.mended_by("Remove the base class", (tokens[2].end, refusal.end, ""))
 
 
 def python_def(token: Token) -> Refused:

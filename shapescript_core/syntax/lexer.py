@@ -60,10 +60,11 @@ _TYPES = {
     "to": "TO",
     **_all("JUMP", "break continue pass"),
     **_all("CONSTANT", "True False None"),
-    **_all("OPERATOR", "and or is ** @ & ^ << >> < > <= >= == !="),
+    **_all("OPERATOR", "and or is @ & ^ << >> < > <= >= == !="),
     **_all("UPDATE", "+= -= *= /= //= %= **= @= &= |= ^= <<= >>="),
     **_all("SIGN", "+ -"),
-    **_all("SLASH", "/ // %"),
+    # With the signs and `*`, the operators that a size may have.
+    **_all("SLASH", "/ // % **"),
     "*": "STAR",
     "|": "BAR",
     "~": "TILDE",

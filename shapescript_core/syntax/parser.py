@@ -12,14 +12,14 @@ from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.source import Anchor
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.explain import missing_colon, unclosed
-from shapescript_core.syntax.habits import python_def, shape_commas
+from shapescript_core.syntax.habits import base_class, python_def, shape_commas
 from shapescript_core.syntax.joining import Line, is_deeper, logical_lines
 from shapescript_core.syntax.lexer import NESTING
 from shapescript_core.syntax.line import parse_line
 from shapescript_core.syntax.pasted import as_meant, find_pasted, refuse_pasted
 from shapescript_core.syntax.refused import Refused
 from shapescript_core.syntax.salvage import salvage
-from shapescript_core.syntax.strays import scheme_file, stray_line
+from shapescript_core.syntax.strays import bare_member, scheme_file, stray_line
 
 MIXED_INDENTATION = "tabs and spaces are mixed in this indentation"
 # More than this in one item means that it is not ShapeScript at all.
@@ -77,6 +77,9 @@ class _ItemParser:
         if not declares:
             self._report(stray_line(self.lines[0], None, opens_model=False))
             return None
+        if refusal := bare_member(self.lines[0], self.text):
+            self._report(refusal)
+            return salvage(self.lines[0])
         self._check_tabs()
         node = self._statement(depth=0, previous=None, muted=False)
         is_model = isinstance(node, t.Callable) and node.keyword == "model"
@@ -212,6 +215,9 @@ class _ItemParser:
         if tokens[0].text == "def" and line.is_header:
             self._report(python_def(tokens[0]))
             tokens[0].type = "FN"
+        if declares and (base := base_class(tokens)):
+            self._report(base)
+            return salvage(line)
         try:
             statement = parse_line(tokens, declares)
         except Refused as refusal:

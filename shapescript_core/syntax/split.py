@@ -5,6 +5,7 @@ are items of their own, and the model's item stops at the first of them.
 """
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -20,6 +21,13 @@ _TOP = re.compile(
 )
 _MEMBER = re.compile(
     rf"\n([ \t]++)(fn|def|param|state|layer|dim|const)[ \t]++{_NO_OPERATOR}({NAME})"
+)
+# The start of a value that is most likely a layer, or a list of them.
+BUILDS_MODEL = r"[ \t\[]*+(?:\w++\.)*+(?!Parameter\()[A-Z]\w*+\("
+# A member that lacks its keyword, as in `fc = Linear(3, 4)`.
+_BARE_MEMBER = re.compile(
+    rf"\n(?<!\\\n)([ \t]++)(?:self\.)?({NAME})[ \t]*+(?::[^=\n]++)?=(?!=)"
+    rf"({BUILDS_MODEL})?"
 )
 _HABITS = {"def": "fn", "class": "model", "from": "import"}
 _Head = tuple[int, str, str, bool]
@@ -53,7 +61,8 @@ def split(text: str, start: int = 0, end: int | None = None) -> list[Piece]:
         heads.append((top.start(), keyword, name, False))
         if top[1] == "model":
             stop = tops[index + 1].start() if index + 1 < len(tops) else len(lines)
-            heads += _members(lines, top.end(), stop)
+            members = list(_members(lines, top.end(), stop))
+            heads += sorted([*members, *_bare_members(lines, top.end(), stop, members)])
     starts = [start + _with_docs(code, head[0]) for head in heads]
     if not heads or starts[0] > start:
         heads.insert(0, (0, "", "", False))
@@ -82,6 +91,23 @@ def _members(lines: str, start: int, end: int) -> Iterator[_Head]:
             keyword = _HABITS.get(member[2], member[2])
             method_depth = depth if keyword == "fn" else None
             yield member.start(), keyword, member[3], True
+
+
+def _bare_members(lines: str, start: int, end: int, members: list[_Head]) -> Iterator[_Head]:
+    """Assignments lined up with the members. As items, they declare their names despite the error."""
+    first = _MEMBER.search(lines, start, end) or _BARE_MEMBER.search(lines, start, end)
+    indent = first[1] if first else None
+    open_brackets = 0
+    for found in _BARE_MEMBER.finditer(lines, start, end):
+        if found[1] == indent:
+            code = re.sub(PROSE, "", lines[start : found.start()])
+            open_brackets += sum(map(code.count, "([")) - sum(map(code.count, ")]"))
+            start = found.start()
+            above = bisect(members, (start,))
+            # Under a method, it is more likely a line of the body that lost its indentation.
+            follows_method = above and members[above - 1][1] == "fn"
+            if not open_brackets and (found[3] or not follows_method):
+                yield start, "layer", found[2], True
 
 
 def _with_docs(text: str, line_start: int) -> int:

@@ -7,6 +7,7 @@ from shapescript_core.syntax.habits import foreign_line, foreign_token
 from shapescript_core.syntax.joining import Line, is_deeper
 from shapescript_core.syntax.pasted import unexpected_character
 from shapescript_core.syntax.refused import Refused
+from shapescript_core.syntax.split import BUILDS_MODEL
 
 _SCHEME = r"(?m)^(?:;|#lang |\([a-z][^\s(),]*[ \n)])"
 
@@ -32,6 +33,22 @@ def stray_line(line: Line, item: Line | None, opens_model: bool) -> Refused:
     whole = t.Node(first.start, line.tokens[-1].end)
     message = "expected a member of the model" if in_model else "expected a declaration"
     return Refused(whole, message, _advice(line, in_model), "E0106")
+
+
+def bare_member(line: Line, text: str) -> Refused | None:
+    """The error for a member's first line, if it is an assignment with no keyword."""
+    tokens = line.tokens
+    name = 2 if [token.text for token in tokens[:2]] == ["self", "."] else 0
+    if not line.indent or len(tokens) < name + 2 or tokens[name + 1].text not in ("=", ":"):
+        return None
+    word, start = tokens[name].text, tokens[0].start
+    head = t.Node(start, tokens[name].end)
+    message = "a member of a model starts with a keyword"
+    if not re.match(BUILDS_MODEL, text[start:].partition("=")[2]):
+        advice = f"write `param {word}` for a weight, or `state`, `layer`, `dim` or `const`"
+        return Refused(head, message, advice, "E0106")
+    refusal = Refused(head, message, f"write `layer {word} = ...`", "E0106")
+    return refusal.mended_by("Write `layer`", (start, tokens[name].start, "layer "))
 
 
 def _advice(line: Line, in_model: bool) -> str:

@@ -96,7 +96,8 @@ class RandomSyntax:
 
     def size(self):
         return self.pick(
-            "b", "3", "H * Dh", "(h - 1)¦// 2+1", "? n", "min(a,¦b + 1)", "W[0]", "over", "where"
+            *("b", "3", "H * Dh", "(h - 1)¦// 2+1", "C * 2 ¦** i ** 2", "? n", "min(a,¦b + 1)"),
+            *("W[0]", "over", "where"),
         )
 
     def tensor(self):

@@ -3,6 +3,7 @@
 import pytest
 
 from shapescript_core.syntax import tree as t
+from tests.support.programs import assert_as_marked
 from tests.support.syntax import diagnose, in_function, meaning, mended, parse_file, structure
 
 # The text, the code, what is underlined, and words from the message or its help.
@@ -26,7 +27,6 @@ IN_A_BODY = [
     ("y = a\n    to [b]", "E0101", "to", "only inside brackets"),
     ("y = a |> to float", "E0101", "to", "needs no `|>`"),
     ("y = a to float * 2", "E0101", "*", "bind last"),
-    ("y = a to [2**k]", "E0101", "**", "no powers"),
     ("y = zeros([b D])", "E0101", "D", "`zeros(b, D)`"),
     ("y = f(a b)", "E0101", "b", "comma missing"),
     ("y = a if b", "E0101", "b", "expected `else`"),
@@ -91,7 +91,11 @@ IN_A_FILE = [
     ("from .a import b", "E0105", ".", "relative"),
     ("D = 3", "E0106", "D = 3", "`dim D = ...`"),
     ('"""A file."""', "E0106", '"""A file."""', "`##`"),
-    ("model M():\n    layer a = b\n    self.fc = c", "E0106", "self.fc = c", "`layer fc = ...`"),
+    ("model M():\n    layer a = b\n    self.fc = C()", "E0106", "self.fc", "`layer fc = ...`"),
+    ("model M():\n    w: [3] = randn(3)", "E0106", "w", "`param w`"),
+    ("model M():\n    fn f():\n        pass\n    y = 1", "E0106", "y = 1", "expected a member"),
+    ("model M(nn.Module):\n    layer a = b", "E0105", "nn.Module", "no base class"),
+    ("model M(nn.Linear):\n    layer a = b", "E0105", "nn.Linear", "no base class"),
     ("model M(): layer a = b", "E0106", "layer a = b", "line of its own"),
 ]
 
@@ -151,6 +155,10 @@ CLEAN = 'model M():\n    const a = "it’s"\n\nfn f(x: [b]) -> [b]:\n    return 
         (CLEAN.replace("->", "→").replace(" - ", " − ").replace("g(", "g\u200b("), CLEAN),
         (CLEAN.replace("fn", "def"), CLEAN),
         (CLEAN.replace("M()", "M"), CLEAN),
+        (CLEAN.replace("M()", "M(torch.nn.Module)"), CLEAN),
+        (CLEAN.replace("M()", "M(Module)"), CLEAN),
+        ("model M():\n    fc = Linear(3, 4)", "model M():\n    layer fc = Linear(3, 4)"),
+        ("model M():\n\tself.fc = [A(), B()]", "model M():\n\tlayer fc = [A(), B()]"),
         (CLEAN.replace("M():", "M()"), CLEAN),
         (CLEAN.replace("[b]:", "[b]"), CLEAN),
         (CLEAN.replace('b")', 'b");'), CLEAN),
@@ -166,3 +174,35 @@ def test_the_one_fix_mends_the_file(text, correct):
 def test_pasted_spaces_leave_the_tree_whole():
     pasted = parse_file(CLEAN.replace("    ", "\u00a0" * 4))
     assert [structure(parsed.node) for parsed in pasted] == [item[2] for item in meaning(CLEAN)]
+
+
+def test_a_base_class_or_a_missing_keyword_has_no_follow_on_errors():
+    assert_as_marked("""
+        model Old(nn.Module):  # expect: E0105
+            layer fc = Linear(In, 4)
+
+        model New(
+            n: dim = 3,
+        ):
+            fc = Linear(  # expect: E0106
+            n, 4,
+            bias=True)
+            layer conv = Conv1d(3, 3,
+            kernel_size=3)
+            shift = randn(4)  # expect: E0106
+            fn forward(x: [b n]) -> [b 4]:
+                return out(fc(x) + shift)
+            out = Linear(4, 4)  # expect: E0106
+
+        fn main():
+            print(Old(3)(zeros(1, 3)), New().fc.weight)
+    """)
+
+
+def test_a_power_in_a_shape_binds_as_in_python():
+    assert_as_marked("""
+        fn right() -> [3*2**3**2 1+2**2*2]:
+            return zeros(1536, 9)
+        fn wrong() -> [2**3**2]:
+            return zeros(64)  # expect: E0401
+    """)

@@ -8,7 +8,7 @@ from shapescript_core.syntax.format.writer import Writer
 from shapescript_core.syntax.lexer import tokenize
 from shapescript_core.syntax.operators import PRECEDENCE
 
-_SIZE_OPERATORS = frozenset(["+", "-", "*", "/", "//", "%"])
+_SIZE_OPERATORS = frozenset(["+", "-", "*", "/", "//", "%", "**"])
 _SINGLE_QUOTED = re.compile(r"""(\w*)'([^'"\\]*)'""")
 
 
