@@ -5,6 +5,6 @@ export default defineConfig({
   testDir: "test",
   workers: 1,
   reporter: "list",
-  timeout: 120_000,
+  timeout: 240_000,
   expect: { timeout: 30_000 },
 });

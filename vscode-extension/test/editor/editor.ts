@@ -75,8 +75,9 @@ export class Editor {
       await this.press("F1");
       await box.locator("input[type=text]").fill(query, { timeout: 3000 });
       const first = box.locator(".monaco-list-row.focused");
-      await expect(first).toContainText(label, { timeout: 3000 });
-    }).toPass({ timeout: 30_000 });
+      // Each try starts the search again, so on a busy machine short ones would never finish.
+      await expect(first).toContainText(label, { timeout: 15_000 });
+    }).toPass({ timeout: 60_000 });
     await this.press("Enter");
   }
 

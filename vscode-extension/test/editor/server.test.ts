@@ -65,7 +65,7 @@ test.describe("an untrusted workspace", () => {
     await expect(editor.notifications).toContainText("Trust this workspace");
     expect([...started(editor, ".venv/bin"), ...started(editor, "tools")]).toEqual([]);
 
-    await editor.command("Workspaces: Manage Workspace Trust");
+    await editor.page.locator(".part.banner").getByText("Manage", { exact: true }).click();
     await editor.page.locator(".workspace-trust-editor").waitFor();
     await editor.press("Control+Enter");
     await expect.poll(() => started(editor, "tools")).not.toEqual([]);

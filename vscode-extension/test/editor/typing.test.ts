@@ -4,6 +4,12 @@ import { test } from "./launch";
 
 test("Enter continues doc comments and follows blocks", async ({ editor }) => {
   await editor.open("typed.ss", "");
+  // The language's configuration loads some time after its first file opens.
+  await expect(async () => {
+    await editor.press("Control+/");
+    await expect(editor.source).toContainText("#", { timeout: 2000 });
+  }).toPass();
+  for (const keys of ["Control+a", "Delete"]) await editor.press(keys);
   // VS Code skips its rules for Enter until the lines above are coloured, so each step waits.
   let text = "";
   const enter = async (line: string, nextLine: string) => {
