@@ -20,7 +20,7 @@ from torch import Tensor, nn
 from tests.models import handwritten
 from tests.models.examples import example
 
-ROUNDS = 6
+ROUNDS = 12
 TOKENS = 64
 IMAGES = 2
 PROMPT = 16
@@ -88,7 +88,7 @@ def _forward(model: nn.Module, x: Tensor) -> None:
 
 
 def _step(model: nn.Module, optimizer: torch.optim.Optimizer, x: Tensor, y: Tensor) -> None:
-    F.cross_entropy(model(x).flatten(0, -2), y.flatten()).backward()  # type: ignore[no-untyped-call]
+    F.cross_entropy(model(x).flatten(0, -2), y.flatten()).backward()
     optimizer.step()
     optimizer.zero_grad()
 
@@ -112,7 +112,7 @@ def _time_ratios(calls: Calls) -> dict[str, float]:
 def _peak_bytes(call: Callable[[], object]) -> int:
     # Otherwise the profiler announces each start and stop.
     os.environ.setdefault("KINETO_LOG_LEVEL", "6")
-    with torch.autograd.profiler.profile(profile_memory=True) as profile:  # type: ignore[no-untyped-call]
+    with torch.autograd.profiler.profile(profile_memory=True) as profile:
         call()
     events = [one for one in profile.kineto_results.events() if one.name() == "[memory]"]
     events.sort(key=lambda event: event.start_ns())

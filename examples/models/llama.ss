@@ -100,8 +100,7 @@ model Llama(
 
     ## For each position, the scores of the token that follows it.
     fn forward(tokens: [b t] Index[V]) -> [b t V] Logit over V:
-        features, _ = model(tokens, empty_cache(b))
-        return scores(features)
+        return model(tokens, empty_cache(b))[0] |> scores
 
     ## `prompt`, continued with the likeliest token `steps` times. Each token is read only once.
     fn generate(prompt: [b t] Index[V], steps: dim) -> [b ?n] Index[V]:

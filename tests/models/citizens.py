@@ -53,6 +53,21 @@ SOURCE = """
         fn forward(x: [b D]) -> [b C]:
             return x to [b 1 D] |> mix |> flatten |> head
 
+    ## The same, around a layer that comes as an argument.
+    model Mixer(Kernel: dim, given: Conv1d(1, 1, Kernel)):
+        layer mix: fn([b 1 t]) -> [b 1 t-Kernel+1] = given
+
+        fn forward(x: [b 1 t]) -> [b 1 t-Kernel+1]:
+            return mix(x)
+
+    model Mixed():
+        param turn = randn(D, D)
+        layer first = Chain(matmul(turn), tanh)
+        layer mixer = Mixer(2, Conv1d(1, 1, 2))
+
+        fn forward(x: [b D]) -> [b C]:
+            return first(x) to [b 1 D] |> mixer |> flatten
+
     model Centred():
         state centre: [D] = zeros(D)
         state calls: [] i64 = tensor(0)
@@ -109,7 +124,7 @@ SOURCE = """
         fn forward(x: [b D]) -> [b C]:
             return wrapper(x)
 """
-NAMES = ["Stack", "Staged", "Guarded", "Centred", "Tied", "Tuned", "Deep", "Wrapped"]
+NAMES = ["Stack", "Staged", "Guarded", "Mixed", "Centred", "Tied", "Tuned", "Deep", "Wrapped"]
 
 
 def backbone(outputs):

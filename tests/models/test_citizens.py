@@ -13,7 +13,8 @@ from torch.utils.checkpoint import checkpoint
 
 from shapescript.errors import ShapeError
 from shapescript_core.check.definitions import MODULE_NAMES
-from tests.models.citizens import NAMES, batch, build, program
+from shapescript_core.summary import parameters_built
+from tests.models.citizens import NAMES, SOURCE, batch, build, program
 from tests.support.programs import reported, workspace_of
 from tests.support.running import compiled
 
@@ -234,6 +235,11 @@ def test_so_is_a_call_of_any_method_or_sublayer(checked):
     for call in (model.classify, model.blocks[0], model.head, build("Staged").net):
         with pytest.raises(ShapeError, match=r"got shape \(5, 7\)"):
             call(torch.zeros(5, 7))
+
+
+def test_its_summary_counts_what_it_has(name, model):
+    count = None if name == "Tuned" else sum(weight.numel() for weight in model.parameters())
+    assert parameters_built(workspace_of(SOURCE)[1], name) == count
 
 
 def test_what_an_extern_model_gives_is_checked():

@@ -115,3 +115,18 @@ def test_layers_built_inside_a_function_are_an_error_that_shows_the_way_out():
     assert error.code == "E0601"
     assert "never trained" in error.message
     assert "make this function a `model`" in error.helps[0]
+
+
+@pytest.mark.parametrize("stage", ["residual(Linear(3, 3))", "Forked().forward"])
+def test_nor_can_a_stage_build_its_layers_on_each_call(stage):
+    trap = f"""
+        from composition import Forked
+
+        fn residual(x: [b d], f: fn([b d]) -> [b d]) -> [b d]:
+            return x + f(x)
+
+        model Trapped():
+            layer net = Chain(Linear(3, 3), {stage})
+    """
+    found = reported(*workspace_of(trap, composition=source("composition")))
+    assert [one.code for one in found] == ["E0601"]
