@@ -113,7 +113,11 @@ def symbol_value(cx: Context, symbol: Symbol, node: t.Name, path: tuple[str, ...
         code = ir.Const(type_.value) if isinstance(type_, ty.Float) else ir.NOTHING
     elif symbol.kind == "module" or (symbol.item and not symbol.model):
         code = ir.Global(symbol, path)
-    elif isinstance(type_, ty.Int) and type_.axis and symbol.kind in ("axis", "dim"):
+    elif (
+        isinstance(type_, ty.Int)
+        and type_.axis
+        and (symbol.kind in ("axis", "dim") or not symbol.item)
+    ):
         code = ir.SizeOf(type_.axis.size)
     elif isinstance(type_, ty.List) and isinstance(type_.sizes, SizeList):
         code = ir.SizeOf(type_.sizes)

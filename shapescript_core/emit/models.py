@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterable
 
+from shapescript_core.check import code as ir
 from shapescript_core.check.imports import declared
 from shapescript_core.check.program import Item
 from shapescript_core.check.weights import kept_parameters
@@ -11,8 +12,9 @@ from shapescript_core.emit.boundary import entry_steps
 from shapescript_core.emit.functions import checking_call, documentation, function_lines, header
 from shapescript_core.emit.names import attribute_name
 from shapescript_core.emit.page import Line, comment, constant, indented
-from shapescript_core.emit.scope import Module
+from shapescript_core.emit.scope import Module, Python
 from shapescript_core.emit.statements import Writer
+from shapescript_core.emit.value_checks import check_value
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import EXPLICIT_FLOATS
 
@@ -53,6 +55,7 @@ def model_lines(module: Module, item: Item, members: list[Item]) -> list[Line]:
             Line("_own_precision = ", ast.Tuple([*map(constant, fixed)]), origin=writer.origin),
         ]
     body += [Line(""), *_constructor_lines(writer, signature, definitions)]
+    body += _state_check_lines(module, item, definitions) if module.names.options.checks else []
     for method in methods:
         body += [Line(""), *function_lines(module, method)]
     origin = Writer(module, item, ()).origin
@@ -60,6 +63,21 @@ def model_lines(module: Module, item: Item, members: list[Item]) -> list[Line]:
         Line(f"class {item.name}({module.names.external('nn')}.Module):", origin=origin),
         *indented(body),
     ]
+
+
+def _state_check_lines(module: Module, item: Item, definitions: list[Item]) -> list[Line]:
+    """The method with which `load` checks the values of each `state` that has a kind."""
+    writer = Writer(module, item, ())
+    name, value = (Python(ast.Name(writer.fresh(word))) for word in ("name", "value"))
+    for state in (one for one in definitions if one.keyword == "state"):
+        claim = ir.Checked(value, ty.present(declared(state).type), [], ir.Const("it"), "claim")
+        with writer.apart() as checks:
+            check_value(writer, value, claim, ())
+        if checks:
+            writer.nest("if ", writer.filled("{a} == {b}", a=name, b=constant(state.name)), checks)
+    parameters = ", ".join([writer.self_name, *(ast.unparse(one.expr) for one in (name, value))])
+    head = Line(f"def _check_state({parameters}):", origin=writer.origin)
+    return [Line(""), head, *indented(writer.lines)] if writer.lines else []
 
 
 def _constructor_lines(

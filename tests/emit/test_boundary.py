@@ -6,9 +6,10 @@ import re
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 from torch import ones
 
-from shapescript.errors import ShapeError
+from shapescript.errors import RunError, ShapeError
 from tests.support.running import compiled
 
 ss = compiled("""
@@ -107,3 +108,17 @@ def test_the_error_says_where_the_parameter_is_and_survives_pickling():
     argument = pickle.loads(pickle.dumps(caught.value)).argument
     assert (argument.function, argument.name, argument.position) == ("loss", "w", 2)
     assert argument.declaration == ("/project/main.ss", 5, 36, 5, 42)
+
+
+def test_a_loaded_state_must_have_its_kind(tmp_path):
+    program = compiled("""
+        model Shuffle(N: dim):
+            state order: [N] Index[N] = arange(N)
+        fn restore(path: str, net: Shuffle(3)):
+            load(path, inner=net)
+    """)
+    net, path = program.Shuffle(3), str(tmp_path / "order.safetensors")
+    save_file({"inner.order": torch.tensor([0, 1, 7])}, path)
+    with pytest.raises(RunError, match=r"inner\.order: it should be Index\[N\], from 0 to 2"):
+        program.restore(path, net)
+    assert net.order.tolist() == [0, 1, 2]

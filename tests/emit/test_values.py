@@ -330,3 +330,12 @@ def test_a_model_that_is_only_adapted_keeps_its_weights():
             layer f: fn([b 1 t]) -> [b 1 t-K+1] = conv
     """)
     assert len(list(ss.Wrapped(3, torch.nn.Conv1d(1, 1, 3)).parameters())) == 2
+
+
+def test_a_parameter_is_still_a_size_once_its_name_is_reused(build):
+    ss = build("""
+        fn f(k: int) -> [?n]:
+            k = ones(3)
+            return concat(k, zeros(k), over=all)
+    """)
+    assert ss.f(1).tolist() == [1, 1, 1, 0]

@@ -69,7 +69,8 @@ def load(path: FilePath, /, *things: object, strict: bool = True, **named: objec
         for prefix, gradients in accumulated.items():
             targets |= _accumulated(prefix, gradients)
 
-        if faults := [*_wrong_kinds(parts, contents), *fitting.faults(targets, found, strict)]:
+        faults = [*_wrong_kinds(parts, contents), *fitting.faults(targets, found, strict)]
+        if faults := faults or list(fitting.wrong_values(parts, found)):
             if contents and not parts.keys() <= contents.keys():
                 faults.append(f"it holds: {', '.join(map(_describe, contents.items()))}")
             raise RunError("\n  ".join([f"`{path}` does not fit, so nothing was loaded", *faults]))

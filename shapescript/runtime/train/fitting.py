@@ -1,11 +1,13 @@
 """Whether the tensors of a file fit those of a program, and copying them in if they do."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from shapescript.errors import ShapeError
+from shapescript.runtime.train.models import dotted, holders
 from shapescript.runtime.train.tensor_files import listing
 
 # PyTorch also does without this counter, which older published batch norms lack.
@@ -33,6 +35,20 @@ def faults(targets: Mapping[str, Tensor], found: Mapping[str, Tensor], strict: b
         "tied in the model but different in the file": untied,
     }
     return [f"{sort}: {listing(entries)}" for sort, entries in sorts.items() if entries]
+
+
+def wrong_values(parts: Mapping[str, object], found: Mapping[str, Tensor]) -> Iterator[str]:
+    """A `state` that is declared with a kind, such as `Index`, must have it in the file too."""
+    for prefix, thing in parts.items():
+        for name, holder in holders(thing, prefix):
+            for path, module in holder.named_modules(prefix=name) if isinstance(holder, nn.Module) else ():
+                check = getattr(module, "_check_state", None)
+                for member, _ in module.named_buffers(recurse=False):
+                    try:
+                        if check and (key := dotted(path, member)) in found:
+                            check(member, found[key])
+                    except ShapeError as error:
+                        yield f"{key}: {error}"
 
 
 @torch.no_grad()
