@@ -3,7 +3,7 @@
 import ast
 
 from shapescript_core.emit.names import ModuleNames
-from shapescript_core.emit.page import Line
+from shapescript_core.emit.page import Line, verbatim
 
 
 def embedded_lines(names: ModuleNames) -> list[Line]:
@@ -29,7 +29,7 @@ def _name_of(node: ast.stmt) -> str:
 
 
 def _adopt(root: ast.stmt, names: ModuleNames, definitions: dict[str, ast.stmt]) -> None:
-    """Spells its globals as the module does, and drops its annotations."""
+    """Spells its globals as the module does, and drops its annotations and spare brackets."""
     for node in ast.walk(root):
         if isinstance(node, ast.arg):
             node.annotation = None
@@ -50,3 +50,11 @@ def _adopt(root: ast.stmt, names: ModuleNames, definitions: dict[str, ast.stmt])
         if isinstance(node, ast.Name) and node.id not in own:
             spelled = names.in_template(node.id, "") if node.id not in definitions else None
             node.id = spelled.id if isinstance(spelled, ast.Name) else names.embed(node.id)
+    for node in reversed(inside):
+        if (
+            isinstance(node, ast.Call)
+            and len(node.args) == 1
+            and not node.keywords
+            and isinstance(node.args[0], ast.GeneratorExp)
+        ):
+            node.args = [verbatim(ast.unparse(node.args[0])[1:-1])]

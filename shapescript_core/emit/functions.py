@@ -6,6 +6,7 @@ from shapescript_core.check import code as ir
 from shapescript_core.check.program import Item
 from shapescript_core.emit.ambience import signature_of
 from shapescript_core.emit.boundary import check_arguments, entry_steps
+from shapescript_core.emit.growing import unshared_lists
 from shapescript_core.emit.page import WIDTH, Line, docstring, indented, without_unused
 from shapescript_core.emit.scope import Module
 from shapescript_core.emit.statements import Writer
@@ -142,6 +143,7 @@ def function_lines(module: Module, item: Item) -> list[Line]:
     checks, writer.lines = writer.lines, []
     steps = entry_steps(signature)
     writer.survey(code, steps)
+    writer.unshared = unshared_lists(code)
     writer.bind(steps, may_be_unused=True)
     writer.statements(code)
     return [*head, *indented(without_unused([*checks, *writer.opening, *writer.lines]))]

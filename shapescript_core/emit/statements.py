@@ -2,13 +2,14 @@
 
 import ast
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TypeVar
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.emit.expressions import ExpressionWriter
+from shapescript_core.emit.growing import added_to
 from shapescript_core.emit.measuring import measure
 from shapescript_core.emit.page import Line, indented, names_in, verbatim, without_unused
 from shapescript_core.emit.scope import Python
@@ -21,6 +22,7 @@ T = TypeVar("T")
 class Writer(ExpressionWriter):
     # Whether the processes share out the batches of the loop whose source is being written.
     _splits = False
+    unshared: Collection[Symbol] = ()
 
     def _block(self, write: Callable[[], T]) -> tuple[list[Line], T]:
         """Runs `write` for code that may not run, or may run often."""
@@ -85,6 +87,11 @@ class Writer(ExpressionWriter):
         return expr
 
     def _assign(self, target: ir.Code, value: ir.Code) -> None:
+        added = added_to(target, value)
+        if added and isinstance(target, ir.Local) and target.symbol in self.unshared:
+            text = "{xs}.append(*{added})" if len(added) == 1 else "{xs}.extend({added})"
+            self.write("", self.filled(text, xs=target, added=ir.Items(added)))
+            return
         names = [one.symbol for one in ir.walk(target) if isinstance(one, ir.Local)]
         is_readable = isinstance(target, ir.Local | ir.Items) and len(set(names)) == len(names)
         bind = value if isinstance(value, ir.Bind) and is_readable else None

@@ -339,3 +339,33 @@ def test_a_parameter_is_still_a_size_once_its_name_is_reused(build):
             return concat(k, zeros(k), over=all)
     """)
     assert ss.f(1).tolist() == [1, 1, 1, 0]
+
+
+def test_a_list_grows_in_place_only_where_nothing_can_tell(build):
+    ss = build("""
+        fn same(xs: List[int]) -> List[int]:
+            return xs
+        fn lists(given: List[int], n: dim) -> (List[int], List[int], List[int], List[int]):
+            own = [0]
+            first = [0]
+            second = [0]
+            alias = first
+            through_a_call = same(second)
+            for i in range(n):
+                own += [i]
+                first += [i]
+                second += [i]
+                given += [i]
+            for one in own:
+                own += [one]
+            return own, alias, through_a_call, given
+        fn history(n: dim) -> int:
+            seen = []
+            for i in range(n):
+                seen += [i]
+            return len(seen)
+    """)
+    given = [7]
+    assert ss.lists(given, 1) == ([0, 0, 0, 0], [0], [0], [7, 0])
+    assert given == [7]
+    assert "append" in ss.history.__code__.co_names
