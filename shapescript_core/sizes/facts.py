@@ -174,12 +174,12 @@ class Facts:
     def _add_bound(self, slack: Size) -> None:
         if not slack.signed:
             return
-        if self._non_negative(-slack - ONE):
-            self._impossible = True
-        elif len(slack.terms) == 1 and not (-slack).signed and (-slack).var:
-            self._add_zero(slack)
-        else:
+        if not self._non_negative(-slack):
             self._bounds += (slack,)
+        elif self._non_negative(-slack - ONE):
+            self._impossible = True
+        else:
+            self._add_zero(slack)
 
     def _add_zero(self, zero: Size, keep: Var | None = None) -> None:
         common = gcd(*(coefficient for monomial, coefficient in zero.terms.items() if monomial))
@@ -212,8 +212,14 @@ class Facts:
     def _add_rule(self, monomial: Monomial, value: Size) -> None:
         self._rules += ((monomial, value),)
         bounds = [_rewrite(bound, monomial, value) for bound in self._bounds]
-        if not Size({monomial: 1}).signed:
+        replaced = Size({monomial: 1})
+        if not replaced.signed:
             bounds.append(value)
+        if len(replaced.variables) > 1 or any(
+            a.op not in ("[]", "len") for a in replaced.applications()
+        ):
+            # What it says of the names inside would be lost with the monomial.
+            bounds += [replaced - value, value - replaced]
         self._bounds = tuple(bound for bound in bounds if bound.signed)
         self._impossible |= any(bound.constant is not None for bound in self._bounds)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from operator import attrgetter
 
-from shapescript_core.sizes.polynomial import Apply, Atom, Monomial, Size, Var
+from shapescript_core.sizes.polynomial import ZERO, Apply, Atom, Monomial, Size, Var, apply
 
 Namer = Callable[[Var], str]
 Caller = Callable[[str], str]
@@ -43,7 +43,9 @@ def _atom(atom: Atom, name: Namer, function: Caller) -> str:
         return f"[{', '.join(show_size(item, name, function) for item in atom.items)}]"
     left, right = show_size(atom.left, name, function), show_size(atom.right, name, function)
     if atom.op == "[]":
-        return f"{left}[{right}]"
+        from_end = (atom.right - apply("len", atom.left, ZERO)).constant or 0
+        is_from_end = from_end < 0 and atom.right.constant is None
+        return f"{left}[{from_end if is_from_end else right}]"
     if atom.op == "len":
         return f"{function('len')}({left})"
     if atom.op == "**":

@@ -153,6 +153,11 @@ NEEDED = """
     a < b, b < c: a+2 <= c
     a+b <= c: a <= c
     len(xs) > 0: len(xs)-1 >= 0
+    len(xs) >= 1, len(xs) <= 1: xs[0] == xs[len(xs)-1]
+    b <= 0: a//2**b == a
+    a <= b, b <= a: a//c == b//c
+    a//2 == 3: a >= 6
+    a*b == 6: a >= 1
 """
 
 
