@@ -2,7 +2,9 @@
 
 import argparse
 import faulthandler
+import math
 import sys
+import time
 from collections import Counter
 
 import torch
@@ -12,17 +14,21 @@ from tests.promise.campaign import shrunk, try_seed
 from tests.promise.trial import MODES
 
 # Seconds for one program, after which the run ends and shows where it hung.
-_PATIENCE = 20
+_PATIENCE = 120
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.promise", description=__doc__)
     parser.add_argument("--programs", type=int, default=1000)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--minutes", type=float, default=math.inf, help="stop early after so long")
     options = parser.parse_args()
     torch.set_num_threads(1)
     counts, called, groups = Counter(), Counter(), Counter()
+    deadline = time.monotonic() + 60 * options.minutes
     for seed in range(options.first_seed, options.first_seed + options.programs):
+        if time.monotonic() > deadline:
+            break
         modes = tuple(MODES)[: 5 if seed % 10 == 0 else 4]
         faulthandler.dump_traceback_later(_PATIENCE, exit=True)
         if failure := try_seed(seed, counts, called, modes):

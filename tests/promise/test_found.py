@@ -1,0 +1,46 @@
+"""Programs that once checked and then broke the promise."""
+
+from collections import Counter
+
+import pytest
+
+from tests.promise.trial import trial
+
+
+def function(parameters, *lines):
+    return f"fn f({parameters}):\n" + "".join(f"    {line}\n" for line in lines)
+
+
+RUNNING = {
+    "a factor of 0 shows no size": function("A: dim, x: [b*A], y: [2 b]", "z = y + 1"),
+    "one size for two axes": function("x: [c b h], z: [c b h] complex", "y = irfft2(z, 2)"),
+    "a grid one high in bf16": function("x: [b 2 3]", "y = affine_grid(x, 1, 2)"),
+    "f16 joined under autocast": function("w: [], x: [b h] f16", "y = concat(x, x, over=h)"),
+    "f16 stacked under autocast": function("w: [], x: [b] f16", "y = stack([x, x])"),
+    "negative class weights": function(
+        "z: [b c], y: [b] Index[c], w: [c]", "loss = cross_entropy(z, y, over=c, weight=w)"
+    ),
+    "negative element weights": function(
+        "z: [b], p: [b] Prob, w: [b]", "loss = bce_with_logits(z, p, w)"
+    ),
+    "a negative spacing": function("x: []", "y = rfftfreq(2, -0.5)"),
+}
+
+
+@pytest.mark.parametrize("name", RUNNING)
+def test_runs_as_its_types_say(name):
+    counts = Counter()
+    failure = trial(RUNNING[name], counts=counts, runs=32)
+    assert failure is None, str(failure)
+    assert counts["runs finished"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        function("x: [], k: int", "k = [x]", "y = arange(k)"),
+        function("x: []", "y = pow(-0.5, 0.6)"),
+    ],
+)
+def test_is_refused_or_stopped(source):
+    assert trial(source) is None
