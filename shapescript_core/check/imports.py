@@ -7,6 +7,7 @@ from shapescript_core.check.cells import Cycle
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.program import DEVICES, IMPORTS, File, Item, Program
 from shapescript_core.check.spelling import closest, suggest
+from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.source import Anchor, Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -121,6 +122,8 @@ def check_import(cx: Context, node: t.Import) -> None:
         try:
             space = _check_module(cx, path)
         except Refusal as refusal:
+            if node.module and refusal.diagnostic and refusal.diagnostic.code == "E0203":
+                _offer_files(cx, node, refusal.diagnostic)
             cx.recover(refusal, node)
             continue
         for alias in node.aliases if node.module else ():
@@ -133,6 +136,19 @@ def check_import(cx: Context, node: t.Import) -> None:
             elif symbol.span:
                 for written in filter(None, (name, alias.alias)):
                     cx.refer(written, symbol)
+
+
+def _offer_files(cx: Context, node: t.Import, diagnostic: Diagnostic) -> None:
+    """For `from folder import file`."""
+    paths = [[*node.module, *alias.path] for alias in node.aliases]
+    if all(_find(cx.item.file, path) for path in paths):
+        pairs = zip(paths, node.aliases, strict=True)
+        texts = [
+            f"{'.'.join(n.id for n in path)} as {(one.alias or path[-1]).id}" for path, one in pairs
+        ]
+        text = f"import {', '.join(texts)}"
+        diagnostic.helps = [f"`from` takes names out of one file: write `{text}`"]
+        diagnostic.fix(f"Write `{text}`", (cx.span(node), text), preferred=True)
 
 
 def _check_module(cx: Context, path: list[t.Name]) -> ty.Namespace:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.callables import as_expected
+from shapescript_core.check.callables import as_expected, as_one_function
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.joins import Joiner, made_since, outside
 from shapescript_core.check.members import may_be_none
@@ -41,6 +41,8 @@ def list_of(cx: Context, node: t.List, expected: ty.Type | None) -> Value:
     known(*values)
     if expected is ty.WEIGHTS:
         return weights_of(cx, values, node)
+    if values and all(isinstance(value.type, ty.Routine) for value in values):
+        values = as_one_function(cx, values, [cx.facts] * len(values)) or values
     code = ir.Items([value.code for value in values], is_list=True)
     if values and all(isinstance(value.type, ty.Int) for value in values):
         sizes = SizeList.of(tuple(ty.size_of(value.type) for value in values))

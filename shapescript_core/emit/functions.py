@@ -146,4 +146,5 @@ def function_lines(module: Module, item: Item) -> list[Line]:
     writer.unshared = unshared_lists(code)
     writer.bind(steps, may_be_unused=True)
     writer.statements(code)
-    return [*head, *indented(without_unused([*checks, *writer.opening, *writer.lines]))]
+    body = without_unused([*checks, *writer.opening, *writer.lines])
+    return [*head, *indented(module.names.with_late_imports(body))]

@@ -146,7 +146,10 @@ def _constructor_lines(
             )
         else:
             writer.write(f"{me.id}.{definition.name} = ", value)
-    return [*head, *indented([*first, *writer.opening, *writer.lines])]
+    return [
+        *head,
+        *indented(writer.names.with_late_imports([*first, *writer.opening, *writer.lines])),
+    ]
 
 
 def _builder_lines(writer: Writer, signature: ty.Signature) -> list[Line]:
@@ -165,4 +168,4 @@ def _builder_lines(writer: Writer, signature: ty.Signature) -> list[Line]:
                 f"{writer.self_name}.{attribute_name(parameter.symbol)} = {parameter.name}"
             )
     writer.write(f"return {writer.self_name}")
-    return [*head, *indented(writer.lines)]
+    return [*head, *indented(writer.names.with_late_imports(writer.lines))]

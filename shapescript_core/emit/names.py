@@ -12,7 +12,7 @@ from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.definitions import MODULE_NAMES
 from shapescript_core.check.imports import resolve
 from shapescript_core.check.program import IMPORTS, File
-from shapescript_core.emit.page import Line, constant, escaped
+from shapescript_core.emit.page import Line, constant, escaped, names_in
 from shapescript_core.syntax import tree as t
 
 # Each with its group in the import block, the module that has it, and its name there.
@@ -54,6 +54,7 @@ _RESERVED = (
     }
     | _IMPORTS.keys()
 )
+_LATE = ("checks", "train")
 _PORTABLE = ("ops", "kernels")
 LINK = "__shapescript_import__"
 LINK_EXTERN = "__shapescript_extern__"
@@ -150,11 +151,27 @@ class ModuleNames:
             self._imported[key] = self.fresh(symbol.name)
         return self._imported[key]
 
+    def with_late_imports(self, body: list[Line]) -> list[Line]:
+        """Without checks, a function that trains or reads data imports what it needs itself."""
+        if self.options.checks:
+            return body
+        read = {name for line in body for name in names_in(line)}
+        texts = [
+            f"from {_IMPORTS[name][1]} import {name}" + f" as {alias}" * (alias != name)
+            for name in _LATE
+            if (alias := self._externals.get(name)) in read
+        ]
+        return [
+            *(Line(text, origin=body[0].origin) for text in texts),
+            *[Line("")] * bool(texts),
+            *body,
+        ]
+
     def import_lines(self) -> list[Line]:
         wanted = [
             (*_IMPORTS.get(name, (0, "builtins", name)), alias)
             for name, alias in self._externals.items()
-            if name in _IMPORTS or alias != name
+            if (name in _IMPORTS or alias != name) and (self.options.checks or name not in _LATE)
         ]
         if not self.options.linked:
             wanted += [

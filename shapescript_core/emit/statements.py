@@ -330,7 +330,10 @@ class Writer(ExpressionWriter):
         )
         parameters = ", ".join([*captured, *[mode] * (mode in read), *own])
         self.module.helpers.append(
-            [Line(f"def {name}({parameters}):", origin=self.origin), *indented(inner.lines)]
+            [
+                Line(f"def {name}({parameters}):", origin=self.origin),
+                *indented(self.names.with_late_imports(inner.lines)),
+            ]
         )
         parts = {"f": ast.Name(name), "captured": ast.Tuple([*map(ast.Name, captured)])}
         if not code.as_module:

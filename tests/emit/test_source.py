@@ -82,6 +82,11 @@ def test_without_checks_only_torch_is_imported():
     assert "_check" not in source.replace("_checked", "").replace("_checks_once", "")
 
 
+def test_without_checks_only_what_trains_imports_the_runtime():
+    source = generated("fn f():\n    seed(0)\n", checks=False)
+    assert re.findall(r"^.*shapescript.*$", source, re.MULTILINE) == ["    from shapescript.runtime import train"]
+
+
 def test_examples_compile_to_clean_and_stable_python(tmp_path):
     alone = [path for path in EXAMPLES if "import " not in path.read_text(encoding="utf-8")]
     assert alone
