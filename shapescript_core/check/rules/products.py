@@ -99,7 +99,17 @@ def _no_product(
     return Refusal(diagnostic, (ours, theirs))
 
 
+def _before_dropout(value: Value) -> Value:
+    site = value.call
+    item = site.signature.symbol.item if site and site.signature.traits is not None else None
+    is_dropout = item is not None and (item.parent or item).name in ("dropout", "Dropout")
+    if site is None or not is_dropout or tensor_of(value).claimed:
+        return value
+    return _before_dropout(site.arguments["x"])
+
+
 def _warn_if_across(cx: Context, value: Value, contracted: int) -> None:
+    value = _before_dropout(value)
     tensor = tensor_of(value)
     kind = tensor.kind
     if not kind or not kind.softmax or kind.over in (None, contracted) or tensor.claimed:
