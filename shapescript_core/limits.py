@@ -1,11 +1,12 @@
 """Limits on input, far above real use. Past one, the answer is E0104, quickly."""
 
 FILE_BYTES = 4_000_000
-# Python's own compiler allows 200 brackets and 20 loops, and generated code adds a few.
+# Python's compiler allows 200 brackets, 20 loops and 100 indents, and generated code adds a few.
 BRACKET_DEPTH = 60
 BLOCK_DEPTH = 16
+BRANCHES = 75
+TYPE_DEPTH = 12
 EXPRESSION_DEPTH = 250
-BRANCHES = 200
 PIPELINE_STAGES = 2_000
 # How often the loops of one function may be rechecked while their variables settle.
 LOOP_PASSES = 500

@@ -1,6 +1,7 @@
 """Builds tree nodes as the rules of `shapescript.lark` are reduced, one method to a rule."""
 
 import math
+import sys
 from typing import Any
 
 from shapescript_core import limits
@@ -15,6 +16,7 @@ from shapescript_core.syntax.refused import Refused
 Parts = list[Any]
 
 _CONSTANTS = {"True": True, "False": False, "None": None}
+_TOO_LARGE = "this number does not fit in 64 bits"
 
 
 def _nodes(parts: Parts) -> Parts:
@@ -38,10 +40,12 @@ def _number(token: Token) -> int | float:
         # As bytes, since `int` and `float` would take the digits of other scripts.
         value = float(text.encode("ascii")) if is_float else int(text.encode("ascii"), 0)
     except ValueError:
+        if text.isdecimal() and len(text) > sys.get_int_max_str_digits() > 0:
+            raise Refused(token, _TOO_LARGE, code="E0104") from None
         advice = "a product needs its `*`, as in `2*n`" if text[-1].isalpha() else ""
         raise Refused(token, f"{quoted(token)} is not a number", advice) from None
     if value == math.inf or (not is_float and value > limits.SIZE_VALUE):
-        raise Refused(token, "this number does not fit in 64 bits", code="E0104")
+        raise Refused(token, _TOO_LARGE, code="E0104")
     return value
 
 

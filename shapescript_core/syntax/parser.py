@@ -16,10 +16,11 @@ from shapescript_core.syntax.habits import base_class, python_def, shape_commas
 from shapescript_core.syntax.joining import Line, is_deeper, logical_lines
 from shapescript_core.syntax.lexer import NESTING
 from shapescript_core.syntax.line import parse_line
+from shapescript_core.syntax.nesting import check_nesting, may_nest_deeply, too_many_blocks
 from shapescript_core.syntax.pasted import as_meant, find_pasted, refuse_pasted
 from shapescript_core.syntax.refused import Refused
 from shapescript_core.syntax.salvage import salvage
-from shapescript_core.syntax.strays import bare_member, scheme_file, stray_line
+from shapescript_core.syntax.strays import bare_member, foreign_marks, scheme_file, stray_line
 
 MIXED_INDENTATION = "tabs and spaces are mixed in this indentation"
 # More than this in one item means that it is not ShapeScript at all.
@@ -47,8 +48,8 @@ def parse_item(text: str, anchor: Anchor, declares: bool = True) -> Parsed:
     elif isinstance(node, t.Broken):
         header = text[: parser.lines[0].tokens[-1].end + 1]
     refusals = [refuse_pasted(text, pasted)] if pasted else parser.refusals
-    if refusals and not declares and (scheme := scheme_file(text)):
-        refusals = [scheme]
+    if refusals and (cause := foreign_marks(text) or (None if declares else scheme_file(text))):
+        refusals = [cause]
     return Parsed(node, header, [refusal.diagnostic(anchor) for refusal in refusals])
 
 
@@ -93,6 +94,18 @@ class _ItemParser:
             # The end of the body may be among the lines left over.
             if body and not isinstance(body[-1], t.Return):
                 body.append(t.Broken(node.end, node.end, [], []))
+        return self._within_limits(node) if may_nest_deeply(self.text) else node
+
+    def _within_limits(self, node: t.Statement) -> t.Statement:
+        """`node`, without the body or the first line that is nested too deeply."""
+        try:
+            check_nesting(node)
+        except Refused as refusal:
+            self.muted = any(earlier.code == "E0104" for earlier in self.refusals)
+            self._report(refusal)
+            if not isinstance(node, t.Callable) or refusal.start < node.header_end:
+                return salvage(self.lines[0])
+            node.body = [t.Broken(node.body[0].start, node.end, [], [])]
         return node
 
     def _ends_earlier_mistake(self, line: Line, previous: t.Statement | None) -> bool:
@@ -168,12 +181,8 @@ class _ItemParser:
         if not isinstance(previous, t.If) or previous.branches[-1].condition is None:
             if not (isinstance(previous, t.Broken) or self.misindented):
                 self._report(Refused(first, f"this `{first.text}` follows no `if`", code="E0106"))
-        elif len(previous.branches) < limits.BRANCHES:
-            return statement
-        else:
-            message = f"this `if` has more than {limits.BRANCHES} branches"
-            self._report(Refused(first, message, code="E0104"))
-        return t.Broken(statement.start, statement.end, statement.body, [])
+            return t.Broken(statement.start, statement.end, statement.body, [])
+        return statement
 
     def _next_is_deeper(self, than: Line) -> bool:
         lines = self.lines
@@ -183,8 +192,7 @@ class _ItemParser:
         first = self.lines[self.position]
         if depth > limits.BLOCK_DEPTH:
             self.muted = muted
-            message = f"blocks are nested more than {limits.BLOCK_DEPTH} deep"
-            self._report(Refused(first.tokens[0], message, code="E0104"))
+            self._report(too_many_blocks(first.tokens[0]))
             while self._next_is_deeper(opener):
                 self.position += 1
             return [t.Broken(first.tokens[0].start, first.tokens[-1].end, [], [])]

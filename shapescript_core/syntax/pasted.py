@@ -72,4 +72,5 @@ def refuse_pasted(text: str, offsets: list[int]) -> Refused:
 def unexpected_character(character: str, offset: int) -> Refused:
     name = unicodedata.name(character, "not printable").lower()
     message = f"unexpected character U+{ord(character):04X} ({name})"
-    return Refused(t.Node(offset, offset + 1), message, code="E0102")
+    advice = "is this file UTF-16, or not text? Save it as UTF-8" if character == "\0" else ""
+    return Refused(t.Node(offset, offset + 1), message, advice, "E0102")

@@ -94,7 +94,7 @@ def _members(lines: str, start: int, end: int) -> Iterator[_Head]:
 
 
 def _bare_members(lines: str, start: int, end: int, members: list[_Head]) -> Iterator[_Head]:
-    """Assignments lined up with the members. As items, they declare their names despite the error."""
+    """Assignments lined up with the members. As items, they still declare their names."""
     first = _MEMBER.search(lines, start, end) or _BARE_MEMBER.search(lines, start, end)
     indent = first[1] if first else None
     open_brackets = 0

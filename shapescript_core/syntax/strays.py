@@ -10,6 +10,14 @@ from shapescript_core.syntax.refused import Refused
 from shapescript_core.syntax.split import BUILDS_MODEL
 
 _SCHEME = r"(?m)^(?:;|#lang |\([a-z][^\s(),]*[ \n)])"
+_MARKS = [
+    (
+        r"(?m)^(?:<{7}|={7}|>{7})(?!\S)",
+        "this file has a merge conflict",
+        "keep one side, and delete the lines that git added",
+    ),
+    (r"(?m)^```\w*", "this is the fence of a Markdown code block", "delete the line"),
+]
 
 
 def scheme_file(text: str) -> Refused | None:
@@ -17,6 +25,14 @@ def scheme_file(text: str) -> Refused | None:
     if sign := re.search(_SCHEME, text):
         advice = "ShapeScript and Scheme share the `.ss` suffix; leave this file out"
         return Refused(t.Node(*sign.span()), "this looks like a Scheme file", advice, "E0102")
+    return None
+
+
+def foreign_marks(text: str) -> Refused | None:
+    """For an item with syntax errors, which a line left by git or a Markdown page would explain."""
+    for pattern, message, advice in _MARKS:
+        if mark := re.search(pattern, text):
+            return Refused(t.Node(*mark.span()), message, advice, "E0102")
     return None
 
 

@@ -35,6 +35,7 @@ PAST_A_LIMIT = {
     "blocks": nested_blocks(200),
     "branches": branches(1000),
     "digits": "y = " + "9" * 100,
+    "more digits than Python reads": "y = " + "9" * 10_000,
 }
 WITHIN_THE_LIMITS = {
     "brackets": "y = " + "f(" * limits.BRACKET_DEPTH + ")" * limits.BRACKET_DEPTH,
