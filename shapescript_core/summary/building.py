@@ -55,19 +55,13 @@ class Builder(Interpreter):
         found = {name: values[name] for name in items if items[name].keyword in MEMBER_KINDS}
         if instance.constructor.symbol.is_builtin and "weight_ih_l0" in found:
             return self._recurrent(instance, found)
-        if instance.is_extern or not any(
-            ty.holds_tensors(one.type) for one in instance.constructor.parameters
-        ):
+        parameters = instance.constructor.parameters
+        if not any(ty.holds_tensors(one.type) for one in parameters):
             return found
         kept = {
-            one.name: self._stored(
-                one.symbol,
-                "state" if _is_tensor(one.type) else "layer",
-                instance.arguments[one.name],
-                instance,
-            )
+            one.name: self._stored(one.symbol, instance.arguments[one.name], instance)
             for one in kept_parameters(instance.item)
-            if _is_tensor(one.type) or any(map(ty.is_callable, ty.parts(one.type)))
+            if _is_registered(one.type)
         }
         return kept | found
 
@@ -113,7 +107,7 @@ class Builder(Interpreter):
         value = self.evaluate(code, Frame(instance.sizes, instance=instance))
         if symbol.kind not in MEMBER_KINDS:
             return value
-        return self._stored(symbol, symbol.kind, value, instance)
+        return self._stored(symbol, value, instance)
 
     def _builtin(self, instance: Instance, symbol: Symbol) -> Value:
         """In the library, a member's value says whether the layer has it."""
@@ -127,30 +121,35 @@ class Builder(Interpreter):
         if isinstance(symbol.type, ty.Model):
             # A type has no flags. An inner layer takes those of the layer around it.
             return self._of_model(symbol.type, instance.sizes, instance.arguments)
-        return self._stored(symbol, symbol.kind, COMPUTED, instance)
+        return self._stored(symbol, COMPUTED, instance)
 
-    def _stored(self, symbol: Symbol, kind: str, value: Value, instance: Instance) -> Value:
+    def _stored(self, symbol: Symbol, value: Value, instance: Instance) -> Value:
+        """`value` as `instance` holds it: each tensor becomes a weight of the declared shape."""
+
+        def known(found: Value) -> Value:
+            if isinstance(found, Opaque):
+                raise _undecided(symbol, instance)
+            return found
+
         def stored(type_: ty.Type, value: Value) -> Value:
             self.budget.spend()
-            if value is None or (value is UNKNOWN and isinstance(type_, ty.Union)):
-                return value and refuse()
+            if isinstance(type_, ty.Union) and value is not COMPUTED and known(value) is None:
+                return None
             type_ = ty.present(type_)
             if isinstance(type_, ty.List):
                 if isinstance(value, Opaque):
-                    length = value_of(type_.length, instance.sizes)
-                    self.budget.spend(length if isinstance(length, int) else refuse())
+                    length = known(value_of(type_.length, instance.sizes))
+                    self.budget.spend(length)
                     value = [value] * length
                 return [stored(type_.element, element) for element in value]
             if not isinstance(type_, ty.Tensor):
-                return refuse() if isinstance(value, Opaque) else value
+                return known(value)
+            is_trained = symbol.kind == "param"
             is_parameter = isinstance(value, Weight) and value.is_trained
-            if kind == "param" and is_parameter and value.dtype == type_.dtype:
+            if is_trained and is_parameter and value.dtype == type_.dtype:
                 return value
-            shape = tuple(value_of(entry, instance.sizes) for entry in type_.shape)
-            return refuse() if COMPUTED in shape else Weight(shape, type_.dtype, kind == "param")
-
-        def refuse() -> Value:
-            raise _undecided(symbol, instance)
+            shape = tuple(known(value_of(entry, instance.sizes)) for entry in type_.shape)
+            return Weight(shape, type_.dtype, is_trained)
 
         return stored(symbol.type, value)
 
@@ -223,8 +222,10 @@ class Builder(Interpreter):
         )
 
 
-def _is_tensor(type_: ty.Type) -> bool:
-    return isinstance(ty.present(type_), ty.Tensor)
+def _is_registered(argument: ty.Type) -> bool:
+    """A tensor that is kept becomes a buffer, and a model or a function becomes a layer."""
+    is_tensor = isinstance(ty.present(argument), ty.Tensor)
+    return is_tensor or any(map(ty.is_callable, ty.parts(argument)))
 
 
 def _undecided(symbol: Symbol, instance: Instance) -> SummaryError:

@@ -137,3 +137,12 @@ def test_the_lstm_draws_the_likeliest_tokens_when_cold():
     drawn = ours.generate(prompt, 6, temperature=1e-6)
     logits, _ = ours(torch.cat([prompt, drawn], dim=1))
     assert torch.equal(drawn, logits[:, 3:-1].argmax(-1))
+
+
+@pytest.mark.parametrize("path", DECODERS)
+def test_a_decoder_exports_with_a_dynamic_batch_and_length(path):
+    ours, _ = with_twin(path)
+    shapes = {"tokens": {0: torch.export.Dim("b"), 1: torch.export.Dim("t", max=16)}}
+    exported = torch.export.export(ours, (torch.randint(23, (2, 7)),), dynamic_shapes=shapes)
+    tokens = torch.randint(23, (3, 11))
+    assert_close(exported.module()(tokens), ours(tokens))

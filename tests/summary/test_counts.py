@@ -95,7 +95,12 @@ PROGRAM = """
         param weight = table
         layer other = Pair(V)
 
+    model Scaled(scale: [n]):
+        fn forward(x: [n]) -> [n]:
+            return x * scale
+
     model Given():
+        layer scaled = Scaled(ones(5))
         layer kept = Kept(randn(9, D))
 
     fn stage(i: dim, o: dim, is_deep: bool = False) -> fn([b i h w]) -> [b o h w]:
