@@ -1,5 +1,6 @@
 """Products that contract axes: `@` by position, and `dot` by name."""
 
+from dataclasses import replace
 from string import ascii_letters
 
 from shapescript_core.check import code as ir
@@ -109,7 +110,7 @@ def _before_dropout(value: Value) -> Value:
 
 
 def _warn_if_across(cx: Context, value: Value, contracted: int) -> None:
-    value = _before_dropout(value)
+    value = replace(_before_dropout(value), node=value.node)
     tensor = tensor_of(value)
     kind = tensor.kind
     if not kind or not kind.softmax or kind.over in (None, contracted) or tensor.claimed:
