@@ -8,8 +8,7 @@ from collections.abc import Iterator
 
 from lsprotocol import types as lsp
 
-from shapescript_core.check.imports import imported_by
-from shapescript_core.check.program import File
+from shapescript_core.check.program import File, Item
 from shapescript_core.diagnostics import UNUSED, Diagnostic
 from shapescript_core.ide.unused import unused
 from shapescript_core.source import Anchor, Span
@@ -37,24 +36,28 @@ class Reporter:
         self.is_pulled = client.has("textDocument.diagnostic")
         self.stale: dict[str, None] = {}
         self.has_affected_others = False
-        self._changed: set[str | None] = set()
         self._settled: set[str] = set()
-        self._imports: dict[str, set[str]] = {}
-        self._importers: dict[str, set[str]] = {}
+        # The core adds each item whose check it forgets, in the files that have been reported.
+        self._forgotten: set[Item] = set()
+        # For each file, the others whose diagnostics point into it, and so move with its text.
+        self._pointing: dict[str, set[str]] = {}
         # What the client shows, for each file where that is anything: its URI and diagnostics.
         self._pushed: dict[str, tuple[str, list[Json]]] = {}
 
-    def _note_change(self, path: str | None) -> None:
-        self._changed.add(path)
-
-    @property
-    def has_work(self) -> bool:
-        return bool(self._changed or self.stale)
+    def _note_change(self, path: str) -> None:
+        """An open document is reported as it is edited, and needs no second look."""
+        affected = {item.path for item in self._forgotten} | self._pointing.pop(path, set())
+        self._forgotten.clear()
+        affected.discard(path)
+        self.has_affected_others |= not affected.isdisjoint(self.project.buffers)
+        if path not in self.project.buffers:
+            affected.add(path)
+        self.stale |= dict.fromkeys(sorted(affected))
 
     def report_edit(self, path: str) -> None:
         """For a document that has just been opened or edited."""
-        self._note_imports(path)
         if self.is_pulled:
+            self._watched(path)
             self._push(path, [])
         elif self.project.is_reported(path):
             self._push(path, self.current(path), is_awaited=True)
@@ -62,21 +65,26 @@ class Reporter:
 
     def work(self) -> Iterator[None]:
         """In steps of one item. Any message that changes a file makes the iterator void."""
-        self._spread_changes()
         while self.stale:
             open_ones = (path for path in self.project.buffers if path in self.stale)
             path = next(open_ones, None) or next(iter(self.stale))
-            file = self.project.file(path) if self.project.is_reported(path) else None
+            file = self._watched(path)
             for item in file.items if file else ():
                 if item.body.value is None:
                     analyses(item)
                     yield
             del self.stale[path]
-            self._note_imports(path)
             is_pushed = not (self.is_pulled and path in self.project.buffers)
             self._push(path, self.current(path) if is_pushed else [])
             self._settle(path)
             yield
+
+    def _watched(self, path: str) -> File | None:
+        """The file, if it is one that is reported."""
+        file = self.project.file(path) if self.project.is_reported(path) else None
+        if file and not any(watcher is self._forgotten for watcher in file.watchers):
+            file.watchers.append(self._forgotten)
+        return file
 
     def _settle(self, path: str) -> None:
         """Hides a file's first results from the garbage collector, whose pauses would otherwise
@@ -86,35 +94,6 @@ class Reporter:
             self._settled.add(path)
             gc.collect(1)
             gc.freeze()
-
-    def _spread_changes(self) -> None:
-        """An open document that was edited is reported already, but what imports it is not."""
-        project, changed = self.project, self._changed
-        self._changed = set()
-        paths = [path for path in changed if path is not None]
-        affected = {*project.buffers, *project.listed} if None in changed else set()
-        pending = list(paths)
-        for path in pending:
-            new = self._importers.get(path, set()) - affected
-            affected |= new
-            pending += new
-        self.has_affected_others |= not affected.isdisjoint(project.buffers)
-        closed = [path for path in paths if path not in project.buffers]
-        self.stale |= dict.fromkeys(sorted([*closed, *affected]))
-
-    def _note_imports(self, path: str) -> None:
-        """Also for the files on the way that are not reported themselves, such as ignored ones."""
-        pending = [path]
-        for one in pending:
-            file = self.project.workspace.files.get(one)
-            imports = {other.path for other in imported_by(file)} if file else set()
-            for gone in self._imports.pop(one, set()) - imports:
-                self._importers[gone].discard(one)
-            self._imports[one] = imports
-            for other in imports:
-                self._importers.setdefault(other, set()).add(one)
-                if other not in pending and not self.project.is_reported(other):
-                    pending.append(other)
 
     def _push(self, path: str, diagnostics: list[Json], is_awaited: bool = False) -> None:
         uri = self.project.uri(path)
@@ -134,10 +113,9 @@ class Reporter:
 
     def current(self, path: str) -> list[Json]:
         """Hints only fade text, so a closed file has none."""
-        file = self.project.file(path) if self.project.is_reported(path) else None
-        if file is None:
-            return []
-        return [self._converted(one) for one in self._found(file, path in self.project.buffers)]
+        file = self._watched(path)
+        found = self._found(file, path in self.project.buffers) if file else []
+        return [self._converted(one) for one in found]
 
     def _found(self, file: File, with_hints: bool) -> list[Diagnostic]:
         try:
@@ -163,6 +141,8 @@ class Reporter:
         }
         if diagnostic.code == UNUSED:
             converted["tags"] = [lsp.DiagnosticTag.Unnecessary]
+        for other in {label.span.path for label in diagnostic.related} - {span.path}:
+            self._pointing.setdefault(other, set()).add(span.path)
         if diagnostic.related:
             converted["relatedInformation"] = [
                 {

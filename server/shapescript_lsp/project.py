@@ -66,11 +66,9 @@ def _stamp(path: str) -> _Stamp:
 
 
 class Project:
-    """`listed` are the sources in the workspace's folders. `changed` hears of each file whose text
-    is new, and of None when files have come or gone, which may matter to any other.
-    """
+    """`listed` are the folders' sources. `changed` hears of a file that is new, edited or gone."""
 
-    def __init__(self, encoding: str, changed: Callable[[str | None], None]) -> None:
+    def __init__(self, encoding: str, changed: Callable[[str], None]) -> None:
         self.encoding = encoding
         self.changed = changed
         self._loader = _StampingLoader()
@@ -124,8 +122,6 @@ class Project:
         path = self._paths[uri] = self.path(uri)
         self.buffers[path] = Buffer(uri, version, text)
         self._positions.pop(path, None)
-        if self.workspace.probed.get(path) is False:
-            self.changed(None)
         self._take_buffer(path, 0)
         return path
 
@@ -162,14 +158,12 @@ class Project:
             data = None
         if data is not None and path in self.workspace.files:
             self.workspace.set_bytes(path, data)
-            self.changed(path)
-            return
-        # Whatever imports it will read it again.
-        self.workspace.remove(path)
-        self._loader.stamps.pop(path, None)
-        self._positions.pop(path, None)
+        else:
+            # Whatever imports it will read it again.
+            self.workspace.remove(path)
+            self._loader.stamps.pop(path, None)
+            self._positions.pop(path, None)
         self.changed(path)
-        self.changed(None)
 
     def follow_disk(self) -> Iterator[None]:
         """Reloads the files that have changed, and those that an import would now find."""
@@ -187,11 +181,10 @@ class Project:
         found = set()
         for path in (path for folder in list(self.folders) for path in find_sources(folder)):
             found.add(path)
-            if path not in self.listed:
+            if path not in self.listed or path not in self.workspace.files:
                 self.listed.add(path)
-                self.changed(path)
-            if path not in self.workspace.files:
                 self.file(path)
+                self.changed(path)
                 yield
         gone, self.listed = self.listed - found, found
         for path in gone:

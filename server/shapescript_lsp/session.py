@@ -78,7 +78,7 @@ class Session:
             self._following, self._checking = _advanced(self._following), None
         elif self._listing:
             self._listing, self._checking = _advanced(self._listing), None
-        elif self._checking or self.reporter.has_work:
+        elif self._checking or self.reporter.stale:
             self._checking = _advanced(self._checking or self.reporter.work())
             self._progress.update(len(self.reporter.stale))
         elif self.reporter.has_affected_others:

@@ -59,6 +59,32 @@ def test_an_unsaved_buffer_reaches_its_importers_until_it_is_closed(tmp_path):
     assert stepper.codes(user) == []
 
 
+def test_an_edit_to_a_body_costs_its_importers_nothing(tmp_path):
+    base = "fn same(x: [3]) -> [3]:\n    return x\n"
+    uri = write(tmp_path / "base.ss", base)
+    write(tmp_path / "user.ss", "import base\nfn f(x: [3]) -> [3]:\n    return base.same(x)\n")
+    stepper = Stepper(tmp_path)
+    stepper.open(uri, base)
+    stepper.edit(uri, 2, {"text": base.replace("return x", "return -x")})
+    stepper.turns(2)
+    assert not stepper.server.turn()
+
+
+def test_a_related_location_moves_with_its_file(tmp_path):
+    base = "model M():\n    layer net = Chain(relu, Linear(3, 2))\n"
+    uri = write(tmp_path / "base.ss", base)
+    user = write(
+        tmp_path / "user.ss", "import base\nfn f(m: base.M(), x: [4]):\n    y = m.net(x)\n"
+    )
+    stepper = Stepper(tmp_path)
+    stepper.open(uri, base)
+    for lines in (1, 2):
+        stepper.edit(uri, 1 + lines, {"text": "\n" * lines + base})
+        assert stepper.codes(user) == ["E0401"]
+        places = [one["location"] for one in stepper.shown[user][0]["relatedInformation"]]
+        assert [one["range"]["start"]["line"] for one in places if one["uri"] == uri] == [lines + 1]
+
+
 def test_a_buffer_that_was_never_saved_can_be_imported(tmp_path):
     user, sizes = write(tmp_path / "user.ss", USER), (tmp_path / "sizes.ss").as_uri()
     stepper = Stepper(tmp_path)
