@@ -11,6 +11,8 @@ PIPELINE_STAGES = 2_000
 # How often the loops of one function may be rechecked while their variables settle.
 LOOP_PASSES = 500
 TENSOR_RANK = 64
+# Of one value: its elements if it is a tuple, its stages if it is a chain, and theirs.
+TYPE_PARTS = 50_000
 SIZE_TERMS = 256
 SIZE_DEGREE = 64
 SIZE_WEIGHT = 2_000
