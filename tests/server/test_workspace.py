@@ -1,5 +1,6 @@
 """Diagnostics for the whole workspace, as buffers and files on disk change."""
 
+import random
 import shutil
 from pathlib import Path
 
@@ -103,6 +104,37 @@ def test_files_are_created_changed_and_deleted_on_disk(tmp_path):
         report(stepper, sizes)
         assert stepper.codes(user) == codes
         assert stepper.codes(sizes.as_uri()) == ["E0201"] * (codes == ["E0401"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_after_any_series_of_changes_it_shows_what_a_new_server_would(tmp_path, seed):
+    chance, stepper, buffers = random.Random(seed), Stepper(tmp_path), {}
+    paths = [tmp_path / f"{name}.ss" for name in "abc"]
+    sources = ["", "dim C = 3", "dim C = 4", *(f"from {name} import C" for name in "abc")]
+    others = ["", "fn f(x: [C]) -> [3]:\n    return x", "import a\ndim D = a.C / 3", "devices cpu"]
+    for version in range(60):
+        lines = chance.sample([chance.choice(sources), *chance.sample(others, 2)], 3)
+        path, text = chance.choice(paths), "\n".join(lines) + "\n"
+        uri, action = path.as_uri(), chance.choice(["type", "type", "close", "write", "delete"])
+        if action == "type":
+            stepper.edit(uri, version, {"text": text}) if uri in buffers else stepper.open(
+                uri, text
+            )
+            buffers[uri] = text
+        elif action == "close" and buffers.pop(uri, None):
+            stepper.send("textDocument/didClose", textDocument={"uri": uri})
+        else:
+            path.unlink(missing_ok=True) if action == "delete" else write(path, text)
+            report(stepper, path)
+        if chance.random() < 0.5:
+            stepper.turns(chance.randint(1, 6))
+            continue
+        fresh = Stepper(tmp_path)
+        for opened in buffers.items():
+            fresh.open(*opened)
+        stepper.turns(), fresh.turns()
+        for one in (path.as_uri() for path in paths):
+            assert stepper.shown.get(one, []) == fresh.shown.get(one, [])
 
 
 def test_a_folder_is_moved(tmp_path):

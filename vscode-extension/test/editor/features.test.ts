@@ -24,7 +24,7 @@ test("a mistake has a squiggle and a code, beside hints and hovers", async ({ ed
     await editor.showHover("[b C] Prob over C");
     await expect(editor.hover).toContainText("E0501");
     await expect(editor.hover).not.toContainText("Checking for quick fixes");
-    await expect(editor.activeTab.locator(".monaco-decoration-badge")).toBeVisible();
+    await expect(editor.page.locator('[id="status.problems"]')).toContainText("1");
     const file = path.join(folder, `vscode-${colorScheme}.png`);
     await editor.page.screenshot({ path: file, animations: "disabled" });
   }
