@@ -13,6 +13,8 @@ LOOP_PASSES = 500
 TENSOR_RANK = 64
 # Of one value: its elements if it is a tuple, its stages if it is a chain, and theirs.
 TYPE_PARTS = 50_000
+# A longer list of numbers is known by its length alone.
+LISTED_SIZES = 2_000
 SIZE_TERMS = 256
 SIZE_DEGREE = 64
 SIZE_WEIGHT = 2_000

@@ -106,6 +106,12 @@ def _matched(file: File, before: list[Item], pieces: list[Piece]) -> list[Item]:
         item.scope.declare(item, ())
         item.header.forget()
         item.body.forget()
+    kept = [item for item in before if not item.is_removed]
+    if kept != sorted(kept, key=_offset):
+        # Of two items with one name the first counts, and they may have changed places.
+        for item in kept:
+            if any(len(item.scope.items(name)) > 1 for name in item.names):
+                item.scope.declare(item, item.names)
     for item in changed:
         names = item.bound_names()
         # An import may now bind the same names to other things.

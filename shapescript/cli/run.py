@@ -45,7 +45,7 @@ def execute(arguments: argparse.Namespace) -> int:
         del sys.path[0]
     install()
     try:
-        if file.endswith(".ss"):
+        if file.lower().endswith(".ss"):
             from shapescript.cli.entry import run_main
 
             return run_main(file, rest, arguments)

@@ -1,5 +1,6 @@
 """Cached results that know who used them, so that an edit forgets only what it touched."""
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -80,7 +81,7 @@ class Tracker:
             for member in loop:
                 member.cycle = member.cycle or loop
             raise Cycle
-        if len(self._running) > limits.DEPENDENCY_DEPTH:
+        if len(self._running) > limits.DEPENDENCY_DEPTH or (len(self._running) > 8 and _is_deep()):
             raise TooDeep
         self._running.append(cell)
         try:
@@ -88,6 +89,14 @@ class Tracker:
         finally:
             self._running.pop()
         return cell.value
+
+
+def _is_deep() -> bool:
+    """Whether the stack leaves too little room for one more result."""
+    try:
+        return bool(sys._getframe(limits.PYTHON_FRAMES // 2))
+    except ValueError:
+        return False
 
 
 def _drop(

@@ -94,6 +94,10 @@ class _Builder:
             except Refusal as refusal:
                 if self._never_fits(refusal):
                     raise
+        if isinstance(callee.type, ty.Chain) and not extras:
+            # It was checked where it was built, as far as it can be without its input.
+            self.probe = None
+            return ty.Stage(callee.type, [], self.cx.span(node), [], True), unplaced(callee.code)
         return self._compiled(callee, extras, node, self._own_input(callee, extras))
 
     def _at_rank(self, probe: ty.Type, signature: ty.Signature | None) -> ty.Type:

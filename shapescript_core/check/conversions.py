@@ -7,13 +7,13 @@ from shapescript_core.check.context import Context
 from shapescript_core.check.layout import once
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Shape
-from shapescript_core.types.kinds import TORCH_DTYPES
+from shapescript_core.types.kinds import DTYPE_CLASSES, TORCH_DTYPES
 
 
 def dtype_code(dtype: str) -> ir.Code:
     if dtype == "complex":
         return ir.template("ops.complex_of({dtype})", dtype=ir.DTYPE)
-    return ir.DTYPE if dtype == "float" else ir.template(f"torch.{TORCH_DTYPES[dtype]}")
+    return ir.DTYPE if dtype in DTYPE_CLASSES else ir.template(f"torch.{TORCH_DTYPES[dtype]}")
 
 
 def cast(code: ir.Code, dtype: str) -> ir.Code:

@@ -25,6 +25,7 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.printing import show
 
 Expected = ty.Type | None
+_BOUNDED = frozenset({ty.Tensor, ty.Tuple, ty.List, ty.Chain})
 
 
 class Checker(Context):
@@ -39,6 +40,9 @@ class Checker(Context):
             value = rule(self, node, expected)
             if type(value.type) is ty.Range and expected is not ty.LAZY:
                 value = sequences.materialised(self, value)
+            is_small = type(value.type) is ty.Tensor and len(value.type.shape) <= limits.TENSOR_RANK
+            if not is_small and type(value.type) in _BOUNDED and (excess := _excess(value.type)):
+                raise self.refusal("E0104", excess, node)
             if self.guards:
                 value.code = ir.Guarded(self.guards, value.code)
         except (Refusal, TooLarge, TooDeep) as failure:
@@ -52,6 +56,28 @@ class Checker(Context):
 
     def adapt(self, value: Value, wanted: ty.Signature) -> ir.Code:
         return adapt(self, value, wanted)
+
+
+def _excess(type_: ty.Type) -> str:
+    """Assignments can double or deepen a type without end."""
+    level, count = [type_], 0
+    for _ in range(limits.BRACKET_DEPTH + 1):
+        inner: list[ty.Type] = []
+        for one in level:
+            if isinstance(one, ty.Tensor) and len(one.shape) > limits.TENSOR_RANK:
+                return f"a tensor has at most {limits.TENSOR_RANK} axes"
+            if isinstance(one, ty.Chain):
+                inner += [stage.callee for stage in one.stages]
+            elif isinstance(one, (ty.Tuple, ty.Union)):
+                inner += one.elements if isinstance(one, ty.Tuple) else one.options[:1]
+            elif isinstance(one, ty.List):
+                inner.append(one.element)
+            if count + len(inner) > limits.TYPE_PARTS:
+                return f"this value has more than {limits.TYPE_PARTS:,} parts"
+        if not inner:
+            return ""
+        level, count = inner, count + len(inner)
+    return f"this value is nested more than {limits.BRACKET_DEPTH} deep"
 
 
 def as_refusal(cx: Context, failure: Exception, node: t.Node) -> Refusal:

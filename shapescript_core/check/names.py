@@ -16,6 +16,8 @@ from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import EXPLICIT_FLOATS, TORCH_DTYPES
 
+_MOST_SUGGESTIONS = 20
+
 
 def member_named(cx: Context, name: str) -> Symbol | None:
     """A member or parameter of the model around. An initialiser does not see its own member."""
@@ -163,7 +165,10 @@ def unknown_name(cx: Context, node: t.Name, as_axis: bool = False) -> Refusal:
     diagnostic.missing_name = node.id
     if not as_axis and habits.explain_name(cx, diagnostic, node):
         return Refusal(diagnostic)
-    meant = closest(node.id, axis_names(cx) if as_axis else visible_names(cx))
+    is_flooded = len(cx.analysis.diagnostics) > _MOST_SUGGESTIONS
+    meant = (
+        None if is_flooded else closest(node.id, axis_names(cx) if as_axis else visible_names(cx))
+    )
     suggest(diagnostic, cx.span(node), meant)
     if as_axis:
         top = cx.item.parent or cx.item

@@ -1,11 +1,12 @@
 """`x to SHAPE`: splits, moves, repeats and merges axes by their spellings."""
 
+from shapescript_core import limits
 from shapescript_core.check import code as ir
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Symbol, Value
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.elements import tensor_of
-from shapescript_core.sizes import ONE, ZERO, Condition
+from shapescript_core.sizes import ONE, ZERO, Condition, TooLarge
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
@@ -35,7 +36,12 @@ def factors_of(entry: Entry) -> tuple[Axis, ...]:
 
 
 def _every_part(entry: Entry) -> list[Entry]:
-    return [entry, *(part for factor in factors_of(entry) for part in _every_part(factor))]
+    found = [entry]
+    for part in found:
+        found += factors_of(part)
+        if len(found) > 4 * limits.TENSOR_RANK:
+            raise TooLarge
+    return found
 
 
 def _leaves(entry: Entry, others: list[Entry]) -> list[Entry]:
@@ -60,7 +66,9 @@ def _same_parts(a: Entry, b: Entry) -> bool:
 def rearranged(cx: Context, value: Value, target: Shape, node: t.Node) -> tuple[ty.Tensor, ir.Code]:
     tensor = tensor_of(value)
     wanted = [part for entry in target for part in _every_part(entry)]
-    split = [_leaves(entry, wanted) for entry in tensor.shape]
+    split = [
+        _leaves(entry, wanted) if len(_every_part(entry)) > 1 else [entry] for entry in tensor.shape
+    ]
     sources = [leaf for leaves in split for leaf in leaves]
     merges = [_leaves(entry, sources) for entry in target]
     leaves = [leaf for parts in merges for leaf in parts]

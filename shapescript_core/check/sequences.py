@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from shapescript_core import limits
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.callables import as_expected, as_one_function
@@ -122,6 +123,10 @@ def repeated(cx: Context, items: Value, count: Value, node: t.Node) -> Value:
         "{items} * {count}", items=ir.Items([ir.Spread(items.code)], True), count=count.code
     )
     element, known_items = list_.element, list_.sizes.items if list_.sizes else None
+    times = ty.size_of(count.type).expanded.constant
+    if known_items and times is not None and times * len(known_items) <= limits.LISTED_SIZES:
+        sizes = SizeList.of(known_items * times)
+        return Value(ty.List(element, Axis(sizes.length), sizes), code, node)
     if known_items is not None and len(known_items) == 1:
         element = ty.Int(Axis(known_items[0]))
     return Value(ty.List(element, Axis(list_.length.size * ty.size_of(count.type))), code, node)

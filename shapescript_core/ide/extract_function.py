@@ -186,7 +186,8 @@ def _statements(flow: Flow, selection: t.Node, margin: str) -> _Piece | None:
     body = _moved(item, item.text[stretch.start : stretch.end], stretch.start, margin)
     if isinstance(last, t.Return):
         routine = item.file.program.header(item).symbol
-        assert routine is not None and isinstance(routine.type, ty.Routine)
+        if routine is None or not isinstance(routine.type, ty.Routine):
+            return None
         result = routine.type.overloads[0].result
         call = "{}" if result is ty.NONE else "return {}"
         return _Piece(stretch, body, result, [call], flow.inputs(stretch, []))

@@ -15,6 +15,9 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.printing import show
 from shapescript_core.workspace import Workspace
 
+# Each offer checks its item again, which must not hold up the editor.
+_LONGEST_ITEM = 20_000
+
 
 def refactorings(workspace: Workspace, file: File, start: int, end: int) -> list[Action]:
     """Where several ways have one title, the first that works is taken."""
@@ -23,6 +26,8 @@ def refactorings(workspace: Workspace, file: File, start: int, end: int) -> list
         start, end = end - len(selected.lstrip()), start + len(selected.rstrip())
     item = item_at(file, start)
     if item is None or file.program.is_library or end > item.offset + len(item.text):
+        return []
+    if len(item.text) > _LONGEST_ITEM:
         return []
     path, selection = nodes_at(item, start), t.Node(start - item.offset, end - item.offset)
     candidates = list(

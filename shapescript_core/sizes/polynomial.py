@@ -276,7 +276,9 @@ class SizeList:
     def items(self) -> tuple[Size, ...] | None:
         """Its elements, if their number is known."""
         length = self.length.expanded.constant
-        return None if length is None else tuple(self.at(number(i)) for i in range(length))
+        if length is None or length > limits.LISTED_SIZES:
+            return None
+        return tuple(self.at(number(i)) for i in range(length))
 
     def substitute(self, values: "Mapping[Var, Size | SizeList]") -> "SizeList":
         whole = _substitute_list(self.base, values)

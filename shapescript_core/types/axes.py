@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from shapescript_core import limits
 from shapescript_core.sizes import NO_FACTS, ONE, ZERO, Facts, Size, Var, number, show_size
 from shapescript_core.source import Span
 
@@ -73,7 +74,8 @@ def merged(entries: Iterable[Entry]) -> Axis:
     size = ONE
     for axis in axes:
         size *= axis.size
-    return Axis(size, tuple(factor for axis in axes for factor in axis.factors or (axis,)))
+    factors = tuple(factor for axis in axes for factor in axis.factors or (axis,))
+    return Axis(size, factors if len(factors) <= limits.TENSOR_RANK else ())
 
 
 def rank_of(shape: Iterable[Entry]) -> Size:

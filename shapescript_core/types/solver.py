@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from shapescript_core import limits
 from shapescript_core.sizes import ONE, ZERO, Condition, Facts, SizeList, Var, apply, number
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
@@ -121,7 +122,11 @@ class Solver:
             declared = declared.substitute(Substitution(self.bindings).sizes)
         self._compare(Axis(declared.length), Axis(actual.length), None)
         length = declared.length.expanded.constant
-        places = [Var("i").size] if length is None else map(number, range(length))
+        places = (
+            [Var("i").size]
+            if length is None or length > limits.LISTED_SIZES
+            else map(number, range(length))
+        )
         for place in places:
             match = self._compare if declared.base.items is None else self.axes
             match(Axis(declared.at(place)), Axis(actual.at(place)), None)

@@ -179,3 +179,9 @@ model ChosenWithoutAType(D: dim, has_norm: bool):
 
     fn forward(x: [b t D]) -> [b t D]:
         return act(norm(x))
+
+model Nested():
+    layer net = Chain(relu, Chain(relu, Chain(relu, Linear(2, 2))))
+
+    fn forward(x: [2]) -> [2]:
+        return net(x)
