@@ -141,6 +141,8 @@ def serve() -> int:
     source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     logging.basicConfig(format="%(asctime)s %(message)s")
+    # An endless recursion would otherwise log every one of its frames, at each keystroke.
+    sys.tracebacklimit = 200
     logging.getLogger("pygls").setLevel(logging.CRITICAL)
     # The reading thread gets its turn this soon, while the other is busy in the background.
     sys.setswitchinterval(0.0002)
