@@ -1,6 +1,6 @@
 """Limits on input, far above real use. Past one, the answer is E0104, quickly."""
 
-FILE_BYTES = 4_000_000
+FILE_BYTES = 2_000_000
 # Python's compiler allows 200 brackets, 20 loops and 100 indents, and generated code adds a few.
 BRACKET_DEPTH = 60
 BLOCK_DEPTH = 16

@@ -1,0 +1,123 @@
+"""Past a limit there is a diagnostic. Just below it, a program checks, compiles and runs."""
+
+import json
+import re
+
+import pytest
+
+from shapescript_core import limits
+from shapescript_core.ide.lenses import code_lenses
+from shapescript_core.summary import SummaryError, summarise, values
+from tests.robustness.excess import PROGRAMS
+from tests.robustness.exercising import check_and_compile, reformat
+from tests.robustness.mutating import ROOT
+from tests.support.commands import python
+from tests.support.programs import reported, workspace_of
+from tests.support.running import compiled, generated
+
+# Less what the programs put around their excess: `print(...)`, `main`'s body, and the like.
+BRACKETS = limits.BRACKET_DEPTH - 1
+BLOCKS = limits.BLOCK_DEPTH - 1
+DEPTH = limits.EXPRESSION_DEPTH - 5
+
+# The most that is allowed, and a count that is refused.
+BOUNDS = {
+    "brackets": (BRACKETS, BRACKETS + 1),
+    "calls": (BRACKETS, 200),
+    "calls with helpers": (BRACKETS, 200),
+    "nested lists": (BRACKETS, 10_000),
+    "nested comprehensions": (BLOCKS, BLOCKS + 1),
+    "clauses": (BLOCKS, 3_000),
+    "ifs": (BLOCKS, BLOCKS + 1),
+    "loops": (BLOCKS, BLOCKS + 1),
+    "loops that grow a list": (BLOCKS, 200),
+    "whiles": (BLOCKS, 200),
+    "withs": (BLOCKS // 2, BLOCKS // 2 + 1),
+    "contexts": (BLOCKS, BLOCKS + 1),
+    "elifs": (limits.BRANCHES, limits.BRANCHES + 1),
+    "elifs with bounds": (limits.BRANCHES, 1_000),
+    "elifs in loops": (limits.BRANCHES, limits.BRANCHES + 1),
+    "conditionals": (limits.BRANCHES, limits.BRANCHES + 1),
+    "conditionals with pipelines": (limits.BRANCHES, 200),
+    "nested types": (limits.TYPE_DEPTH, limits.TYPE_DEPTH + 1),
+    "result types": (limits.TYPE_DEPTH, limits.TYPE_DEPTH + 1),
+    "sum": (DEPTH, 10_000),
+    "sum of sizes": (DEPTH, 10_000),
+    "powers": (DEPTH, 10_000),
+    "signs": (DEPTH, 10_000),
+    "ands": (DEPTH, 10_000),
+    "comparisons with pipelines": (DEPTH, 1_000),
+    "subscripts": (DEPTH, 10_000),
+    "pipeline": (limits.PIPELINE_STAGES, limits.PIPELINE_STAGES + 1),
+    "pipeline in a comprehension": (limits.PIPELINE_STAGES, limits.PIPELINE_STAGES + 1),
+    "pipeline in a member": (limits.PIPELINE_STAGES, limits.PIPELINE_STAGES + 1),
+    "pipeline of numbers": (limits.PIPELINE_STAGES, limits.PIPELINE_STAGES + 1),
+    "dims": (limits.DEPENDENCY_DEPTH - 5, 2 * limits.DEPENDENCY_DEPTH),
+    "squares": (5, 40),
+    "product of sums": (7, 30),
+    "digits": (18, 10_000),
+}
+REFUSED = {
+    **{name: past for name, (_, past) in BOUNDS.items()},
+    "open brackets": 100_000,
+    "tower": 5,
+    "generic squares": 40,
+    "minima": 40,
+    "doubled tensors": 70,
+    "blank lines": limits.FILE_BYTES,
+}
+ALLOWED = {
+    **{name: most for name, (most, _) in BOUNDS.items()},
+    **dict.fromkeys(("tuple", "unpacking", "tensor literal", "fields", "list of sizes"), 1_000),
+    **dict.fromkeys(("parameters", "members", "chain", "statements", "concatenation"), 300),
+    "huge slice": 10**12,
+    "huge split": 10**12,
+    "recursion": 100,
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_past_a_limit_there_is_only_its_diagnostic(name):
+    found = reported(*workspace_of(PROGRAMS[name](REFUSED[name])))
+    assert {one.code for one in found} == {"E0104"}
+    assert len(found) <= 2
+
+
+@pytest.mark.parametrize("name", ALLOWED)
+def test_within_the_limits_a_program_compiles_and_runs(name):
+    source = PROGRAMS[name](ALLOWED[name])
+    reformat(source)
+    assert check_and_compile(*workspace_of(source))
+    compiled(source).main()
+
+
+def test_a_plain_python_compiles_the_deepest_programs(tmp_path):
+    """The core raises the recursion limit, which a user's process does not."""
+    sources = [generated(PROGRAMS[name](most)) for name, (most, _) in BOUNDS.items()]
+    path = tmp_path / "sources.json"
+    path.write_text(json.dumps(sources))
+    script = "import json, sys\nfor one in json.load(open(sys.argv[1])): compile(one, '', 'exec')"
+    assert python("-c", script, path) == (0, "", "")
+
+
+def test_a_huge_tree_is_counted_without_being_built():
+    source = (ROOT / "examples/models/neuron_tree.ss").read_text("utf-8")
+    workspace, file = workspace_of(source + "\nfn main():\n    print(Tree(10, 100)(ones(10)))\n")
+    # Each neuron has 10 weights and a threshold, and level `i` has `10**i` neurons.
+    parameters = f"{11 * sum(10**level for level in range(101)):,}"
+    assert parameters in summarise(workspace, file, "Tree(10, 100)")
+    assert any(parameters in lens.title for lens in code_lenses(file))
+
+
+def test_a_model_that_recurs_for_ever_has_no_summary_and_no_count():
+    workspace, file = workspace_of(PROGRAMS["endless model"](1))
+    with pytest.raises(SummaryError, match="never ends"):
+        summarise(workspace, file, "M(1)")
+    assert [lens.title for lens in code_lenses(file)] == ["Summary", "Run"]
+
+
+def test_the_manual_states_every_limit():
+    stated = set(re.findall(r"\| ([\d,]+)", (ROOT / "docs/limits.md").read_text("utf-8")))
+    numbers = [value for name, value in vars(limits).items() if name.isupper()]
+    numbers.remove(limits.PYTHON_FRAMES)
+    assert {f"{number:,}" for number in (*numbers, values.MODEL_DEPTH, values.STEPS)} <= stated
