@@ -6,6 +6,7 @@ from functools import cache
 
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.imports import declared
+from shapescript_core.check.members import Overloads
 from shapescript_core.check.program import File
 from shapescript_core.store import Store, set_text
 from shapescript_core.types import model as ty
@@ -36,13 +37,12 @@ class Library(Store):
     def builtin(self, name: str) -> Symbol | None:
         """Declarations of one name are overloads, in the order of their files' names."""
         if name not in self._symbols and name in self._homes:
-            first, *others = (
-                declared(item) for file in self._homes[name] for item in file.scope.items(name)
-            )
-            if others:
-                routines = [symbol.type for symbol in (first, *others)]
-                overloads = [one.overloads[0] for one in routines if isinstance(one, ty.Routine)]
-                first = Symbol(name, first.kind, first.span, ty.Routine(overloads), first.item)
+            items = [item for file in self._homes[name] for item in file.scope.items(name)]
+            first = declared(items[0])
+            if len(items) > 1:
+                first = Symbol(
+                    name, first.kind, first.span, ty.Routine(Overloads(items)), first.item
+                )
             self._symbols[name] = first
         return self._symbols.get(name)
 

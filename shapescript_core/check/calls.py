@@ -1,5 +1,7 @@
 """Calls: finds what is called, picks an overload, and checks the user's own functions."""
 
+from collections.abc import Sequence
+
 from shapescript_core.check import code as ir
 from shapescript_core.check import mends
 from shapescript_core.check.analysis import CallSite, Given, Value
@@ -112,7 +114,11 @@ def _assume_built(cx: Context, model: ty.Model) -> None:
 
 
 def _overloaded(
-    cx: Context, callee: Value, site: CallSite, overloads: list[ty.Signature], bound: ty.Bindings
+    cx: Context,
+    callee: Value,
+    site: CallSite,
+    overloads: Sequence[ty.Signature],
+    bound: ty.Bindings,
 ) -> Value:
     """The first that fits. If none does, the error is of the one that got furthest."""
     best, furthest = overloads[0], -1

@@ -111,8 +111,9 @@ def none_test(cx: Context, node: t.Binary) -> Value:
 def size_conditions(cx: Context, expr: t.Expr) -> list[Condition]:
     """What one clause of a `where` states. A bare `dims` stands for each of its elements."""
     expr = t.unwrapped(expr)
-    if isinstance(expr, t.ChainedComparison):
-        return [condition for link in expr.links for condition in size_conditions(cx, link)]
+    if isinstance(expr, (t.ChainedComparison, t.Tuple)):
+        parts = expr.elements if isinstance(expr, t.Tuple) else expr.links
+        return [condition for part in parts for condition in size_conditions(cx, part)]
     if isinstance(expr, t.Binary) and expr.op == "and":
         return size_conditions(cx, expr.left) + size_conditions(cx, expr.right)
     outer, each = cx.axes, None

@@ -1,5 +1,8 @@
 """`a.b`: a member of a model, or a name in an imported file."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from shapescript_core.check import code as ir
 from shapescript_core.check import habits, names
 from shapescript_core.check.analysis import PLACEHOLDER, Symbol, Value
@@ -13,6 +16,23 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis
 from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution, mentioned
+
+
+class Overloads(Sequence[ty.Signature]):
+    """The library's declarations of one name. Each is only read once a call gets as far as it."""
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        self.items = items
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Overloads(self.items[index])
+        routine = declared(self.items[index]).type
+        assert isinstance(routine, ty.Routine)
+        return routine.overloads[0]
 
 
 def attribute(cx: Context, node: t.Attribute, call: t.Call | None = None) -> Value:
@@ -70,10 +90,8 @@ def find_member(model: ty.Model, name: str) -> Symbol | None:
     item = _model_item(model)
     members = item.members.items(name) if item.members else ()
     if len(members) > 1 and model.constructor.traits is not None:
-        first, *others = map(declared, members)
-        routines = [symbol.type for symbol in (first, *others)]
-        overloads = [r.overloads[0] for r in routines if isinstance(r, ty.Routine)]
-        return Symbol(name, first.kind, first.span, ty.Routine(overloads), first.item)
+        first = declared(members[0])
+        return Symbol(name, first.kind, first.span, ty.Routine(Overloads(members)), first.item)
     if members:
         return declared(members[0])
     if model.constructor.traits is not None:

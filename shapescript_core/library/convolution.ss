@@ -9,8 +9,16 @@ fn conv1d(
     padding: single = 0,
     dilation: single = 1,
     groups: dim = 1,
-) -> [b out (t+2*padding[0]-dilation[0]*(k-1)-1)//stride[0]+1] where stride >= 1, dilation >= 1, groups >= 1, c >= 1, out >= 1, k >= 1, out % groups == 0, t >= 1, t + 2 * padding[0] > dilation[0] * (
-    k - 1
+) -> [b out (t+2*padding[0]-dilation[0]*(k-1)-1)//stride[0]+1] where (
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    c >= 1,
+    out >= 1,
+    k >= 1,
+    out % groups == 0,
+    t >= 1,
+    t + 2 * padding[0] > dilation[0] * (k - 1),
 ):
     torch = "F.conv1d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
     lowers = True
@@ -24,7 +32,9 @@ fn conv1d(
     padding: str,
     dilation: single = 1,
     groups: dim = 1,
-) -> [b out t] where stride == 1, dilation >= 1, groups >= 1, c >= 1, out >= 1, k >= 1, out % groups == 0, t >= 1:
+) -> [b out t] where (
+    stride == 1, dilation >= 1, groups >= 1, c >= 1, out >= 1, k >= 1, out % groups == 0, t >= 1
+):
     torch = "F.conv1d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
     padding = ("same",)
     lowers = True
@@ -38,9 +48,20 @@ fn conv2d(
     padding: pair = 0,
     dilation: pair = 1,
     groups: dim = 1,
-) -> [b out (h+2*padding[0]-dilation[0]*(kh-1)-1)//stride[0]+1 (w+2*padding[1]-dilation[1]*(kw-1)-1)//stride[1]+1] where stride >= 1, dilation >= 1, groups >= 1, c >= 1, out >= 1, kh >= 1, kw >= 1, out % groups == 0, h >= 1, w >= 1, h + 2 * padding[0] > dilation[0] * (
-    kh - 1
-), w + 2 * padding[1] > dilation[1] * (kw - 1):
+) -> [b out (h+2*padding[0]-dilation[0]*(kh-1)-1)//stride[0]+1 (w+2*padding[1]-dilation[1]*(kw-1)-1)//stride[1]+1] where (
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    c >= 1,
+    out >= 1,
+    kh >= 1,
+    kw >= 1,
+    out % groups == 0,
+    h >= 1,
+    w >= 1,
+    h + 2 * padding[0] > dilation[0] * (kh - 1),
+    w + 2 * padding[1] > dilation[1] * (kw - 1),
+):
     torch = "F.conv2d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
     lowers = True
 
@@ -53,7 +74,18 @@ fn conv2d(
     padding: str,
     dilation: pair = 1,
     groups: dim = 1,
-) -> [b out h w] where stride == 1, dilation >= 1, groups >= 1, c >= 1, out >= 1, kh >= 1, kw >= 1, out % groups == 0, h >= 1, w >= 1:
+) -> [b out h w] where (
+    stride == 1,
+    dilation >= 1,
+    groups >= 1,
+    c >= 1,
+    out >= 1,
+    kh >= 1,
+    kw >= 1,
+    out % groups == 0,
+    h >= 1,
+    w >= 1,
+):
     torch = "F.conv2d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
     padding = ("same",)
     lowers = True
@@ -67,9 +99,23 @@ fn conv3d(
     padding: triple = 0,
     dilation: triple = 1,
     groups: dim = 1,
-) -> [b out (t+2*padding[0]-dilation[0]*(kt-1)-1)//stride[0]+1 (h+2*padding[1]-dilation[1]*(kh-1)-1)//stride[1]+1 (w+2*padding[2]-dilation[2]*(kw-1)-1)//stride[2]+1] where stride >= 1, dilation >= 1, groups >= 1, c >= 1, out >= 1, kt >= 1, kh >= 1, kw >= 1, out % groups == 0, t >= 1, h >= 1, w >= 1, t + 2 * padding[0] > dilation[0] * (
-    kt - 1
-), h + 2 * padding[1] > dilation[1] * (kh - 1), w + 2 * padding[2] > dilation[2] * (kw - 1):
+) -> [b out (t+2*padding[0]-dilation[0]*(kt-1)-1)//stride[0]+1 (h+2*padding[1]-dilation[1]*(kh-1)-1)//stride[1]+1 (w+2*padding[2]-dilation[2]*(kw-1)-1)//stride[2]+1] where (
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    c >= 1,
+    out >= 1,
+    kt >= 1,
+    kh >= 1,
+    kw >= 1,
+    out % groups == 0,
+    t >= 1,
+    h >= 1,
+    w >= 1,
+    t + 2 * padding[0] > dilation[0] * (kt - 1),
+    h + 2 * padding[1] > dilation[1] * (kh - 1),
+    w + 2 * padding[2] > dilation[2] * (kw - 1),
+):
     torch = "F.conv3d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
     lowers = True
 
@@ -82,7 +128,20 @@ fn conv3d(
     padding: str,
     dilation: triple = 1,
     groups: dim = 1,
-) -> [b out t h w] where stride == 1, dilation >= 1, groups >= 1, c >= 1, out >= 1, kt >= 1, kh >= 1, kw >= 1, out % groups == 0, t >= 1, h >= 1, w >= 1:
+) -> [b out t h w] where (
+    stride == 1,
+    dilation >= 1,
+    groups >= 1,
+    c >= 1,
+    out >= 1,
+    kt >= 1,
+    kh >= 1,
+    kw >= 1,
+    out % groups == 0,
+    t >= 1,
+    h >= 1,
+    w >= 1,
+):
     torch = "F.conv3d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
     padding = ("same",)
     lowers = True
@@ -97,11 +156,18 @@ fn conv_transpose1d(
     output_padding: single = 0,
     groups: dim = 1,
     dilation: single = 1,
-) -> [b groups*out (t-1)*stride[0]-2*padding[0]+dilation[0]*(k-1)+output_padding[0]+1] where stride >= 1, dilation >= 1, groups >= 1, c >= 1, out >= 1, k >= 1, c % groups == 0, output_padding[0] < max(
-    stride[0], dilation[0]
-), t >= 1, (t - 1) * stride[0] - 2 * padding[0] + dilation[0] * (
-    k - 1
-) + output_padding[0] + 1 >= 1:
+) -> [b groups*out (t-1)*stride[0]-2*padding[0]+dilation[0]*(k-1)+output_padding[0]+1] where (
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    c >= 1,
+    out >= 1,
+    k >= 1,
+    c % groups == 0,
+    output_padding[0] < max(stride[0], dilation[0]),
+    t >= 1,
+    (t - 1) * stride[0] - 2 * padding[0] + dilation[0] * (k - 1) + output_padding[0] + 1 >= 1,
+):
     torch = "F.conv_transpose1d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, dilation={dilation})"
     lowers = True
 
@@ -115,13 +181,22 @@ fn conv_transpose2d(
     output_padding: pair = 0,
     groups: dim = 1,
     dilation: pair = 1,
-) -> [b groups*out (h-1)*stride[0]-2*padding[0]+dilation[0]*(kh-1)+output_padding[0]+1 (w-1)*stride[1]-2*padding[1]+dilation[1]*(kw-1)+output_padding[1]+1] where stride >= 1, dilation >= 1, groups >= 1, c >= 1, out >= 1, kh >= 1, kw >= 1, c % groups == 0, output_padding[0] < max(
-    stride[0], dilation[0]
-), output_padding[1] < max(stride[1], dilation[1]), h >= 1, w >= 1, (
-    h - 1
-) * stride[0] - 2 * padding[0] + dilation[0] * (kh - 1) + output_padding[0] + 1 >= 1, (
-    w - 1
-) * stride[1] - 2 * padding[1] + dilation[1] * (kw - 1) + output_padding[1] + 1 >= 1:
+) -> [b groups*out (h-1)*stride[0]-2*padding[0]+dilation[0]*(kh-1)+output_padding[0]+1 (w-1)*stride[1]-2*padding[1]+dilation[1]*(kw-1)+output_padding[1]+1] where (
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    c >= 1,
+    out >= 1,
+    kh >= 1,
+    kw >= 1,
+    c % groups == 0,
+    output_padding[0] < max(stride[0], dilation[0]),
+    output_padding[1] < max(stride[1], dilation[1]),
+    h >= 1,
+    w >= 1,
+    (h - 1) * stride[0] - 2 * padding[0] + dilation[0] * (kh - 1) + output_padding[0] + 1 >= 1,
+    (w - 1) * stride[1] - 2 * padding[1] + dilation[1] * (kw - 1) + output_padding[1] + 1 >= 1,
+):
     torch = "F.conv_transpose2d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, dilation={dilation})"
     lowers = True
 
@@ -135,16 +210,25 @@ fn conv_transpose3d(
     output_padding: triple = 0,
     groups: dim = 1,
     dilation: triple = 1,
-) -> [b groups*out (t-1)*stride[0]-2*padding[0]+dilation[0]*(kt-1)+output_padding[0]+1 (h-1)*stride[1]-2*padding[1]+dilation[1]*(kh-1)+output_padding[1]+1 (w-1)*stride[2]-2*padding[2]+dilation[2]*(kw-1)+output_padding[2]+1] where stride >= 1, dilation >= 1, groups >= 1, c >= 1, out >= 1, kt >= 1, kh >= 1, kw >= 1, c % groups == 0, output_padding[0] < max(
-    stride[0], dilation[0]
-), output_padding[1] < max(stride[1], dilation[1]), output_padding[2] < max(
-    stride[2], dilation[2]
-), t >= 1, h >= 1, w >= 1, (t - 1) * stride[0] - 2 * padding[0] + dilation[0] * (
-    kt - 1
-) + output_padding[0] + 1 >= 1, (h - 1) * stride[1] - 2 * padding[1] + dilation[1] * (
-    kh - 1
-) + output_padding[1] + 1 >= 1, (w - 1) * stride[2] - 2 * padding[2] + dilation[2] * (
-    kw - 1
-) + output_padding[2] + 1 >= 1:
+) -> [b groups*out (t-1)*stride[0]-2*padding[0]+dilation[0]*(kt-1)+output_padding[0]+1 (h-1)*stride[1]-2*padding[1]+dilation[1]*(kh-1)+output_padding[1]+1 (w-1)*stride[2]-2*padding[2]+dilation[2]*(kw-1)+output_padding[2]+1] where (
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    c >= 1,
+    out >= 1,
+    kt >= 1,
+    kh >= 1,
+    kw >= 1,
+    c % groups == 0,
+    output_padding[0] < max(stride[0], dilation[0]),
+    output_padding[1] < max(stride[1], dilation[1]),
+    output_padding[2] < max(stride[2], dilation[2]),
+    t >= 1,
+    h >= 1,
+    w >= 1,
+    (t - 1) * stride[0] - 2 * padding[0] + dilation[0] * (kt - 1) + output_padding[0] + 1 >= 1,
+    (h - 1) * stride[1] - 2 * padding[1] + dilation[1] * (kh - 1) + output_padding[1] + 1 >= 1,
+    (w - 1) * stride[2] - 2 * padding[2] + dilation[2] * (kw - 1) + output_padding[2] + 1 >= 1,
+):
     torch = "F.conv_transpose3d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, dilation={dilation})"
     lowers = True

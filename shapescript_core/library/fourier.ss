@@ -153,7 +153,9 @@ fn stft(
     hop_length: dim = n_fft // 4,
     window: [m] | None = None,
     normalized: bool = False,
-) -> [..b n_fft//2+1 (t-n_fft%2)//hop_length+1] complex where n_fft >= 1, hop_length >= 1, t > n_fft // 2, m >= 1, m <= n_fft:
+) -> [..b n_fft//2+1 (t-n_fft%2)//hop_length+1] complex where (
+    n_fft >= 1, hop_length >= 1, t > n_fft // 2, m >= 1, m <= n_fft
+):
     torch = "kernels.stft(kernels.widened({x}, {dtype}), {n_fft}, {hop_length}, window={window}, normalized={normalized})"
     nonempty = "x"
 
@@ -165,6 +167,14 @@ fn istft(
     window: [m] | None = None,
     normalized: bool = False,
     length: dim,
-) -> [..b length] where f == n_fft // 2 + 1, n_fft >= 2, hop_length >= 1, hop_length <= n_fft, m >= hop_length, m <= n_fft, length >= 1:
+) -> [..b length] where (
+    f == n_fft // 2 + 1,
+    n_fft >= 2,
+    hop_length >= 1,
+    hop_length <= n_fft,
+    m >= hop_length,
+    m <= n_fft,
+    length >= 1,
+):
     torch = "kernels.istft({x}, {n_fft}, {hop_length}, {length}, window={window}, normalized={normalized}).to({dtype})"
     nonempty = "x"

@@ -83,7 +83,9 @@ fn interpolate(
 ## Enlarges volumes by a whole factor.
 fn interpolate(
     x: [b c t h w], scale_factor: triple, mode: str = "nearest", align_corners: bool = False
-) -> [b c t*scale_factor[0] h*scale_factor[1] w*scale_factor[2]] where scale_factor >= 1, c >= 1, t >= 1, h >= 1, w >= 1:
+) -> [b c t*scale_factor[0] h*scale_factor[1] w*scale_factor[2]] where (
+    scale_factor >= 1, c >= 1, t >= 1, h >= 1, w >= 1
+):
     torch = "F.interpolate({x}, scale_factor={scale_factor}, mode={mode}, align_corners={align_corners})"
     rule = "resample"
     mode = ("nearest", "nearest-exact", "trilinear", "area")
@@ -113,9 +115,16 @@ fn channel_shuffle(x: [b c h w], groups: dim) -> [b c h w] where groups >= 1, c 
 ## Each window of an image as a column.
 fn unfold(
     x: [b c h w], kernel_size: pair, dilation: pair = 1, padding: pair = 0, stride: pair = 1
-) -> [b c*kernel_size[0]*kernel_size[1] ((h+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1)*((w+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1)] where kernel_size >= 1, stride >= 1, dilation >= 1, c >= 1, h >= 1, w >= 1, h + 2 * padding[0] > dilation[0] * (
-    kernel_size[0] - 1
-), w + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1):
+) -> [b c*kernel_size[0]*kernel_size[1] ((h+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1)*((w+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1)] where (
+    kernel_size >= 1,
+    stride >= 1,
+    dilation >= 1,
+    c >= 1,
+    h >= 1,
+    w >= 1,
+    h + 2 * padding[0] > dilation[0] * (kernel_size[0] - 1),
+    w + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1),
+):
     torch = "F.unfold({x}, {kernel_size}, dilation={dilation}, padding={padding}, stride={stride})"
     kind = "filled"
 
@@ -127,13 +136,19 @@ fn fold(
     dilation: pair = 1,
     padding: pair = 0,
     stride: pair = 1,
-) -> [b c/(kernel_size[0]*kernel_size[1]) output_size[0] output_size[1]] where kernel_size >= 1, stride >= 1, dilation >= 1, output_size >= 1, c >= 1, c % (
-    kernel_size[0] * kernel_size[1]
-) == 0, output_size[0] + 2 * padding[0] > dilation[0] * (
-    kernel_size[0] - 1
-), output_size[1] + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1), n == (
-    (output_size[0] + 2 * padding[0] - dilation[0] * (kernel_size[0] - 1) - 1) // stride[0] + 1
-) * ((output_size[1] + 2 * padding[1] - dilation[1] * (kernel_size[1] - 1) - 1) // stride[1] + 1):
+) -> [b c/(kernel_size[0]*kernel_size[1]) output_size[0] output_size[1]] where (
+    kernel_size >= 1,
+    stride >= 1,
+    dilation >= 1,
+    output_size >= 1,
+    c >= 1,
+    c % (kernel_size[0] * kernel_size[1]) == 0,
+    output_size[0] + 2 * padding[0] > dilation[0] * (kernel_size[0] - 1),
+    output_size[1] + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1),
+    n
+    == ((output_size[0] + 2 * padding[0] - dilation[0] * (kernel_size[0] - 1) - 1) // stride[0] + 1)
+    * ((output_size[1] + 2 * padding[1] - dilation[1] * (kernel_size[1] - 1) - 1) // stride[1] + 1),
+):
     torch = "F.fold({x}, {output_size}, {kernel_size}, dilation={dilation}, padding={padding}, stride={stride})"
     kind = "fade"
 

@@ -11,7 +11,16 @@ model Conv1d(
     groups: dim = 1,
     bias: flag = True,
     padding_mode: str = "zeros",
-) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+) where (
+    kernel_size >= 1,
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    in_channels >= 1,
+    out_channels >= 1,
+    in_channels % groups == 0,
+    out_channels % groups == 0,
+):
     const torch = "nn.Conv1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     param weight: [out_channels in_channels/groups kernel_size[0]] = 1
@@ -19,8 +28,8 @@ model Conv1d(
 
     fn forward(
         x: [b in_channels t]
-    ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1] where t >= 1, t + 2 * padding[0] > dilation[0] * (
-        kernel_size[0] - 1
+    ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1] where (
+        t >= 1, t + 2 * padding[0] > dilation[0] * (kernel_size[0] - 1)
     ):
         pass
 
@@ -35,7 +44,16 @@ model Conv1d(
     groups: dim = 1,
     bias: flag = True,
     padding_mode: str,
-) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+) where (
+    kernel_size >= 1,
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    in_channels >= 1,
+    out_channels >= 1,
+    in_channels % groups == 0,
+    out_channels % groups == 0,
+):
     const torch = "nn.Conv1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "reflect circular"
     param weight: [out_channels in_channels/groups kernel_size[0]] = 1
@@ -43,9 +61,9 @@ model Conv1d(
 
     fn forward(
         x: [b in_channels t]
-    ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1] where t >= 1, t + 2 * padding[0] > dilation[0] * (
-        kernel_size[0] - 1
-    ), t > padding[0]:
+    ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1] where (
+        t >= 1, t + 2 * padding[0] > dilation[0] * (kernel_size[0] - 1), t > padding[0]
+    ):
         pass
 
 ## With `padding="same"`, the sizes stay as they are.
@@ -59,7 +77,16 @@ model Conv1d(
     groups: dim = 1,
     bias: flag = True,
     padding_mode: str = "zeros",
-) where kernel_size >= 1, stride == 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+) where (
+    kernel_size >= 1,
+    stride == 1,
+    dilation >= 1,
+    groups >= 1,
+    in_channels >= 1,
+    out_channels >= 1,
+    in_channels % groups == 0,
+    out_channels % groups == 0,
+):
     const torch = "nn.Conv1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     const padding = "same"
@@ -80,7 +107,16 @@ model Conv2d(
     groups: dim = 1,
     bias: flag = True,
     padding_mode: str = "zeros",
-) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+) where (
+    kernel_size >= 1,
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    in_channels >= 1,
+    out_channels >= 1,
+    in_channels % groups == 0,
+    out_channels % groups == 0,
+):
     const torch = "nn.Conv2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     param weight: [out_channels in_channels/groups kernel_size[0] kernel_size[1]] = 1
@@ -88,9 +124,12 @@ model Conv2d(
 
     fn forward(
         x: [b in_channels h w]
-    ) -> [b out_channels (h+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (w+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1] where h >= 1, w >= 1, h + 2 * padding[0] > dilation[0] * (
-        kernel_size[0] - 1
-    ), w + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1):
+    ) -> [b out_channels (h+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (w+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1] where (
+        h >= 1,
+        w >= 1,
+        h + 2 * padding[0] > dilation[0] * (kernel_size[0] - 1),
+        w + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1),
+    ):
         pass
 
 ## With a mirror image or the other end as padding, which must be shorter than the input.
@@ -104,7 +143,16 @@ model Conv2d(
     groups: dim = 1,
     bias: flag = True,
     padding_mode: str,
-) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+) where (
+    kernel_size >= 1,
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    in_channels >= 1,
+    out_channels >= 1,
+    in_channels % groups == 0,
+    out_channels % groups == 0,
+):
     const torch = "nn.Conv2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "reflect circular"
     param weight: [out_channels in_channels/groups kernel_size[0] kernel_size[1]] = 1
@@ -112,9 +160,14 @@ model Conv2d(
 
     fn forward(
         x: [b in_channels h w]
-    ) -> [b out_channels (h+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (w+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1] where h >= 1, w >= 1, h + 2 * padding[0] > dilation[0] * (
-        kernel_size[0] - 1
-    ), w + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1), h > padding[0], w > padding[1]:
+    ) -> [b out_channels (h+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (w+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1] where (
+        h >= 1,
+        w >= 1,
+        h + 2 * padding[0] > dilation[0] * (kernel_size[0] - 1),
+        w + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1),
+        h > padding[0],
+        w > padding[1],
+    ):
         pass
 
 ## With `padding="same"`, the sizes stay as they are.
@@ -128,7 +181,16 @@ model Conv2d(
     groups: dim = 1,
     bias: flag = True,
     padding_mode: str = "zeros",
-) where kernel_size >= 1, stride == 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+) where (
+    kernel_size >= 1,
+    stride == 1,
+    dilation >= 1,
+    groups >= 1,
+    in_channels >= 1,
+    out_channels >= 1,
+    in_channels % groups == 0,
+    out_channels % groups == 0,
+):
     const torch = "nn.Conv2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     const padding = "same"
@@ -149,7 +211,16 @@ model Conv3d(
     groups: dim = 1,
     bias: flag = True,
     padding_mode: str = "zeros",
-) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+) where (
+    kernel_size >= 1,
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    in_channels >= 1,
+    out_channels >= 1,
+    in_channels % groups == 0,
+    out_channels % groups == 0,
+):
     const torch = "nn.Conv3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     param weight: [out_channels in_channels/groups kernel_size[0] kernel_size[1] kernel_size[2]] = 1
@@ -157,10 +228,13 @@ model Conv3d(
 
     fn forward(
         x: [b in_channels t h w]
-    ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (h+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1 (w+2*padding[2]-dilation[2]*(kernel_size[2]-1)-1)//stride[2]+1] where t >= 1, h >= 1, w >= 1, t + 2 * padding[0] > dilation[0] * (
-        kernel_size[0] - 1
-    ), h + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1), w + 2 * padding[2] > dilation[2] * (
-        kernel_size[2] - 1
+    ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (h+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1 (w+2*padding[2]-dilation[2]*(kernel_size[2]-1)-1)//stride[2]+1] where (
+        t >= 1,
+        h >= 1,
+        w >= 1,
+        t + 2 * padding[0] > dilation[0] * (kernel_size[0] - 1),
+        h + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1),
+        w + 2 * padding[2] > dilation[2] * (kernel_size[2] - 1),
     ):
         pass
 
@@ -175,7 +249,16 @@ model Conv3d(
     groups: dim = 1,
     bias: flag = True,
     padding_mode: str,
-) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+) where (
+    kernel_size >= 1,
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    in_channels >= 1,
+    out_channels >= 1,
+    in_channels % groups == 0,
+    out_channels % groups == 0,
+):
     const torch = "nn.Conv3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "reflect circular"
     param weight: [out_channels in_channels/groups kernel_size[0] kernel_size[1] kernel_size[2]] = 1
@@ -183,11 +266,17 @@ model Conv3d(
 
     fn forward(
         x: [b in_channels t h w]
-    ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (h+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1 (w+2*padding[2]-dilation[2]*(kernel_size[2]-1)-1)//stride[2]+1] where t >= 1, h >= 1, w >= 1, t + 2 * padding[0] > dilation[0] * (
-        kernel_size[0] - 1
-    ), h + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1), w + 2 * padding[2] > dilation[2] * (
-        kernel_size[2] - 1
-    ), t > padding[0], h > padding[1], w > padding[2]:
+    ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1 (h+2*padding[1]-dilation[1]*(kernel_size[1]-1)-1)//stride[1]+1 (w+2*padding[2]-dilation[2]*(kernel_size[2]-1)-1)//stride[2]+1] where (
+        t >= 1,
+        h >= 1,
+        w >= 1,
+        t + 2 * padding[0] > dilation[0] * (kernel_size[0] - 1),
+        h + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1),
+        w + 2 * padding[2] > dilation[2] * (kernel_size[2] - 1),
+        t > padding[0],
+        h > padding[1],
+        w > padding[2],
+    ):
         pass
 
 ## With `padding="same"`, the sizes stay as they are.
@@ -201,7 +290,16 @@ model Conv3d(
     groups: dim = 1,
     bias: flag = True,
     padding_mode: str = "zeros",
-) where kernel_size >= 1, stride == 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0:
+) where (
+    kernel_size >= 1,
+    stride == 1,
+    dilation >= 1,
+    groups >= 1,
+    in_channels >= 1,
+    out_channels >= 1,
+    in_channels % groups == 0,
+    out_channels % groups == 0,
+):
     const torch = "nn.Conv3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     const padding = "same"
@@ -222,8 +320,16 @@ model ConvTranspose1d(
     groups: dim = 1,
     bias: flag = True,
     dilation: single = 1,
-) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < max(
-    stride[0], dilation[0]
+) where (
+    kernel_size >= 1,
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    in_channels >= 1,
+    out_channels >= 1,
+    in_channels % groups == 0,
+    out_channels % groups == 0,
+    output_padding[0] < max(stride[0], dilation[0]),
 ):
     const torch = "nn.ConvTranspose1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, bias={bias}, dilation={dilation})"
     param weight: [in_channels out_channels/groups kernel_size[0]] = 1
@@ -231,11 +337,15 @@ model ConvTranspose1d(
 
     fn forward(
         x: [b in_channels t]
-    ) -> [b out_channels (t-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1] where t >= 1, (
-        t - 1
-    ) * stride[0] - 2 * padding[0] + dilation[0] * (
-        kernel_size[0] - 1
-    ) + output_padding[0] + 1 >= 1:
+    ) -> [b out_channels (t-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1] where (
+        t >= 1,
+        (t - 1) * stride[0]
+        - 2 * padding[0]
+        + dilation[0] * (kernel_size[0] - 1)
+        + output_padding[0]
+        + 1
+        >= 1,
+    ):
         pass
 
 ## The transpose of `Conv2d`, which enlarges images by its stride.
@@ -249,22 +359,40 @@ model ConvTranspose2d(
     groups: dim = 1,
     bias: flag = True,
     dilation: pair = 1,
-) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < max(
-    stride[0], dilation[0]
-), output_padding[1] < max(stride[1], dilation[1]):
+) where (
+    kernel_size >= 1,
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    in_channels >= 1,
+    out_channels >= 1,
+    in_channels % groups == 0,
+    out_channels % groups == 0,
+    output_padding[0] < max(stride[0], dilation[0]),
+    output_padding[1] < max(stride[1], dilation[1]),
+):
     const torch = "nn.ConvTranspose2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, bias={bias}, dilation={dilation})"
     param weight: [in_channels out_channels/groups kernel_size[0] kernel_size[1]] = 1
     param bias: [out_channels] = bias
 
     fn forward(
         x: [b in_channels h w]
-    ) -> [b out_channels (h-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1 (w-1)*stride[1]-2*padding[1]+dilation[1]*(kernel_size[1]-1)+output_padding[1]+1] where h >= 1, w >= 1, (
-        h - 1
-    ) * stride[0] - 2 * padding[0] + dilation[0] * (
-        kernel_size[0] - 1
-    ) + output_padding[0] + 1 >= 1, (w - 1) * stride[1] - 2 * padding[1] + dilation[1] * (
-        kernel_size[1] - 1
-    ) + output_padding[1] + 1 >= 1:
+    ) -> [b out_channels (h-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1 (w-1)*stride[1]-2*padding[1]+dilation[1]*(kernel_size[1]-1)+output_padding[1]+1] where (
+        h >= 1,
+        w >= 1,
+        (h - 1) * stride[0]
+        - 2 * padding[0]
+        + dilation[0] * (kernel_size[0] - 1)
+        + output_padding[0]
+        + 1
+        >= 1,
+        (w - 1) * stride[1]
+        - 2 * padding[1]
+        + dilation[1] * (kernel_size[1] - 1)
+        + output_padding[1]
+        + 1
+        >= 1,
+    ):
         pass
 
 ## The transpose of `Conv3d`, which enlarges volumes by its stride.
@@ -278,22 +406,46 @@ model ConvTranspose3d(
     groups: dim = 1,
     bias: flag = True,
     dilation: triple = 1,
-) where kernel_size >= 1, stride >= 1, dilation >= 1, groups >= 1, in_channels >= 1, out_channels >= 1, in_channels % groups == 0, out_channels % groups == 0, output_padding[0] < max(
-    stride[0], dilation[0]
-), output_padding[1] < max(stride[1], dilation[1]), output_padding[2] < max(stride[2], dilation[2]):
+) where (
+    kernel_size >= 1,
+    stride >= 1,
+    dilation >= 1,
+    groups >= 1,
+    in_channels >= 1,
+    out_channels >= 1,
+    in_channels % groups == 0,
+    out_channels % groups == 0,
+    output_padding[0] < max(stride[0], dilation[0]),
+    output_padding[1] < max(stride[1], dilation[1]),
+    output_padding[2] < max(stride[2], dilation[2]),
+):
     const torch = "nn.ConvTranspose3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, bias={bias}, dilation={dilation})"
     param weight: [in_channels out_channels/groups kernel_size[0] kernel_size[1] kernel_size[2]] = 1
     param bias: [out_channels] = bias
 
     fn forward(
         x: [b in_channels t h w]
-    ) -> [b out_channels (t-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1 (h-1)*stride[1]-2*padding[1]+dilation[1]*(kernel_size[1]-1)+output_padding[1]+1 (w-1)*stride[2]-2*padding[2]+dilation[2]*(kernel_size[2]-1)+output_padding[2]+1] where t >= 1, h >= 1, w >= 1, (
-        t - 1
-    ) * stride[0] - 2 * padding[0] + dilation[0] * (
-        kernel_size[0] - 1
-    ) + output_padding[0] + 1 >= 1, (h - 1) * stride[1] - 2 * padding[1] + dilation[1] * (
-        kernel_size[1] - 1
-    ) + output_padding[1] + 1 >= 1, (w - 1) * stride[2] - 2 * padding[2] + dilation[2] * (
-        kernel_size[2] - 1
-    ) + output_padding[2] + 1 >= 1:
+    ) -> [b out_channels (t-1)*stride[0]-2*padding[0]+dilation[0]*(kernel_size[0]-1)+output_padding[0]+1 (h-1)*stride[1]-2*padding[1]+dilation[1]*(kernel_size[1]-1)+output_padding[1]+1 (w-1)*stride[2]-2*padding[2]+dilation[2]*(kernel_size[2]-1)+output_padding[2]+1] where (
+        t >= 1,
+        h >= 1,
+        w >= 1,
+        (t - 1) * stride[0]
+        - 2 * padding[0]
+        + dilation[0] * (kernel_size[0] - 1)
+        + output_padding[0]
+        + 1
+        >= 1,
+        (h - 1) * stride[1]
+        - 2 * padding[1]
+        + dilation[1] * (kernel_size[1] - 1)
+        + output_padding[1]
+        + 1
+        >= 1,
+        (w - 1) * stride[2]
+        - 2 * padding[2]
+        + dilation[2] * (kernel_size[2] - 1)
+        + output_padding[2]
+        + 1
+        >= 1,
+    ):
         pass

@@ -1,5 +1,6 @@
 """The types of values. They are never changed once built."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -182,7 +183,7 @@ class Signature(Type):
 class Routine(Type):
     """A declared function, method or model, by name. A method has its model's sizes `bound`."""
 
-    overloads: list[Signature]
+    overloads: Sequence[Signature]
     bound: Bindings = field(default_factory=dict)
 
 
