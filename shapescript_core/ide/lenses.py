@@ -10,6 +10,9 @@ from shapescript_core.ide.occurrences import remembered
 from shapescript_core.ide.symbols import entry_of
 from shapescript_core.summary import parameters_built
 
+# Each count may walk all the file's other models, so counting every one could take minutes.
+_MOST_COUNTED = 64
+
 
 class Lens(NamedTuple):
     """`start` and `end` are of the name. `call` builds the model, and is empty for `main`."""
@@ -31,7 +34,8 @@ def code_lenses(file: File) -> list[Lens]:
     lenses = []
     for item in file.items:
         is_main = item.name == "main" and item.keyword == "fn" and item.parent is None
-        entry = entry_of(item) if is_main or item.keyword == "model" else None
+        is_counted = item.keyword == "model" and len(lenses) < _MOST_COUNTED
+        entry = entry_of(item) if is_main or is_counted else None
         if entry and is_main:
             lenses.append(Lens(entry.name_start, entry.name_end, "Run", ""))
         elif entry and (instance := instance_of(item)):

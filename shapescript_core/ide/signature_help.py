@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from shapescript_core import limits
 from shapescript_core.check.analysis import Analysis
 from shapescript_core.check.program import File, Item
 from shapescript_core.ide import describing
@@ -44,6 +45,8 @@ def signature_help(file: File, offset: int) -> Help | None:
         return None
     at = offset - item.offset
     statement = statement_at(item, at, at)
+    if len(statement.brackets) > limits.BRACKET_DEPTH:
+        return None
     tokens = statement.before
     for bracket in reversed(statement.brackets):
         index = tokens.index(bracket)

@@ -9,6 +9,7 @@ from shapescript_core.syntax.lexer import NAME
 from shapescript_core.workspace import Workspace
 
 _MOST_FOUND = 200
+_LONGEST_QUERY = 100
 # Read from the text, so that a search parses nothing and a broken item keeps its place.
 _DECLARED = re.compile(rf"^[ \t]*(?:extern[ \t]+)?\w+[ \t]+({NAME})(.*)", re.MULTILINE)
 
@@ -74,5 +75,5 @@ def _matching(workspace: Workspace, query: str) -> Iterator[tuple[tuple[bool, in
 
 def fuzzy(query: str) -> re.Pattern[str]:
     """Matches a name that has the letters of `query`, in that order and in either case."""
-    letters = map(re.escape, query)
+    letters = map(re.escape, query[:_LONGEST_QUERY])
     return re.compile("".join(f"[^{one}]*+{one}" for one in letters), re.IGNORECASE)

@@ -39,3 +39,9 @@ def test_a_model_is_counted_as_main_builds_it():
     assert code_lenses(found.file)[2].title == "8 parameters as Open(7)"
     found.workspace.set_text(found.file.path, found.file.text.replace("Open(7)", "Open(9)"))
     assert code_lenses(found.file)[2].title == "10 parameters as Open(9)"
+
+
+def test_a_crowd_of_models_is_counted_only_in_part():
+    models = "".join(f"model M{number}():\n    pass\n" for number in range(200))
+    lenses = code_lenses(fixture(f"{models}fn main():\n    pass\n").file)
+    assert len(lenses) == 65 and lenses[-1].title == "Run"

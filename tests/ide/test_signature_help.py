@@ -56,6 +56,10 @@ def test_the_label_and_the_doc():
     assert overload.doc == "Mixes them."
 
 
+def test_there_is_none_past_the_limit_on_brackets():
+    assert helped("y = mix(" + "(" * 100 + "$0") is None
+
+
 def test_no_parameter_is_active_past_the_last():
     assert helped("y = mix(z, z, 1, $0").active is None
 
