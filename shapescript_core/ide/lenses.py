@@ -31,7 +31,7 @@ class Instance(NamedTuple):
 
 
 def code_lenses(file: File) -> list[Lens]:
-    lenses = []
+    lenses: list[Lens] = []
     for item in file.items:
         is_main = item.name == "main" and item.keyword == "fn" and item.parent is None
         is_counted = item.keyword == "model" and len(lenses) < _MOST_COUNTED
