@@ -55,6 +55,14 @@ BOUNDS = {
     "dims": (limits.DEPENDENCY_DEPTH - 5, 2 * limits.DEPENDENCY_DEPTH),
     "squares": (5, 40),
     "product of sums": (7, 30),
+    "rank": (limits.TENSOR_RANK, limits.TENSOR_RANK + 1),
+    "rank by stacking": (limits.TENSOR_RANK - 1, limits.TENSOR_RANK),
+    "rank by indexing": (limits.TENSOR_RANK - 1, limits.TENSOR_RANK),
+    "wrapped lists": (BRACKETS, 1_000),
+    "wrapped tuples": (BRACKETS, 100),
+    "doubled tuples": (10, 40),
+    "doubled chains": (6, 40),
+    "squares of one": (5, 40),
     "digits": (18, 10_000),
 }
 REFUSED = {
@@ -63,6 +71,7 @@ REFUSED = {
     "tower": 5,
     "generic squares": 40,
     "minima": 40,
+    "deep dims": 40,
     "doubled tensors": 70,
     "blank lines": limits.FILE_BYTES,
 }
@@ -72,6 +81,8 @@ ALLOWED = {
     **dict.fromkeys(("parameters", "members", "chain", "statements", "concatenation"), 300),
     "huge slice": 10**12,
     "huge split": 10**12,
+    "nested chains": BRACKETS,
+    "doubled lists": 14,
     "recursion": 100,
 }
 
@@ -89,6 +100,11 @@ def test_within_the_limits_a_program_compiles_and_runs(name):
     reformat(source)
     assert check_and_compile(*workspace_of(source))
     compiled(source).main()
+
+
+@pytest.mark.parametrize(("name", "count"), [("doubled lists", 40), ("repeated sizes", 10**10)])
+def test_a_list_too_long_to_build_is_checked_by_its_length(name, count):
+    assert check_and_compile(*workspace_of(PROGRAMS[name](count)))
 
 
 def test_a_plain_python_compiles_the_deepest_programs(tmp_path):

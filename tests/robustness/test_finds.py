@@ -1,0 +1,26 @@
+"""What the fuzzer once found, made small. `$0` is the cursor."""
+
+import pytest
+
+from tests.robustness.exercising import exercise
+from tests.support.cursors import without_marks
+from tests.support.programs import workspace_of
+
+# Each program, and whether it is free of errors.
+FINDS = {
+    "completing a stage after a number": ("fn f(k: int) -> int:\n    return k |> $0abs\n", True),
+    "extracting from a method of a broken model": (
+        "model M(a b):\n    fn f(x: [n]) -> [n]:\n        re$0turn x\n",
+        False,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FINDS)
+def test_every_part_of_the_core_answers(name):
+    marked, is_correct = FINDS[name]
+    text, (offset,) = without_marks(marked)
+    workspace, file = workspace_of(text)
+    # Nearby offsets select different things.
+    for nearby in range(offset, offset + 4):
+        assert exercise(workspace, file, nearby) == is_correct
