@@ -170,7 +170,12 @@ class Call:
             if isinstance(generic, Group):
                 groups = [e for v in self.bindings.values() if isinstance(v, tuple) for e in v]
                 has_group = any(isinstance(entry, Group) for entry in groups)
-                self.bindings[generic] = draft.shape(2, may_have_group=not has_group)
+                shape = draft.shape(2, may_have_group=not has_group)
+                # Rules such as `gather`'s look for the axes of one operand in the next.
+                if self.operand and draft.chance(0.5):
+                    at = draft.random.randint(0, len(groups))
+                    shape = (*groups[:at], *shape[:1], *groups[at:])
+                self.bindings[generic] = shape
             else:
                 self.bindings[generic] = (
                     draft.fixed_axis() if generic in self.fixed else draft.axis()

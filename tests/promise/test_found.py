@@ -23,6 +23,7 @@ RUNNING = {
     "negative element weights": function(
         "z: [b], p: [b] Prob, w: [b]", "loss = bce_with_logits(z, p, w)"
     ),
+    "a negative sharpness": function("x: [b]", "y = softplus(x, -0.5)"),
     "a negative spacing": function("x: []", "y = rfftfreq(2, -0.5)"),
 }
 
@@ -40,6 +41,8 @@ def test_runs_as_its_types_say(name):
     [
         function("x: [], k: int", "k = [x]", "y = arange(k)"),
         function("x: []", "y = pow(-0.5, 0.6)"),
+        "model Net(A: dim):\n    layer table = Embedding(A, 2, A)\n"
+        "    fn forward(x: []):\n        y = x\n",
     ],
 )
 def test_is_refused_or_stopped(source):

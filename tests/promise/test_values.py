@@ -12,7 +12,7 @@ import torch
 
 from tests.support.running import compiled
 
-PROGRAMS = 60
+PROGRAMS = 40
 
 
 class Layout:

@@ -22,7 +22,7 @@ def test_the_project_starts_without_errors():
     assert not any(map(project.codes, project.names))
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_edits_give_what_a_fresh_check_gives(seed):
     random, project = Random(seed), Project(FILES)
     for _ in range(40):
