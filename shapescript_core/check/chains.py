@@ -252,8 +252,10 @@ def build_chain(call: Invocation) -> Value:
     for given in call.site.given:
         node, given.value = given.node, Value(ty.UNKNOWN, ir.NOTHING, given.node)
         try:
-            if not isinstance(node, t.Expr):
-                raise cx.refusal("E0301", "nothing can be piped into `Chain`", call.site.written)
+            if call.site.piped or not isinstance(node, t.Expr):
+                raise cx.refusal(
+                    "E0301", "`Chain` needs its stages, in brackets", call.site.written
+                )
             stage, code = builder.stage(node)
             stages.append(stage)
             codes.append(code)

@@ -91,6 +91,10 @@ def _namespace(file: File, name: str, items: Sequence[Item]) -> ty.Namespace | N
 
 
 def imported_by(file: File) -> list[File]:
+    return file.program.tracker.demand(file.imports, _imported_by, file)
+
+
+def _imported_by(file: File) -> list[File]:
     found = []
     for item in file.scope.items(IMPORTS):
         node = item.parsed.node
@@ -181,13 +185,16 @@ def _stem(file: File) -> str:
 
 
 def _route(start: File, goal: File) -> list[File] | None:
-    routes = {start: [start]}
+    parents: dict[File, File | None] = {start: None}
     pending = [start]
     for file in pending:
         if file is goal:
-            return routes[file]
+            route = [file]
+            while parent := parents[route[-1]]:
+                route.append(parent)
+            return route[::-1]
         for other in imported_by(file):
-            if other not in routes:
-                routes[other] = [*routes[file], other]
+            if other not in parents:
+                parents[other] = file
                 pending.append(other)
     return None

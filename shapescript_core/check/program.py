@@ -134,6 +134,7 @@ class File:
     __slots__ = (
         "_lines",
         "flagged",
+        "imports",
         "items",
         "path",
         "problem",
@@ -152,6 +153,7 @@ class File:
         self.unchecked: set[Item] = set()
         self.flagged: set[Item] = set()
         self.watchers = [self.unchecked]
+        self.imports: Cell[list[File]] = Cell()
         self.scope = Scope(program.tracker)
         self.problem: Diagnostic | None = None
         self._lines: LineTable | None = None

@@ -259,7 +259,7 @@ class Writer(ExpressionWriter):
             *last,
             Line(
                 "",
-                self.filled("{items}.append({x})", items=ast.Name(name), x=element),
+                ast.Call(ast.Attribute(ast.Name(name), "append"), [element], []),
                 origin=self.origin,
             ),
         ]

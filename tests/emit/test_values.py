@@ -369,3 +369,12 @@ def test_a_list_grows_in_place_only_where_nothing_can_tell(build):
     assert ss.lists(given, 1) == ([0, 0, 0, 0], [0], [0], [7, 0])
     assert given == [7]
     assert "append" in ss.history.__code__.co_names
+
+
+def test_a_long_element_is_computed_on_each_turn(build):
+    ss = build(f"""
+        fn firsts(xs: List[[n]]) -> List[[]]:
+            return [x[0]{" |> tanh" * 9} for x in xs]
+    """)
+    xs = [torch.ones(1), -torch.ones(1)]
+    assert [one.sign().item() for one in ss.firsts(xs)] == [1, -1]

@@ -185,3 +185,6 @@ model Nested():
 
     fn forward(x: [2]) -> [2]:
         return net(x)
+
+fn chain_without_stages() -> fn([b 3]) -> [b 3]:
+    return Chain  # expect: E0301
