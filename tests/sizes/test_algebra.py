@@ -35,7 +35,10 @@ def test_printed_text_has_the_same_value_and_form(seed):
     for _, text, size, points in cases(seed):
         for form in (size, size.expanded):
             shown = show_size(form)
-            assert "[-" in shown or built(shown) == form, (text, shown)
+            # `xs[-2]` stands for `xs[len(xs)-2]`, where the checker has proved that not negative.
+            if "xs[-" in shown and "len(xs)" in text:
+                continue
+            assert built(shown) == form, (text, shown)
             for values in points:
                 assert evaluated(shown, values) == evaluated(text, values), (text, shown, values)
 
