@@ -239,6 +239,13 @@ class Context(ABC):
         checkpoint, warnings = self.checkpoint(), list[Diagnostic]()
         try:
             yield warnings
+        except Refusal as refusal:
+            # A mistake that was reported in there must not be lost with the rest.
+            errors = (
+                one for one in self.analysis.diagnostics[checkpoint[0] :] if one.severity == "error"
+            )
+            refusal.diagnostic = refusal.diagnostic or next(errors, None)
+            raise
         finally:
             warnings += self.analysis.diagnostics[checkpoint[0] :]
             self.rewind(checkpoint)

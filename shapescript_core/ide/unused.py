@@ -6,15 +6,50 @@ from collections.abc import Iterator
 from shapescript_core.check.program import IMPORTS, File, Item
 from shapescript_core.diagnostics import UNUSED, Diagnostic
 from shapescript_core.ide.lookup import references_in, span_of
-from shapescript_core.ide.occurrences import is_local, remembered, words_in
+from shapescript_core.ide.occurrences import is_local, words_in
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.workspace import analyses
 
 
+class _Tally(set[Item]):
+    """One of a file's watchers: the items whose share of the totals is out of date."""
+
+    def __init__(self, file: File) -> None:
+        super().__init__(file.items)
+        self.hints: dict[Item, list[Diagnostic]] = {}
+        self.names: dict[Item, frozenset[str]] = {}
+        self.uses: Counter[str] = Counter()
+
+    @staticmethod
+    def of(file: File) -> "_Tally":
+        tally = next((one for one in file.watchers if isinstance(one, _Tally)), None)
+        if tally is None:
+            file.watchers.append(tally := _Tally(file))
+        for item in list(tally):
+            tally._recount(item)
+            tally.discard(item)
+        return tally
+
+    def _recount(self, item: Item) -> None:
+        self.hints.pop(item, None)
+        for name in self.names.pop(item, ()):
+            self.uses[name] -= 1
+            if not self.uses[name]:
+                del self.uses[name]
+        if item.is_removed:
+            return
+        if hints := _unused_locals(item):
+            self.hints[item] = hints
+        if item.keyword != "import":
+            self.names[item] = _names_from_the_file(item)
+            self.uses.update(self.names[item])
+
+
 def unused(file: File) -> list[Diagnostic]:
     """To be shown beside the file's diagnostics."""
-    hints = [hint for item in file.items for hint in remembered(item, _unused_locals)]
+    hints = [hint for some in _Tally.of(file).hints.values() for hint in some]
+    hints.sort(key=lambda hint: hint.span.start)
     for item, _, alias in unused_imports(file):
         name = (alias.alias or alias.path[-1]).id
         hints.append(
@@ -30,14 +65,9 @@ def unused_imports(file: File) -> Iterator[tuple[Item, t.Import, t.Alias]]:
         if isinstance(node := item.parsed.node, t.Import) and not analyses(item)[1].diagnostics
         for alias in node.aliases
     }
-    names = {(alias.alias or alias.path[0]).id for alias in waiting}
-    for user in file.items:
-        if not names:
-            return
-        if user.keyword != "import":
-            names -= remembered(user, _names_from_the_file)
+    uses = _Tally.of(file).uses
     for alias, (item, node) in waiting.items():
-        if (alias.alias or alias.path[0]).id in names:
+        if (alias.alias or alias.path[0]).id not in uses:
             yield item, node, alias
 
 

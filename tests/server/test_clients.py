@@ -1,8 +1,8 @@
 """Settings, clients that lack a capability, and users' text in Markdown."""
 
 import pytest
-from shapescript_lsp.client import inert, markup
 
+from shapescript_lsp.client import inert, markup
 from tests.support.server import Stepper
 
 URI = "file:///nowhere/a.ss"

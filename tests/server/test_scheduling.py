@@ -3,9 +3,8 @@
 import subprocess
 from importlib.metadata import version
 
-from shapescript_lsp.features import reading
-
 from shapescript_core import store
+from shapescript_lsp.features import reading
 from tests.support.server import PROGRAM, Stepper, write
 
 URI = "file:///nowhere/a.ss"

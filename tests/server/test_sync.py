@@ -3,8 +3,8 @@
 import random
 
 import pytest
-from shapescript_lsp.project import Project
 
+from shapescript_lsp.project import Project
 from tests.support.server import Stepper, position
 
 URI = "file:///nowhere/a.ss"

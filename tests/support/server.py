@@ -11,8 +11,8 @@ from textwrap import dedent
 
 import pytest_lsp
 from lsprotocol import converters, types
-from shapescript_lsp.server import Server
 
+from shapescript_lsp.server import Server
 from tests.support.cursors import MARK, without_marks
 
 PROGRAM = str(Path(sys.executable).with_name("shapescript-lsp"))
