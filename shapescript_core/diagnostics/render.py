@@ -16,6 +16,7 @@ Sources = Callable[[str], tuple[str, LineTable]]
 _TAB = "    "
 _LONG_LINE = 160
 _CONTEXT = 50
+_LONG_SENTENCE = 1_000
 _GAP = "..."
 _LINES_FROM_SPAN_START = 3
 _BOLD, _BLUE = "1", "1;34"
@@ -113,7 +114,9 @@ def _mark(label: Label, table: LineTable, symbol: str, style: str) -> _Mark:
     limit = len(table.text) - table.text.endswith("\n")
     start = min(label.span.start, limit)
     end = start + len(table.text[start : label.span.end].rstrip("\n"))
-    return _Mark(*table.position(start), *table.position(end), printable(label.text), symbol, style)
+    return _Mark(
+        *table.position(start), *table.position(end), _shortened(label.text), symbol, style
+    )
 
 
 class _Row:
@@ -168,7 +171,13 @@ class _Page:
 
 
 def _hanging(text: str, indent: int) -> str:
-    return ("\n" + " " * indent).join(map(printable, text.split("\n")))
+    return ("\n" + " " * indent).join(map(_shortened, text.split("\n")))
+
+
+def _shortened(text: str) -> str:
+    """A huge name or type would scroll the rest of the diagnostic off the screen."""
+    half = _LONG_SENTENCE // 2
+    return printable(text if len(text) <= _LONG_SENTENCE else text[:half] + _GAP + text[-half:])
 
 
 def _snippet(page: _Page, table: LineTable, marks: list[_Mark]) -> None:

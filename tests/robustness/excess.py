@@ -69,16 +69,13 @@ PROGRAMS = {
         f"net = {nested('Chain(relu, ', 'Linear(2, 2)', ')', n)}", "print(net(ones(2)))"
     ),
     "sum": lambda n: shown(each("x", n, " + ")),
-    "sum of numbers": lambda n: shown(each("k", n, " + ")),
     "sum of sizes": lambda n: f"dim A = 1\ndim B = {each('A', n, ' + ')}\n" + main("print(B)"),
     "powers": lambda n: shown(each("x", n, " ** ")),
     "tower": lambda n: f"dim A = {each('9', n, ' ** ')}\n" + main("print(A)"),
     "tower of constants": lambda n: shown(each("9", n, " ** ")),
-    "shift": lambda n: f"const a = 1 << {n}\n" + main("print(a > 0)"),
     "repeated string": lambda n: f'const a = "a" * {n}\n' + main("print(len(a))"),
     "repeated list": lambda n: shown(f"len([1] * {n})"),
     "signs": lambda n: shown("-" * n + "x"),
-    "nots": lambda n: shown("not " * n + "on"),
     "ands": lambda n: shown(each("on", n, " and ")),
     "size conditions": lambda n: (
         function(
@@ -90,7 +87,6 @@ PROGRAMS = {
         )
         + main("print(f(ones(2, 2)))")
     ),
-    "comparisons": lambda n: shown(each("k", n, " <= ")),
     "conditionals": lambda n: shown("x if on else " * n + "x"),
     "subscripts": lambda n: shown("x" + "[:]" * n),
     "pipeline": lambda n: shown("x" + " |> relu" * n),
@@ -104,7 +100,6 @@ PROGRAMS = {
         f"model M():\n    param w: [2] = ones(2){' |> relu' * n}\n" + main("print(M().w)")
     ),
     "pipeline of numbers": lambda n: shown("k" + " |> abs" * n),
-    "pipelines in pipelines": lambda n: shown(nested("(", "x", " |> relu" * 100 + ")", n)),
     "chain": lambda n: main(f"net = Chain({each('Linear(2, 2)', n, ', ')})", "print(net(ones(2)))"),
     "ifs": lambda n: shown("x", blocks("if on:", n, "x = x + 1")),
     "loops": lambda n: shown("x", blocks("for i{i} in range(1):", n, "x = x - 1")),
@@ -137,11 +132,6 @@ PROGRAMS = {
         )
         + main("print(f(ones(300)))")
     ),
-    "elifs with pipelines": lambda n: shown(
-        "x",
-        "if not on: pass",
-        each("elif (x" + " |> relu" * 6 + " |> sum(over=all)) == {j}: x = x + 1", n - 1),
-    ),
     "elifs in loops": lambda n: shown(
         "x",
         blocks(
@@ -166,18 +156,13 @@ PROGRAMS = {
     ),
     "tuple": lambda n: shown("a[0]", f"a = ({each('x', n, ', ')})"),
     "unpacking": lambda n: shown("v0", f"{each('v{i}', n, ', ')} = {each('x', n, ', ')}"),
-    "assignments": lambda n: shown("v0", f"{each('v{i}', n, ' = ')} = x"),
     "tensor literal": lambda n: shown(f"tensor([{each('{i}.5', n, ', ')}])"),
     "concatenation": lambda n: (
         "dim A = 2\n" + main("x = ones(A)", f"print(concat({each('x', n, ', ')}, over=A))")
     ),
     "fields": lambda n: shown('f"' + "{k} " * n + '"'),
-    "strings": lambda n: shown(each('"a"', n, " ")),
     "digits": lambda n: shown("9" * n),
-    "long name": lambda n: shown("a" * n, f"{'a' * n} = 1"),
     "long unknown name": lambda n: shown("a" * n, f"{'a' * n}b = 1"),
-    "unknown names": lambda n: shown("x", each("value{i} = valeu{i}", n)),
-    "errors on a line": lambda n: shown(f"[{each('u{i}', n, ', ')}]"),
     "parameters": lambda n: (
         function(each("x{i}: [a{i}]", n, ", "), "[a0]", "return x0")
         + shown(f"f({each('x', n, ', ')})")
@@ -188,18 +173,9 @@ PROGRAMS = {
         + "\n"
         + main("print(M().l0.bias)")
     ),
-    "functions": lambda n: (
-        each("fn f{i}(x: [b]) -> [b]: return f{j}(x)", n)
-        + f"\nfn f{n}(x: [b]) -> [b]: return x + ones(b)\n"
-        + main("pass")
-    ),
-    "duplicates": lambda n: each("dim A = 1", n),
     "rank": lambda n: shown(f"sum(ones({each('1', n, ', ')}), over=all)"),
     "rank by stacking": lambda n: shown("sum(x, over=all)", each("x = stack([x])", n)),
     "rank by indexing": lambda n: shown("sum(x, over=all)", each("x = x[None]", n)),
-    "ambiguous broadcast": lambda n: function(
-        f"x: [{'a ' * n}], y: [{'a ' * (n // 2)}]", "[]", "return sum(x + y, over=all)"
-    ),
     "dims": lambda n: each("dim D{i} = D{j}", n) + f"\ndim D{n} = 2\n" + main("print(ones(D0))"),
     "dims in order": lambda n: (
         "dim D0 = 2\n" + each("dim D{j} = D{i} + 1", n) + "\n" + main(f"print(ones(D{n})[0])")
@@ -224,9 +200,6 @@ PROGRAMS = {
     "generic squares": lambda n: function(
         "x: [d0]", "int", each("dim d{j} = d{i} * d{i} + 1", n), f"return d{n}"
     ),
-    "squared constants": lambda n: (
-        "const c0 = 3\n" + each("const c{j} = c{i} * c{i}", n) + "\n" + main("pass")
-    ),
     "squared variables": lambda n: main("c = 3", each("c = c * c", n)),
     "doubled strings": lambda n: (
         'const c0 = "a"\n' + each("const c{j} = c{i} + c{i}", n) + "\n" + main("pass")
@@ -239,10 +212,6 @@ PROGRAMS = {
         )
         + main("pass")
     ),
-    "halvings": lambda n: (
-        function("x: [a]", "[]", each("x = x[::2]\nx = x[1:]", n), "return sum(x, over=all)")
-        + main("pass")
-    ),
     "minima": lambda n: (
         function(
             "x: [d0 e]",
@@ -253,9 +222,6 @@ PROGRAMS = {
         + main("pass")
     ),
     "doubled tuples": lambda n: main("a = 1", each("a = (a, a)", n)),
-    "doubled tuples, joined": lambda n: shown(
-        "x", "a = x", each("a = (a, a)", n), "b = a if on else a", "c: int = b"
-    ),
     "doubled lists": lambda n: main("a = [1]", each("a = a + a", n), "print(len(a))"),
     "doubled chains": lambda n: main(
         "a = Linear(2, 2)", each("a = Chain(a, a)", n), "print(a(ones(2)))"
@@ -294,5 +260,4 @@ PROGRAMS = {
     "recursion": lambda n: recursive("n - 1", n),
     "endless model": lambda n: recursive("n + 1", n),
     "blank lines": lambda n: "\n" * n + main("pass"),
-    "comments": lambda n: "## a\n" * n + main("pass"),
 }

@@ -13,6 +13,8 @@ FINDS = {
         "model M(a b):\n    fn f(x: [n]) -> [n]:\n        re$0turn x\n",
         False,
     ),
+    "`Chain` given a function type": ("fn f():\n    g: fn([2]) -> [2] = $0Chain\n", False),
+    "`Chain` as its own stage": ("fn f():\n    print(Chain($0Chain, relu)(ones(2)))\n", False),
 }
 
 

@@ -12,7 +12,7 @@ from tests.robustness.excess import PROGRAMS
 from tests.robustness.exercising import check_and_compile, reformat
 from tests.robustness.mutating import ROOT
 from tests.support.commands import python
-from tests.support.programs import reported, workspace_of
+from tests.support.programs import rendered, reported, workspace_of
 from tests.support.running import compiled, generated
 
 # Less what the programs put around their excess: `print(...)`, `main`'s body, and the like.
@@ -79,11 +79,21 @@ ALLOWED = {
     **{name: most for name, (most, _) in BOUNDS.items()},
     **dict.fromkeys(("tuple", "unpacking", "tensor literal", "fields", "list of sizes"), 1_000),
     **dict.fromkeys(("parameters", "members", "chain", "statements", "concatenation"), 300),
+    **dict.fromkeys(("overloaded calls", "nested function types"), limits.TYPE_DEPTH),
+    **dict.fromkeys(("size conditions", "elifs on sizes", "models", "assertions"), 50),
+    **dict.fromkeys(("pipeline of claims", "pipeline in a branch", "pipeline in a condition"), 300),
+    **dict.fromkeys(("variables and branches", "loops in a row", "dims in order"), 200),
+    "nested tensor literal": BRACKETS - 2,
     "huge slice": 10**12,
     "huge split": 10**12,
     "nested chains": BRACKETS,
     "doubled lists": 14,
     "recursion": 100,
+}
+NEVER_BUILT = {
+    **dict.fromkeys(("doubled lists", "doubled strings", "squared variables"), 40),
+    **dict.fromkeys(("repeated sizes", "repeated list", "repeated string", "huge range"), 10**10),
+    "tower of constants": 5,
 }
 
 
@@ -102,9 +112,16 @@ def test_within_the_limits_a_program_compiles_and_runs(name):
     compiled(source).main()
 
 
-@pytest.mark.parametrize(("name", "count"), [("doubled lists", 40), ("repeated sizes", 10**10)])
-def test_a_list_too_long_to_build_is_checked_by_its_length(name, count):
-    assert check_and_compile(*workspace_of(PROGRAMS[name](count)))
+@pytest.mark.parametrize("name", NEVER_BUILT)
+def test_a_value_too_large_to_build_is_checked_without_building_it(name):
+    assert check_and_compile(*workspace_of(PROGRAMS[name](NEVER_BUILT[name])))
+
+
+def test_a_huge_name_does_not_flood_the_terminal():
+    workspace, file = workspace_of(PROGRAMS["long unknown name"](20_000))
+    shown = rendered(workspace, reported(workspace, file))
+    assert shown.startswith("error[E0201]: unknown name `aaa")
+    assert len(shown) < 3_000
 
 
 def test_a_plain_python_compiles_the_deepest_programs(tmp_path):
