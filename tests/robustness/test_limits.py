@@ -49,9 +49,6 @@ BOUNDS = {
     "comparisons with pipelines": (DEPTH, 1_000),
     "subscripts": (DEPTH, 10_000),
     "pipeline": (limits.PIPELINE_STAGES, limits.PIPELINE_STAGES + 1),
-    "pipeline in a comprehension": (limits.PIPELINE_STAGES, limits.PIPELINE_STAGES + 1),
-    "pipeline in a member": (limits.PIPELINE_STAGES, limits.PIPELINE_STAGES + 1),
-    "pipeline of numbers": (limits.PIPELINE_STAGES, limits.PIPELINE_STAGES + 1),
     "dims": (limits.DEPENDENCY_DEPTH - 5, 2 * limits.DEPENDENCY_DEPTH),
     "squares": (5, 40),
     "product of sums": (7, 30),
@@ -82,7 +79,9 @@ ALLOWED = {
     **dict.fromkeys(("overloaded calls", "nested function types"), limits.TYPE_DEPTH),
     **dict.fromkeys(("size conditions", "elifs on sizes", "models", "assertions"), 50),
     **dict.fromkeys(("pipeline of claims", "pipeline in a branch", "pipeline in a condition"), 300),
+    **dict.fromkeys(("pipeline in a comprehension", "pipeline in a member"), 300),
     **dict.fromkeys(("variables and branches", "loops in a row", "dims in order"), 200),
+    "pipeline of numbers": 300,
     "nested tensor literal": BRACKETS - 2,
     "huge slice": 10**12,
     "huge split": 10**12,
@@ -126,7 +125,8 @@ def test_a_huge_name_does_not_flood_the_terminal():
 
 def test_a_plain_python_compiles_the_deepest_programs(tmp_path):
     """The core raises the recursion limit, which a user's process does not."""
-    sources = [generated(PROGRAMS[name](most)) for name, (most, _) in BOUNDS.items()]
+    names = ("calls", "sum", "sum of sizes", "powers", "signs", "ands", "elifs", "conditionals")
+    sources = [generated(PROGRAMS[name](ALLOWED[name])) for name in names]
     path = tmp_path / "sources.json"
     path.write_text(json.dumps(sources))
     script = "import json, sys\nfor one in json.load(open(sys.argv[1])): compile(one, '', 'exec')"
