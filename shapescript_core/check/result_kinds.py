@@ -275,6 +275,13 @@ def _full(call: Invocation, result: ty.Tensor) -> Kind | None:
     return number_kind(call.cx, call.argument("value").type, result.dtype)
 
 
+def _softplus(call: Invocation, result: ty.Tensor) -> Kind | None:
+    """It has the sign of its settings."""
+    settings = [_operand(call, index) for index in (1, 2)]
+    sign = signs.sign_of(settings)
+    return sign and result.kind and replace(result.kind, assumed=sign.assumed)
+
+
 def _between(call: Invocation, result: ty.Tensor) -> Kind | None:
     """Values from the first argument to the second."""
     kind = shared([_operand(call, 0), _operand(call, 1)], call.cx.facts)
@@ -367,6 +374,7 @@ _RULES: dict[str, Rule] = {
     "mask": lambda call, _: signs.as_logits(_operand(call)),
     "full": _full,
     "between": _between,
+    "softplus": _softplus,
     "positions": _positions,
     "incidental": _with_intent(Intent.INCIDENTAL),
     "derived": _with_intent(Intent.DERIVED),

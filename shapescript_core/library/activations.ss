@@ -62,6 +62,7 @@ fn hardtanh(x: [..s], min_val: float = -1.0, max_val: float = 1.0) -> [..s]:
 ## `log(1 + exp(beta * x)) / beta`, a smooth `relu`. Above `threshold` it is `x`.
 fn softplus(x: [..s], beta: float = 1.0, threshold: float = 20.0) -> [..s] Positive:
     torch = "F.softplus({x}, beta={beta}, threshold={threshold})"
+    kind = "softplus"
 
 ## `x / (1 + abs(x))`.
 fn softsign(x: [..s]) -> [..s]:
