@@ -41,7 +41,9 @@ def wrong_values(parts: Mapping[str, object], found: Mapping[str, Tensor]) -> It
     """A `state` that is declared with a kind, such as `Index`, must have it in the file too."""
     for prefix, thing in parts.items():
         for name, holder in holders(thing, prefix):
-            for path, module in holder.named_modules(prefix=name) if isinstance(holder, nn.Module) else ():
+            for path, module in (
+                holder.named_modules(prefix=name) if isinstance(holder, nn.Module) else ()
+            ):
                 check = getattr(module, "_check_state", None)
                 for member, _ in module.named_buffers(recurse=False):
                     try:
