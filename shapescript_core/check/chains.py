@@ -216,6 +216,7 @@ class _Builder:
         if is_plain_call(body, holder, [x]):
             stage.is_bare = True
             return stage, unplaced(callee.code)
+        stage.overload = result.call.signature if result.call else None
         names = [name for name in mentioned(input_type) if name in self.generics]
         if is_routine:
             return stage, ir.Lambda(
@@ -318,15 +319,19 @@ def _rerun(
     try:
         with cx.unrecorded() as warnings:
             result = cx.call(part, [Given(None, node, value), *given], site.written)
-        for (then, guessed), (shape, index) in zip(stage.layout, cx.layout, strict=False):
-            if position(then, guessed) not in (rank_of(shape[:index]), -rank_of(shape[index:])):
-                message = (
-                    f"this stage cannot tell where `{shape[index]}` stands in `{show(value.type)}`"
-                )
-                advice = (
-                    "give the chain a type, as in `layer body: fn([b C h w]) -> ... = Chain(...)`"
-                )
-                raise cx.refusal("E0602", message, node, advice)
+        is_as_compiled = all(
+            position(then, guessed) in (rank_of(shape[:index]), -rank_of(shape[index:]))
+            for (then, guessed), (shape, index) in zip(stage.layout, cx.layout, strict=False)
+        )
+        chosen = result.call.signature if result.call else None
+        if not is_as_compiled or (
+            chosen and chosen.traits and stage.overload not in (None, chosen)
+        ):
+            message = (
+                f"where the chain is built, nothing says that this stage gets `{show(value.type)}`"
+            )
+            advice = "give the chain a type, as in `layer body: fn([b C h w]) -> ... = Chain(...)`"
+            raise cx.refusal("E0602", message, node, advice)
         result.code = cx.guarded(result.code)
     except Refusal as refusal:
         if refusal.diagnostic:

@@ -66,7 +66,8 @@ def _whole(cx: Context, value: Value) -> Size:
 def _require_index(cx: Context, index: Value, axis: Axis) -> Size:
     """Gives the index as counted from the start, where its sign is known."""
     size = _whole(cx, index)
-    if cx.facts.proves(Condition(size, "<", ZERO)):
+    constant = size.expanded.constant
+    if cx.facts.proves(Condition(size, "<", ZERO)) if constant is None else constant < 0:
         cx.require(Condition(axis.size, ">=", -size), "this index", index.node, "E0410")
         return axis.size + size
     is_number = size.constant is not None
@@ -148,7 +149,7 @@ def _of_tuple(cx: Context, value: Value, tuple_: ty.Tuple, node: t.Subscript) ->
         position = cx.infer(index)
         at = _require_index(cx, position, Axis(number(count))).expanded.constant
         parts["i"], text = position.code, "{i}"
-        type_ = None if at is None else tuple_.elements[at]
+        type_ = tuple_.elements[at] if at is not None and 0 <= at < count else None
     if type_ is None:
         raise cx.refusal("E0410", "this index must be a constant", index, "a list takes any index")
     return Value(type_, ir.Template(f"{{x}}[{text}]", parts), node)

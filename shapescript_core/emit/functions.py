@@ -12,6 +12,7 @@ from shapescript_core.emit.scope import Module
 from shapescript_core.emit.statements import Writer
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
+from shapescript_core.types.substitute import mentioned
 
 _HIDDEN_HINTS = {"dtype": "torch.dtype | None", "device": "torch.device | None", "training": "bool"}
 
@@ -123,17 +124,13 @@ def function_lines(module: Module, item: Item) -> list[Line]:
     if item.name == "forward" and item.parent and has_checks:
         head.insert(0, Line("@", writer.filled("ops.checks_once"), origin=writer.origin))
     for var in signature.unmeasured:
-        tensors = [
-            p
-            for p in signature.parameters
-            if isinstance(p.type, ty.Tensor)
-            and p.type.kind
-            and p.type.kind.index
-            and p.type.kind.index.size.var is var
+        tensors: list[ir.Code] = [
+            ir.Local(parameter.symbol)
+            for parameter in signature.parameters
+            if var in mentioned(parameter.type)
+            and isinstance(ty.present(parameter.type), ty.Tensor)
         ]
-        found = writer.filled(
-            "ops.extent(*{tensors})", tensors=ir.Items([ir.Local(p.symbol) for p in tensors])
-        )
+        found = writer.filled("ops.extent(*{tensors})", tensors=ir.Items(tensors))
         writer.nest(
             f"if _{var.name} is None", None, [Line(f"_{var.name} = ", found, origin=writer.origin)]
         )

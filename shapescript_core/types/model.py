@@ -204,7 +204,7 @@ class Model(Type):
 class Stage:
     """One stage of a chain. `layout` is how its code, compiled once, reads its input's axes.
 
-    It `is_bare` if the chain holds `callee` itself.
+    It `is_bare` if the chain holds `callee` itself. If not, its code is that of `overload`.
     """
 
     callee: Type
@@ -212,6 +212,7 @@ class Stage:
     span: Span
     layout: list[tuple[Shape, int]]
     is_bare: bool = False
+    overload: Signature | None = None
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -207,3 +207,8 @@ fn lists_grow_together(x: []) -> [?n]:
         weights += [0.5]
         x -= 1
     return stack(values) * tensor(weights)
+
+fn tuple_in_a_dead_branch(x: [n]) -> [n]:
+    if D == 5:
+        return (x, x)[0]
+    return x

@@ -188,3 +188,9 @@ model Nested():
 
 fn chain_without_stages() -> fn([b 3]) -> [b 3]:
     return Chain  # expect: E0301
+
+model StageOfAnotherRank():
+    layer body = Chain(interpolate(4))
+
+    fn forward(x: [b c t]) -> [b c 4]:
+        return body(x)  # expect: E0602
