@@ -24,6 +24,7 @@ RUNNING = {
         "z: [b], p: [b] Prob, w: [b]", "loss = bce_with_logits(z, p, w)"
     ),
     "a negative sharpness": function("x: [b]", "y = softplus(x, -0.5)"),
+    "an optional index": function("x: [], i: [b] Index[h], j: [b] Index[h] | None", "y = x"),
     "a negative spacing": function("x: []", "y = rfftfreq(2, -0.5)"),
 }
 
@@ -41,6 +42,10 @@ def test_runs_as_its_types_say(name):
     [
         function("x: [], k: int", "k = [x]", "y = arange(k)"),
         function("x: []", "y = pow(-0.5, 0.6)"),
+        function("x: [b]", "if 1 % 3 == 0:", "    y = (x, x)[0]"),
+        function("x: [b]", "if 1 % 3 == 0:", "    y = (x, x)[5]"),
+        "model Net(A: dim):\n    layer grow = Chain(interpolate(4))\n"
+        "    fn forward(x: [b c t]):\n        y = grow(x)\n",
         "model Net(A: dim):\n    layer table = Embedding(A, 2, A)\n"
         "    fn forward(x: []):\n        y = x\n",
     ],
