@@ -39,13 +39,15 @@ def execute(arguments: argparse.Namespace) -> int:
     if not arguments.command:
         raise CommandError("say what to run: `shapescript run FILE`")
     file, *rest = arguments.command
+    if file.lower().endswith(".ss") and not file.endswith(".ss"):
+        raise CommandError(f"cannot run `{file}`: its name must end in `.ss`, in small letters")
     sys.argv = [file, *rest]
     # Python put our own folder there, or the current one.
     if not sys.flags.safe_path:
         del sys.path[0]
     install()
     try:
-        if file.lower().endswith(".ss"):
+        if file.endswith(".ss"):
             from shapescript.cli.entry import run_main
 
             return run_main(file, rest, arguments)
