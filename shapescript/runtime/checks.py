@@ -162,7 +162,7 @@ class Site:
             self.precision(x, weight.dtype, name)
 
     def index(self, x: Tensor, size: int, kind: str) -> None:
-        extremes = _extremes(x if x.dtype is torch.int64 else x.long())
+        extremes = _extremes(x)
         if extremes and (extremes[0] < 0 or extremes[1] >= size):
             found = extremes[0] if extremes[0] < 0 else extremes[1]
             raise self._error(f"{kind}, from 0 to {size - 1}", f"the value {found}")

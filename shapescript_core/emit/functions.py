@@ -8,6 +8,7 @@ from shapescript_core.emit.ambience import signature_of
 from shapescript_core.emit.boundary import check_arguments, entry_steps
 from shapescript_core.emit.growing import unshared_lists
 from shapescript_core.emit.page import WIDTH, Line, docstring, indented, without_unused
+from shapescript_core.emit.rereading import read_once
 from shapescript_core.emit.scope import Module
 from shapescript_core.emit.statements import Writer
 from shapescript_core.syntax import tree as t
@@ -90,6 +91,10 @@ def checking_call(writer: Writer, signature: ty.Signature, title: str) -> ast.ex
     check_arguments(checker, signature, title)
     if not checker.lines:
         return None
+    checker.lines = without_unused(checker.lines)
+    for parameter in signature.parameters:
+        if isinstance(parameter.type, ty.Tensor):
+            read_once(checker.lines, parameter.name, checker.fresh, writer.names.external("len"))
     name = writer.names.fresh(f"_check_{title}")
     parameters = [parameter.name for parameter in signature.parameters]
     parameters = (
@@ -100,7 +105,7 @@ def checking_call(writer: Writer, signature: ty.Signature, title: str) -> ast.ex
     writer.module.helpers.append(
         [
             Line(f"def {name}({', '.join(parameters)}):", origin=writer.origin),
-            *indented(without_unused(checker.lines)),
+            *indented(checker.lines),
         ]
     )
     return ast.Call(ast.Name(name), [*map(ast.Name, parameters)], [])

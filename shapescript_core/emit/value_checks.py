@@ -212,13 +212,13 @@ class Checks:
         elif is_loose and type_.dtype in INTEGERS:
             self.unless(part, "", f"integers({{x}}, torch.{TORCH_DTYPES[type_.dtype]})")
         elif type_.dtype != "float" and not is_loose:
-            self.unless(part, f"{{x}}.dtype != torch.{TORCH_DTYPES[type_.dtype]}", fails)
+            self.unless(part, f"{{x}}.dtype is not torch.{TORCH_DTYPES[type_.dtype]}", fails)
         elif reference is None or reference.source is part.code:
             self.unless(part, "{x}.dtype not in checks.FLOATS", fails)
         else:
             self.unless(
                 part,
-                "{x}.dtype != {dtype}",
+                "{x}.dtype is not {dtype}",
                 f"precision({{x}}, {{dtype}}, {reference.name!r})",
                 dtype=reference.code,
             )
@@ -229,7 +229,10 @@ class Checks:
             return
         kind, text = type_.kind, repr(show_kind(type_))
         if kind.index:
-            self.unless(part, "", f"index({{x}}, {{size}}, {text})", size=ir.size(kind.index.size))
+            widened = ".long()" * (self.scope == "file")
+            self.unless(
+                part, "", f"index({{x}}{widened}, {{size}}, {text})", size=ir.size(kind.index.size)
+            )
         elif kind.over is None:
             self.unless(part, "", f"values({{x}}, {text})")
         else:
