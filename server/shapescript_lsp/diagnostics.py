@@ -31,7 +31,6 @@ class Reporter:
 
     def __init__(self, connection: Connection, client: Client) -> None:
         self._connection = connection
-        self._client = client
         self.project = Project(client.encoding, self._note_change)
         self.is_pulled = client.has("textDocument.diagnostic")
         self.stale: dict[str, None] = {}

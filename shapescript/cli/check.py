@@ -35,9 +35,8 @@ def execute(arguments: Namespace) -> int:
 
 
 def _fix(sources: Sources, files: list[File]) -> None:
-    from shapescript_core.ide.fixes import apply_preferred
-
     from shapescript.cli.saving import rewrite
+    from shapescript_core.ide.fixes import apply_preferred
 
     for file in files:
         if not file.problem and rewrite(sources, file, apply_preferred(sources.workspace, file)):

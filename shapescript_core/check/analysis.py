@@ -64,7 +64,8 @@ class Value:
     """A checked expression. `call` is the one that made it, seen through variables.
 
     `elements` are those of a tuple or list written in place. `outcomes` is what a test shows when
-    it is false, and when it is true. With a `share` it is a `Prob`, over that position, times that number.
+    it is false, and when it is true. With a `share` it is a `Prob`, over that position,
+    times that number.
     """
 
     type: ty.Type
@@ -114,10 +115,10 @@ class CallSite:
 class Variable:
     """A variable at one point of a body.
 
-    `pattern` is its annotation if that has `?` names, which are `fresh`. `doubt` is the `if` that may have left it unassigned, and
-    `conflict` the error that reading it would be. A `leftover` was first assigned in a loop that
-    has ended. `assigned` is the value that it was last given. `sizes` are what its `?` names
-    stand for now.
+    `pattern` is its annotation if that has `?` names, which are `fresh` and now stand for `sizes`.
+    `doubt` is the `if` that may have left it unassigned, and `conflict` the error that reading it
+    would be. A `leftover` was first assigned in a loop that has ended. `assigned` is the value
+    that it was last given.
     """
 
     symbol: Symbol

@@ -316,12 +316,6 @@ def shape(entries: Shape) -> Items:
     return Items([size(e.size) if isinstance(e, Axis) else Spread(SizeOf(e)) for e in entries])
 
 
-def unguarded(code: Code) -> Code:
-    while isinstance(code, Guarded):
-        code = code.value
-    return code
-
-
 def walk(*roots: Code) -> Iterator[Code]:
     pending: list[object] = list(reversed(roots))
     while pending:

@@ -156,7 +156,8 @@ def _elementwise(cx: Context, op: str, left: Value, right: Value, node: t.Node) 
         and kinds[0].index
         and kinds[1].over is not None
     ):
-        advice = f"take its likeliest position first, with `argmax(over={tensor_of(right).shape[kinds[1].over]})`"
+        axis = tensor_of(right).shape[kinds[1].over]
+        advice = f"take its likeliest position first, with `argmax(over={axis})`"
         raise cx.refusal(
             "E0502", f"positions cannot be compared with `{right.shown}`", right.node, advice
         )

@@ -90,7 +90,6 @@ fn minimize(loss: [], opt: Optimizer | List[Optimizer], clip: float | None = Non
 ## For `with`: the models are in evaluation mode, and no gradients are recorded.
 fn eval(*models: Module) -> Context:
     torch = "train.evaluating(*{models})"
-    evaluates = True
 
 ## For `with`: no gradients are recorded.
 fn no_grad() -> Context:

@@ -84,7 +84,9 @@ def test_without_checks_only_torch_is_imported():
 
 def test_without_checks_only_what_trains_imports_the_runtime():
     source = generated("fn f():\n    seed(0)\n", checks=False)
-    assert re.findall(r"^.*shapescript.*$", source, re.MULTILINE) == ["    from shapescript.runtime import train"]
+    assert re.findall(r"^.*shapescript.*$", source, re.MULTILINE) == [
+        "    from shapescript.runtime import train"
+    ]
 
 
 def test_examples_compile_to_clean_and_stable_python(tmp_path):
