@@ -14,7 +14,7 @@ from shapescript_core.check.flow import State, assume_equal, changed_type, equal
 from shapescript_core.check.joins import Joiner, is_settled, made_since, outside, vague
 from shapescript_core.check.numbers import is_number, number_kind
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.sizes import Condition, Var, next_serial, number
+from shapescript_core.sizes import ZERO, Condition, Var, next_serial, number
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis
@@ -195,7 +195,19 @@ class LoopChecker:
 
     def _can_start(self, tensor: ty.Tensor, number: Variable) -> bool:
         is_whole = tensor.dtype == "i64" and isinstance(number.type, ty.Int)
-        return (tensor.dtype in FLOATS or is_whole) and not self._is_new(tensor)
+        # The tensor is made ahead of the loop: before its source, and the guards of its body.
+        source = ir.walk(self.source[1]) if self.source else ()
+        is_read = any(
+            isinstance(code, ir.Local) and code.symbol is number.symbol for code in source
+        )
+        sizes = [entry.size for entry in tensor.shape if isinstance(entry, Axis)]
+        exists = all(self.entry.facts.at_least(size, ZERO) for size in sizes)
+        return (
+            (tensor.dtype in FLOATS or is_whole)
+            and exists
+            and not is_read
+            and not self._is_new(tensor)
+        )
 
     def _is_new(self, type_: ty.Type) -> bool:
         return bool(made_since(type_, self.serial))

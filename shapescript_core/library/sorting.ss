@@ -61,4 +61,4 @@ fn histc(x: [..s], bins: dim, min: float, max: float) -> [bins] NonNeg where bin
 
 ## Where an element of `x` is one of `values`.
 fn isin(x: [..s] Num, values: [..t] Num) -> [..s] Mask:
-    torch = "torch.isin({x}, {values})"
+    torch = "torch.isin({x}.contiguous(), {values}.contiguous())"

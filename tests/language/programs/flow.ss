@@ -212,3 +212,7 @@ fn tuple_in_a_dead_branch(x: [n]) -> [n]:
     if D == 5:
         return (x, x)[0]
     return x
+
+fn a_count_is_no_sum(x: [n], turns: int):
+    for _ in range(turns):
+        turns = x  # expect: E0302
