@@ -102,7 +102,8 @@ def measure(
 
 
 def _divides(code: ir.Code) -> bool:
-    return isinstance(code, ir.Template) and "slope" in code.parts
+    """Whether it divides by a size that may be 0."""
+    return isinstance(code, ir.Template) and isinstance(code.parts.get("slope"), ir.SizeOf)
 
 
 def _nothing(name: ty.Generic) -> ir.Code:

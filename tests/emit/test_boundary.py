@@ -96,6 +96,11 @@ def test_what_fits_passes():
         assert ss.loss(Z.bfloat16(), Y, W) is None
 
 
+def test_a_size_is_not_solved_from_a_product_that_may_be_zero():
+    program = compiled("fn f(t: dim, x: [b*t], y: [2*b]) -> int:\n    return b\n")
+    assert program.f(0, ones(0), ones(6)) == 3
+
+
 def test_a_device_outside_devices_is_refused():
     elsewhere = compiled("devices cuda\nfn f(x: [n]):\n    pass\n")
     with pytest.raises(ShapeError, match="should be on cuda, got a tensor on cpu; its file says"):
