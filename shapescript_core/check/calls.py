@@ -248,7 +248,7 @@ def _call_own(call: Invocation) -> Value:
     theirs = devices_of(symbol.item.file)
     if theirs and not devices_of(cx.item.file):
         style = "plain"
-    is_foreign = getattr(symbol.item.parent and symbol.item.parent.parsed.node, "extern", False)
+    is_foreign = symbol.item.parent is not None and symbol.item.parent.is_extern
     if symbol.name == "forward" and isinstance(callee, ir.Member) and callee.owner:
         callee, style = callee.owner, "module" if style == "trusted" else style
     if is_foreign:

@@ -162,7 +162,7 @@ def _check_own_name(cx: Checker, node: t.Definition | t.Callable) -> None:
 
 
 def _is_extern(item: Item | None) -> bool:
-    return bool(item and getattr(item.parsed.node, "extern", False))
+    return bool(item and item.is_extern)
 
 
 def _check_callable(

@@ -62,6 +62,10 @@ class Item(Anchor):
         return self._parsed
 
     @property
+    def is_extern(self) -> bool:
+        return isinstance(self.parsed.node, t.Callable) and self.parsed.node.extern
+
+    @property
     def doc(self) -> str:
         return doc_comment(self.text)
 

@@ -79,7 +79,7 @@ def has_parameters(type_: ty.Type, visited: tuple[Item, ...] = ()) -> bool:
             inner = [declared(member).type for member in members if member.keyword == "layer"]
             inner += [p.type for p in type_.constructor.parameters if ty.is_callable(p.type)]
             return (
-                getattr(item.parsed.node, "extern", False)
+                item.is_extern
                 or any(member.keyword == "param" for member in members)
                 or any(has_parameters(one, (*visited, item)) for one in inner)
             )

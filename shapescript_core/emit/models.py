@@ -40,7 +40,7 @@ def in_order(items: Iterable[Item]) -> list[Item]:
 def model_lines(module: Module, item: Item, members: list[Item]) -> list[Line]:
     signature = signature_of(item)
     writer = Writer(module, item, [parameter.symbol for parameter in signature.parameters])
-    if getattr(item.parsed.node, "extern", False):
+    if item.is_extern:
         return _builder_lines(writer, signature)
     methods = [member for member in members if member.keyword == "fn"]
     definitions = in_order(member for member in members if member.keyword != "fn")

@@ -78,7 +78,7 @@ def attribute_name(symbol: Symbol) -> str:
     """Under which an instance keeps a member, a parameter or a size."""
     if symbol.kind not in ("parameter", "axis") or symbol.is_builtin or symbol.item is None:
         return symbol.name
-    if getattr(symbol.item.parsed.node, "extern", False):
+    if symbol.item.is_extern:
         return f"shapescript_{symbol.name}"
     is_taken = symbol.name in (*MODULE_NAMES, "forward") or (
         symbol.item.members and symbol.item.members.items(symbol.name)

@@ -136,7 +136,7 @@ class Checks:
                 self.unless(part, "not callable({x})", "raise wrong({x})")
             case ty.Model():
                 symbol = type_.constructor.symbol
-                is_foreign = getattr(symbol.item.parsed.node, "extern", False)
+                is_foreign = symbol.item.is_extern
                 self.unless(
                     part, "", f"instance({{x}}, {'Module' if is_foreign else symbol.name!r})"
                 )

@@ -68,7 +68,7 @@ def _renameable(file: File, offset: int) -> tuple[Item, Occurrence]:
     if isinstance(owner, Item) and owner.file.program.is_library:
         raise CannotRename(f"`{one.name}` is built in")
     model = owner.parent if isinstance(owner, Item) and one.symbol.kind == "method" else None
-    if model and getattr(model.parsed.node, "extern", False):
+    if model and model.is_extern:
         raise CannotRename(f"`{one.name}` is the name that the method has in Python")
     return found
 

@@ -78,7 +78,7 @@ class Instance:
 
     @property
     def is_extern(self) -> bool:
-        return bool(getattr(self.item.parsed.node, "extern", False))
+        return bool(self.item.is_extern)
 
     def recipe(self) -> Hashable:
         """Equal for instances that are built alike. None if it was given weights."""
