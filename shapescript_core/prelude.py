@@ -18,7 +18,7 @@ class Library(Store):
     is_library = True
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(is_edited=False)
         self.files: dict[str, File] = {}
         self._homes: dict[str, list[File]] = {}
         self._symbols: dict[str, Symbol] = {}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from shapescript_core import limits
 from shapescript_core.check.analysis import Analysis
 from shapescript_core.check.items import check_body, check_header
-from shapescript_core.check.program import File, Item, Program
+from shapescript_core.check.program import File, Item, Program, offset_of
 from shapescript_core.syntax.split import Piece, split
 
 sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.PYTHON_FRAMES))
@@ -56,18 +56,14 @@ def _changed_items(file: File, text: str) -> tuple[int, int]:
         shorter - prefix,
         lambda a, b: old.endswith(text[len(text) - b : len(text) - a], 0, len(old) - a),
     )
-    first = max(bisect_right(items, prefix, key=_offset) - 1, 0)
-    last = bisect_right(items, len(old) - suffix, key=_offset)
+    first = max(bisect_right(items, prefix, key=offset_of) - 1, 0)
+    last = bisect_right(items, len(old) - suffix, key=offset_of)
     first, last = max(first - 1, 0), min(last + 1, len(items))
     while first and items[first].parent:
         first -= 1
     while last < len(items) and items[last].parent:
         last += 1
     return first, last
-
-
-def _offset(item: Item) -> int:
-    return item.offset
 
 
 def _longest(most: int, agree: Callable[[int, int], bool]) -> int:
@@ -107,7 +103,7 @@ def _matched(file: File, before: list[Item], pieces: list[Piece]) -> list[Item]:
         item.header.forget()
         item.body.forget()
     kept = [item for item in before if not item.is_removed]
-    if kept != sorted(kept, key=_offset):
+    if kept != sorted(kept, key=offset_of):
         # Of two items with one name the first counts, and they may have changed places.
         for item in kept:
             if any(len(item.scope.items(name)) > 1 for name in item.names):

@@ -6,27 +6,27 @@ Paths are absolute and normalised, and are whatever the loader understands.
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from operator import attrgetter
 
 from shapescript_core import limits
 from shapescript_core.check.analysis import Analysis, Symbol
 from shapescript_core.check.cells import Cell
 from shapescript_core.check.imports import imported_by
-from shapescript_core.check.program import File, Item
+from shapescript_core.check.program import File, Item, offset_of
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.prelude import library
 from shapescript_core.source import Anchor, Loader, Span, clean
 from shapescript_core.store import Store, set_text
 from shapescript_core.syntax.repeats import merge_repeats
 
-_offset = attrgetter("offset")
-
 
 class Workspace(Store):
-    """`probed` has every path that an import has looked for, and whether it was there."""
+    """`probed` has every path that an import has looked for, and whether it was there.
 
-    def __init__(self, loader: Loader) -> None:
-        super().__init__()
+    Unless it `is_edited`, a file is given its text once, and no time goes on noting who uses what.
+    """
+
+    def __init__(self, loader: Loader, is_edited: bool = True) -> None:
+        super().__init__(is_edited)
         self.loader = loader
         self.files: dict[str, File] = {}
         self.probed: dict[str, bool] = {}
@@ -61,6 +61,7 @@ class Workspace(Store):
         if len(text) > limits.FILE_BYTES:
             return self._refuse(path, "", _too_large(path))
         file = self.files.get(path)
+        assert file is None or self.tracker.records
         if file is None or file.problem:
             # A file that an import has just found is no news to it.
             if file or not self.probed.get(path):
@@ -136,14 +137,14 @@ class Workspace(Store):
         """In the file's order, with the editor's hints."""
         if file.problem:
             return [file.problem]
-        for item in sorted(file.unchecked, key=_offset):
+        for item in sorted(file.unchecked, key=offset_of):
             if not item.is_removed and _diagnostics_of(item):
                 file.flagged.add(item)
             else:
                 file.flagged.discard(item)
             file.unchecked.discard(item)
         found: dict[tuple[Span, str], Diagnostic] = {}
-        for item in sorted(file.flagged, key=_offset):
+        for item in sorted(file.flagged, key=offset_of):
             for one in _diagnostics_of(item):
                 found.setdefault((one.span, one.code), one)
         return merge_repeats(sorted(found.values(), key=lambda one: one.span.start))

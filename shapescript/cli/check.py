@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    sources = Sources()
+    sources = Sources(is_edited=arguments.fix)
     files = sources.open_all(arguments.paths)
     if arguments.fix:
         _fix(sources, files)

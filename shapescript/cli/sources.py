@@ -13,9 +13,9 @@ from shapescript_core.workspace import Workspace
 class Sources:
     """`status` is `USAGE` once a file could not be read or written; the others are still served."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_edited: bool = True) -> None:
         self.loader = RememberingLoader()
-        self.workspace = Workspace(self.loader)
+        self.workspace = Workspace(self.loader, is_edited)
         self.status = 0
         self._typed: dict[str, str] = {}
 

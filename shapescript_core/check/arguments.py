@@ -14,7 +14,7 @@ Assigned = dict[str, list[Given]]
 
 
 def as_given(arguments: list[t.Argument]) -> list[Given]:
-    return [Given(a.name.id if a.name else None, a.value, keyword=a.name) for a in arguments]
+    return [Given(a.name.id if a.name else None, a.value, None, a.name) for a in arguments]
 
 
 def assign_arguments(
@@ -81,21 +81,19 @@ def _named(
     raise Refusal(suggest(diagnostic, cx.span(written), meant))
 
 
-def refuse_missing(cx: Context, site: CallSite, assigned: Assigned) -> None:
+def missing_arguments(cx: Context, site: CallSite, assigned: Assigned) -> Refusal:
     missing = [
         parameter
         for parameter in site.signature.parameters
         if parameter.name not in assigned and parameter.default is None and not parameter.variadic
     ]
-    if not missing:
-        return
     names = " and ".join(f"`{parameter.name}`" for parameter in missing)
     diagnostic = cx.diagnostic("E0301", f"`{site.name}` needs {names}", site.written)
     operand = site.given[0].value.type if site.given and site.given[0].value else None
     if len(missing) > 1 or not isinstance(missing[0].type, ty.Over):
         if any(parameter.variadic for parameter in site.signature.parameters):
             diagnostic.help(f"give it by name, as `{missing[0].name}=...`")
-        raise Refusal(diagnostic.note(f"it is `{describe(site.signature, site.name)}`"))
+        return Refusal(diagnostic.note(f"it is `{describe(site.signature, site.name)}`"))
     keyword = missing[0].name
     diagnostic.help(f"there is no default axis: name one with `{keyword}=`")
     end = site.written.end
@@ -111,7 +109,7 @@ def refuse_missing(cx: Context, site: CallSite, assigned: Assigned) -> None:
             f"({text})" if not is_call else f", {text}" if len(site.given) > site.piped else text
         )
         diagnostic.fix(f"Add `{text}`", (Span(cx.item, end - is_call, end - is_call), added))
-    raise Refusal(diagnostic)
+    return Refusal(diagnostic)
 
 
 def describe(signature: ty.Signature, name: str) -> str:

@@ -7,8 +7,9 @@ from shapescript_core.check import names
 from shapescript_core.check.analysis import Symbol, Value, Variable
 from shapescript_core.check.annotations import Reader
 from shapescript_core.check.context import Context, Refusal, known
-from shapescript_core.check.fitting import Target, fit, solve
+from shapescript_core.check.fitting import fit, solve
 from shapescript_core.check.members import may_be_none
+from shapescript_core.check.mismatches import Target
 from shapescript_core.check.retype import name_locals
 from shapescript_core.check.sequences import iterated, turn_facts
 from shapescript_core.sizes import Condition, Var, number

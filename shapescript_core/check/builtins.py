@@ -2,24 +2,30 @@
 
 import re
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol, Value
 from shapescript_core.check.conversions import cast, dtype_code, if_present, map_tensors
-from shapescript_core.check.demands import as_element, require_demands, require_option, trait_of
-from shapescript_core.check.elements import common_dtype, fit_kind, tensor_of, wrong_dtype
-from shapescript_core.check.fitting import as_tensor, convert, has_form
+from shapescript_core.check.demands import as_element, require_demands, require_option
+from shapescript_core.check.elements import (
+    common_dtype,
+    fit_kind,
+    fit_tensor,
+    tensor_of,
+    wrong_dtype,
+)
+from shapescript_core.check.fitting import as_tensor, convert, option_for
 from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.mends import same_shape
-from shapescript_core.check.numbers import is_number
+from shapescript_core.check.numbers import constant_of, is_number
+from shapescript_core.check.outline import index_of
 from shapescript_core.check.over import Merge, positions
 from shapescript_core.check.result_kinds import result_kind
-from shapescript_core.check.signatures import index_of, operand_of
 from shapescript_core.sizes import SizeList
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Shape, has_group
+from shapescript_core.types.axes import Axis, Shape, has_group, same_shape
 from shapescript_core.types.kinds import DTYPE_CLASSES, EXPLICIT_FLOATS
+from shapescript_core.types.printing import size_name
 from shapescript_core.types.substitute import Substitution
 
 _HOLE = re.compile(r"(\w=)?\{(\w+)\}")
@@ -31,7 +37,8 @@ def call_builtin(
 ) -> Value:
     """What a declaration means. A rule may give the template, some holes and the result's shape."""
     cx, signature = call.cx, call.signature
-    _merge_companions(call)
+    if call.outline.axes:
+        _merge_companions(call)
     substitute = call.solve()
     dtypes = _fit_arguments(call, substitute)
     call.require_where(substitute)
@@ -43,8 +50,8 @@ def call_builtin(
             reason = f"`{call.site.name}`, in training,"
             cx.guards.append(ir.Guard(condition, reason, cx.span(call.site.written), when))
     if signature.symbol.kind == "model":
-        model = ty.Model(signature, {name: call.site.bindings[name] for name in _known_sizes(call)})
-        return call.finish(model, spelled(call, trait_of(signature, "torch")))
+        model = ty.Model(signature, _known_sizes(call))
+        return call.finish(model, spelled(call, call.trait("torch")))
     result = result_kind(call, _with_dtypes(substitute(signature.result), dtypes))
     if shape is not None and isinstance(result, ty.Tensor):
         result, call.fresh = replace(result, shape=shape), []
@@ -53,7 +60,7 @@ def call_builtin(
         text = joining_safely(text, *dtypes.values())
     if text is None:
         arguments: list[tuple[str | None, ir.Code]] = [
-            (None, value.code) for _, value in call.given()
+            (None, value.code) for value in call.arguments.values()
         ]
         code: ir.Code = ir.Call(_receiver(call), arguments, "plain")
     else:
@@ -67,36 +74,42 @@ def joining_safely(text: str, dtype: str = "float") -> str:
 
 def _axis_parameter(call: Invocation) -> tuple[ty.Over, ty.Parameter] | None:
     """The type of `over`, and the first parameter that has its axis."""
-    for parameter, _ in call.given():
-        if isinstance(parameter.type, ty.Over) and not parameter.variadic:
-            operand = operand_of(call.signature, parameter.type)
-            return (parameter.type, operand) if operand else None
+    for name, operand in call.outline.axes.items():
+        if name in call.arguments:
+            over = call.outline.parameters[name].type
+            return (over, operand) if operand and isinstance(over, ty.Over) else None
     return None
 
 
 def _template(call: Invocation) -> str | None:
-    """A shortcut serves if the axis stands where it needs it, and it has every argument's hole."""
-    names = ["plain"]
-    if call.merge and not call.is_merged_in_code and len(call.merge.shape) == 1:
-        names.append("all")
-    if found := _axis_parameter(call):
-        over, operand = found
-        shape = tensor_of(call.arguments[operand.name]).shape
-        assert isinstance(operand.type, ty.Tensor)
-        after = operand.type.shape[index_of(operand.type.shape, over) + 1 :]
-        if not Substitution(call.site.bindings).shape(after):
-            names += ["last", *["matrix"] * (len(shape) == 2 and not has_group(shape))]
-    for text in filter(None, map(call.trait, names)):
-        if all(name == "over" or name in _holes(text) for name in call.arguments):
-            return str(text)
+    """A shortcut serves if it has every argument's hole."""
+    for shortcut in ("plain", "all", "last", "matrix"):
+        text: str | None = call.trait(shortcut)
+        if text and call.arguments.keys() - _holes(text) <= {"over"} and _suits(call, shortcut):
+            return text
     template: str | None = call.trait("torch")
     return template
+
+
+def _suits(call: Invocation, shortcut: str) -> bool:
+    """Whether the axis stands where the shortcut needs it."""
+    if shortcut == "all":
+        return bool(call.merge and not call.is_merged_in_code and len(call.merge.shape) == 1)
+    if shortcut == "plain" or not (found := _axis_parameter(call)):
+        return shortcut == "plain"
+    over, operand = found
+    assert isinstance(operand.type, ty.Tensor)
+    after = operand.type.shape[index_of(operand.type.shape, over) + 1 :]
+    if Substitution(call.site.bindings).shape(after):
+        return False
+    shape = tensor_of(call.arguments[operand.name]).shape
+    return shortcut == "last" or (len(shape) == 2 and not has_group(shape))
 
 
 def _merge_companions(call: Invocation) -> None:
     """Where `over` merges several axes of one operand, it merges them in the others too."""
     found = _axis_parameter(call)
-    if found is None:
+    if found is None or len(call.arguments) < 3:
         return
     cx, (over, first) = call.cx, found
     others = [
@@ -113,7 +126,7 @@ def _merge_companions(call: Invocation) -> None:
         return
     for name, value, tensor in others:
         chosen = positions(cx, replace(value, type=tensor), named)
-        if same_shape(cx, axes, tuple(tensor.shape[at] for at in chosen)):
+        if same_shape(axes, tuple(tensor.shape[at] for at in chosen), cx.facts):
             merge = Merge.of(tensor.shape, chosen)
             type_: ty.Type = merge.type(tensor)
             if tensor is value.type:
@@ -125,30 +138,25 @@ def _merge_companions(call: Invocation) -> None:
 
 def restored_precision(call: Invocation, code: ir.Code, result: ty.Type) -> ir.Code:
     """Autocast changes the precision of some operations, but an explicit dtype must hold."""
-
-    def restore(part: ir.Code, tensor: ty.Tensor) -> ir.Code:
-        changes = tensor.dtype in ("f16", "bf16") or (
-            tensor.dtype == "f32" and call.trait("lowers")
-        )
-        return cast(part, tensor.dtype) if changes else part
-
-    is_explicit = any(getattr(part, "dtype", "") in EXPLICIT_FLOATS for part in ty.parts(result))
-    return map_tensors(call.cx, call.cx.guarded(code), result, restore) if is_explicit else code
+    for one in ty.parts(result):
+        if isinstance(one, ty.Tensor) and one.dtype in EXPLICIT_FLOATS:
+            return map_tensors(call.cx, call.cx.guarded(code), result, partial(_restored, call))
+    return code
 
 
-def _known_sizes(call: Invocation) -> list[ty.Generic]:
+def _restored(call: Invocation, code: ir.Code, tensor: ty.Tensor) -> ir.Code:
+    changes = tensor.dtype in ("f16", "bf16") or (tensor.dtype == "f32" and call.trait("lowers"))
+    return cast(code, tensor.dtype) if changes else code
+
+
+def _known_sizes(call: Invocation) -> ty.Bindings:
     """A flag that is only known at run time is no part of a layer's type."""
-    flags = [
-        p.type.axis
-        for p in call.signature.parameters
-        if isinstance(p.type, ty.Int) and p.type.word == "flag"
-    ]
-    names = [axis.size.var for axis in flags if axis]
-    return [
-        name
-        for name, value in call.site.bindings.items()
-        if name not in names or (isinstance(value, Axis) and value.size.constant is not None)
-    ]
+    sizes = call.site.bindings
+    for name, value in call.arguments.items():
+        flag = call.outline.parameters[name].type
+        if isinstance(flag, ty.Int) and flag.word == "flag" and constant_of(value.type) is None:
+            sizes = {own: size for own, size in sizes.items() if own is not size_name(flag)}
+    return sizes
 
 
 def _receiver(call: Invocation) -> ir.Code:
@@ -158,57 +166,63 @@ def _receiver(call: Invocation) -> ir.Code:
 
 def _fit_arguments(call: Invocation, substitute: Substitution) -> dict[str, str]:
     """Converts the arguments. Gives the dtype that each of its dtype words stands for."""
-    cx = call.cx
-    met: dict[str, list[Value]] = {}
-    for parameter, value in call.given():
-        for word, tensor in _tensors(parameter.type, value.type):
-            one = value if tensor is value.type else Value(tensor, value.code, value.node)
-            if word in DTYPE_CLASSES:
-                if tensor.dtype not in DTYPE_CLASSES[word]:
-                    raise wrong_dtype(cx, one, word)
-                met.setdefault(word, []).append(one)
-    elementwise = call.trait("rule") in _ELEMENTWISE_RULES
-    dtypes = {word: common_dtype(cx, values, elementwise) for word, values in met.items()}
+    cx, arguments, outline = call.cx, call.arguments, call.outline
+    dtypes = _class_dtypes(call) if outline.classes else {}
     for name in call.trait("adapts") or ():
-        if name in call.arguments and is_number(call.arguments[name].type):
-            call.arguments[name] = as_element(
-                cx, call.arguments[name], *dtypes.values() or ["float"]
-            )
+        if name in arguments and is_number(arguments[name].type):
+            arguments[name] = as_element(cx, arguments[name], *dtypes.values() or ["float"])
     if call.signature.symbol.kind == "method" and call.trait("kind") is None:
         # A layer's weights are at the working precision.
         dtypes["float"] = "float"
-    for parameter, value in call.given():
+    for name, value in arguments.items():
+        parameter = outline.parameters[name]
         wanted = parameter.type
-        if isinstance(wanted, ty.Str):
-            require_option(call, parameter.name, value)
-        elif not isinstance(wanted, ty.Over | ty.Simple | ty.Bool) and not parameter.variadic:
-            wanted = _with_dtypes(substitute(wanted), dtypes)
-            call.arguments[parameter.name] = _converted(call, parameter, value, wanted)
+        if name in outline.converted:
+            # Sizes agree already. Only a kind, or what is nested, can mention one that matters.
+            is_plain = type(wanted) is ty.Int or (type(wanted) is ty.Tensor and not wanted.kind)
+            wanted = wanted if is_plain else substitute(wanted)
+            wanted = _with_dtypes(wanted, dtypes) if name in outline.classes else wanted
+            arguments[name] = _converted(call, parameter, value, wanted)
+        elif isinstance(wanted, ty.Str):
+            require_option(call, name, value)
     return dtypes
+
+
+def _class_dtypes(call: Invocation) -> dict[str, str]:
+    met: dict[str, list[Value]] = {}
+    for name, value in call.arguments.items():
+        declared = call.outline.parameters[name].type
+        for word, tensor in _tensors(declared, value.type) if name in call.outline.classes else ():
+            one = value if tensor is value.type else Value(tensor, value.code, value.node)
+            if word in DTYPE_CLASSES:
+                if tensor.dtype not in DTYPE_CLASSES[word]:
+                    raise wrong_dtype(call.cx, one, word)
+                met.setdefault(word, []).append(one)
+    elementwise = call.trait("rule") in _ELEMENTWISE_RULES
+    return {word: common_dtype(call.cx, values, elementwise) for word, values in met.items()}
 
 
 def _converted(call: Invocation, parameter: ty.Parameter, value: Value, wanted: ty.Type) -> Value:
     cx, target = call.cx, call.target(parameter)
     if isinstance(wanted, ty.Union) and isinstance(value.type, ty.Tensor):
-        wanted = next(option for option in wanted.options if has_form(value.type, option))
-    if isinstance(wanted, ty.Tensor):
+        wanted = option_for(value.type, wanted)
+    if not isinstance(wanted, ty.Tensor):
+        code = convert(cx, value, wanted, target)
+    else:
         value = as_tensor(cx, value, wanted.dtype)
-        have = tensor_of(value).dtype
-        if have != wanted.dtype and _is_class(parameter.type):
-            return replace(value, code=cast(fit_kind(cx, value, wanted, target), wanted.dtype))
-    code = convert(cx, value, wanted, target)
+        if tensor_of(value).dtype != wanted.dtype and parameter.name in call.outline.classes:
+            code = cast(fit_kind(cx, value, wanted, target), wanted.dtype)
+        else:
+            code = fit_tensor(cx, value, wanted, target)
     return value if code is value.code else replace(value, code=code)
-
-
-def _is_class(declared: ty.Type) -> bool:
-    return any(isinstance(p, ty.Tensor) and p.dtype in DTYPE_CLASSES for p in ty.parts(declared))
 
 
 def _tensors(declared: ty.Type, actual: ty.Type) -> list[tuple[str, ty.Tensor]]:
     """Each tensor in `actual`, with the dtype word that `declared` has for it."""
-    declared, actual = ty.present(declared), ty.present(actual)
-    if isinstance(declared, ty.Tensor):
-        return [(declared.dtype, actual)] if isinstance(actual, ty.Tensor) else []
+    if isinstance(declared, ty.Tensor) and isinstance(actual, ty.Tensor):
+        return [(declared.dtype, actual)]
+    if isinstance(declared, ty.Union) or isinstance(actual, ty.Union):
+        return _tensors(ty.present(declared), ty.present(actual))
     if isinstance(declared, ty.List) and isinstance(actual, ty.List):
         return _tensors(declared.element, actual.element)
     if isinstance(declared, ty.Tuple) and isinstance(actual, ty.Tuple):
@@ -221,12 +235,10 @@ def _tensors(declared: ty.Type, actual: ty.Type) -> list[tuple[str, ty.Tensor]]:
 
 
 def _with_dtypes(type_: ty.Type, dtypes: dict[str, str]) -> ty.Type:
+    if isinstance(type_, ty.Tensor):
+        dtype = dtypes.get(type_.dtype, "float") if type_.dtype in DTYPE_CLASSES else type_.dtype
+        return type_ if dtype == type_.dtype else ty.Tensor(type_.shape, dtype, type_.kind)
     match type_:
-        case ty.Tensor():
-            dtype = dtypes.get(
-                type_.dtype, "float" if type_.dtype in DTYPE_CLASSES else type_.dtype
-            )
-            return type_ if dtype == type_.dtype else replace(type_, dtype=dtype)
         case ty.Tuple():
             return ty.Tuple(tuple(_with_dtypes(element, dtypes) for element in type_.elements))
         case ty.Union():
@@ -247,22 +259,21 @@ def _holes(text: str) -> dict[str, bool]:
 
 def spelled(call: Invocation, text: str, **extra: ir.Code) -> ir.Code:
     """`text` with its holes filled. A keyword is left out if its argument was."""
-    holes = _holes(text)
+    holes, arguments = _holes(text), call.arguments
     parts: dict[str, ir.Code] = {"self": _receiver(call)} if "self" in holes else {}
     unused: list[ir.Code] = []
-    for name in (*call.assigned, *(p.name for p in call.signature.parameters if p.variadic)):
-        if name in holes and name in call.arguments:
-            parts[name] = call.arguments[name].code
-        elif name in call.arguments and name not in extra:
-            unused.append(call.arguments[name].code)
+    for name in (*call.assigned, *call.outline.variadic):
+        if name in holes and name in arguments:
+            parts[name] = arguments[name].code
+        elif name in arguments and name not in extra:
+            unused.append(arguments[name].code)
     parts |= extra
-    parameters = {parameter.name for parameter in call.signature.parameters}
     for name, is_keyword in holes.items():
-        if name not in parts and not (is_keyword and name in parameters):
+        if name not in parts and not (is_keyword and name in call.outline.parameters):
             parts[name] = _implied(call, name)
     code: ir.Code = ir.Template(text, parts)
     for argument in unused:
-        if any(isinstance(part, ir.Bind | ir.Guard | ir.Call) for part in ir.walk(argument)):
+        if any(isinstance(part, (ir.Bind, ir.Guard, ir.Call)) for part in ir.walk(argument)):
             code = ir.Let(ir.Local(Symbol("_", "temporary", None)), argument, code)
     return code
 

@@ -7,7 +7,8 @@ from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Given, Value
 from shapescript_core.check.chains import first_signature, is_plain_call
 from shapescript_core.check.context import Context, Refusal
-from shapescript_core.check.fitting import Target, fit
+from shapescript_core.check.fitting import fit
+from shapescript_core.check.mismatches import Target
 from shapescript_core.check.weights import refuse_building
 from shapescript_core.sizes import Facts
 from shapescript_core.types import model as ty

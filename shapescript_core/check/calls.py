@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shapescript_core.check import code as ir
-from shapescript_core.check import mends
+from shapescript_core.check import habits, mends
 from shapescript_core.check.analysis import CallSite, Given, Value
 from shapescript_core.check.builtins import call_builtin
 from shapescript_core.check.chains import call_chain
@@ -13,6 +13,7 @@ from shapescript_core.check.fitting import convert, has_form
 from shapescript_core.check.imports import devices_of
 from shapescript_core.check.invocation import Invocation, instances, offer_swap
 from shapescript_core.check.members import find_member, may_be_none, member_value
+from shapescript_core.check.outline import outline_of
 from shapescript_core.check.rules import RULES
 from shapescript_core.check.weights import built, placed
 from shapescript_core.diagnostics import Diagnostic
@@ -29,10 +30,10 @@ _NO_SIGNATURE = ty.Signature([], ty.UNKNOWN)
 def call(
     cx: Context, callee: Value, given: list[Given], node: t.Node, written: t.Node, piped: bool
 ) -> Value:
-    words = cx.text(callee.node).partition("(")[0].split()
-    site = CallSite(
-        node, written, words[-1] if words else "", _NO_SIGNATURE, given, piped, callee.node
-    )
+    name = cx.text(callee.node)
+    if not name.isidentifier():
+        name = "".join(name.partition("(")[0].split()[-1:])
+    site = CallSite(node, written, name, _NO_SIGNATURE, given, piped, callee.node)
     outer, cx.current_call = cx.current_call, site
     try:
         return _dispatch(cx, callee, site)
@@ -60,23 +61,14 @@ def _read_the_rest(cx: Context, given: list[Given]) -> None:
 
 def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
     type_ = callee.type
-    known(callee)
-    written = site.given[0].node if site.name == "float" and site.given else None
-    if isinstance(written, t.Literal) and written.value in ("inf", "-inf"):
-        diagnostic = cx.diagnostic("E0206", "`inf` is built in", site.node).help(
-            f"write `{written.value}`"
-        )
-        raise Refusal(
-            diagnostic.fix(
-                f"Write `{written.value}`",
-                mends.replaced(cx, site.node, str(written.value)),
-                preferred=True,
-            )
-        )
+    if site.name == "float" and type_ is not ty.UNKNOWN:
+        habits.refuse_infinity(cx, site)
+    if isinstance(type_, ty.Routine):
+        symbol = type_.overloads[0].symbol
+        site.name = site.name if symbol.name == "forward" else symbol.name
+        return _overloaded(cx, callee, site, type_.overloads, type_.bound)
     if isinstance(type_, (ty.Model, ty.Chain)) and type_.built:
         cx.called.add(type_.built)
-    if isinstance(type_, ty.Chain):
-        return call_chain(cx, callee, type_, site)
     if isinstance(type_, ty.Model):
         forward = find_member(type_, "forward")
         if forward is None:
@@ -86,12 +78,11 @@ def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
         if isinstance(callee.code, ir.Template):
             site.name = type_.constructor.symbol.name
         return _dispatch(cx, member_value(cx, callee, type_, forward, callee.node), site)
+    if isinstance(type_, ty.Chain):
+        return call_chain(cx, callee, type_, site)
     if isinstance(type_, ty.Signature):
         return _overloaded(cx, callee, site, [type_], {})
-    if isinstance(type_, ty.Routine):
-        symbol = type_.overloads[0].symbol
-        site.name = site.name if symbol.name == "forward" else symbol.name
-        return _overloaded(cx, callee, site, type_.overloads, type_.bound)
+    known(callee)
     if isinstance(type_, ty.Union):
         raise may_be_none(cx, callee)
     diagnostic = cx.diagnostic("E0305", f"`{show(type_)}` cannot be called", callee.node)
@@ -104,13 +95,13 @@ def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
 
 def _assume_built(cx: Context, model: ty.Model) -> None:
     """An instance has met its model's `where`."""
-    if model.constructor.traits is None:
+    if model.constructor.traits is None or not model.constructor.where:
         return
     substitute = Substitution(model.arguments)
     for stated in model.constructor.where:
         if stated.op != "==" and stated.variables <= model.arguments.keys():
             facts = instances(stated, substitute) or ()
-            cx.facts = cx.facts.assuming(one for one in facts if not cx.facts.proves(one))
+            cx.facts = cx.facts.assuming([one for one in facts if not cx.facts.proves(one)])
 
 
 def _overloaded(
@@ -121,16 +112,19 @@ def _overloaded(
     bound: ty.Bindings,
 ) -> Value:
     """The first that fits. If none does, the error is of the one that got furthest."""
-    best, furthest = overloads[0], -1
-    for signature in overloads if len(overloads) > 1 else ():
-        site.signature, site.arguments = signature, {}
-        outcome = _tried(Invocation(cx, callee, site, bound))
-        if isinstance(outcome, Value):
-            return outcome
-        if outcome > furthest:
-            best, furthest = signature, outcome
-    site.signature, site.arguments = best, {}
-    invocation = Invocation(cx, callee, site, bound)
+    best = overloads[0]
+    if len(overloads) > 1:
+        scores: dict[ty.Signature, int] = {}
+        # Those that plainly do not fit are only tried to choose the message.
+        for is_likely in (True, False):
+            for signature in overloads:
+                if outline_of(signature).takes(site.given) == is_likely:
+                    outcome = _tried(Invocation(cx, callee, site, signature, bound))
+                    if isinstance(outcome, Value):
+                        return outcome
+                    scores[signature] = outcome
+        best = max(overloads, key=scores.__getitem__)
+    invocation = Invocation(cx, callee, site, best, bound)
     invocation.read_arguments()
     try:
         invocation.require_forms()
@@ -206,22 +200,16 @@ def _has_dtypes(call: Invocation) -> bool:
 
 
 def _apply(call: Invocation) -> Value:
-    if call.signature.traits is None:
-        value = _call_own(call)
-    else:
+    symbol = call.signature.symbol
+    if call.signature.traits is not None:
         rule = call.trait("rule")
         value = RULES[rule](call) if rule else call_builtin(call)
-    symbol = call.signature.symbol
-    if symbol and symbol.kind == "model":
-        return placed(call.cx, built(call, value))
-    is_factory = symbol and call.signature.traits is None and isinstance(value.type, ty.Model)
-    if (
-        is_factory
-        and symbol.kind == "function"
-        and not any(ty.is_callable(v.type) for v in call.arguments.values())
-    ):
-        return built(call, value)
-    return value
+    else:
+        value = _call_own(call)
+        if symbol and symbol.kind == "function" and isinstance(value.type, ty.Model):
+            is_factory = not any(ty.is_callable(one.type) for one in call.arguments.values())
+            return built(call, value) if is_factory else value
+    return placed(call.cx, built(call, value)) if symbol and symbol.kind == "model" else value
 
 
 def _call_own(call: Invocation) -> Value:

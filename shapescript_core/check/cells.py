@@ -8,6 +8,8 @@ from typing import Any, Generic, TypeVar
 from shapescript_core import limits
 
 T = TypeVar("T")
+# This many results can always wait on one another, however deep their expressions are.
+_SHALLOW = 12
 
 
 class Cycle(Exception):
@@ -21,10 +23,11 @@ class TooDeep(Exception):
 class Cell(Generic[T]):
     """A result, or without one, an input that results depend on. `cycle` is the one it is on.
 
+    `height` counts the results in the longest line that it waited on, and itself.
     When it is forgotten, its `owner` is added to each of the sets in `watchers`.
     """
 
-    __slots__ = ("cycle", "drop", "owner", "users", "uses", "value", "watchers")
+    __slots__ = ("cycle", "drop", "height", "owner", "users", "uses", "value", "watchers")
 
     def __init__(self, owner: object = None, watchers: Sequence[set[Any]] = ()) -> None:
         self.owner = owner
@@ -34,12 +37,14 @@ class Cell(Generic[T]):
         self.users: set[Cell[Any]] = set()
         self.uses: list[Cell[Any]] = []
         self.cycle: list[Cell[Any]] | None = None
+        self.height = 1
 
     def forget(self) -> None:
         pending: list[Cell[Any]] = [self]
         while pending:
             cell = pending.pop()
             cell.value = cell.cycle = None
+            cell.height = 1
             for watcher in cell.watchers:
                 watcher.add(cell.owner)
             for used in cell.uses:
@@ -52,9 +57,15 @@ class Cell(Generic[T]):
 
 
 class Tracker:
-    """Knows which cells are being computed."""
+    """Knows which cells are being computed. Unless it `records` who uses them, none may change.
 
-    def __init__(self) -> None:
+    `order_mattered` says that it has met a cycle or a long line of results. What is reported for
+    those depends on where they were entered.
+    """
+
+    def __init__(self, records: bool = True) -> None:
+        self.records = records
+        self.order_mattered = False
         self._running: list[Cell[Any]] = []
 
     def use(self, cell: Cell[Any]) -> None:
@@ -64,7 +75,7 @@ class Tracker:
 
     def use_input(self, cells: dict[str, Cell[None]], key: str, *tables: dict[str, Any]) -> None:
         """An input is kept only while something uses it, in `cells` and in `tables`."""
-        if not self._running:
+        if not (self.records and self._running):
             return
         cell = cells.get(key)
         if cell is None:
@@ -73,22 +84,32 @@ class Tracker:
         self.use(cell)
 
     def demand(self, cell: Cell[T], compute: Callable[..., T], *arguments: object) -> T:
-        self.use(cell)
-        if cell.value is not None:
-            return cell.value
-        if cell in self._running:
-            loop = self._running[self._running.index(cell) :]
+        if self.records:
+            self.use(cell)
+        running = self._running
+        if cell.value is None:
+            if running:
+                self._require_room(cell)
+            running.append(cell)
+            try:
+                cell.value = compute(*arguments)
+            finally:
+                running.pop()
+        if running and running[-1].height <= cell.height:
+            running[-1].height = cell.height + 1
+            self.order_mattered |= cell.height >= _SHALLOW
+        return cell.value
+
+    def _require_room(self, cell: Cell[Any]) -> None:
+        running = self._running
+        if cell in running:
+            self.order_mattered = True
+            loop = running[running.index(cell) :]
             for member in loop:
                 member.cycle = member.cycle or loop
             raise Cycle
-        if len(self._running) > limits.DEPENDENCY_DEPTH or (len(self._running) > 8 and _is_deep()):
+        if len(running) > limits.DEPENDENCY_DEPTH or (len(running) > _SHALLOW and _is_deep()):
             raise TooDeep
-        self._running.append(cell)
-        try:
-            cell.value = compute(*arguments)
-        finally:
-            self._running.pop()
-        return cell.value
 
 
 def _is_deep() -> bool:

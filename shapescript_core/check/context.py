@@ -17,13 +17,13 @@ from shapescript_core.check.analysis import (
 )
 from shapescript_core.check.program import Item
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.sizes import NO_FACTS, Condition, Var, show_size
+from shapescript_core.sizes import NO_FACTS, ZERO, Condition, Size, Var, show_size
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Entry, Shape
 
-_MAY_BE_OPEN = (ty.Int, ty.List, ty.Tuple)
+_MAY_BE_OPEN = frozenset({ty.Int, ty.List, ty.Tuple})
 
 
 class Refusal(Exception):
@@ -128,20 +128,24 @@ class Context(ABC):
 
     def require(self, condition: Condition, reason: str, node: t.Node, code: str = "E0405") -> None:
         """An inequality: an error if it is false, and a guard if it is undecided."""
+        if not self._may_hold(condition, reason, node):
+            message = f"{reason} needs `{condition}`"
+            raise _never(self.diagnostic(code, message, node, "it never holds"), condition)
+
+    def require_size(self, size: Size, node: t.Node) -> None:
+        """That it is not negative."""
+        condition = Condition(size, ">=", ZERO)
+        if size.expanded.signed and not self._may_hold(condition, "a size", node):
+            label = f"this is `{show_size(size)}`"
+            diagnostic = self.diagnostic("E0411", "a size cannot be negative", node, label)
+            raise _never(diagnostic, condition)
+
+    def _may_hold(self, condition: Condition, reason: str, node: t.Node) -> bool:
         decided = self.facts.decide(condition)
         if decided is None:
             self.guards.append(ir.Guard(condition, reason, self.span(node)))
             self.assume([condition])
-        elif not decided:
-            diagnostic = self.diagnostic(
-                code, f"{reason} needs `{condition}`", node, "it never holds"
-            )
-            if code == "E0411":
-                diagnostic.message, diagnostic.label = (
-                    "a size cannot be negative",
-                    f"this is `{show_size(condition.left)}`",
-                )
-            raise Refusal(diagnostic.note(values_in(condition)), clash_in(condition))
+        return decided is not False
 
     def guarded(self, code: ir.Code) -> ir.Code:
         """`code`, behind the guards required since the last such call."""
@@ -251,6 +255,10 @@ class Context(ABC):
             self.rewind(checkpoint)
 
 
+def _never(diagnostic: Diagnostic, condition: Condition) -> Refusal:
+    return Refusal(diagnostic.note(values_in(condition)), clash_in(condition))
+
+
 def values_in(condition: Condition) -> str:
     """The values of the names in `condition`, where they are known."""
     names = sorted(condition.variables, key=lambda var: var.name)
@@ -265,5 +273,5 @@ def clash_in(condition: Condition) -> tuple[Axis, Axis]:
 def known(*values: Value) -> None:
     """Stops quietly if a mistake has been reported in one of `values`."""
     for value in values:
-        if ty.is_unknown(value.type):
+        if type(value.type) is not ty.Tensor and ty.is_unknown(value.type):
             raise Refusal(None)

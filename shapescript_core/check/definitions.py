@@ -6,8 +6,9 @@ from shapescript_core.check.annotations import Reader
 from shapescript_core.check.callables import as_expected
 from shapescript_core.check.context import known
 from shapescript_core.check.expressions import Checker
-from shapescript_core.check.fitting import Target, solve
+from shapescript_core.check.fitting import solve
 from shapescript_core.check.joins import made_since
+from shapescript_core.check.mismatches import Target
 from shapescript_core.check.statements import define_dim
 from shapescript_core.sizes import next_serial
 from shapescript_core.syntax import tree as t

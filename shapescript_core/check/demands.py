@@ -1,7 +1,6 @@
 """What a declaration's traits ask of its arguments, beyond their types and its `where`."""
 
 from dataclasses import replace
-from typing import Any
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
@@ -9,7 +8,6 @@ from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.conversions import dtype_code
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.fitting import require_adapts
-from shapescript_core.check.imports import declared
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import constant_of
 from shapescript_core.check.spelling import closest, suggest
@@ -21,17 +19,8 @@ from shapescript_core.types.kinds import FLOATS
 _LARGEST_F16 = 65504
 
 
-def trait_of(signature: ty.Signature, name: str) -> Any:
-    """A layer's own traits are its `const` members."""
-    symbol = signature.symbol
-    if symbol.kind != "model":
-        return (signature.traits or {}).get(name)
-    items = [item for item in symbol.item.members.items(name) if item.keyword == "const"]
-    return getattr(declared(items[0]).type, "value", None) if items else None
-
-
 def _options(signature: ty.Signature, name: str) -> list[str]:
-    options = trait_of(signature, name) or ()
+    options = (signature.traits or {}).get(name, ())
     return options.split() if isinstance(options, str) else list(options)
 
 
@@ -71,11 +60,11 @@ def _require_position(call: Invocation, name: str) -> None:
 
 
 def require_demands(call: Invocation) -> None:
-    if (name := trait_of(call.signature, "fraction")) in call.arguments:
+    if (name := call.trait("fraction")) in call.arguments:
         value = call.arguments[name]
         if not 0 <= (constant_of(value.type) or 0) <= 1:
             raise call.cx.refusal("E0309", f"`{name}` is a fraction, from 0 to 1", value.node)
-    if (name := trait_of(call.signature, "position")) in call.arguments:
+    if (name := call.trait("position")) in call.arguments:
         _require_position(call, name)
     if name := call.trait("nonempty"):
         for entry in tensor_of(call.arguments[name]).shape:

@@ -75,9 +75,15 @@ def wrong_dtype(cx: Context, value: Value, wanted: str) -> Refusal:
 
 def common_dtype(cx: Context, values: Sequence[Value], elementwise: bool) -> str:
     """An explicit float wins over `float` elementwise, and elsewhere converts to it."""
+    first = tensor_of(values[0]).dtype
+    for value in values:
+        if tensor_of(value).dtype != first:
+            return _mixed_dtype(cx, values, elementwise)
+    return first
+
+
+def _mixed_dtype(cx: Context, values: Sequence[Value], elementwise: bool) -> str:
     dtypes = list(dict.fromkeys(tensor_of(value).dtype for value in values))
-    if len(dtypes) == 1:
-        return dtypes[0]
     others = [dtype for dtype in dtypes if dtype != "float"]
     if len(others) == 1 and others[0] in (*EXPLICIT_FLOATS, "complex"):
         return others[0] if elementwise or others[0] == "complex" else "float"

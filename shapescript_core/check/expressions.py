@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from shapescript_core import limits
@@ -25,30 +26,26 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.printing import show
 
 Expected = ty.Type | None
-_BOUNDED = frozenset({ty.Tensor, ty.Tuple, ty.List, ty.Chain})
+_HOLDERS = frozenset({ty.Range, ty.Tuple, ty.List, ty.Chain})
 
 
 class Checker(Context):
-    def infer(self, expr: t.Expr, expected: Expected = None) -> Value:
-        return self.attempt(_RULES[type(expr)], expr, expected)
-
-    def attempt(
-        self, rule: "Callable[[Checker, Any, Expected], Value]", node: t.Node, expected: Expected
-    ) -> Value:
+    def infer(self, expr: t.Node, expected: Expected = None, rule: "Rule | None" = None) -> Value:
+        """With a `rule`, that checks `expr` in place of the usual one for such a node."""
         outer, wants_size, self.guards = self.guards, self.wants_size, []
         try:
-            value = rule(self, node, expected)
-            if type(value.type) is ty.Range and expected is not ty.LAZY:
-                value = sequences.materialised(self, value)
-            is_small = type(value.type) is ty.Tensor and len(value.type.shape) <= limits.TENSOR_RANK
-            if not is_small and type(value.type) in _BOUNDED and (excess := _excess(value.type)):
-                raise self.refusal("E0104", excess, node)
+            value = (rule or _RULES[type(expr)])(self, expr, expected)
+            type_ = value.type
+            if type(type_) in _HOLDERS or (
+                type(type_) is ty.Tensor and len(type_.shape) > limits.TENSOR_RANK
+            ):
+                value = _within_limits(self, value, expr, expected)
             if self.guards:
                 value.code = ir.Guarded(self.guards, value.code)
         except (Refusal, TooLarge, TooDeep) as failure:
-            value = self.recover(as_refusal(self, failure, node), node)
+            value = self.recover(as_refusal(self, failure, expr), expr)
         self.guards, self.wants_size = outer, wants_size
-        self.analysis.types.append((node, value.type))
+        self.analysis.types.append((expr, value.type))
         return value
 
     def call(self, callee: Value, given: list[Given], node: t.Node) -> Value:
@@ -56,6 +53,18 @@ class Checker(Context):
 
     def adapt(self, value: Value, wanted: ty.Signature) -> ir.Code:
         return adapt(self, value, wanted)
+
+
+Rule = Callable[[Checker, Any, Expected], Value]
+
+
+def _within_limits(cx: Context, value: Value, node: t.Node, expected: Expected) -> Value:
+    """A range becomes a list here, unless it is wanted as it is."""
+    if type(value.type) is ty.Range and expected is not ty.LAZY:
+        value = sequences.materialised(cx, value)
+    if excess := _excess(value.type):
+        raise cx.refusal("E0104", excess, node)
+    return value
 
 
 def _excess(type_: ty.Type) -> str:
@@ -104,15 +113,16 @@ def _literal(cx: Checker, node: t.Literal, expected: Expected) -> Value:
 
 def _call(cx: Checker, node: t.Call, expected: Expected) -> Value:
     outer, cx.wants_size = cx.wants_size, False
-    callee = cx.attempt(lambda *_: _callee(cx, node), node.callee, None)
+    if isinstance(node.callee, t.Attribute):
+        callee = cx.infer(node.callee, None, partial(_method, node))
+    else:
+        callee = cx.infer(node.callee)
     cx.wants_size, cx.expected = outer, expected
     return calls.call(cx, callee, as_given(node.arguments), node, node, piped=False)
 
 
-def _callee(cx: Checker, call: t.Call) -> Value:
-    if isinstance(call.callee, t.Attribute):
-        return attribute(cx, call.callee, call)
-    return _RULES[type(call.callee)](cx, call.callee, None)
+def _method(call: t.Call, cx: Checker, node: t.Attribute, expected: Expected) -> Value:
+    return attribute(cx, node, call)
 
 
 def _pipeline(cx: Checker, node: t.Pipeline, expected: Expected) -> Value:
@@ -125,7 +135,7 @@ def _pipeline(cx: Checker, node: t.Pipeline, expected: Expected) -> Value:
     for stage in node.stages:
         first, piped = len(cx.analysis.diagnostics), value
         whole = t.Node(node.start, stage.end)
-        value = cx.attempt(lambda *_: _stage(cx, piped, stage, whole), stage, expected)  # noqa: B023
+        value = cx.infer(stage, expected, partial(_stage, piped, whole))
         value.node = whole
         if 0 <= line_end < stage.start:
             _point_at_stage(cx, first, piped, stage)
@@ -133,7 +143,9 @@ def _pipeline(cx: Checker, node: t.Pipeline, expected: Expected) -> Value:
     return value
 
 
-def _stage(cx: Checker, piped: Value, stage: t.Pipe | t.Retype, whole: t.Node) -> Value:
+def _stage(
+    piped: Value, whole: t.Node, cx: Checker, stage: t.Pipe | t.Retype, expected: Expected
+) -> Value:
     if isinstance(stage, t.Retype):
         return retype(cx, piped, stage, whole)
     target = stage.target
@@ -198,8 +210,8 @@ def _misplaced(cx: Checker, node: t.Expr, expected: Expected) -> Value:
     raise cx.refusal("E0106", f"`{cx.text(node)}` cannot stand here", node)
 
 
-_RULES: dict[type, Callable[[Checker, Any, Expected], Value]] = {
-    t.Name: lambda cx, node, _: names.name_value(cx, node),
+_RULES: dict[type, Rule] = {
+    t.Name: names.name_value,
     t.Decided: lambda cx, node, _: names.name_value(cx, node.name),
     t.Literal: _literal,
     t.FString: lambda cx, node, _: formatted(cx, node),

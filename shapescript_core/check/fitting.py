@@ -1,6 +1,8 @@
 """Fits a value to a declared type: its form, then its sizes, then its elements."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import repeat
 
 from shapescript_core.check import code as ir
 from shapescript_core.check import mends
@@ -24,8 +26,6 @@ from shapescript_core.types.kinds import FLOATS
 from shapescript_core.types.printing import show
 from shapescript_core.types.solver import Clash, Solver
 from shapescript_core.types.substitute import Substitution, renamed
-
-__all__ = ["Target", "convert", "fit", "has_form", "require_form", "solve"]
 
 _SCHEDULE = ty.Signature([ty.Parameter("#1", ty.Int(word="dim"))], ty.Float())
 
@@ -89,14 +89,16 @@ def has_form(actual: ty.Type, declared: ty.Type) -> bool:
     if declared is ty.ANYTHING or actual is ty.NEVER:
         return True
     if isinstance(actual, ty.Union):
-        return all(has_form(option, declared) for option in actual.options)
+        return all(map(has_form, actual.options, repeat(declared)))
+    if isinstance(declared, ty.Tensor):
+        return isinstance(actual, ty.Tensor) or (not declared.shape and is_number(actual))
+    if isinstance(declared, ty.Int):
+        return isinstance(actual, ty.Bool if declared.word == "flag" else ty.Int)
+    if isinstance(declared, ty.Over):
+        return isinstance(actual, ty.Over)
     match declared:
-        case ty.Tensor():
-            return isinstance(actual, ty.Tensor) or (not declared.shape and is_number(actual))
         case ty.Union():
-            return any(has_form(actual, option) for option in declared.options)
-        case ty.Int(word="flag"):
-            return isinstance(actual, ty.Bool)
+            return any(map(has_form, repeat(actual), declared.options))
         case ty.Float():
             return is_number(actual)
         case ty.Tuple():
@@ -176,27 +178,23 @@ def as_sizes(cx: Context, value: Value, declared: ty.Type) -> Value:
 def convert(cx: Context, value: Value, wanted: ty.Type, target: Target) -> ir.Code:
     """Once their forms and sizes are known to agree."""
     actual = value.type
-
-    def inner(have: ty.Type, want: ty.Type) -> Callable[[ir.Code], ir.Code]:
-        return lambda code: convert(cx, Value(have, code, value.node), want, target)
-
     if actual is ty.NEVER or actual is ty.NONE:
         return value.code
     if isinstance(wanted, ty.Union):
-        wanted = next(o for o in wanted.options if has_form(ty.present(actual), o))
+        wanted = option_for(ty.present(actual), wanted)
     if isinstance(actual, ty.Union):
-        return if_present(cx, value.code, inner(ty.present(actual), wanted))
+        return if_present(cx, value.code, _converter(cx, value, target, ty.present(actual), wanted))
+    if isinstance(wanted, ty.Tensor):
+        return fit_tensor(cx, as_tensor(cx, value, wanted.dtype), wanted, target)
+    if isinstance(wanted, ty.Int) and wanted.word == "dim" and isinstance(actual, ty.Int):
+        opened = cx.opened(value)
+        cx.require_size(ty.size_of(opened.type), value.node)
+        return opened.code
+    inner = partial(_converter, cx, value, target)
     match wanted:
-        case ty.Tensor():
-            return fit_tensor(cx, as_tensor(cx, value, wanted.dtype), wanted, target)
-        case ty.Int(word="dim") if isinstance(actual, ty.Int):
-            opened = cx.opened(value)
-            assert isinstance(opened.type, ty.Int) and opened.type.axis
-            cx.require(Condition(opened.type.axis.size, ">=", ZERO), "a size", value.node, "E0411")
-            return opened.code
         case ty.List() if isinstance(actual, ty.List) and actual.sizes:
             for size in (actual.sizes.items or ()) if wanted.sizes else ():
-                cx.require(Condition(size, ">=", ZERO), "a size", value.node, "E0411")
+                cx.require_size(size, value.node)
         case ty.Tuple() if isinstance(actual, ty.Tuple):
             if value.elements is None or not isinstance(value.code, ir.Items):
                 return each_part(value.code, list(map(inner, actual.elements, wanted.elements)))
@@ -211,6 +209,17 @@ def convert(cx: Context, value: Value, wanted: ty.Type, target: Target) -> ir.Co
         case ty.Simple() if wanted is ty.SCHEDULE and actual is not wanted:
             return cx.adapt(value, _SCHEDULE)
     return value.code
+
+
+def option_for(actual: ty.Type, wanted: ty.Union) -> ty.Type:
+    return next(option for option in wanted.options if has_form(actual, option))
+
+
+def _converter(
+    cx: Context, whole: Value, target: Target, have: ty.Type, want: ty.Type
+) -> Callable[[ir.Code], ir.Code]:
+    """For a part of `whole`."""
+    return lambda code: convert(cx, Value(have, code, whole.node), want, target)
 
 
 def _convert_stream(

@@ -138,7 +138,8 @@ def _with_operand(cx: Context, name: str, call: t.Call, outer: Lookup) -> Rewrit
 
 
 def _shape_in(type_: ty.Type | None) -> Shape | None:
-    return next((p.shape for p in ty.parts(type_ or ty.NONE) if isinstance(p, ty.Tensor)), None)
+    tensor = ty.first_tensor(type_)
+    return tensor.shape if tensor else None
 
 
 def _renamed(cx: Context, written: t.Node, name: str, call: t.Call | None) -> Rewrite | None:
@@ -159,6 +160,15 @@ def _renamed(cx: Context, written: t.Node, name: str, call: t.Call | None) -> Re
         texts = map(cx.text, (*listed(arguments[0].value), *arguments[1:]))
         return Rewrite(call, f"{ours}({', '.join(texts)})")
     return Rewrite(written, ours, name not in torch.DIFFERENT)
+
+
+def refuse_infinity(cx: Context, site: CallSite) -> None:
+    """`float("inf")`."""
+    written = site.given[0].node if site.given else None
+    if isinstance(written, t.Literal) and written.value in ("inf", "-inf"):
+        diagnostic = cx.diagnostic("E0206", "`inf` is built in", site.node)
+        _offer(cx, diagnostic, Rewrite(site.node, str(written.value)))
+        raise Refusal(diagnostic)
 
 
 def refuse_module_method(cx: Context, node: t.Attribute) -> None:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from shapescript_core.check import code as ir
-from shapescript_core.check import mends
 from shapescript_core.check.analysis import MEMBER_KINDS, Value
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.elements import fit_index, tensor_of
@@ -13,7 +12,7 @@ from shapescript_core.check.numbers import constant_of
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, SizeList, Var, apply, number
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import UNIT, Axis, Entry, Group, matches, show_shape
+from shapescript_core.types.axes import UNIT, Axis, Entry, Group, matches, same_shape, show_shape
 from shapescript_core.types.kinds import moved
 from shapescript_core.types.printing import show
 
@@ -299,7 +298,7 @@ class _TensorIndex:
         if has_mask or before != place - 1:
             message = "tensor indices must stand side by side, and a mask alone"
             raise cx.refusal("E0410", message, index.node, "index in two steps, or use `gather`")
-        if not mends.same_shape(cx, tensor_of(index).shape, tensor_of(other).shape):
+        if not same_shape(tensor_of(index).shape, tensor_of(other).shape, cx.facts):
             diagnostic = cx.diagnostic(
                 "E0401",
                 "tensor indices must have one shape",

@@ -1,31 +1,31 @@
 """One call of one signature: its arguments, the sizes that they solve, and its `where`."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from shapescript_core.check import code as ir
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import CallSite, Given, Value
-from shapescript_core.check.arguments import Assigned, assign_arguments, refuse_missing
-from shapescript_core.check.context import Context, Refusal, clash_in, known, values_in
+from shapescript_core.check.arguments import Assigned, assign_arguments, missing_arguments
+from shapescript_core.check.context import Context, Refusal, clash_in, values_in
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.fitting import as_sizes, has_form, require_form
 from shapescript_core.check.mismatches import Target, shape_mismatch
-from shapescript_core.check.numbers import constant_of
+from shapescript_core.check.numbers import constant_of, is_number
+from shapescript_core.check.outline import index_of, outline_of
 from shapescript_core.check.over import Merge, positions, read_over
-from shapescript_core.check.signatures import index_of, operand_of
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.sizes import ZERO, Condition, SizeList, Var
+from shapescript_core.sizes import Condition, SizeList, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Group, has_group, show_shape
+from shapescript_core.types.axes import Axis, Group, has_group, same_shape, show_shape
 from shapescript_core.types.kinds import moved
 from shapescript_core.types.printing import show
 from shapescript_core.types.solver import Clash, Solver
 from shapescript_core.types.substitute import Substitution, renamed
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Invocation:
     """`arguments` has a tuple for a variadic parameter, and nothing for one that is left out.
 
@@ -34,49 +34,46 @@ class Invocation:
     `varying` has, for each operand that was broadcast, the positions of its own axes.
     """
 
-    cx: Context
-    callee: Value
-    site: CallSite
-    bound: ty.Bindings
-    assigned: Assigned = field(default_factory=dict)
-    merge: Merge | None = None
-    is_merged_in_code: bool = False
-    needs_checks: bool = False
-    fresh: list[ty.Generic] = field(default_factory=list)
-    varying: dict[str, list[int | None]] = field(default_factory=dict)
-    _solver: Solver | None = None
-
-    @property
-    def signature(self) -> ty.Signature:
-        return self.site.signature
-
-    @property
-    def arguments(self) -> dict[str, Value]:
-        return self.site.arguments
-
-    @property
-    def node(self) -> t.Node:
-        return self.site.node
-
-    def trait(self, name: str) -> Any:
-        traits = self.site.signature.traits
-        return traits.get(name) if traits else None
+    def __init__(
+        self,
+        cx: Context,
+        callee: Value,
+        site: CallSite,
+        signature: ty.Signature,
+        bound: ty.Bindings,
+    ) -> None:
+        self.cx = cx
+        self.callee = callee
+        self.site = site
+        self.node = site.node
+        self.bound = bound
+        self.signature = site.signature = signature
+        self.outline = outline_of(signature)
+        self.trait: Callable[[str], Any] = (signature.traits or {}).get
+        self.arguments: dict[str, Value] = {}
+        site.arguments = self.arguments
+        self.assigned: Assigned = {}
+        self.merge: Merge | None = None
+        self.is_merged_in_code = False
+        self.needs_checks = False
+        self.fresh: list[ty.Generic] = []
+        self.varying: dict[str, list[int | None]] = {}
+        # What the solution rests on, and the generics that no argument showed.
+        self._needs: list[Condition] = []
+        self._absent: list[ty.Generic] = []
 
     def target(self, parameter: ty.Parameter) -> Target:
-        label = (
-            f"parameter {parameter.name[1:]}" if parameter.name[0] == "#" else f"`{parameter.name}`"
-        )
-        return Target(f"{label} of `{self.site.name}`", parameter.span, self.site.name)
+        return Target(parameter.name, parameter.span, self.site.name)
 
     def given(self) -> list[tuple[ty.Parameter, Value]]:
-        arguments, parameters = self.site.arguments, self.site.signature.parameters
-        return [(p, arguments[p.name]) for p in parameters if p.name in arguments]
+        arguments = self.arguments
+        return [(p, arguments[p.name]) for p in self.signature.parameters if p.name in arguments]
 
     def argument(self, name: str) -> Value:
         """The value of a parameter, or its default."""
         if name in self.arguments:
             return self.arguments[name]
-        default: Value = next(p.default for p in self.signature.parameters if p.name == name)
+        default: Value = self.outline.parameters[name].default
         return Value(default.type, default.code, self.site.written)
 
     def variadic(self, name: str) -> list[Value]:
@@ -88,35 +85,29 @@ class Invocation:
         self.assigned = assign_arguments(
             cx, self.signature, site.given, site.written, site.name, site
         )
-        parameters, raw = {p.name: p for p in site.signature.parameters}, self.trait("raw")
-        axes: list[tuple[ty.Parameter, Given]] = []
+        axes, raw = self.outline.axes, self.trait("raw")
         for name, some in self.assigned.items():
-            parameter = parameters[name]
             for given in some:
-                if type(parameter.type) is ty.Over and not parameter.variadic:
-                    axes.append((parameter, given))
-                elif given.value is None and name != raw:
-                    given.value = self._infer(parameter, given)
-        for parameter, given in axes:
-            if given.value is None:
-                assert isinstance(parameter.type, ty.Over)
-                operand = operand_of(self.signature, parameter.type)
-                first = self.assigned.get(operand.name, site.given)[0] if operand else site.given[0]
-                given.value = Value(ty.UNKNOWN, ir.NOTHING, given.node)
-                given.value = read_over(cx, given, first.value.type if first.value else None)
-        known(*(given.value for given in site.given if given.value))
-        refuse_missing(cx, site, self.assigned)
+                if given.value is None and name != raw and name not in axes:
+                    given.value = self._infer(name, given)
+        for name, operand in axes.items():
+            for given in self.assigned.get(name, ()):
+                if given.value is None:
+                    first = self.assigned.get(operand.name if operand else "", site.given)[0]
+                    given.value = Value(ty.UNKNOWN, ir.NOTHING, given.node)
+                    given.value = read_over(cx, given, first.value.type if first.value else None)
+        for given in site.given:
+            if given.value and ty.is_unknown(given.value.type):
+                raise Refusal(None)
+        if not self.outline.required <= self.assigned.keys():
+            raise missing_arguments(cx, site, self.assigned)
 
-    def _infer(self, parameter: ty.Parameter, given: Given) -> Value:
+    def _infer(self, name: str, given: Given) -> Value:
         assert isinstance(given.node, t.Expr)
-        cx, declared = self.cx, ty.present(parameter.type)
-        is_size = isinstance(declared, ty.Over) or getattr(declared, "word", "") == "dim"
-        is_size |= isinstance(declared, ty.List) and declared.sizes is not None
+        cx, declared = self.cx, ty.present(self.outline.parameters[name].type)
         outer = cx.wants_size
-        cx.wants_size = is_size or (outer and bool(self.trait("sizes")))
-        is_closed = (
-            isinstance(declared, ty.Signature) and not self.signature.generics and not self.bound
-        )
+        cx.wants_size = name in self.outline.sizes or (outer and bool(self.trait("sizes")))
+        is_closed = type(declared) is ty.Signature and not (self.signature.generics or self.bound)
         expected = declared if is_closed or declared is ty.WEIGHTS else None
         value = cx.infer(given.node, ty.LAZY if self.trait("lazy") else expected)
         cx.wants_size = outer
@@ -124,99 +115,96 @@ class Invocation:
 
     def require_forms(self) -> None:
         """Fills `arguments`. A refusal's progress is the number of arguments that fitted."""
-        for count, parameter in enumerate(self.signature.parameters):
-            declared, assigned = parameter.type, self.assigned.get(parameter.name, ())
-            if ty.is_unknown(declared) or (
-                not assigned and parameter.default and parameter.default.type is ty.UNKNOWN
-            ):
-                raise Refusal(None)
-            if not assigned and not parameter.variadic:
-                continue
-            values = [given.value for given in assigned if given.value]
-            if parameter.variadic and isinstance(declared, ty.Over):
-                declared = ty.Int(word="dim")
-                if len(values) == 1 and values[0].elements is not None:
-                    values = values[0].elements
+        outline = self.outline
+        if outline.broken or not outline.broken_default <= self.assigned.keys():
+            raise Refusal(None)
+        for parameter in self.signature.parameters:
+            name = parameter.name
             try:
-                for value in values:
-                    self.cx.escapes(value.type)
-                    are_tensors = type(declared) is type(value.type) is ty.Tensor
-                    if not are_tensors and not self._takes_number(declared, value):
-                        self._require_form(value, declared, parameter)
+                if parameter.variadic:
+                    self.arguments[name] = self._gathered(parameter)
+                elif name in self.assigned and (value := self.assigned[name][0].value):
+                    self._require_form(value, parameter.type, parameter)
+                    is_tensor = type(value.type) is ty.Tensor
+                    self.arguments[name] = (
+                        value if is_tensor else as_sizes(self.cx, value, parameter.type)
+                    )
             except Refusal as refusal:
-                refusal.progress = 1 + count
+                refusal.progress = 1 + outline.places[name]
                 raise
-            if parameter.variadic:
-                keywords = {given.value: given.name for given in assigned}
-                types = tuple(value.type for value in values)
-                codes = [
-                    ir.Keyword(name, v.code) if (name := keywords.get(v)) else v.code
-                    for v in values
-                ]
-                node = (
-                    t.Node(values[0].node.start, values[-1].node.end)
-                    if values
-                    else self.site.written
-                )
-                self.arguments[parameter.name] = Value(
-                    ty.Tuple(types), ir.Items(codes), node, elements=values
-                )
-            elif values:
-                self.arguments[parameter.name] = as_sizes(self.cx, values[0], declared)
+
+    def _gathered(self, parameter: ty.Parameter) -> Value:
+        """The arguments of a variadic parameter, as a tuple."""
+        declared, assigned = parameter.type, self.assigned.get(parameter.name, ())
+        values = [given.value for given in assigned if given.value]
+        if isinstance(declared, ty.Over):
+            declared = ty.Int(word="dim")
+            if len(values) == 1 and values[0].elements is not None:
+                values = values[0].elements
+        for value in values:
+            self._require_form(value, declared, parameter)
+        keywords = {given.value: given.name for given in assigned}
+        codes = [ir.Keyword(name, v.code) if (name := keywords.get(v)) else v.code for v in values]
+        node = t.Node(values[0].node.start, values[-1].node.end) if values else self.site.written
+        type_ = ty.Tuple(tuple([value.type for value in values]))
+        return Value(type_, ir.Items(codes), node, elements=values)
 
     def _require_form(self, value: Value, declared: ty.Type, parameter: ty.Parameter) -> None:
-        is_number = isinstance(value.type, (ty.Int, ty.Float))
-        if (
-            is_number
-            and isinstance(declared, ty.Tensor)
-            and not declared.shape
-            and self.signature.traits
-        ):
-            advice = "a number from `item` has no gradient" * bool(
-                value.call and value.call.name == "item"
-            )
-            message = f"expected a tensor `{show(declared)}`, found `{show(value.type)}`"
-            raise self.cx.refusal("E0302", message, value.node, advice)
-        if not has_form(value.type, declared):
+        actual = value.type
+        if type(actual) is type(declared) is ty.Tensor:
+            return
+        self.cx.escapes(actual)
+        if isinstance(declared, ty.Tensor) and is_number(actual):
+            # Where operands broadcast, a number is a `[]`.
+            if self.trait("rule") in ("broadcast", "put"):
+                return
+            if not declared.shape and self.signature.traits:
+                is_item = value.call is not None and value.call.name == "item"
+                message = f"expected a tensor `{show(declared)}`, found `{show(actual)}`"
+                advice = "a number from `item` has no gradient" * is_item
+                raise self.cx.refusal("E0302", message, value.node, advice)
+        if not has_form(actual, declared):
             require_form(self.cx, value, Substitution(self.bound)(declared), self.target(parameter))
-
-    def _takes_number(self, declared: ty.Type, value: Value) -> bool:
-        """Where operands broadcast, a number is a `[]`."""
-        is_number = isinstance(value.type, (ty.Int, ty.Float)) and isinstance(declared, ty.Tensor)
-        return is_number and self.trait("rule") in ("broadcast", "put")
 
     def solve(self) -> Substitution:
         """Solves the generics from the arguments, and gives the `?` names new sizes."""
-        solver = self._solver = Solver(self.signature.generics, self.cx.facts, self.bound)
-        for parameter, value in self.given():
-            if isinstance(parameter.type, ty.Over):
-                locate = self._bind_sizes if parameter.variadic else self._locate
-                locate(solver, parameter, value)
-        pairs = self.given()
+        outline, arguments = self.outline, self.arguments
+        solver = Solver(self.signature.generics, self.cx.facts, self.bound)
+        for name in outline.variadic:
+            if isinstance(outline.parameters[name].type, ty.Over):
+                self._bind_sizes(solver, outline.parameters[name], arguments[name])
+        for name in outline.axes:
+            if name in arguments:
+                self._locate(solver, outline.parameters[name], arguments[name])
         try:
-            for parameter, value in pairs:
+            for name, value in arguments.items():
                 solver.tag = value
-                solver.types(parameter.type, value.type)
+                solver.types(outline.parameters[name].type, value.type)
             solver.tag = None
-            for parameter in self.signature.parameters:
-                if parameter.name not in self.arguments and isinstance(
-                    parameter.type, (ty.Int, ty.List)
-                ):
-                    default = self.argument(parameter.name)
-                    if constant_of(default.type) is None:
-                        default.type = Substitution(solver.bindings)(default.type)
-                    solver.types(parameter.type, as_sizes(self.cx, default, parameter.type).type)
+            for parameter in outline.sized_defaults:
+                if parameter.name not in arguments:
+                    default = outline.defaults.get(parameter.name)
+                    solver.types(parameter.type, default or self._default(parameter, solver))
             solver.finish()
         except Clash as clash:
-            raise self._mismatch(clash, solver, pairs) from None
-        defaulted = solver.default_the_rest()
-        if defaulted:
-            solver.generics = [name for name in solver.generics if name not in defaulted]
+            raise self._mismatch(clash, solver) from None
+        self._needs, self._absent = solver.needs, solver.default_the_rest()
         self.site.bindings = solver.bindings
         if not self.signature.fresh:
             return Substitution(solver.bindings)
         fresh, self.fresh = renamed(self.signature.fresh, self.cx.span(self.site.written))
         return Substitution(solver.bindings | fresh)
+
+    def _default(self, parameter: ty.Parameter, solver: Solver) -> ty.Type:
+        """The sizes that a default gives. It may name other parameters."""
+        default = self.argument(parameter.name)
+        is_constant = constant_of(default.type) is not None
+        if not is_constant:
+            default.type = Substitution(solver.bindings)(default.type)
+        sizes = as_sizes(self.cx, default, parameter.type).type
+        if is_constant or (isinstance(default.type, ty.Bool) and default.type.value is not None):
+            self.outline.defaults[parameter.name] = sizes
+        return sizes
 
     def _bind_sizes(self, solver: Solver, parameter: ty.Parameter, sizes: Value) -> None:
         assert isinstance(parameter.type, ty.Over)
@@ -224,15 +212,13 @@ class Invocation:
         assert isinstance(group, Group)
         values = sizes.elements or []
         for value in values:
-            self.cx.require(
-                Condition(ty.size_of(value.type), ">=", ZERO), "a size", value.node, "E0411"
-            )
+            self.cx.require_size(ty.size_of(value.type), value.node)
         solver.bindings[group] = tuple(ty.axis_of(value.type) for value in values)
 
     def _locate(self, solver: Solver, parameter: ty.Parameter, over: Value) -> None:
         """Binds the group before the axis that `over` names, and passes its position."""
         assert isinstance(parameter.type, ty.Over)
-        cx, operand = self.cx, operand_of(self.signature, parameter.type)
+        cx, operand = self.cx, self.outline.axes[parameter.name]
         assert operand is not None and isinstance(operand.type, ty.Tensor)
         value = self.arguments[operand.name]
         shape = tensor_of(value).shape
@@ -253,7 +239,7 @@ class Invocation:
             code = ir.Items([layout.dim(shape, at) for at in chosen])
             shape, index = merge.shape, merge.index
             code = code if as_tuple else layout.dim(shape, index)
-        self.arguments[parameter.name] = replace(over, code=code)
+        self.arguments[parameter.name] = Value(over.type, code, over.node)
         before = operand.type.shape[: index_of(operand.type.shape, parameter.type)]
         groups = [at for at, entry in enumerate(before) if isinstance(entry, Group)]
         spare = index - len(before) + len(groups)
@@ -265,9 +251,8 @@ class Invocation:
         if groups and isinstance(group := before[groups[0]], Group):
             solver.bindings[group] = shape[groups[0] : groups[0] + spare]
 
-    def _mismatch(
-        self, clash: Clash, solver: Solver, pairs: list[tuple[ty.Parameter, Value]]
-    ) -> Refusal:
+    def _mismatch(self, clash: Clash, solver: Solver) -> Refusal:
+        pairs = self.given()
         parameter, value = next((pair for pair in pairs if pair[1] is clash.tag), pairs[0])
         refusal = shape_mismatch(
             self.cx, clash, solver, value, parameter.type, self.target(parameter)
@@ -294,13 +279,10 @@ class Invocation:
                 offer_swap(cx, diagnostic, value.node, other_value.node)
 
     def require_where(self, substitute: Substitution) -> None:
-        solver = self._solver
-        assert solver is not None
-        for need in solver.needs:
+        for need in self._needs:
             self.cx.require(need, f"`{self.site.name}`", self.site.written)
-        absent = [name for name in self.signature.generics if name not in solver.generics]
         for stated in self.signature.where:
-            if stated.variables.isdisjoint(absent):
+            if not self._absent or stated.variables.isdisjoint(self._absent):
                 for condition in self._instances(stated, substitute):
                     self._require(condition, stated)
 
@@ -350,12 +332,14 @@ class Invocation:
         if (
             merge
             and isinstance(type_, ty.Tensor)
-            and mends.same_shape(self.cx, type_.shape, merge.shape)
+            and same_shape(type_.shape, merge.shape, self.cx.facts)
         ):
             type_ = replace(type_, shape=merge.original, kind=moved(type_.kind, None))
             code = merge.undone(code) if self.is_merged_in_code else code
-        code = self.cx.bind(code, type_, self.fresh)
-        return self.cx.opened(Value(type_, code, self.node, self.site), f"{self.site.name}(...)")
+        if self.fresh:
+            code = self.cx.bind(code, type_, self.fresh)
+        value = Value(type_, code, self.node, self.site)
+        return self.cx.opened(value, f"{self.site.name}(...)")
 
 
 def instances(stated: Condition, substitute: Substitution) -> list[Condition] | None:
@@ -365,7 +349,8 @@ def instances(stated: Condition, substitute: Substitution) -> list[Condition] | 
     sizes = substitute.sizes.get(stated.each)
     if not isinstance(sizes, SizeList) or sizes.items is None:
         return None
-    return [stated.substitute(substitute.sizes | {stated.each: item}) for item in sizes.items]
+    values = substitute.sizes
+    return [stated.substitute(values | {stated.each: item}) for item in sizes.items]
 
 
 def offer_swap(cx: Context, diagnostic: Diagnostic, a: t.Node, b: t.Node) -> None:

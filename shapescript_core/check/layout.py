@@ -12,11 +12,12 @@ from shapescript_core.types.axes import (
     Group,
     Shape,
     has_group,
+    is_one,
     merged,
     position,
     rank_of,
 )
-from shapescript_core.types.broadcast import Placement, is_one
+from shapescript_core.types.broadcast import Placement
 from shapescript_core.types.kinds import moved
 
 

@@ -1,6 +1,6 @@
 """`a.b`: a member of a model, or a name in an imported file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from shapescript_core.check import code as ir
@@ -8,6 +8,7 @@ from shapescript_core.check import habits, names
 from shapescript_core.check.analysis import PLACEHOLDER, Symbol, Value
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.imports import declared, member_of, names_in
+from shapescript_core.check.outline import outline_of
 from shapescript_core.check.program import Item
 from shapescript_core.check.spelling import closest, suggest
 from shapescript_core.sizes import ONE, Condition, Var
@@ -23,16 +24,22 @@ class Overloads(Sequence[ty.Signature]):
 
     def __init__(self, items: Sequence[Item]) -> None:
         self.items = items
+        self._read: dict[int, ty.Signature] = {}
 
     def __len__(self) -> int:
         return len(self.items)
 
+    def __iter__(self) -> Iterator[ty.Signature]:
+        return map(self.__getitem__, range(len(self.items)))
+
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return Overloads(self.items[index])
-        routine = declared(self.items[index]).type
-        assert isinstance(routine, ty.Routine)
-        return routine.overloads[0]
+        if index not in self._read:
+            routine = declared(self.items[index]).type
+            assert isinstance(routine, ty.Routine)
+            self._read[index] = routine.overloads[0]
+        return self._read[index]
 
 
 def attribute(cx: Context, node: t.Attribute, call: t.Call | None = None) -> Value:
@@ -113,11 +120,11 @@ def member_names(model: ty.Model) -> list[str]:
 
 
 def member_value(cx: Context, owner: Value, model: ty.Model, symbol: Symbol, node: t.Node) -> Value:
-    bindings = dict(model.arguments)
-    private = _private_sizes(model, symbol)
-    bindings.update({name: Axis(own.size) for name, own in private.items()})
-    view = ty.Model(model.constructor, {name: bindings[name] for name in private})
-    holder = cx.bind(owner.code, view, list(private.values()))
+    bindings, holder = model.arguments, owner.code
+    if private := _private_sizes(model, symbol):
+        own: ty.Bindings = {name: Axis(var.size) for name, var in private.items()}
+        holder = cx.bind(holder, ty.Model(model.constructor, own), list(private.values()))
+        bindings = bindings | own
     code: ir.Code = ir.Member(holder, symbol)
     if isinstance(symbol.type, ty.Routine) and symbol.kind == "method":
         return Value(ty.Routine(symbol.type.overloads, bindings), code, node)
@@ -133,18 +140,30 @@ def member_value(cx: Context, owner: Value, model: ty.Model, symbol: Symbol, nod
 
 def _private_sizes(model: ty.Model, member: Symbol) -> dict[Var, Var]:
     """The sizes in a member's type that only the instance knows, each with a name of its own."""
+    private = {}
+    for var in _held_sizes(model, member):
+        if var not in model.arguments:
+            fresh = Var(var.name, var.origin, signed=var.signed, nominal=False)
+            private[var] = model.private.setdefault(var, fresh)
+    return private
+
+
+def _held_sizes(model: ty.Model, member: Symbol) -> list[Var]:
     written: list[ty.Generic] = [*member.spelling.size.variables] if member.spelling else []
     if not isinstance(member.type, ty.Routine):
-        written += mentioned(member.type)
-    for signature in member.type.overloads if isinstance(member.type, ty.Routine) else ():
-        written += [*mentioned(signature), *(v for one in signature.where for v in one.variables)]
-    roots = [v for name in written if isinstance(name, Var) for v in name.size.expanded.variables]
-    return {
-        var: model.private.setdefault(
-            var, Var(var.name, var.origin, signed=var.signed, nominal=False)
-        )
-        for var in sorted(roots, key=lambda var: var.serial)
-        if var not in model.arguments
-        and isinstance(var.owner, Symbol)
-        and var.owner.model is _model_item(model)
-    }
+        return _held_by(model, written + mentioned(member.type))
+    held: list[Var] = []
+    for signature in member.type.overloads:
+        outline = outline_of(signature)
+        if outline.held_sizes is None:
+            stated = [var for condition in signature.where for var in condition.variables]
+            outline.held_sizes = _held_by(model, [*mentioned(signature), *stated])
+        held += outline.held_sizes
+    return held
+
+
+def _held_by(model: ty.Model, names: list[ty.Generic]) -> list[Var]:
+    roots = {var for name in names if isinstance(name, Var) for var in name.size.expanded.variables}
+    item = _model_item(model)
+    held = [var for var in roots if isinstance(var.owner, Symbol) and var.owner.model is item]
+    return sorted(held, key=lambda var: var.serial)

@@ -18,7 +18,7 @@ from shapescript_core.sizes import Condition, Var
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Shape, matches, show_shape, spelled_alike
+from shapescript_core.types.axes import Axis, Shape, same_shape, show_shape, spelled_alike
 
 _LONGEST_SHOWN = 30
 
@@ -57,17 +57,13 @@ def add_stage(cx: Context, diagnostic: Diagnostic, node: t.Node, stage: str) -> 
     return diagnostic.fix(f"Add `{stage}`", followed_by(cx, node, stage))
 
 
-def same_shape(cx: Context, a: Shape, b: Shape) -> bool:
-    return len(a) == len(b) and all(matches(x, y, cx.facts) for x, y in zip(a, b, strict=True))
-
-
 def offer_reshaping(cx: Context, diagnostic: Diagnostic, value: Value, wanted: Shape) -> None:
     """For a tensor that should have the shape `wanted`."""
     assert isinstance(value.type, ty.Tensor)
     found = value.type.shape
     if _offer_other_axis(cx, diagnostic, value, wanted):
         return
-    if len(found) > 1 and same_shape(cx, (*found[:-2], found[-1], found[-2]), wanted):
+    if len(found) > 1 and same_shape((*found[:-2], found[-1], found[-2]), wanted, cx.facts):
         offer_transpose(cx, diagnostic, value)
     elif _spellings(found) == _spellings(wanted):
         add_stage(cx, diagnostic, value.node, f"to {show_shape(wanted)}")
@@ -106,7 +102,7 @@ def _offer_other_axis(cx: Context, diagnostic: Diagnostic, value: Value, wanted:
     others = [
         entry
         for at, entry in enumerate(shape)
-        if same_shape(cx, shape[:at] + shape[at + 1 :], wanted)
+        if same_shape(shape[:at] + shape[at + 1 :], wanted, cx.facts)
         and sum(spelled_alike(entry, other) for other in shape) == 1
         and not str(entry).isdigit()
     ]

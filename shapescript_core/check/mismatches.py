@@ -18,10 +18,11 @@ from shapescript_core.types.axes import (
     Group,
     Shape,
     in_other_order,
+    is_one,
     show_shape,
     spelled_alike,
 )
-from shapescript_core.types.broadcast import NoBroadcast, Placement, broadcast, is_one
+from shapescript_core.types.broadcast import NoBroadcast, Placement, broadcast
 from shapescript_core.types.printing import described, show
 from shapescript_core.types.solver import Clash, Solver
 from shapescript_core.types.substitute import Substitution
@@ -29,12 +30,19 @@ from shapescript_core.types.substitute import Substitution
 
 @dataclass(slots=True, eq=False, repr=False)
 class Target:
-    """What a value must fit: `label` names it, and `callee` is the function that it belongs to."""
+    """What a value must fit: `name` names it, or it is that parameter of the function `callee`."""
 
-    label: str
+    name: str
     span: Span | None = None
-    callee: str = ""
+    callee: str | None = None
     is_result: bool = False
+
+    @property
+    def label(self) -> str:
+        if self.callee is None:
+            return self.name
+        own = f"parameter {self.name[1:]}" if self.name[0] == "#" else f"`{self.name}`"
+        return f"{own} of `{self.callee}`"
 
 
 def difference(cx: Context, found: Entry, expected: Entry) -> str:

@@ -3,12 +3,14 @@
 Axes and variables have separate names. Where a size is expected the axis wins.
 """
 
+from collections.abc import Sequence
+
 from shapescript_core.check import code as ir
 from shapescript_core.check import habits
 from shapescript_core.check.analysis import PLACEHOLDER, Symbol, Value, Variable
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.imports import declared, resolve
-from shapescript_core.check.program import Scope
+from shapescript_core.check.program import Item, Scope
 from shapescript_core.check.spelling import closest, suggest
 from shapescript_core.sizes import SizeList
 from shapescript_core.source import Span
@@ -17,6 +19,7 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import EXPLICIT_FLOATS, TORCH_DTYPES
 
 _MOST_SUGGESTIONS = 20
+_SIZE_KEYWORDS = ("dim", "const", "import")
 
 
 def member_named(cx: Context, name: str) -> Symbol | None:
@@ -39,17 +42,22 @@ def axis_named(cx: Context, name: str) -> Symbol | None:
     """An axis, or an outer declaration of a size. A broken one counts, and draws no error."""
     if name in cx.axes:
         return cx.axes[name]
-    # Looking only at what can be a size keeps a signature from depending on a function `n`.
-    for scope in _scopes(cx):
-        for item in scope.items(name)[:1]:
-            if item.keyword in ("dim", "const", "import") and not (item is cx.item and item.parent):
-                symbol = resolve(item.file, name) if item.parent is None else declared(item)
-                if symbol and (symbol.type is ty.UNKNOWN or _is_size(symbol.type)):
-                    return symbol
-        if scope is not cx.item.file.scope and name in cx.model_parameters:
+    if cx.item.parent:
+        if symbol := _size_among(cx, cx.item.scope.items(name), name):
+            return symbol
+        if name in cx.model_parameters:
             symbol = cx.model_parameters[name]
             return symbol if _is_size(symbol.type) else None
-    return None
+    return _size_among(cx, cx.item.file.scope.items(name), name)
+
+
+def _size_among(cx: Context, items: Sequence[Item], name: str) -> Symbol | None:
+    # Looking only at what can be a size keeps a signature from depending on a function `n`.
+    item = items[0] if items else None
+    if item is None or item.keyword not in _SIZE_KEYWORDS or (item is cx.item and item.parent):
+        return None
+    symbol = resolve(item.file, name) if item.keyword == "import" else declared(item)
+    return symbol if symbol and (_is_size(symbol.type) or symbol.type is ty.UNKNOWN) else None
 
 
 def _scopes(cx: Context) -> tuple[Scope, ...]:
@@ -61,14 +69,15 @@ def _is_size(type_: ty.Type) -> bool:
     return isinstance(type_, ty.Int) or (isinstance(type_, ty.List) and type_.sizes is not None)
 
 
-def name_value(cx: Context, node: t.Name) -> Value:
+def name_value(cx: Context, node: t.Name, expected: ty.Type | None = None) -> Value:
     name = node.id
     if name == PLACEHOLDER:
         raise cx.at_cursor("size" if cx.wants_size else "value")
     variable = cx.variables.get(name)
-    symbol = cx.axes.get(name) if variable is None else None
     if cx.wants_size and not (variable and isinstance(variable.type, ty.Int)):
         symbol = axis_named(cx, name)
+    else:
+        symbol = None if variable else cx.axes.get(name)
     if symbol is None and variable is not None:
         return _variable_value(cx, variable, node)
     symbol = symbol or outer(cx, name)
@@ -93,12 +102,14 @@ def _variable_value(cx: Context, variable: Variable, node: t.Name) -> Value:
         diagnostic.also(cx.span(variable.doubt), "only some branches assign it")
         cx.variables[node.id] = Variable(variable.symbol, ty.UNKNOWN)
         raise Refusal(diagnostic.help("assign it in every branch, or before the `if`"))
-    code = restored(variable.symbol, variable.type, code_for(variable.symbol))
+    code = _read(variable.symbol, variable.type)
     return cx.opened(Value(variable.type, code, node, variable.call))
 
 
-def code_for(symbol: Symbol) -> ir.Code:
-    return ir.Member(None, symbol) if symbol.model else ir.Local(symbol)
+def _read(symbol: Symbol, type_: ty.Type) -> ir.Code:
+    if symbol.item and symbol.model:
+        return restored(symbol, type_, ir.Member(None, symbol))
+    return ir.Local(symbol)
 
 
 def symbol_value(cx: Context, symbol: Symbol, node: t.Name, path: tuple[str, ...]) -> Value:
@@ -111,9 +122,10 @@ def symbol_value(cx: Context, symbol: Symbol, node: t.Name, path: tuple[str, ...
             return Value(type_, ir.Local(symbol), node)
         advice = f"use it in a shape, as `..{symbol.name}`, or after `over=`"
         raise cx.refusal("E0302", f"`{symbol.name}` is a group of axes, not a number", node, advice)
-    if symbol.is_builtin and symbol.kind != "parameter" and not symbol.model:
+    is_global = symbol.item is not None and symbol.model is None
+    if is_global and symbol.is_builtin:
         code = ir.Const(type_.value) if isinstance(type_, ty.Float) else ir.NOTHING
-    elif symbol.kind == "module" or (symbol.item and not symbol.model):
+    elif is_global or symbol.kind == "module":
         code = ir.Global(symbol, path)
     elif (
         isinstance(type_, ty.Int)
@@ -124,11 +136,11 @@ def symbol_value(cx: Context, symbol: Symbol, node: t.Name, path: tuple[str, ...
     elif isinstance(type_, ty.List) and isinstance(type_.sizes, SizeList):
         code = ir.SizeOf(type_.sizes)
     else:
-        code = code_for(symbol)
+        code = _read(symbol, type_)
     if symbol.kind == "method" and cx.role == "initialiser":
         advice = "make it a function outside the model, and pass it what it needs"
         raise cx.refusal("E0602", "a method cannot run before its model is built", node, advice)
-    return cx.opened(Value(type_, restored(symbol, type_, code), node))
+    return cx.opened(Value(type_, code, node))
 
 
 def restored(symbol: Symbol, type_: ty.Type, code: ir.Code) -> ir.Code:

@@ -10,7 +10,16 @@ from shapescript_core.check.elements import tensor_of
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Entry, Shape, find, has_group, merged, show_shape
+from shapescript_core.types.axes import (
+    Axis,
+    Entry,
+    Shape,
+    find,
+    has_group,
+    is_one,
+    merged,
+    show_shape,
+)
 from shapescript_core.types.kinds import moved
 from shapescript_core.types.printing import show
 
@@ -24,14 +33,15 @@ def read_over(cx: Context, given: Given, operand: ty.Type | None) -> Value:
         if not written:
             raise cx.refusal("E0402", "`over=` names no axis", node)
         for one in written:
-            entries += _entries(cx, replace(given, node=one), operand, len(written) == 1)
+            argument = given if one is given.node else replace(given, node=one)
+            entries += _entries(cx, argument, operand, len(written) == 1)
     return Value(ty.Over(tuple(entries)), ir.NOTHING, given.node)
 
 
 def _entries(cx: Context, given: Given, operand: ty.Type | None, is_alone: bool) -> Shape:
     node = given.node
     assert isinstance(node, t.Expr)
-    shape = next((p.shape for p in ty.parts(operand or ty.NONE) if isinstance(p, ty.Tensor)), ())
+    shape = tensor.shape if (tensor := ty.first_tensor(operand)) else ()
     if isinstance(node, t.Name):
         if node.id == PLACEHOLDER:
             raise cx.at_cursor("over", operand)
@@ -81,23 +91,24 @@ def named_by(over: Value) -> Shape:
 def positions(cx: Context, operand: Value, over: Value, shape: Shape | None = None) -> list[int]:
     """Where the axes that `over` names stand, from the left."""
     shape = tensor_of(operand).shape if shape is None else shape
-    if not named_by(over):
+    named = named_by(over)
+    if not named:
         return list(range(len(shape)))
     chosen: list[int] = []
-    for entry in named_by(over):
+    for entry in named:
         found = find(entry, shape, cx.facts)
-        if not found and not (isinstance(entry, Axis) and entry.is_one):
+        if not found and not is_one(entry):
             raise no_such_axis(cx, operand, over, entry, shape)
-        repeats = sum(other is entry or str(other) == str(entry) for other in named_by(over))
-        if len(found) > repeats:
+        if len(found) > 1 and len(found) > sum(str(other) == str(entry) for other in named):
             message = f"`{show_shape(shape)}` has more than one axis `{entry}`"
             diagnostic = cx.diagnostic("E0403", message, over.node, "which one is meant?")
             if isinstance(operand.type, ty.Tensor):
                 mends.offer_names(cx, diagnostic, operand, found)
             raise Refusal(diagnostic, [entry])
-        if found and set(found) <= set(chosen):
+        free = [at for at in found if at not in chosen] if chosen else found
+        if found and not free:
             raise cx.refusal("E0403", f"`over=` names `{entry}` twice", over.node)
-        chosen += [at for at in found if at not in chosen][:1]
+        chosen += free[:1]
     return sorted(chosen)
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from shapescript_core.check.cells import Cell, Tracker
@@ -91,6 +92,9 @@ class Item(Anchor):
         return list({name.id: 0 for name in node.names}) if isinstance(node, t.Broken) else []
 
 
+offset_of = attrgetter("offset")
+
+
 class Scope:
     """The names of a file, or of a model. Reading one records the use, even if it is missing."""
 
@@ -104,7 +108,8 @@ class Scope:
 
     def items(self, name: str) -> Sequence[Item]:
         """The items that declare `name`, in the file's order."""
-        self._tracker.use_input(self._cells, name)
+        if self._tracker.records:
+            self._tracker.use_input(self._cells, name)
         return self._items.get(name, ())
 
     def all(self) -> dict[str, Item]:
@@ -119,12 +124,15 @@ class Scope:
             if not self._items[name]:
                 del self._items[name]
         for name in names:
-            self._items.setdefault(name, []).append(item)
-            self._items[name].sort(key=lambda other: other.offset)
-        for name in (*item.names, *names):
+            namesakes = self._items.setdefault(name, [])
+            namesakes.append(item)
+            if len(namesakes) > 1:
+                namesakes.sort(key=offset_of)
+        for name in (*item.names, *names) if self._cells else ():
             if cell := self._cells.pop(name, None):
                 cell.forget()
-        self._listing.forget()
+        if self._listing.users:
+            self._listing.forget()
         item.names = names
 
 
@@ -174,8 +182,8 @@ class Program(ABC):
 
     is_library = False
 
-    def __init__(self) -> None:
-        self.tracker = Tracker()
+    def __init__(self, is_edited: bool) -> None:
+        self.tracker = Tracker(records=is_edited)
         self.parses = 0
         self.checks = 0
 

@@ -6,7 +6,7 @@ from shapescript_core.check import layout
 from shapescript_core.check.analysis import Symbol, Value
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.elements import tensor_of
-from shapescript_core.sizes import ONE, ZERO, Condition, TooLarge
+from shapescript_core.sizes import ONE, TooLarge
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
@@ -15,12 +15,12 @@ from shapescript_core.types.axes import (
     Entry,
     Group,
     Shape,
+    is_one,
     matches,
     merged,
     show_shape,
     spelled_alike,
 )
-from shapescript_core.types.broadcast import is_one
 from shapescript_core.types.kinds import moved, transposed
 from shapescript_core.types.printing import described, show
 
@@ -141,7 +141,7 @@ def _with_new_axes(
     for index in new:
         leaf = leaves[index]
         if isinstance(leaf, Axis):
-            cx.require(Condition(leaf.size, ">=", ZERO), "a size", node, "E0411")
+            cx.require_size(leaf.size, node)
     if any(isinstance(leaves[index], Group) for index in new):
         placement = [index for index, origin in enumerate(origins) if origin is not None]
         code = layout.aligned(code, shape, list(placement), leaves, full_rank=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from shapescript_core.check import code as ir
 from shapescript_core.check import mends
 from shapescript_core.check.analysis import Value
+from shapescript_core.check.brackets import is_same_stretch
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import constant_of, number_kind
 from shapescript_core.sizes import ONE
@@ -21,13 +22,13 @@ from shapescript_core.types.substitute import Substitution
 def result_kind(call: Invocation, result: ty.Type) -> ty.Type:
     """The rule applies to the result's first tensor or number."""
     name = call.trait("kind")
+    if isinstance(result, ty.Tensor):
+        if not name and not call.trait("rounds"):
+            return result
+        kind = _for_dtype(_RULES[name](call, result) if name else result.kind, result.dtype)
+        is_whole = bool(call.trait("rounds")) or _stays_whole(call, name)
+        return ty.Tensor(result.shape, result.dtype, kind, False, is_whole)
     match result:
-        case ty.Tensor() if name or call.trait("rounds"):
-            kind = _RULES[name](call, result) if name else result.kind
-            is_whole = call.trait("rounds") or _stays_whole(call, name)
-            return ty.Tensor(
-                result.shape, result.dtype, _for_dtype(kind, result.dtype), whole=bool(is_whole)
-            )
         case ty.Float() if name:
             kind = signs.elementwise(_RULES[name](call, ty.Tensor(())))
             return ty.Float(kind=kind if signs.non_negative(kind) else None)
@@ -42,15 +43,14 @@ def result_kind(call: Invocation, result: ty.Type) -> ty.Type:
 
 def _stays_whole(call: Invocation, name: str | None) -> bool:
     """Whether each element is taken from operands that have only whole numbers."""
+    if name not in ("move", "select", "clamp", "maximum", "minimum", "where"):
+        return False
     types = [value.type for _, value in call.given()]
-    sources = types[:1] if name in ("move", "select") else types
-    return name in ("move", "select", "clamp", "maximum", "minimum", "where") and all(
-        map(_is_whole, sources)
-    )
+    return all(map(_is_whole, types[:1] if name in ("move", "select") else types))
 
 
 def _is_whole(type_: ty.Type) -> bool:
-    if tensor := _first_tensor(type_):
+    if tensor := ty.first_tensor(type_):
         return tensor.whole or tensor.dtype not in (*FLOATS, "complex")
     number = constant_of(type_)
     return isinstance(type_, ty.Int) or (number is not None and float(number).is_integer())
@@ -62,12 +62,8 @@ def _for_dtype(kind: Kind | None, dtype: str) -> Kind | None:
     return signs.derived((kind,), is_positive=False) if kind.index and dtype != "i64" else kind
 
 
-def _first_tensor(type_: ty.Type) -> ty.Tensor | None:
-    return next((part for part in ty.parts(type_) if isinstance(part, ty.Tensor)), None)
-
-
 def _kind_of(call: Invocation, value: Value, dtype: str = "float") -> Kind | None:
-    tensor = _first_tensor(value.type)
+    tensor = ty.first_tensor(value.type)
     return tensor.kind if tensor else number_kind(call.cx, value.type, dtype)
 
 
@@ -81,7 +77,7 @@ def _carried(call: Invocation) -> Kind | None:
     if kind is None or kind.over is None:
         return kind
     source, result = (
-        _first_tensor(one) for one in (call.signature.parameters[0].type, call.signature.result)
+        ty.first_tensor(one) for one in (call.signature.parameters[0].type, call.signature.result)
     )
     if source is None or result is None:
         return moved(kind, None)
@@ -116,13 +112,13 @@ def _sum(call: Invocation, result: ty.Tensor) -> Kind | None:
 
 
 def _all_operands(call: Invocation) -> list[Kind | None]:
-    tensors = [value for _, value in call.given() if _first_tensor(value.type)]
+    tensors = [value for _, value in call.given() if ty.first_tensor(value.type)]
     return [_kind_of(call, value) for value in tensors] or [_operand(call)]
 
 
 def _filled(call: Invocation, result: ty.Tensor) -> Kind | None:
     """Elements of the operand, and others that are the argument `value`, or 0."""
-    has_value = any(parameter.name == "value" for parameter in call.signature.parameters)
+    has_value = "value" in call.outline.parameters
     value = call.argument("value").type if has_value else ty.int_of(0)
     kinds = [signs.elementwise(_carried(call)), number_kind(call.cx, value, result.dtype)]
     return shared(kinds, call.cx.facts)
@@ -166,12 +162,7 @@ def _log(call: Invocation, result: ty.Tensor) -> Kind | None:
     _warn_if_negative(call)
     inner, kind = value.call, _operand(call)
     written = t.unwrapped(value.node) if isinstance(value.node, t.Expr) else value.node
-    if (
-        inner
-        and inner.name == "softmax"
-        and inner.callee
-        and (inner.node.start, inner.node.end) == (written.start, written.end)
-    ):
+    if inner and inner.name == "softmax" and inner.callee and is_same_stretch(inner.node, written):
         diagnostic = cx.report(
             "W0503", "`log` of `softmax` loses precision, and can give `-inf`", call.site.written
         )

@@ -8,9 +8,9 @@ from shapescript_core.check.annotations import Element, Reader
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.conversions import cast
 from shapescript_core.check.elements import quoted, tensor_of
-from shapescript_core.check.fitting import Target, solve
+from shapescript_core.check.fitting import solve
 from shapescript_core.check.members import may_be_none
-from shapescript_core.check.mismatches import shape_mismatch
+from shapescript_core.check.mismatches import Target, shape_mismatch
 from shapescript_core.check.numbers import is_number, number_kind
 from shapescript_core.check.rearrange import rearranged
 from shapescript_core.diagnostics import Diagnostic

@@ -8,8 +8,10 @@ from shapescript_core.check.analysis import Symbol, Value
 from shapescript_core.check.annotations import Reader
 from shapescript_core.check.conditions import size_conditions
 from shapescript_core.check.context import Context, Refusal
-from shapescript_core.check.fitting import Target, fit
+from shapescript_core.check.fitting import fit
+from shapescript_core.check.mismatches import Target
 from shapescript_core.check.numbers import inexact
+from shapescript_core.check.outline import index_of, operand_of
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, SizeList, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -53,7 +55,7 @@ def read_signature(cx: Context, node: t.Callable, symbol: Symbol) -> ty.Signatur
         signature.result = _result(cx, reader, node.result)
     cx.facts = cx.facts.assuming(cx.excused)
     if cx.program.is_library:
-        signature.traits = traits = _traits(node)
+        signature.traits = traits = _traits(cx, node)
         if "value" in traits:
             signature.result = cx.infer_size(traits["value"]).type
         if "training" in traits:
@@ -321,24 +323,11 @@ def _check_solvable(cx: Context, signature: ty.Signature) -> None:
             parameter.type = ty.UNKNOWN
 
 
-def operand_of(signature: ty.Signature, over: ty.Over) -> ty.Parameter | None:
-    """The first parameter that has the axis of an `axis` parameter."""
-    for parameter in signature.parameters:
-        if isinstance(parameter.type, ty.Tensor) and index_of(parameter.type.shape, over) >= 0:
-            return parameter
-    return None
+def _traits(cx: Context, node: t.Callable) -> dict[str, Any]:
+    """A library body only assigns constants: `torch = "..."`. Anything else stays a tree.
 
-
-def index_of(shape: Shape, over: ty.Over) -> int:
-    wanted = over.entries[0] if over.entries else None
-    for index, entry in enumerate(shape):
-        if isinstance(entry, Axis) and isinstance(wanted, Axis) and entry.size == wanted.size:
-            return index
-    return -1
-
-
-def _traits(node: t.Callable) -> dict[str, Any]:
-    """A library body only assigns constants: `torch = "..."`. Anything else stays a tree."""
+    A layer's traits are its `const` members.
+    """
 
     def constant(expr: t.Expr) -> Any:
         expr = t.unwrapped(expr)
@@ -346,7 +335,10 @@ def _traits(node: t.Callable) -> dict[str, Any]:
             return tuple(map(constant, expr.elements))
         return expr.value if isinstance(expr, t.Literal) else expr
 
-    return {
+    members = cx.item.members.all().values() if cx.item.members else ()
+    consts = [member.parsed.node for member in members if member.keyword == "const"]
+    traits = {one.name.id: constant(one.value) for one in consts if isinstance(one, t.Definition)}
+    return traits | {
         statement.targets[0].id: constant(statement.value)
         for statement in node.body
         if isinstance(statement, t.Assign) and isinstance(statement.targets[0], t.Name)

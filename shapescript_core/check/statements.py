@@ -14,11 +14,12 @@ from shapescript_core.check.cells import TooDeep
 from shapescript_core.check.context import Refusal, known
 from shapescript_core.check.contexts import at_working_precision, with_block
 from shapescript_core.check.expressions import Checker, as_refusal
-from shapescript_core.check.fitting import Target, fit
+from shapescript_core.check.fitting import fit
 from shapescript_core.check.flow import State, merge
 from shapescript_core.check.loops import Exits, LoopChecker
+from shapescript_core.check.mismatches import Target
 from shapescript_core.check.operators import operate
-from shapescript_core.sizes import ZERO, Condition, TooLarge, Var, next_serial
+from shapescript_core.sizes import TooLarge, Var, next_serial
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis
@@ -269,6 +270,6 @@ def define_dim(cx: Checker, symbol: Symbol, value: Value) -> None:
             "E0411", f"a size is a whole number, not `{show(value.type)}`", value.node, advice
         )
     axis = ty.axis_of(value.type)
-    cx.require(Condition(axis.size, ">=", ZERO), "a size", value.node, "E0411")
+    cx.require_size(axis.size, value.node)
     var = Var(symbol.name, symbol.span, axis.size)
     var.owner, symbol.spelling, symbol.type = symbol, axis, ty.Int(Axis(var.size))

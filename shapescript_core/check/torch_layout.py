@@ -12,6 +12,7 @@ from shapescript_core.types.axes import (
     Shape,
     has_group,
     in_other_order,
+    is_one,
     matches,
     merged,
 )
@@ -50,7 +51,7 @@ def moved(name: str, shape: Shape, numbers: list[int]) -> str:
     if len(places) < len(numbers):
         return ""
     if name == "squeeze":
-        ones = [at for at, entry in enumerate(shape) if isinstance(entry, Axis) and entry.is_one]
+        ones = [at for at, entry in enumerate(shape) if is_one(entry)]
         order = [e for at, e in enumerate(shape) if at not in ones or at not in (places or ones)]
     elif name == "flatten" and len(places) == 2 and not has_group(shape[places[0] : places[1] + 1]):
         order[places[0] : places[1] + 1] = [merged(shape[places[0] : places[1] + 1])]
@@ -80,7 +81,7 @@ def factors_of(entry: Entry) -> list[str]:
         return [str(entry)]
     inner = entry.factors or _declaration(entry).factors
     parts = [part for factor in inner for part in factors_of(factor)]
-    return parts or [str(entry)] * (not entry.is_one)
+    return parts or [str(entry)] * (not is_one(entry))
 
 
 def _declaration(axis: Axis) -> Axis:
@@ -97,7 +98,7 @@ def viewed(cx: Context, shape: Shape, sizes: list[Axis | None]) -> str:
     unnamed = next(n for i in count() if (n := f"n{i or ''}") not in {*cx.axes, *map(str, shape)})
     joined, named, result = [], [], []
     for old, new in runs:
-        whole, wanted = merged(old), [size for size in new if size is None or not size.is_one]
+        whole, wanted = merged(old), [size for size in new if size is None or not is_one(size)]
         product = merged(size for size in wanted if size)
         if in_other_order(whole, product):
             return ""
@@ -127,7 +128,7 @@ def _runs(cx: Context, shape: Shape, sizes: list[Axis | None]) -> list[_Run] | N
     old.reverse()
     new.reverse()
     last = [(a[::-1], b[::-1]) for a, b in reversed(_leading_runs(cx, old, new))]
-    if None not in new and not (merged(old).is_one and merged(filter(None, new)).is_one):
+    if None not in new and not (is_one(merged(old)) and is_one(merged(filter(None, new)))):
         return None
     return [*first, (old[::-1], new[::-1]), *last]
 

@@ -29,7 +29,8 @@ def built(call: Invocation, value: Value) -> Value:
             cx.analysis.builds.append((value.type.constructor.symbol.item, span))
     elif not cx.is_in_main:
         cx.only_called[span] = call.site.name
-    return replace(value, type=replace(value.type, built=span))
+    model = ty.Model(value.type.constructor, value.type.arguments, span, value.type.private)
+    return Value(model, value.code, value.node, value.call)
 
 
 def placed(cx: Context, value: Value) -> Value:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.imports import devices_of
-from shapescript_core.check.signatures import index_of, operand_of
+from shapescript_core.check.outline import index_of, operand_of
 from shapescript_core.emit.ambience import has_weights, may_show, shows
 from shapescript_core.emit.expressions import ExpressionWriter
 from shapescript_core.emit.measuring import Step, measure

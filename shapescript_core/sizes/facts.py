@@ -3,7 +3,8 @@
 An equality becomes a rewrite rule where it can, so that it also works under `//`.
 """
 
-from collections.abc import Iterable, Mapping
+import operator
+from collections.abc import Callable, Iterable, Mapping
 from math import gcd
 
 from shapescript_core.sizes.inequalities import follows
@@ -22,6 +23,14 @@ from shapescript_core.sizes.printing import show_size
 from shapescript_core.sizes.settling import settled
 
 _OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+_COMPARISONS: dict[str, Callable[[int, int], bool]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 
 
 class Condition:
@@ -85,6 +94,9 @@ class Facts:
     def proves(self, condition: Condition) -> bool:
         if self._impossible:
             return True
+        left, right = condition.left.expanded.constant, condition.right.expanded.constant
+        if left is not None and right is not None:
+            return _COMPARISONS[condition.op](left, right)
         if self._each:
             return self._about_elements_in(condition).proves(condition)
         gap = self.normal(condition.left) - self.normal(condition.right)
@@ -119,16 +131,16 @@ class Facts:
 
     def _copy(self) -> "Facts":
         facts = Facts()
-        for name in self.__slots__:
-            setattr(facts, name, getattr(self, name))
+        facts._rules, facts._bounds, facts._distinct = self._rules, self._bounds, self._distinct
+        facts._each, facts._equated, facts._impossible = self._each, self._equated, self._impossible
         return facts
 
     def _non_negative(self, size: Size) -> bool:
         if size.constant is not None:
             return size.constant >= 0
-        if not self._bounds and not size.applications():
-            return not size.signed
-        return follows(size, self._bounds)
+        if not size.signed:
+            return True
+        return bool(self._bounds or size.applications()) and follows(size, self._bounds)
 
     def _about_elements_in(self, condition: Condition) -> "Facts":
         plain = self._copy()

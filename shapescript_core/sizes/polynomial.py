@@ -5,7 +5,7 @@ Simplifications hold wherever no divisor is zero.
 """
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
 from math import gcd
 from operator import attrgetter
@@ -169,16 +169,22 @@ class Size:
 
     @property
     def key(self) -> tuple[Any, ...]:
-        return tuple(sorted((tuple(map(_key, m)), c) for m, c in self.terms.items()))
+        return tuple(sorted([(tuple(map(_key, m)), c) for m, c in self.terms.items()]))
 
     @property
     def weight(self) -> int:
-        return sum(atom.weight for monomial in self.terms for atom in monomial)
+        return sum([atom.weight for monomial in self.terms for atom in monomial])
 
     @property
     def signed(self) -> bool:
         """False if its form alone shows that it is never negative."""
-        return any(c < 0 or any(atom.signed for atom in m) for m, c in self.terms.items())
+        for monomial, coefficient in self.terms.items():
+            if coefficient < 0:
+                return True
+            for atom in monomial:
+                if atom.signed:
+                    return True
+        return False
 
     @property
     def atom(self) -> Atom | None:
@@ -221,25 +227,37 @@ class Size:
         return self._expanded
 
     def map(self, replace: "Callable[[Atom], Size]") -> "Size":
-        total = ZERO
-        for monomial, coefficient in self.terms.items():
-            term = number(coefficient)
+        total, plain = ZERO, 0
+        for monomial, scale in self.terms.items():
+            term = ONE
             for atom in monomial:
-                term = replace(atom) if term is ONE else term * replace(atom)
-            total = term if total is ZERO else total + term
-        return total
+                factor = replace(atom)
+                if factor.constant is not None:
+                    scale *= factor.constant
+                else:
+                    term = factor if term is ONE else term * factor
+            if term is ONE:
+                plain += scale
+            elif scale:
+                term = term if scale == 1 else term * number(scale)
+                total = term if total is ZERO else total + term
+        return total + number(plain) if plain else total
 
     def substitute(self, values: "Mapping[Var, Size | SizeList]") -> "Size":
         """Replaces names, all at once. A name defined by replaced ones gives way too."""
         if self.constant is not None:
             return self
+        if self.var and isinstance(value := values.get(self.var), Size):
+            return value
         keys = values.keys()
         if keys.isdisjoint(self.variables) and keys.isdisjoint(self.expanded.variables):
             return self
-        return self.map(lambda atom: _substitute(atom, values))
+        return self.map(partial(_substitute, values))
 
     def linear_in(self, var: Var) -> "tuple[Size, Size] | None":
         """`(a, b)` such that this is `a * var + b`, where neither mentions `var`."""
+        if self.var is var:
+            return ONE, ZERO
         slope: Terms = {}
         rest: Terms = {}
         for monomial, coefficient in self.terms.items():
@@ -267,10 +285,10 @@ class SizeList:
         base = Var("", nominal=False, signed=any(item.signed for item in items))
         # Elements of equal lists are equal atoms.
         base.items, base.key = items, (2, *(item.key for item in items))
-        return SizeList(base)
+        return SizeList(base, ZERO, number(len(items)))
 
     def at(self, index: Size) -> Size:
-        return apply("[]", self.base.size, self.start + index)
+        return apply("[]", self.base.size, index if self.start is ZERO else self.start + index)
 
     @property
     def items(self) -> tuple[Size, ...] | None:
@@ -278,6 +296,8 @@ class SizeList:
         length = self.length.expanded.constant
         if length is None or length > limits.LISTED_SIZES:
             return None
+        if self.start is ZERO and self.base.items is not None and len(self.base.items) == length:
+            return self.base.items
         return tuple(self.at(number(i)) for i in range(length))
 
     def substitute(self, values: "Mapping[Var, Size | SizeList]") -> "SizeList":
@@ -335,13 +355,15 @@ def _atom(atom: Apply) -> Size:
 
 
 def _checked(terms: Terms) -> Size:
-    terms = {monomial: coefficient for monomial, coefficient in terms.items() if coefficient}
-    if len(terms) > limits.SIZE_TERMS:
-        raise TooLarge
+    kept: Terms = {}
     for monomial, coefficient in terms.items():
-        if len(monomial) > limits.SIZE_DEGREE or abs(coefficient) > limits.SIZE_VALUE:
-            raise TooLarge
-    return Size(terms)
+        if coefficient:
+            if len(monomial) > limits.SIZE_DEGREE or abs(coefficient) > limits.SIZE_VALUE:
+                raise TooLarge
+            kept[monomial] = coefficient
+    if len(kept) > limits.SIZE_TERMS:
+        raise TooLarge
+    return Size(kept)
 
 
 def _power(base: Size, exponent: Size) -> Size:
@@ -359,6 +381,8 @@ def _power(base: Size, exponent: Size) -> Size:
 
 
 def _floor_divide(dividend: Size, divisor: Size) -> Size:
+    if divisor is ONE:
+        return dividend
     if not divisor.terms:
         return _atom(Apply("//", dividend, divisor))
     if len(divisor.terms) > 1:
@@ -424,7 +448,7 @@ def _expand(atom: Atom) -> Size:
     )
 
 
-def _substitute(atom: Atom, values: Mapping[Var, Size | SizeList]) -> Size:
+def _substitute(values: Mapping[Var, Size | SizeList], atom: Atom) -> Size:
     if isinstance(atom, Var):
         value = values.get(atom)
         if isinstance(value, Size):

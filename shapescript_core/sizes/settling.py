@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from shapescript_core import limits
 from shapescript_core.sizes.polynomial import ONE, ZERO, Apply, Atom, Size, Var, apply, number
 
 # How far an exponent is lowered, so that `2**n` and `2**(n-1)` have an atom in common.
@@ -31,7 +32,7 @@ def settled(size: Size, non_negative: Callable[[Size], bool]) -> Size:
 
 def _lowered(base: Size, exponent: Size, non_negative: Callable[[Size], bool]) -> Size:
     plain = exponent.terms.get((), 0)
-    for steps in range(_MOST_STEPS + plain, 0, -1):
+    for steps in range(min(_MOST_STEPS + plain, limits.SIZE_DEGREE), 0, -1):
         rest = exponent - number(steps)
         if exponent.constant is None and non_negative(rest):
             return apply("**", base, number(steps)) * Size({(Apply("**", base, rest),): 1})

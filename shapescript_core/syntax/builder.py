@@ -24,8 +24,10 @@ def _nodes(parts: Parts) -> Parts:
 
 
 def _end(parts: Parts) -> int:
-    last = next(part for part in reversed(parts) if part is not None)
-    end: int = _end(last) if isinstance(last, list) else last.end
+    at = -1
+    while (last := parts[at]) is None:
+        at -= 1
+    end: int = _end(last) if type(last) is list else last.end
     return end
 
 
@@ -195,7 +197,7 @@ class Builder:
         return t.Assign(p[0].start, p[3].end, [p[0]], p[2], p[3])
 
     def update(self, p: Parts) -> t.Update:
-        return t.Update(p[0].start, p[2].end, p[0], p[1].text[:-1], p[1].start, p[2])
+        return t.Update(p[0].start, p[2].end, p[0], p[1].text[:-1], p[2])
 
     def definition(self, p: Parts) -> t.Definition:
         return t.Definition(p[0].start, p[4].end, p[0].text, p[1], p[3], p[4])

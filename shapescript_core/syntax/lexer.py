@@ -29,10 +29,12 @@ _STRING = (
 _NO_STRING = r"""["'][^\n]*|\\."""
 # The stretches of a file that are not code.
 PROSE = rf"#[^\n]*|{_STRING}|{_NO_STRING}"
+# The gap before a token, and the token: an ASCII word or a common mark, a string, or anything else.
 _TOKEN = re.compile(
     r"([ \t\f]*+(?:\\\n[ \t\f]*+)*+(?:#[^\n]*+)?+)"
-    rf"(?:((?:[rR][fF]?|[fF][rR]?|[uU])?+(?:{_STRING}))"
-    rf"|([()\[\],:\n]|{NAME}"
+    r"""(?:([A-Za-z_][A-Za-z_0-9]*+(?=[\x00-!#-&(-\x7f])|[()\[\],:\n])"""
+    rf"|((?:[rR][fF]?|[fF][rR]?|[uU])?+(?:{_STRING}))"
+    rf"|({NAME}"
     r"|0[xX]\w+|(?:[0-9][0-9_]*(?:\.(?!\.)[0-9_]*)?|\.[0-9][0-9_]*)(?:[eE][+-]?[0-9])?\w*"
     rf"|\|>|->|\.\.\.?|(?:\*\*|//|<<|>>|[-+*/%@&|^<>=!])=?|{_NO_STRING}|.|\Z))"
 )
@@ -99,17 +101,18 @@ def tokenize(text: str, start: int = 0, end: int | None = None) -> list[list[Tok
     row: list[Token] = []
     type_of = _TYPES.get
     position = start
-    for gap, string, spelling in _TOKEN.findall(text, start, len(text) if end is None else end):
+    stop = len(text) if end is None else end
+    for gap, common, string, other in _TOKEN.findall(text, start, stop):
         start = position + len(gap)
-        position = start + len(string or spelling)
-        if string:
-            row.append(Token("STRING", string, start, position))
-        elif (type := type_of(spelling)) is None:
-            if spelling.isidentifier() and spelling.isascii():
-                row.append(Token("NAME", spelling, start, position))
-            else:
-                row.append(_uncommon(spelling, start, position))
-        elif type != "NEWLINE":
+        spelling = common or other or string
+        position = start + len(spelling)
+        if common:
+            type = type_of(common, "NAME")
+        elif string:
+            type = "STRING"
+        elif not (type := type_of(other, "")):
+            type, spelling = _uncommon(other)
+        if type != "NEWLINE":
             row.append(Token(type, spelling, start, position))
         elif row:
             rows.append(row)
@@ -117,13 +120,14 @@ def tokenize(text: str, start: int = 0, end: int | None = None) -> list[list[Tok
     return rows
 
 
-def _uncommon(spelling: str, start: int, end: int) -> Token:
+def _uncommon(spelling: str) -> tuple[str, str]:
+    """The type and the text of a token that has no fixed spelling."""
     if spelling[0] in ".0123456789":
-        return Token("NUMBER", spelling, start, end)
+        return "NUMBER", spelling
     if spelling.isidentifier():
         name = normal_name(spelling)
-        return Token(_TYPES.get(name, "NAME"), name, start, end)
-    return Token("UNTERMINATED" if spelling[0] in "\"'" else "STRAY", spelling, start, end)
+        return _TYPES.get(name, "NAME"), name
+    return "UNTERMINATED" if spelling[0] in "\"'" else "STRAY", spelling
 
 
 def normal_name(spelling: str) -> str:

@@ -10,7 +10,7 @@ from shapescript_core.syntax.builder import Builder, Parts
 from shapescript_core.syntax.explain import unexpected
 from shapescript_core.syntax.lexer import NESTING, Token
 from shapescript_core.syntax.refused import Refused
-from shapescript_core.syntax.tables import Pick, State, load_tables
+from shapescript_core.syntax.tables import State, load_tables
 
 # Each soft keyword's terminal, and the tokens that may follow it (any, if None).
 _SOFT: dict[str, tuple[str, tuple[str, ...] | None]] = {
@@ -48,15 +48,16 @@ class _Automaton:
         self.states, rules, first, last = load_tables()
         self.first, self.last = self.states[first], self.states[last]
         builder = Builder()
-        self.rules: list[tuple[str, int, list[Pick] | None, Callable[[Parts], Any] | None]] = [
-            (origin, size, picks, getattr(builder, method) if method else None)
-            for origin, size, picks, method in rules
+        self.rules: list[tuple[str, int, Callable[[Parts], Any] | None, list[int]]] = [
+            (origin, more, getattr(builder, method) if method else None, gaps)
+            for origin, more, method, gaps in rules
         ]
 
     def parse(self, tokens: list[Token], declares: bool) -> t.Statement:
+        """Each symbol on the stack has any number of `values`, from its place in `starts` on."""
         states, rules = self.states, self.rules
         state = self.first
-        stack = [state]
+        stack, starts = [state], [0]
         values: Parts = []
         end = tokens[-1].end
         for index, token in enumerate([*tokens, Token("$END", "", end, end)]):
@@ -72,21 +73,22 @@ class _Automaton:
                         continue
                     accepted = {symbol for symbol in state if self._takes(stack, symbol)}
                     raise unexpected(tokens, index, accepted)
-                origin, size, picks, build = rules[~action]
-                if not size:
-                    state = stack[-1] = states[stack[-2][origin]]
-                    continue
-                children = values[-size:]
-                del values[-size:], stack[-size:]
-                if picks is not None:
-                    children = _picked(children, picks)
-                values.append(build(children) if build else children)
-                state = states[stack[-1][origin]]
-                stack.append(state)
+                origin, more, build, gaps = rules[~action]
+                if more:
+                    del stack[-more:], starts[-more:]
+                if build:
+                    start = starts[-1]
+                    children = values[start:]
+                    if gaps:
+                        for at in gaps:
+                            children.insert(at, None)
+                    values[start:] = (build(children),)
+                state = stack[-1] = states[stack[-2][origin]]
             else:
-                state = states[action]
-                stack.append(state)
-                values.append(token)
+                stack.append(state := states[action])
+                starts.append(len(values))
+                if type[0] != "_":
+                    values.append(token)
         statement: t.Statement = values[0]
         return statement
 
@@ -94,8 +96,8 @@ class _Automaton:
         """Whether the terminal can come next. A state alone lists some that cannot."""
         state, below = stack[-1], len(stack) - 1
         while (action := state.get(terminal)) is not None and action < 0:
-            origin, size, _, _ = self.rules[~action]
-            below -= max(size - 1, 0)
+            origin, more, _, _ = self.rules[~action]
+            below -= more
             state = self.states[stack[below - 1][origin]]
         return action is not None
 
@@ -113,21 +115,6 @@ class _Automaton:
 
 
 _automaton = cache(_Automaton)
-
-
-def _picked(values: Parts, picks: list[Pick]) -> Parts:
-    children: Parts = []
-    for index, is_spliced in picks:
-        if index is None:
-            children.append(None)
-        elif not is_spliced:
-            children.append(values[index])
-        elif children:
-            children += values[index]
-        else:
-            # Growing the first list in place keeps a long repetition linear.
-            children = values[index]
-    return children
 
 
 def _check_brackets(tokens: list[Token]) -> None:

@@ -66,10 +66,10 @@ class _Climber:
             right = self.climb(level if op == "**" else level + 1)
             if level == COMPARISON and links:
                 shared = _shared(links[-1].right)
-                links.append(t.Binary(shared.start, right.end, shared, op, token.start, right))
+                links.append(t.Binary(shared.start, right.end, shared, op, right))
                 left = t.ChainedComparison(left.start, right.end, links)
             else:
-                left = t.Binary(left.start, right.end, left, op, token.start, right)
+                left = t.Binary(left.start, right.end, left, op, right)
                 links = [left] if level == COMPARISON else []
         return left
 

@@ -9,20 +9,22 @@ import os
 import sys
 import zlib
 from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import lark.grammar
 
 # For each symbol, the state to go to, or `~n` to reduce by rule `n`.
 State = dict[str, int]
-# Where a child comes from (None for an absent `[optional]`), and whether it is a list to splice.
-Pick = tuple[int | None, bool]
-# The symbol made, how many symbols it takes (0 if it only renames the last), its children (None for
-# all, as they are), and the builder's method (empty to keep them as a list).
-Rule = tuple[str, int, list[Pick] | None, str]
+# The symbol made, how many symbols it takes after the first, the builder's method (empty if its
+# children pass on as they are), and the places among them of each absent `[optional]`.
+Rule = tuple[str, int, str, list[int]]
 # The states, the rules, the first state and the state that accepts.
 Tables = tuple[list[State], list[Rule], int, int]
 
 _GRAMMAR = os.path.join(os.path.dirname(__file__), "shapescript.lark")
 # Raise this whenever the layout of `Tables` changes.
-_FORMAT = 2
+_FORMAT = 3
 _START = "line"
 
 
@@ -73,9 +75,9 @@ def _generate(grammar: str) -> Tables:
     from lark import Lark
     from lark.parsers.lalr_analysis import Shift
 
-    lark = Lark(grammar, parser="lalr", lexer="basic", start=_START)
-    table = lark.parse_interactive().parser_state.parse_conf.parse_table
-    numbers = {rule: number for number, rule in enumerate(lark.rules)}
+    parser = Lark(grammar, parser="lalr", lexer="basic", start=_START)
+    table = parser.parse_interactive().parser_state.parse_conf.parse_table
+    numbers = {rule: number for number, rule in enumerate(parser.rules)}
     states = [
         {
             sys.intern(str(symbol)): target if action is Shift else ~numbers[target]
@@ -83,20 +85,22 @@ def _generate(grammar: str) -> Tables:
         }
         for number in range(len(table.states))
     ]
-    rules: list[Rule] = []
-    for rule in lark.rules:
-        origin = sys.intern(str(rule.origin.name))
-        size = len(rule.expansion)
-        symbols = enumerate(rule.expansion)
-        picks: list[Pick] = []
-        for is_absent in rule.options.empty_indices or [False] * size:
-            index, symbol = (None, None) if is_absent else next(symbols)
-            is_hidden = symbol is not None and symbol.name.startswith("_")
-            if not (symbol and is_hidden and symbol.is_term):
-                picks.append((index, is_hidden))
-        as_they_are = picks == [(index, False) for index in range(size)]
-        method = "" if origin.startswith("_") else str(rule.alias or origin)
-        if rule.options.expand1 and not rule.alias and as_they_are and size == 1:
-            size, method = 0, ""
-        rules.append((origin, size, None if as_they_are else picks, method))
+    rules = [_rule(rule) for rule in parser.rules]
     return states, rules, table.start_states[_START], table.end_states[_START]
+
+
+def _rule(rule: "lark.grammar.Rule") -> Rule:
+    """As in lark, a terminal that starts with `_` is dropped, and such a rule is spliced in."""
+    origin, symbols = sys.intern(str(rule.origin.name)), iter(rule.expansion)
+    absent = rule.options.empty_indices or [False] * len(rule.expansion)
+    written = [None if is_absent else next(symbols) for is_absent in absent]
+    children = [one for one in written if not (one and one.is_term and one.name[0] == "_")]
+    spliced = [at for at, one in enumerate(children) if one and one.name[0] == "_"]
+    gaps = [at for at, one in enumerate(children) if one is None]
+    if spliced and gaps:
+        # After a list of any length only the end is a fixed place.
+        assert gaps == [len(children) - 1]
+        gaps = [sys.maxsize]
+    only_renames = rule.options.expand1 and not rule.alias and len(written) == 1 and not spliced
+    method = "" if origin[0] == "_" or only_renames else str(rule.alias or origin)
+    return origin, len(rule.expansion) - 1, method, gaps

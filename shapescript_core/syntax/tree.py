@@ -101,7 +101,6 @@ class Binary(Expr):
 
     left: Expr
     op: str
-    op_start: int
     right: Expr
 
 
@@ -272,7 +271,6 @@ class Update(Statement):
 
     target: Expr
     op: str
-    op_start: int
     value: Expr
 
 

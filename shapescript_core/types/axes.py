@@ -1,6 +1,7 @@
 """Axes, groups of axes, and when two of them match."""
 
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 from shapescript_core import limits
 from shapescript_core.sizes import NO_FACTS, ONE, ZERO, Facts, Size, Var, number, show_size
@@ -21,11 +22,6 @@ class Axis:
     def name(self) -> Var | None:
         var = self.size.var
         return var if var and var.nominal else None
-
-    @property
-    def is_one(self) -> bool:
-        """Whether it is the literal `1`, the only axis that stretches."""
-        return self.size.constant == 1
 
     def __str__(self) -> str:
         if self.text or not self.factors:
@@ -57,6 +53,11 @@ Shape = tuple[Entry, ...]
 UNIT = Axis(ONE)
 
 
+def is_one(entry: Entry) -> bool:
+    """Whether it is the literal `1`, the only axis that stretches."""
+    return isinstance(entry, Axis) and entry.size.constant == 1
+
+
 def literal(value: int) -> Axis:
     return Axis(number(value))
 
@@ -68,7 +69,7 @@ def show_shape(shape: Iterable[Entry]) -> str:
 def merged(entries: Iterable[Entry]) -> Axis:
     """The axis made by merging `entries`, in that order."""
     axes = [Axis(entry.count.size) if isinstance(entry, Group) else entry for entry in entries]
-    axes = [axis for axis in axes if not axis.is_one]
+    axes = [axis for axis in axes if not is_one(axis)]
     if len(axes) == 1:
         return axes[0]
     size = ONE
@@ -79,11 +80,17 @@ def merged(entries: Iterable[Entry]) -> Axis:
 
 
 def rank_of(shape: Iterable[Entry]) -> Size:
-    return sum((e.rank.size if isinstance(e, Group) else ONE for e in shape), ZERO)
+    groups, axes = ZERO, 0
+    for entry in shape:
+        if isinstance(entry, Group):
+            groups += entry.rank.size
+        else:
+            axes += 1
+    return number(axes) if groups is ZERO else groups + number(axes)
 
 
 def has_group(shape: Iterable[Entry]) -> bool:
-    return any(isinstance(entry, Group) for entry in shape)
+    return Group in map(type, shape)
 
 
 def position(shape: Sequence[Entry], index: int) -> Size:
@@ -97,7 +104,7 @@ def position(shape: Sequence[Entry], index: int) -> Size:
 def spelled_alike(a: Entry, b: Entry) -> bool:
     if a is b or isinstance(a, Group) or isinstance(b, Group):
         return a is b
-    return a.size == b.size and not in_other_order(a, b)
+    return a.size.terms == b.size.terms and not in_other_order(a, b)
 
 
 def matches(a: Entry, b: Entry, facts: Facts) -> bool:
@@ -108,6 +115,10 @@ def matches(a: Entry, b: Entry, facts: Facts) -> bool:
     if (first := a.name) and (second := b.name):
         return first is second or _names_agree(first, second, facts)
     return not in_other_order(a, b)
+
+
+def same_shape(a: Shape, b: Shape, facts: Facts) -> bool:
+    return len(a) == len(b) and all(map(matches, a, b, repeat(facts)))
 
 
 def in_other_order(a: Axis, b: Axis) -> bool:
@@ -137,14 +148,12 @@ def _names_agree(a: Var, b: Var, facts: Facts) -> bool:
 
 def best_spelling(entries: Sequence[Entry]) -> Entry:
     """Of entries that match, the first with a name, or else the first that is no bare number."""
-    if len(entries) > 1:
-        axes = [entry for entry in entries if isinstance(entry, Axis)]
-        for axis in axes:
-            if axis.name:
-                return axis
-        for axis in axes:
-            if axis.size.constant is None:
-                return axis
+    for entry in entries:
+        if isinstance(entry, Axis) and entry.name:
+            return entry
+    for entry in entries:
+        if isinstance(entry, Axis) and entry.size.constant is None:
+            return entry
     return entries[0]
 
 

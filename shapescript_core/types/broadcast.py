@@ -11,6 +11,7 @@ from shapescript_core.types.axes import (
     Shape,
     best_spelling,
     has_group,
+    is_one,
     matches,
     spelled_alike,
 )
@@ -28,11 +29,10 @@ class NoBroadcast(Exception):
         self.entries = entries
 
 
-def is_one(entry: Entry) -> bool:
-    return isinstance(entry, Axis) and entry.is_one
-
-
 def broadcast(shapes: Sequence[Shape], facts: Facts) -> tuple[Shape, list[Placement]]:
+    first = shapes[0]
+    if all(shape == first for shape in shapes):
+        return first, [list(range(len(first))) for _ in shapes]
     order = sorted(range(len(shapes)), key=lambda i: (-len(shapes[i]), not has_group(shapes[i])))
     largest = shapes[order[0]]
     met: list[list[Entry]] = [[] for _ in largest]

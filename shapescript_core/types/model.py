@@ -167,6 +167,7 @@ class Signature(Type):
 
     `unmeasured` are the generics that only an `Index` has, so that no argument shows their size.
     `symbol` is its declaration, if it has one, and `traits` what the library says in its body.
+    The checker keeps in `outline` what all its calls have in common.
     """
 
     parameters: list[Parameter]
@@ -177,6 +178,7 @@ class Signature(Type):
     unmeasured: list[Var] = field(default_factory=list)
     symbol: Any = None
     traits: dict[str, Any] | None = None
+    outline: Any = field(default=None, init=False)
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -270,6 +272,13 @@ def parts(type_: Type) -> list[Type]:
         return [type_, *[part for element in inner for part in parts(element)]]
     assert isinstance(type_, (List, Stream, Range))
     return [type_, *parts(type_.element)]
+
+
+def first_tensor(type_: Type | None) -> Tensor | None:
+    for part in parts(type_) if type_ else ():
+        if isinstance(part, Tensor):
+            return part
+    return None
 
 
 def is_unknown(type_: Type) -> bool:

@@ -60,7 +60,8 @@ class Solver:
         if isinstance(declared, ty.Tensor):
             if isinstance(actual, ty.Tensor):
                 self.shapes(declared.shape, actual.shape)
-                self._index_sets(declared, actual)
+                if declared.kind:
+                    self._index_sets(declared, actual)
         elif isinstance(declared, ty.Int):
             if isinstance(actual, ty.Int) and declared.axis and actual.axis:
                 self.axes(declared.axis, actual.axis)
@@ -132,42 +133,45 @@ class Solver:
             match(Axis(declared.at(place)), Axis(actual.at(place)), None)
 
     def shapes(self, declared: Shape, actual: Shape) -> None:
-        widths = [self._width(entry) for entry in declared]
-        spare = len(actual) - sum(width or 0 for width in widths)
-        if spare < 0 or (spare and None not in widths):
+        spare, stretches = len(actual) - len(declared), False
+        for entry in declared:
+            if isinstance(entry, Group):
+                width = self._width(entry)
+                spare += 1 - (width or 0)
+                stretches |= width is None
+        if spare < 0 or (spare and not stretches):
             raise Clash(self.tag, None, None)
         index = 0
-        for entry, width in zip(declared, widths, strict=True):
-            if width is None:
-                width, spare = spare, 0
-            found = actual[index : index + width]
+        for entry in declared:
             if isinstance(entry, Group):
-                self._meet(entry, found, index)
-            elif isinstance(found[0], Group):
-                raise Clash(self.tag, (entry, found[0]), index)
+                if (width := self._width(entry)) is None:
+                    width, spare = spare, 0
+                self._meet(entry, actual[index : index + width], index)
+                index += width
+            elif isinstance(found := actual[index], Group):
+                raise Clash(self.tag, (entry, found), index)
             else:
-                self.axes(entry, found[0], index)
-            index += width
+                self.axes(entry, found, index)
+                index += 1
 
-    def _width(self, entry: Entry) -> int | None:
-        if isinstance(entry, Axis):
-            return 1
-        bound = self.bindings.get(entry)
+    def _width(self, group: Group) -> int | None:
+        """How many entries it stands for, if that is known."""
+        bound = self.bindings.get(group)
         if isinstance(bound, tuple):
             return len(bound)
-        return None if entry in self.generics else 1
+        return None if group in self.generics else 1
 
     def axes(self, declared: Axis, actual: Axis, index: int | None = None) -> None:
         var = declared.size.var
         if var is not None and var in self.generics:
             self._meet(var, (actual,), index)
-        elif any(self.is_open(name) for name in declared.size.expanded.variables):
+        elif any(map(self.is_open, declared.size.expanded.variables)):
             self._waiting.append((declared, actual, index, self.tag))
         else:
             self._compare(Substitution(self.bindings).axis(declared), actual, index)
 
     def _compare(self, expected: Entry, found: Entry, index: int | None) -> None:
-        if not self._match(expected, found):
+        if expected is not found and not self._match(expected, found):
             raise Clash(self.tag, (expected, found), index)
 
     def _match(self, a: Entry, b: Entry) -> bool:
@@ -177,11 +181,21 @@ class Solver:
 
     def _meet(self, name: ty.Generic, found: Shape, index: int | None) -> None:
         """All that is bound to one name must match pairwise."""
-        met = self._met.setdefault(name, [])
-        if not met and not self.is_open(name):
+        if name in self.generics and name not in self.bindings:
+            self._met[name] = [(found, self.tag)]
+        else:
+            found = self._meet_again(name, found, index)
+        if name in self.generics:
+            first = found[0] if isinstance(name, Var) else None
+            self.bindings[name] = first if isinstance(first, Axis) else found
+
+    def _meet_again(self, name: ty.Generic, found: Shape, index: int | None) -> Shape:
+        """Gives the best spellings of all that the name has met."""
+        if name not in self._met:
             bound = self.bindings.get(name, name)
             assert not isinstance(bound, (Var, SizeList))
-            met.append((bound if isinstance(bound, tuple) else (bound,), None))
+            self._met[name] = [(bound if isinstance(bound, tuple) else (bound,), None)]
+        met = self._met[name]
         for shape, tag in met:
             for offset, pair in enumerate(zip(shape, found, strict=True)):
                 if not self._match(*pair):
@@ -189,12 +203,7 @@ class Solver:
                     clash.generic, clash.earlier = name, tag
                     raise clash
         met.append((found, self.tag))
-        if len(met) > 1:
-            columns = zip(*(shape for shape, _ in met), strict=True)
-            found = tuple(best_spelling(column) for column in columns)
-        first = found[0] if isinstance(name, Var) else None
-        if name in self.generics:
-            self.bindings[name] = first if isinstance(first, Axis) else found
+        return tuple(map(best_spelling, zip(*[shape for shape, _ in met], strict=True)))
 
     def finish(self) -> None:
         """Settles the axes that had to wait for other names."""
@@ -242,6 +251,9 @@ class Solver:
 
     def default_the_rest(self) -> list[ty.Generic]:
         """Names that only a None or an empty list could have solved are empty."""
-        rest = [name for name in self.generics if name not in self.bindings]
-        self.bindings.update({name: () if isinstance(name, Group) else Axis(ZERO) for name in rest})
+        rest = []
+        for name in self.generics:
+            if name not in self.bindings:
+                self.bindings[name] = () if isinstance(name, Group) else Axis(ZERO)
+                rest.append(name)
         return rest

@@ -69,11 +69,10 @@ class Substitution:
     def __call__(self, type_: ty.Type) -> ty.Type:
         if not self.bindings:
             return type_
+        if isinstance(type_, ty.Tensor):
+            kind = type_.kind and self.kind(type_)
+            return ty.Tensor(self.shape(type_.shape), type_.dtype, kind, False, type_.whole)
         match type_:
-            case ty.Tensor():
-                return ty.Tensor(
-                    self.shape(type_.shape), type_.dtype, self.kind(type_), False, type_.whole
-                )
             case ty.Int(axis=Axis() as axis):
                 return ty.Int(self.axis(axis), type_.word)
             case ty.Tuple():
@@ -85,7 +84,7 @@ class Substitution:
                 sizes = type_.sizes and type_.sizes.substitute(self.sizes)
                 return ty.List(self(type_.element), length, sizes, type_.spread)
             case ty.Stream():
-                return ty.Stream(self(type_.element), type_.fresh)
+                return ty.Stream(self(type_.element), type_.fresh, type_.is_full)
             case ty.Over():
                 return ty.Over(self.shape(type_.entries))
             case ty.Signature():

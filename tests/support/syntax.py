@@ -6,7 +6,7 @@ from shapescript_core.syntax.parser import parse_item
 from shapescript_core.syntax.repeats import merge_repeats
 from shapescript_core.syntax.split import doc_comment, split
 
-OFFSETS = {"start", "end", "op_start", "header_end", "parameters_end"}
+OFFSETS = {"start", "end", "header_end", "parameters_end"}
 
 
 def parse_file(text):

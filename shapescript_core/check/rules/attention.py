@@ -11,7 +11,6 @@ from shapescript_core.check.conversions import each_part, if_present
 from shapescript_core.check.demands import require_demands
 from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype, wrong_dtype
 from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.mends import same_shape
 from shapescript_core.check.mismatches import broadcast_values, difference
 from shapescript_core.check.over import named_by, one_position
 from shapescript_core.check.rearrange import factors_of
@@ -24,10 +23,12 @@ from shapescript_core.types.axes import (
     Shape,
     find,
     has_group,
+    is_one,
     matches,
+    same_shape,
     show_shape,
 )
-from shapescript_core.types.broadcast import Placement, is_one
+from shapescript_core.types.broadcast import Placement
 from shapescript_core.types.kinds import FLOATS
 from shapescript_core.types.printing import show
 
@@ -79,7 +80,7 @@ def attention(call: Invocation) -> Value:
             )
     _require_past(call, queries, keys)
     require_demands(call)
-    is_batched_alike = all(same_shape(cx, tuple(batch), shape[:-2]) for shape in shapes[1:])
+    is_batched_alike = all(same_shape(tuple(batch), shape[:-2], cx.facts) for shape in shapes[1:])
     is_aligned = not _is_causal(call) or cx.facts.equal(queries.size, keys.size)
     if (is_grouped or is_batched_alike) and is_aligned and parts.keys() == set("qkv"):
         text = "F.scaled_dot_product_attention({q}, {k}, {v}, is_causal={causal}, scale={scale}"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from shapescript_core.check import code as ir
-from shapescript_core.check import layout, mends
+from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.conversions import filled
@@ -14,8 +14,8 @@ from shapescript_core.check.mismatches import broadcast_values
 from shapescript_core.check.over import one_position
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
-from shapescript_core.types.axes import Axis, Shape, matches, merged, show_shape
-from shapescript_core.types.broadcast import Placement, is_one
+from shapescript_core.types.axes import Axis, Shape, is_one, matches, merged, same_shape, show_shape
+from shapescript_core.types.broadcast import Placement
 from shapescript_core.types.kinds import moved, shared
 from shapescript_core.types.printing import show
 
@@ -79,7 +79,7 @@ def _placed(cx: Context, value: Value, part: Shape, holder: Value, shape: Shape)
     """Where `part`, which is of `value`, stands in `shape`, without changing that."""
     if len(part) <= len(shape):
         result, (_, placement) = broadcast_values(cx, [holder, value], [shape, part])
-        if mends.same_shape(cx, result, shape):
+        if same_shape(result, shape, cx.facts):
             return [
                 None if is_one(entry) else at for entry, at in zip(part, placement, strict=True)
             ]
@@ -92,8 +92,8 @@ def _placed(cx: Context, value: Value, part: Shape, holder: Value, shape: Shape)
 def _others_placed(cx: Context, x: Value, index: int, holder: Value, shape: Shape) -> Placement:
     operand = tensor_of(x).shape
     others = operand[:index] + operand[index + 1 :]
-    if len(shape) == len(operand) and mends.same_shape(
-        cx, others, shape[:index] + shape[index + 1 :]
+    if len(shape) == len(operand) and same_shape(
+        others, shape[:index] + shape[index + 1 :], cx.facts
     ):
         return [at for at in range(len(shape)) if at != index]
     return _placed(cx, x, others, holder, shape)
@@ -143,7 +143,7 @@ def put(call: Invocation) -> Value:
         ("v", values, with_dtype(values, dtype)),
     ):
         part = tensor_of(value).shape
-        if not mends.same_shape(cx, part, shape):
+        if not same_shape(part, shape, cx.facts):
             code = layout.aligned(code, part, _placed(cx, value, part, positions, shape), shape)
             code = layout.expanded(code, shape)
         codes[name] = selection.for_torch(code, index)

@@ -9,11 +9,10 @@ from shapescript_core.check.elements import common_dtype, tensor_of
 from shapescript_core.check.fitting import as_tensor, require_adapts
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.members import may_be_none
-from shapescript_core.check.mends import same_shape
 from shapescript_core.check.mismatches import broadcast_values
 from shapescript_core.check.numbers import is_number
 from shapescript_core.types import model as ty
-from shapescript_core.types.broadcast import is_one
+from shapescript_core.types.axes import is_one, same_shape
 from shapescript_core.types.kinds import DTYPE_CLASSES
 
 
@@ -43,7 +42,7 @@ def spread(call: Invocation) -> Value:
     operands = call.given()[:2]
     shape, placements = broadcast_values(call.cx, [value for _, value in operands])
     for (parameter, value), placement in zip(operands, placements, strict=True):
-        if not same_shape(call.cx, tensor_of(value).shape, shape):
+        if not same_shape(tensor_of(value).shape, shape, call.cx.facts):
             value = layout.spread(value, placement, shape)
             call.arguments[parameter.name] = replace(value, code=layout.expanded(value.code, shape))
     return call_builtin(call)

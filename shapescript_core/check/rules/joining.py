@@ -135,7 +135,7 @@ def split(call: Invocation) -> Value:
         diagnostic = cx.diagnostic("E0401", f"these sizes must add up to `{axis}`", sizes.node)
         raise Refusal(diagnostic.note(difference(cx, total, axis)), (total, axis))
     for size in items:
-        cx.require(Condition(size, ">=", ZERO), "a size", sizes.node, "E0411")
+        cx.require_size(size, sizes.node)
     kind = _cut_kind(tensor.kind, index)
     shapes = [(*tensor.shape[:index], Axis(size), *tensor.shape[index + 1 :]) for size in items]
     parts = tuple(ty.Tensor(shape, tensor.dtype, kind, whole=tensor.whole) for shape in shapes)

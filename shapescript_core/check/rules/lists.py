@@ -175,7 +175,7 @@ def listed_sizes(call: Invocation) -> Value:
         raise cx.refusal("E0302", message, size.node, "or list the sizes last, one by one")
     shape = tuple(map(ty.axis_of, types)) or tuple(map(Axis, whole_numbers(size) or ()))
     for axis in shape:
-        cx.require(Condition(axis.size, ">=", ZERO), "a size", size.node, "E0411")
+        cx.require_size(axis.size, size.node)
     return call_builtin(call, None, shape, sizes=ir.shape(shape))
 
 

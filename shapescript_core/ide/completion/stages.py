@@ -7,7 +7,8 @@ from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol, Value
 from shapescript_core.check.context import Refusal
 from shapescript_core.check.expressions import Checker
-from shapescript_core.check.fitting import Target, fit
+from shapescript_core.check.fitting import fit
+from shapescript_core.check.mismatches import Target
 from shapescript_core.check.program import Item
 from shapescript_core.ide.completion.builtins import Intake, builtin_completions, builtin_intakes
 from shapescript_core.ide.completion.offers import Completion, Rank
