@@ -21,11 +21,8 @@ class Report:
         self._workspace = workspace
         self._name = name
         severities = {file: ["error", "warning"] for file in files}
-        followed: set[File] = set()
-        for file in files:
-            for imported in () if file in followed else workspace.with_imports(file):
-                followed.add(imported)
-                severities.setdefault(imported, ["error"])
+        for imported in workspace.with_imports(*files):
+            severities.setdefault(imported, ["error"])
         self.diagnostics: list[Diagnostic] = [
             diagnostic
             for file, wanted in severities.items()

@@ -34,7 +34,7 @@ class Workspace(Store):
 
     def file(self, path: str) -> File | None:
         """Reads it if it is not known yet. May raise `OSError`."""
-        found = self.files.get(path) or library().files.get(path)
+        found = self.files.get(path) or library().file(path)
         if found is None and (data := self.loader.read(path)) is not None:
             return self.set_bytes(path, data)
         return found
@@ -123,10 +123,10 @@ class Workspace(Store):
     def builtin_names(self) -> list[str]:
         return library().builtin_names()
 
-    def with_imports(self, file: File) -> list[File]:
-        """`file`, and every file that it imports, directly or not."""
-        found = {file: None}
-        pending = [file]
+    def with_imports(self, *files: File) -> list[File]:
+        """`files`, and every file that they import, directly or not."""
+        found = dict.fromkeys(files)
+        pending = list(found)
         for one in pending:
             new = [other for other in dict.fromkeys(imported_by(one)) if other not in found]
             found |= dict.fromkeys(new)
@@ -137,15 +137,10 @@ class Workspace(Store):
         """In the file's order, with the editor's hints."""
         if file.problem:
             return [file.problem]
-        for item in sorted(file.unchecked, key=offset_of):
-            if not item.is_removed and _diagnostics_of(item):
-                file.flagged.add(item)
-            else:
-                file.flagged.discard(item)
-            file.unchecked.discard(item)
+        check_items(sorted(file.unchecked, key=offset_of))
         found: dict[tuple[Span, str], Diagnostic] = {}
         for item in sorted(file.flagged, key=offset_of):
-            for one in _diagnostics_of(item):
+            for one in diagnostics_of(item):
                 found.setdefault((one.span, one.code), one)
         return merge_repeats(sorted(found.values(), key=lambda one: one.span.start))
 
@@ -168,7 +163,19 @@ def analyses(item: Item) -> tuple[Analysis, Analysis]:
     return program.header(item), program.body(item)
 
 
-def _diagnostics_of(item: Item) -> list[Diagnostic]:
+def check_items(items: Sequence[Item]) -> None:
+    """Brings their files' `unchecked` and `flagged` up to date."""
+    # One phase at a time is faster, since its code stays in the processor's cache.
+    parsed = {item: item.parsed for item in items if not item.is_removed}
+    for item in items:
+        if item in parsed and diagnostics_of(item):
+            item.file.flagged.add(item)
+        else:
+            item.file.flagged.discard(item)
+        item.file.unchecked.discard(item)
+
+
+def diagnostics_of(item: Item) -> list[Diagnostic]:
     header, body = analyses(item)
     return [*item.parsed.diagnostics, *header.diagnostics, *body.diagnostics]
 

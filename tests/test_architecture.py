@@ -14,6 +14,7 @@ PACKAGES = [ROOT / "shapescript_core", ROOT / "shapescript", ROOT / "server" / "
 CORE = [
     "source",
     "limits",
+    "records",
     "diagnostics",
     "syntax",
     "sizes",

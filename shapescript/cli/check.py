@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from shapescript.cli.sources import Sources
+from shapescript.cli.workers import check_ahead, process_count
 from shapescript_core.check.program import File
 
 
@@ -23,6 +24,9 @@ def execute(arguments: Namespace) -> int:
     files = sources.open_all(arguments.paths)
     if arguments.fix:
         _fix(sources, files)
+    else:
+        reached = sources.workspace.with_imports(*files)
+        check_ahead(sources.workspace, reached, process_count(reached))
     report = sources.report(files)
     if arguments.format == "text":
         return sources.show(report)

@@ -3,12 +3,13 @@
 Nodes have offsets from the start of their item.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.program import Item
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.records import record
 from shapescript_core.sizes import NO_FACTS, Condition, Facts, Size, Var
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
@@ -22,7 +23,7 @@ PLACEHOLDER = "cursor__"
 MEMBER_KINDS = ("param", "state", "layer")
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Symbol:
     """Something with a name. Two are the same declaration if their spans are equal.
 
@@ -50,7 +51,7 @@ class Symbol:
         return self.item is not None and self.item.file.program.is_library
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Knowledge:
     """What holds once a test has come out one way. It never does if that `is_dead`."""
 
@@ -59,7 +60,7 @@ class Knowledge:
     is_dead: bool = False
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Value:
     """A checked expression. `call` is the one that made it, seen through variables.
 
@@ -83,7 +84,7 @@ class Value:
         return show(self.written or self.type)
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Given:
     """An argument. It is checked once its parameter is known, unless it came with a `value`."""
 
@@ -93,7 +94,7 @@ class Given:
     keyword: t.Name | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class CallSite:
     """`node` spans a piped argument too; `written` is only the call or the stage.
 
@@ -111,7 +112,7 @@ class CallSite:
     bindings: ty.Bindings = field(default_factory=dict)
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Variable:
     """A variable at one point of a body.
 
@@ -133,7 +134,7 @@ class Variable:
     sizes: tuple[Size, ...] = ()
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Cursor:
     """What the checker saw at the placeholder.
 
@@ -148,7 +149,7 @@ class Cursor:
     call: CallSite | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Analysis:
     """Of an item's header or its body.
 

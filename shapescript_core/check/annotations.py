@@ -1,6 +1,6 @@
 """Reads written types. A name that is not in scope becomes generic, where that is allowed."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from shapescript_core import limits
 from shapescript_core.check import code as ir
@@ -10,6 +10,7 @@ from shapescript_core.check.arguments import as_given, assign_arguments
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.spelling import closest, near_miss, suggest
 from shapescript_core.check.torch_names import NO_DEVICE
+from shapescript_core.records import record
 from shapescript_core.sizes import SizeList, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -53,7 +54,7 @@ _TORCH_WORDS = {
 }
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Element:
     """What a tensor type says after its shape. Either part may be left out."""
 
@@ -61,7 +62,7 @@ class Element:
     kind: Kind | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Reader:
     """`opens` lets new names be generic, `decides` allows `?n`, and `local` allows `_`."""
 

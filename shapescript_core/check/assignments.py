@@ -74,6 +74,9 @@ def settle(cx: Context, name: str, variable: Variable, at: int) -> list[ir.State
             cx.axes[var.name] = Symbol(var.name, "axis", var.origin, ty.Int(Axis(var.size)))
         code = ir.Bind(code, type_, made)
         variable = replace(variable, sizes=tuple(var.size for var in made if isinstance(var, Var)))
+    elif isinstance(type_, ty.Tensor):
+        cx.variables[name] = variable
+        return []
     opened = cx.opened(Value(type_, code, variable.assigned or t.Node(at, at)), name)
     cx.variables[name] = (
         variable if opened.type is variable.type else replace(variable, type=opened.type)

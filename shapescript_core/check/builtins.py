@@ -273,7 +273,9 @@ def spelled(call: Invocation, text: str, **extra: ir.Code) -> ir.Code:
             parts[name] = _implied(call, name)
     code: ir.Code = ir.Template(text, parts)
     for argument in unused:
-        if any(isinstance(part, (ir.Bind, ir.Guard, ir.Call)) for part in ir.walk(argument)):
+        if type(argument) is not ir.Const and any(
+            isinstance(part, (ir.Bind, ir.Guard, ir.Call)) for part in ir.walk(argument)
+        ):
             code = ir.Let(ir.Local(Symbol("_", "temporary", None)), argument, code)
     return code
 

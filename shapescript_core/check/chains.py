@@ -7,10 +7,9 @@ from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import CallSite, Given, Value
 from shapescript_core.check.arguments import as_given
 from shapescript_core.check.context import Context, Refusal, known
-from shapescript_core.check.conversions import cast
+from shapescript_core.check.conversions import cast, once, unchanged
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.joins import made_since
-from shapescript_core.check.layout import Wrap, once
 from shapescript_core.check.members import find_member
 from shapescript_core.check.over import read_over
 from shapescript_core.check.weights import placed, refuse_building, unplaced
@@ -288,7 +287,7 @@ def call_chain(cx: Context, callee: Value, chain: ty.Chain, site: CallSite) -> V
     is_written = not (isinstance(argument, ir.Local) and argument.symbol.kind == "temporary")
     # A chain within a chain is only looked at by guards.
     is_part = isinstance(callee.code, ir.Template) and "chain" in callee.code.parts
-    module, wrap = (callee.code, Wrap(None, callee.code)) if is_part else once(callee.code, "chain")
+    module, wrap = (callee.code, unchanged) if is_part else once(callee.code, "chain")
     serial, guards = next_serial(), []
     for index, stage in enumerate(chain.stages):
         part = Value(stage.callee, ir.template(f"{{chain}}[{index}]", chain=module), callee.node)

@@ -1,9 +1,10 @@
 """Typed code: what a checked body does, with every axis, conversion and guard decided."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING
 
+from shapescript_core.records import record
 from shapescript_core.sizes import Condition, Size, SizeList, Var
 from shapescript_core.source import Span
 from shapescript_core.types import model as ty
@@ -13,22 +14,22 @@ if TYPE_CHECKING:
     from shapescript_core.check.analysis import Symbol
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Code:
     pass
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Const(Code):
     value: int | float | bool | str | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Local(Code):
     symbol: "Symbol"
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Global(Code):
     """A file's declaration, as this file spells it."""
 
@@ -36,7 +37,7 @@ class Global(Code):
     path: tuple[str, ...]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class External(Code):
     """What `extern` names. Both parts may have dots."""
 
@@ -44,7 +45,7 @@ class External(Code):
     name: str
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Member(Code):
     """Without an `owner`, a member of the model that the code is in."""
 
@@ -52,19 +53,19 @@ class Member(Code):
     symbol: "Symbol"
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class SizeOf(Code):
     value: Size | SizeList | Group
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Ambient(Code):
     """The call's `dtype` or `device`, or whether it is `training`."""
 
     name: str
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Template(Code):
     """A Python expression with `{name}` holes. A keyword whose hole has no part is left out.
 
@@ -76,12 +77,12 @@ class Template(Code):
     builds: ty.Signature | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Spread(Code):
     value: Code
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Keyword(Code):
     """Among the items that are spread into a call."""
 
@@ -89,13 +90,13 @@ class Keyword(Code):
     value: Code
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Items(Code):
     elements: list[Code]
     is_list: bool = False
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Format(Code):
     """An f-string, or with `value` one of its fields, whose format is then `parts`."""
 
@@ -104,7 +105,7 @@ class Format(Code):
     conversion: str = ""
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Call(Code):
     """`style` is `trusted` for a function that need not check, `module`, or `plain`.
 
@@ -119,28 +120,28 @@ class Call(Code):
     bindings: ty.Bindings = field(default_factory=dict)
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Choice(Code):
     condition: Code
     then: Code
     otherwise: Code
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Logical(Code):
     op: str
     left: Code
     right: Code
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Let(Code):
     local: Local
     value: Code
     body: Code
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Loop(Code):
     """The head of a `for`. Each turn opens with `first`. `turn` counts, if no target does."""
 
@@ -151,13 +152,13 @@ class Loop(Code):
     conditions: list[Code] = field(default_factory=list)
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Comprehension(Code):
     loops: list[Loop]
     element: Code
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Turns(Code):
     """A stream as the source of a loop. Processes may split its elements unless it `is_whole`."""
 
@@ -165,7 +166,7 @@ class Turns(Code):
     is_whole: bool = False
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Guard(Code):
     """A bound that could not be decided. It applies only `when` that is true, if given."""
 
@@ -175,7 +176,7 @@ class Guard(Code):
     when: Code | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Guarded(Code):
     """The guards run after `value`'s operands, and before its own operation."""
 
@@ -183,7 +184,7 @@ class Guarded(Code):
     value: Code
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Bind(Code):
     """`value`, whose type shows the sizes `names` for the first time."""
 
@@ -192,7 +193,7 @@ class Bind(Code):
     names: list[ty.Generic]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Checked(Code):
     """As `Bind`, for a value that may not have its type. `subject` names it in the message.
 
@@ -207,7 +208,7 @@ class Checked(Code):
     scope: str
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Lambda(Code):
     """A function made here, whose parameters show the sizes `names`.
 
@@ -223,20 +224,20 @@ class Lambda(Code):
     name: str = ""
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Statement(Code):
     """`at` is its offset in its item."""
 
     at: int
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Assign(Statement):
     targets: list[Code]
     value: Code
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Evaluate(Statement):
     """With `for_sizes`, only the guards and sizes in `value` matter."""
 
@@ -244,36 +245,36 @@ class Evaluate(Statement):
     for_sizes: bool = False
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Return(Statement):
     value: Code | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Assert(Statement):
     condition: Code
     message: Code
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Jump(Statement):
     keyword: str
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class If(Statement):
     condition: Code
     then: list[Statement]
     otherwise: list[Statement]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class For(Statement):
     loop: Loop
     body: list[Statement]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class While(Statement):
     """`before` runs at the start of each turn, ahead of the condition."""
 
@@ -282,7 +283,7 @@ class While(Statement):
     body: list[Statement]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class With(Statement):
     """With `evaluates`, the body is not in training mode."""
 
@@ -291,7 +292,7 @@ class With(Statement):
     evaluates: bool
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class FromPython(Statement):
     """Runs only in a call that is checked."""
 

@@ -1,13 +1,16 @@
 """Code that converts values, and that receives them from outside the program."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.context import Context
-from shapescript_core.check.layout import once
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Shape
 from shapescript_core.types.kinds import DTYPE_CLASSES, TORCH_DTYPES
+
+Change = Callable[[ir.Code], ir.Code]
 
 
 def dtype_code(dtype: str) -> ir.Code:
@@ -26,7 +29,19 @@ def filled(number: ir.Code, shape: Shape, dtype: str) -> ir.Code:
     return ir.template(text, shape=ir.shape(shape), value=number, **parts)
 
 
-def each_element(cx: Context, code: ir.Code, change: Callable[[ir.Code], ir.Code]) -> ir.Code:
+def once(code: ir.Code, name: str) -> tuple[ir.Code, Change]:
+    """A stand-in for `code` that may be used often, and what to wrap around its users."""
+    if isinstance(code, (ir.Local, ir.Const)) or (isinstance(code, ir.Member) and not code.owner):
+        return code, unchanged
+    local = ir.Local(Symbol(name, "temporary", None))
+    return local, partial(ir.Let, local, code)
+
+
+def unchanged(code: ir.Code) -> ir.Code:
+    return code
+
+
+def each_element(cx: Context, code: ir.Code, change: Change) -> ir.Code:
     element = cx.temporary("element")
     with cx.branch():
         changed = cx.guarded(change(element))
@@ -35,14 +50,14 @@ def each_element(cx: Context, code: ir.Code, change: Callable[[ir.Code], ir.Code
     return ir.Comprehension([ir.Loop(element, code)], changed)
 
 
-def each_part(code: ir.Code, changes: Sequence[Callable[[ir.Code], ir.Code]]) -> ir.Code:
+def each_part(code: ir.Code, changes: Sequence[Change]) -> ir.Code:
     whole, wrap = once(code, "parts")
     parts = [ir.template(f"{{x}}[{index}]", x=whole) for index in range(len(changes))]
     changed = [change(part) for change, part in zip(changes, parts, strict=True)]
     return code if changed == parts else wrap(ir.Items(changed))
 
 
-def if_present(cx: Context, code: ir.Code, change: Callable[[ir.Code], ir.Code]) -> ir.Code:
+def if_present(cx: Context, code: ir.Code, change: Change) -> ir.Code:
     whole, wrap = once(code, "value")
     with cx.branch():
         changed = cx.guarded(change(whole))
@@ -54,7 +69,7 @@ def if_present(cx: Context, code: ir.Code, change: Callable[[ir.Code], ir.Code])
 def map_tensors(
     cx: Context, code: ir.Code, type_: ty.Type, change: Callable[[ir.Code, ty.Tensor], ir.Code]
 ) -> ir.Code:
-    def inside(part: ty.Type) -> Callable[[ir.Code], ir.Code]:
+    def inside(part: ty.Type) -> Change:
         return lambda inner: map_tensors(cx, inner, part, change)
 
     match type_:

@@ -1,7 +1,7 @@
 """What is known at a point of a body, and what is left of it where two paths meet."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations, islice
 
 from shapescript_core.check import code as ir
@@ -11,6 +11,7 @@ from shapescript_core.check.context import Context
 from shapescript_core.check.joins import Joiner, outside
 from shapescript_core.check.mismatches import difference
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.records import record
 from shapescript_core.sizes import Condition, Facts, Size
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -20,7 +21,7 @@ from shapescript_core.types.printing import show
 _MOST_SLOTS = 24
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class State:
     variables: dict[str, Variable]
     axes: dict[str, Symbol]

@@ -1,6 +1,6 @@
 """Subscripts of tensors, lists and tuples. Slices never clamp."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import MEMBER_KINDS, Value
@@ -9,6 +9,7 @@ from shapescript_core.check.elements import fit_index, tensor_of
 from shapescript_core.check.members import may_be_none
 from shapescript_core.check.mismatches import difference
 from shapescript_core.check.numbers import constant_of
+from shapescript_core.records import record
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, SizeList, Var, apply, number
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -17,7 +18,7 @@ from shapescript_core.types.kinds import moved
 from shapescript_core.types.printing import show
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class _Cut:
     """What a slice takes: `length` elements from `start`. `text` is Python's, with holes."""
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from shapescript_core.sizes import Facts, Size, SizeList, Var
+from shapescript_core.sizes import Facts, Size, SizeList, Var, next_serial
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
 from shapescript_core.types.axes import Axis, Entry, best_spelling, matches
@@ -200,6 +200,8 @@ def vague(type_: ty.Type) -> ty.Type:
 
 def made_since(type_: ty.Type, serial: int) -> list[Var]:
     """The sizes in `type_` that only have a value in code checked since `serial`."""
+    if next_serial() == serial + 1:
+        return []
     names = [name.size.expanded.variables for name in mentioned(type_) if isinstance(name, Var)]
     return sorted(
         {var for group in names for var in group if var.serial > serial}, key=lambda v: v.serial

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shapescript_core.check import code as ir
-from shapescript_core.check.analysis import Symbol, Value
+from shapescript_core.check.analysis import Value
 from shapescript_core.sizes import ONE
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
@@ -86,6 +86,8 @@ def aligned(
     code: ir.Code, shape: Shape, placement: Placement, result: Shape, full_rank: bool = False
 ) -> ir.Code:
     """So that PyTorch, which aligns from the right, puts each axis where `placement` says."""
+    if shape == result and placement == list(range(len(shape))):
+        return code
     shift = len(result) - len(shape)
     skipped = result[max(shift, 0) :]
     if shift >= 0 and not (full_rank and shift):
@@ -126,22 +128,3 @@ def spread(value: Value, placement: Placement, result: Shape, full_rank: bool = 
     code = aligned(value.code, tensor.shape, placement, result, full_rank)
     seen = ty.Tensor(result, tensor.dtype, moved(tensor.kind, place), tensor.claimed, tensor.whole)
     return Value(seen, code, value.node, value.call, written=value.written or tensor)
-
-
-def once(code: ir.Code, name: str) -> tuple[ir.Code, "Wrap"]:
-    """A stand-in for `code` that may be used often, and what to wrap around its users."""
-    if isinstance(code, (ir.Local, ir.Const)) or (isinstance(code, ir.Member) and not code.owner):
-        return code, Wrap(None, code)
-    local = ir.Local(Symbol(name, "temporary", None))
-    return local, Wrap(local, code)
-
-
-class Wrap:
-    __slots__ = ("local", "value")
-
-    def __init__(self, local: ir.Local | None, value: ir.Code) -> None:
-        self.local = local
-        self.value = value
-
-    def __call__(self, body: ir.Code) -> ir.Code:
-        return ir.Let(self.local, self.value, body) if self.local else body

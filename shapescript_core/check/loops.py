@@ -1,7 +1,7 @@
 """`for` and `while`. A body is checked again until the types that go round it settle."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from shapescript_core import limits
 from shapescript_core.check import code as ir
@@ -14,6 +14,7 @@ from shapescript_core.check.flow import State, assume_equal, changed_type, equal
 from shapescript_core.check.joins import Joiner, is_settled, made_since, outside, vague
 from shapescript_core.check.numbers import is_number, number_kind
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.records import record
 from shapescript_core.sizes import ZERO, Condition, Var, next_serial, number
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -24,7 +25,7 @@ from shapescript_core.types.kinds import FLOATS
 _PATIENCE = 4
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Exits:
     """The states at which a turn goes round again, and those at which it leaves the loop."""
 

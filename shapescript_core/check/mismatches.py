@@ -1,13 +1,13 @@
 """Diagnostics for shapes that do not agree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal, values_in
 from shapescript_core.check.program import Item
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.records import record
 from shapescript_core.sizes import Condition
 from shapescript_core.source import Span
 from shapescript_core.types import model as ty
@@ -28,7 +28,7 @@ from shapescript_core.types.solver import Clash, Solver
 from shapescript_core.types.substitute import Substitution
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Target:
     """What a value must fit: `name` names it, or it is that parameter of the function `callee`."""
 
@@ -135,8 +135,6 @@ def _count(shape: Shape) -> str:
 
 def broadcast_together(cx: Context, tensors: list[Value]) -> list[Value]:
     """Each with the shape that they share, and code that PyTorch broadcasts to it."""
-    if len(tensors) == 1:
-        return tensors
     shape, placements = broadcast_values(cx, tensors)
     return [
         layout.spread(value, placement, shape)

@@ -53,6 +53,12 @@ def number_kind(cx: Context, type_: ty.Type, dtype: str = "float") -> Kind | Non
     return type_.kind if isinstance(type_, ty.Float) else None
 
 
+def kind_of(cx: Context, type_: ty.Type, dtype: str = "float") -> Kind | None:
+    """Of the first tensor in a value, or of a number as an element of `dtype`."""
+    tensor = ty.first_tensor(type_)
+    return tensor.kind if tensor else number_kind(cx, type_, dtype)
+
+
 def infix(op: str, left: ir.Code, right: ir.Code) -> ir.Code:
     return ir.Template(f"{{a}} {op} {{b}}", {"a": left, "b": right})
 

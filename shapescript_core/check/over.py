@@ -1,6 +1,6 @@
 """`over=`: which axes it names, and where they stand in the operand."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from shapescript_core.check import code as ir
 from shapescript_core.check import habits, layout, mends, names
@@ -8,6 +8,7 @@ from shapescript_core.check.analysis import PLACEHOLDER, Given, Value
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.records import record
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
@@ -135,7 +136,7 @@ def one_position(cx: Context, operand: Value, over: Value, shape: Shape | None =
     return found[0]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Merge:
     """Several axes seen as one, at `index`. `order` is how they were brought together."""
 

@@ -8,7 +8,7 @@ from shapescript_core.check import mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.brackets import is_same_stretch
 from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.numbers import constant_of, number_kind
+from shapescript_core.check.numbers import constant_of, kind_of, number_kind
 from shapescript_core.sizes import ONE
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -63,8 +63,7 @@ def _for_dtype(kind: Kind | None, dtype: str) -> Kind | None:
 
 
 def _kind_of(call: Invocation, value: Value, dtype: str = "float") -> Kind | None:
-    tensor = ty.first_tensor(value.type)
-    return tensor.kind if tensor else number_kind(call.cx, value.type, dtype)
+    return kind_of(call.cx, value.type, dtype)
 
 
 def _operand(call: Invocation, index: int = 0, dtype: str = "float") -> Kind | None:

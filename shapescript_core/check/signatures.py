@@ -11,13 +11,12 @@ from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.fitting import fit
 from shapescript_core.check.mismatches import Target
 from shapescript_core.check.numbers import inexact
-from shapescript_core.check.outline import index_of, operand_of
-from shapescript_core.sizes import ONE, ZERO, Condition, Size, SizeList, Var
+from shapescript_core.check.solvable import check_solvable, sizes_in, unsolved
+from shapescript_core.sizes import ONE, ZERO, Condition, SizeList, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Group, Shape, literal
+from shapescript_core.types.axes import Axis, Group, literal
 from shapescript_core.types.printing import size_name
-from shapescript_core.types.substitute import mentioned
 
 # In the library, these take one size for each axis of an image, or one for all.
 _SPREAD_LENGTHS = {"single": 1, "pair": 2, "triple": 3}
@@ -61,7 +60,7 @@ def read_signature(cx: Context, node: t.Callable, symbol: Symbol) -> ty.Signatur
         if "training" in traits:
             traits["training"] = size_conditions(cx, traits["training"])
     elif not any(ty.is_unknown(parameter.type) for parameter in signature.parameters):
-        _check_solvable(cx, signature)
+        check_solvable(cx, signature)
     return signature
 
 
@@ -176,9 +175,10 @@ def _where(cx: Context, node: t.Callable, signature: ty.Signature) -> list[Condi
     """With what the parameters' shapes take for granted: that no divisor is zero."""
     conditions: list[Condition] = []
     for parameter in signature.parameters:
-        for size in _sizes_in(parameter.type):
-            divisors = [atom.right for atom in size.applications() if atom.op in ("//", "%")]
-            conditions += [Condition(d, ">=", ONE) for d in divisors if d.expanded.constant is None]
+        for size in sizes_in(parameter.type):
+            for atom in () if size.var else size.applications():
+                if atom.op in ("//", "%") and atom.right.expanded.constant is None:
+                    conditions.append(Condition(atom.right, ">=", ONE))
     cx.assume(conditions)
     for written in node.where:
         try:
@@ -199,20 +199,6 @@ def _where(cx: Context, node: t.Callable, signature: ty.Signature) -> list[Condi
         cx.guards = []
         cx.assume(stated)
     return conditions
-
-
-def _sizes_in(type_: ty.Type) -> list[Size]:
-    sizes: list[Size] = []
-    for part in ty.parts(type_):
-        if isinstance(part, ty.Tensor):
-            sizes += [entry.size for entry in part.shape if isinstance(entry, Axis)]
-        elif isinstance(part, ty.List) and part.length and not part.sizes:
-            sizes.append(part.length.size)
-        elif isinstance(part, ty.Model):
-            for value in part.arguments.values():
-                if not isinstance(value, tuple):
-                    sizes.append(value.size if isinstance(value, Axis) else value.base.size)
-    return sizes
 
 
 def _default(cx: Context, parameter: ty.Parameter, node: t.Expr) -> Value:
@@ -250,77 +236,11 @@ def _result(cx: Context, reader: Reader, node: t.TypeExpr) -> ty.Type:
             )
     for var in reader.fresh:
         cx.axes.pop(var.name, None)
-    hidden = [var for var in reader.fresh if var not in _solvable([result], reader.fresh, [])]
+    hidden = unsolved([result], reader.fresh)
     if hidden and result is not ty.UNKNOWN:
         cx.report("E0208", f"the result's shapes do not show `{hidden[0].name}`", node)
         return ty.UNKNOWN
     return result
-
-
-def _solvable(types: list[ty.Type], generics: list[Any], given: list[Any]) -> set[ty.Generic]:
-    """The generics that values of `types` show at run time."""
-    solved: set[ty.Generic] = set(given)
-    measurable = [part for type_ in types for part in _without_streams(type_)]
-    shapes: list[Shape] = [part.shape for part in measurable if isinstance(part, ty.Tensor)]
-    sizes = [size for part in measurable for size in _sizes_in(part)]
-    while True:
-        before = len(solved)
-        for shape in shapes:
-            groups = [
-                e for e in shape if isinstance(e, Group) and e in generics and e not in solved
-            ]
-            solved.update(groups if len(groups) == 1 else ())
-        for size in sizes:
-            unknown = [var for var in size.variables if var in generics and var not in solved]
-            solved.update(unknown if len(unknown) == 1 and size.linear_in(unknown[0]) else ())
-        if len(solved) == before:
-            return solved
-
-
-def _without_streams(type_: ty.Type) -> list[ty.Type]:
-    streams = [part for part in ty.parts(type_) if isinstance(part, ty.Stream)]
-    lazy = {part for stream in streams for part in ty.parts(stream)}
-    return [
-        p for p in ty.parts(type_) if p not in lazy and not (streams and isinstance(p, ty.Tuple))
-    ]
-
-
-def _check_solvable(cx: Context, signature: ty.Signature) -> None:
-    types = [parameter.type for parameter in signature.parameters]
-    given: list[ty.Generic] = [name for type_ in types if (name := size_name(type_))]
-    for over in (type_ for type_ in types if isinstance(type_, ty.Over)):
-        operand = operand_of(signature, over)
-        if operand and isinstance(operand.type, ty.Tensor):
-            shape = operand.type.shape
-            at = index_of(shape, over)
-            sides = [[e for e in side if isinstance(e, Group)] for side in (shape[:at], shape[at:])]
-            given += [side[0] for side in sides if len(side) == 1]
-    solved = _solvable(types, signature.generics, given)
-    tensors = [type_ for type_ in types if isinstance(type_, ty.Tensor)]
-    indexed = [x.kind.index.size.var for x in tensors if x.kind and x.kind.index]
-    for name in signature.generics:
-        if name in solved:
-            continue
-        if isinstance(name, Var) and name in indexed:
-            signature.unmeasured.append(name)
-            continue
-        diagnostic = cx.report(
-            "E0208", f"the arguments do not determine `{name.name}`", t.Node(0, 0)
-        )
-        diagnostic.span = name.origin or diagnostic.span
-        if isinstance(name, Group):
-            diagnostic.help("a shape has one group, or two around an `axis` parameter")
-        else:
-            diagnostic.help(f"declare `dim {name.name}`, or add a parameter `{name.name}: dim`")
-        for parameter in signature.parameters:
-            if name in mentioned(parameter.type):
-                parameter.type = parameter.symbol.type = ty.UNKNOWN
-        return
-    for parameter in signature.parameters:
-        if isinstance(parameter.type, ty.Over) and not operand_of(signature, parameter.type):
-            message = f"no tensor parameter has the axis `{parameter.type.entries[0]}`"
-            cx.report("E0402", message, t.Node(0, 0)).span = parameter.span or signature.symbol.span
-            parameter.type = ty.UNKNOWN
 
 
 def _traits(cx: Context, node: t.Callable) -> dict[str, Any]:

@@ -1,13 +1,15 @@
 """Finds the name that a misspelt one was meant to be."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.source import Span
 
 
 def closest(name: str, candidates: Iterable[str], cutoff: float = 0.7) -> str | None:
+    # Imported here, since a correct program never needs it.
+    from difflib import get_close_matches
+
     lowered = {other.lower(): other for other in sorted(candidates) if other != name}
     if name.lower() in lowered:
         return lowered[name.lower()]
@@ -22,7 +24,7 @@ def near_miss(name: str, declared: Iterable[str]) -> str | None:
     """Stricter, since short and numbered names such as `Dh` and `D2` differ on purpose."""
     stem = name.rstrip("0123456789")
     others = [other for other in declared if other.rstrip("0123456789") != stem]
-    found = closest(name, others, cutoff=0.8)
+    found = closest(name, others, cutoff=0.8) if others else None
     return (
         found
         if found and (found.lower() == name.lower() or max(len(found), len(name)) > 2)

@@ -1,6 +1,5 @@
 """Writes a call of PyTorch's as ShapeScript does: `x.sum(1)` and `torch.sum(x, 1)` alike."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from shapescript_core.check import mends
@@ -8,6 +7,7 @@ from shapescript_core.check import torch_names as torch
 from shapescript_core.check.brackets import ATOM, bare, bracketed, parent_of
 from shapescript_core.check.context import Context
 from shapescript_core.check.torch_layout import factors_of, index_in, moved, viewed, whole_number
+from shapescript_core.records import record
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.operators import COMPARISON, PRECEDENCE
 from shapescript_core.types import model as ty
@@ -26,7 +26,7 @@ class Rewrite(NamedTuple):
     is_sure: bool = True
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class TorchCall:
     """`arguments` are those after the `operand`, whose tensors have the `shape`."""
 

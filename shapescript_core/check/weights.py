@@ -10,6 +10,7 @@ from shapescript_core.check.imports import declared
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.program import Item
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.source import Span
 from shapescript_core.types import model as ty
 
 _PLACED = "ops.placed({model}, {device}, {dtype})"
@@ -93,7 +94,18 @@ def has_parameters(type_: ty.Type, visited: tuple[Item, ...] = ()) -> bool:
     return type_ is ty.UNKNOWN or isinstance(type_, ty.Signature)
 
 
-def builds_itself(model: Item, start: Item) -> bool:
+def report_endless(cx: Context, builds: list[tuple[Item, Span]]) -> None:
+    """For the models that a member's initialiser always builds."""
+    model = cx.item.parent
+    for inner, span in builds:
+        if model and not inner.file.program.is_library and _builds(inner, model):
+            message = f"building `{model.name}` would never end"
+            diagnostic = Diagnostic("E0604", message, span, "this builds it again")
+            advice = "choose the layer with an `if` on a size that shrinks"
+            cx.analysis.diagnostics.append(diagnostic.help(advice))
+
+
+def _builds(start: Item, model: Item) -> bool:
     """Whether building `start` always builds `model`."""
     pending, seen = [start], {start}
     for item in pending:

@@ -1,8 +1,9 @@
 """What the checker tells a user: a coded message with labelled spans, advice and edits."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, Self
 
+from shapescript_core.records import record
 from shapescript_core.source import Span
 
 Severity = Literal["error", "warning", "hint"]
@@ -10,19 +11,19 @@ Severity = Literal["error", "warning", "hint"]
 UNUSED = "W0202"
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Label:
     span: Span
     text: str
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Edit:
     span: Span
     text: str
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Fix:
     """Edits that mend a diagnostic. `preferred` means that no other mend is sensible."""
 
@@ -31,7 +32,7 @@ class Fix:
     preferred: bool = False
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Diagnostic:
     code: str
     message: str

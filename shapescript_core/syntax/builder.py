@@ -19,10 +19,6 @@ _CONSTANTS = {"True": True, "False": False, "None": None}
 _TOO_LARGE = "this number does not fit in 64 bits"
 
 
-def _nodes(parts: Parts) -> Parts:
-    return [part for part in parts if isinstance(part, t.Node)]
-
-
 def _end(parts: Parts) -> int:
     at = -1
     while (last := parts[at]) is None:
@@ -144,7 +140,7 @@ class Builder:
         return t.Call(p[0].start, p[-1].end, _name(p[0]), arguments)
 
     def shape(self, p: Parts) -> t.Shape:
-        return t.Shape(p[0].start, p[-1].end, _nodes(p))
+        return t.Shape(p[0].start, p[-1].end, [part for part in p if type(part) is not Token])
 
     def word(self, p: Parts) -> t.Word:
         return t.Word(p[0].start, p[-1].end, _name(p[0]), p[2] if len(p) > 1 else None)
@@ -248,7 +244,7 @@ class Builder:
         return t.Import(p[0].start, p[-1].end, [], p[1:])
 
     def from_(self, p: Parts) -> t.Import:
-        return t.Import(p[0].start, p[-1].end, p[1], _nodes(p))
+        return t.Import(p[0].start, p[-1].end, p[1], [one for one in p if type(one) is t.Alias])
 
     def parameters(self, p: Parts) -> Parts:
         return p

@@ -4,11 +4,11 @@ A line that does not parse becomes a `Broken` statement, and costs nothing else.
 one diagnostic, and an item at most one about its indentation.
 """
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 from shapescript_core import limits
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.records import record
 from shapescript_core.source import Anchor
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.explain import missing_colon, unclosed
@@ -27,7 +27,7 @@ MIXED_INDENTATION = "tabs and spaces are mixed in this indentation"
 _MOST_DIAGNOSTICS = 20
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Parsed:
     """`node` is None for an item without code. `header` is the text that other items rely on."""
 

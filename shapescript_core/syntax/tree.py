@@ -5,10 +5,11 @@ nodes as other expressions.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from shapescript_core.records import record
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Node:
     start: int
     end: int
@@ -29,12 +30,12 @@ class Statement(Node):
 # Expressions
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Name(Expr):
     id: str
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Literal(Expr):
     value: int | float | bool | str | None
 
@@ -45,7 +46,7 @@ class Dots(Expr):
     __slots__ = ()
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Field(Node):
     """`{value!conversion:spec}` in an f-string."""
 
@@ -54,27 +55,27 @@ class Field(Node):
     spec: "list[str | Field]"
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class FString(Expr):
     parts: list[str | Field]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Paren(Expr):
     inner: Expr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Tuple(Expr):
     elements: list[Expr]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class List(Expr):
     elements: list[Expr]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Clause(Node):
     """`for target in source if condition ...` in a comprehension."""
 
@@ -83,19 +84,19 @@ class Clause(Node):
     conditions: list[Expr]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Comprehension(Expr):
     element: Expr
     clauses: list[Clause]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Unary(Expr):
     op: str
     operand: Expr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Binary(Expr):
     """Arithmetic, `and`, `or`, or one comparison."""
 
@@ -104,59 +105,59 @@ class Binary(Expr):
     right: Expr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class ChainedComparison(Expr):
     """`a < b <= c`. Neighbouring links share an operand."""
 
     links: list[Binary]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Conditional(Expr):
     then: Expr
     condition: Expr
     otherwise: Expr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Argument(Node):
     name: Name | None
     value: Expr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Call(Expr):
     callee: Expr
     arguments: list[Argument]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Attribute(Expr):
     value: Expr
     name: Name
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Slice(Expr):
     lower: Expr | None
     upper: Expr | None
     step: Expr | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Subscript(Expr):
     value: Expr
     indices: list[Expr]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Pipe(Node):
     """The stage `|> target`."""
 
     target: Expr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Retype(Node):
     """The stage `to type` or `as type`."""
 
@@ -164,7 +165,7 @@ class Retype(Node):
     type: TypeExpr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Pipeline(Expr):
     """Flat, so that a long one needs no deep recursion."""
 
@@ -175,26 +176,26 @@ class Pipeline(Expr):
 # Types
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Group(Expr):
     """`..name` in a shape."""
 
     name: Name
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Decided(Expr):
     """`?name` in a shape."""
 
     name: Name
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Shape(Node):
     axes: list[Expr]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Word(Node):
     """A dtype or a kind. `axis` is the `C` of `Prob over C` or `Index[C]`."""
 
@@ -202,7 +203,7 @@ class Word(Node):
     axis: Expr | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class TensorType(TypeExpr):
     """Without a shape it may also be one plain word, such as `int` or a model's name."""
 
@@ -210,23 +211,23 @@ class TensorType(TypeExpr):
     words: list[Word]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class ModelType(TypeExpr):
     model: Expr
     arguments: list[Argument]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class TupleType(TypeExpr):
     elements: list[TypeExpr]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class ParenType(TypeExpr):
     inner: TypeExpr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class ContainerType(TypeExpr):
     """`List[element, length]` or `Stream[element]`."""
 
@@ -235,13 +236,13 @@ class ContainerType(TypeExpr):
     length: Expr | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class FunctionType(TypeExpr):
     parameters: list[TypeExpr]
     result: TypeExpr | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class UnionType(TypeExpr):
     options: list[TypeExpr]
 
@@ -250,7 +251,7 @@ class NoneType(TypeExpr):
     __slots__ = ()
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class AxisType(TypeExpr):
     name: Name
 
@@ -258,14 +259,14 @@ class AxisType(TypeExpr):
 # Statements
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Assign(Statement):
     targets: list[Expr]
     annotation: TypeExpr | None
     value: Expr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Update(Statement):
     """`target += value` and the like. `op` has no `=`."""
 
@@ -274,37 +275,37 @@ class Update(Statement):
     value: Expr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Evaluate(Statement):
     value: Expr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Return(Statement):
     value: Expr | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Assert(Statement):
     condition: Expr
     message: Expr | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Jump(Statement):
     """`break`, `continue` or `pass`."""
 
     keyword: str
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Block(Statement):
     """A line that ends in `:`, with its body. The span covers both."""
 
     body: list[Statement]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Branch(Block):
     """One `if`, `elif` or `else` (which has no condition)."""
 
@@ -312,28 +313,28 @@ class Branch(Block):
     condition: Expr | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class If(Statement):
     branches: list[Branch]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class For(Block):
     target: Expr
     source: Expr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class While(Block):
     condition: Expr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class With(Block):
     contexts: list[Expr]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Broken(Block):
     """A line that did not parse, with any lines under it. `names` are those it seems to bind."""
 
@@ -349,12 +350,12 @@ class Invalid(Expr):
 # Declarations
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Devices(Statement):
     names: list[Name]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Alias(Node):
     """`path` or `path as alias`. In a `from` import the path is one name."""
 
@@ -362,7 +363,7 @@ class Alias(Node):
     alias: Name | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Import(Statement):
     """`import aliases`, or `from module import aliases` if `module` is not empty."""
 
@@ -370,7 +371,7 @@ class Import(Statement):
     aliases: list[Alias]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Definition(Statement):
     """A `dim`, `const`, `param`, `state` or `layer`. A `dim` may also stand in a body."""
 
@@ -380,7 +381,7 @@ class Definition(Statement):
     value: Expr
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Parameter(Node):
     name: Name
     annotation: TypeExpr | None
@@ -388,7 +389,7 @@ class Parameter(Node):
     variadic: bool
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Callable(Block):
     """A function, a method or a model's first line. A model's members are items of their own."""
 

@@ -31,7 +31,7 @@ class NoBroadcast(Exception):
 
 def broadcast(shapes: Sequence[Shape], facts: Facts) -> tuple[Shape, list[Placement]]:
     first = shapes[0]
-    if all(shape == first for shape in shapes):
+    if shapes.count(first) == len(shapes):
         return first, [list(range(len(first))) for _ in shapes]
     order = sorted(range(len(shapes)), key=lambda i: (-len(shapes[i]), not has_group(shapes[i])))
     largest = shapes[order[0]]

@@ -1,9 +1,10 @@
 """Dtypes, and kinds: what a tensor's numbers mean."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import IntEnum
 
+from shapescript_core.records import record
 from shapescript_core.sizes import Facts
 from shapescript_core.types.axes import Axis, matches
 
@@ -45,7 +46,7 @@ class Intent(IntEnum):
     STATED = 2
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Kind:
     """`over` is a position in the tensor's shape, and `index` the axis that an `Index` points into.
 
@@ -83,6 +84,11 @@ def moved(kind: Kind | None, over: int | None) -> Kind | None:
     if kind.name == "Prob":
         return replace(kind, over=None, softmax=False)
     return None
+
+
+def cut(kind: Kind | None, index: int) -> Kind | None:
+    """`kind` once the axis at `index` is no longer whole."""
+    return moved(kind, None) if kind and kind.over == index else kind
 
 
 def transposed(kind: Kind | None) -> Kind | None:

@@ -1,10 +1,11 @@
 """The types of values. They are never changed once built."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from typing import Any
 
+from shapescript_core.records import record
 from shapescript_core.sizes import Condition, Size, SizeList, Var
 from shapescript_core.source import Span
 from shapescript_core.types.axes import Axis, Group, Shape, literal
@@ -15,7 +16,7 @@ class Type:
     __slots__ = ()
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Simple(Type):
     """A type with no parts. There is one object for each."""
 
@@ -40,7 +41,7 @@ WEIGHTS = Simple("Weights")
 MODULE = Simple("Module")
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Tensor(Type):
     """`claimed` says that it has just been through `as`, which silences warnings.
 
@@ -54,7 +55,7 @@ class Tensor(Type):
     whole: bool = False
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Int(Type):
     """A whole number. A value's always has an `axis`; a list's elements may have none.
 
@@ -65,7 +66,7 @@ class Int(Type):
     word: str = "int"
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Float(Type):
     """`kind` is what is known of its sign, where its `value` is not."""
 
@@ -73,27 +74,27 @@ class Float(Type):
     kind: Kind | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Bool(Type):
     value: bool | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Str(Type):
     value: str | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Dtype(Type):
     value: str | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Tuple(Type):
     elements: tuple[Type, ...]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class List(Type):
     """With `sizes` it is a `dims`. In the library, a `spread` one also takes one size for all."""
 
@@ -103,7 +104,7 @@ class List(Type):
     spread: bool = False
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Range(Type):
     """The lazy result of `range`, `zip`, `enumerate` or `reversed`.
 
@@ -118,7 +119,7 @@ class Range(Type):
     facts: tuple[Condition, ...] = ()
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Stream(Type):
     """Each element has its own sizes for the names in `fresh`. None is 0 if it `is_full`."""
 
@@ -127,14 +128,14 @@ class Stream(Type):
     is_full: bool = False
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Union(Type):
     """`T | None`. Only the library has other unions."""
 
     options: tuple[Type, ...]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Over(Type):
     """An `axis` parameter, which names `axis`; or its argument, which names `entries`.
 
@@ -144,7 +145,7 @@ class Over(Type):
     entries: Shape
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Parameter:
     """`default` is the checker's value for it, and `span` covers its name and type."""
 
@@ -161,7 +162,7 @@ Binding = Axis | Shape | SizeList
 Bindings = dict[Generic, Binding]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Signature(Type):
     """A function's type. `fresh` are the `?` names of its result.
 
@@ -181,7 +182,7 @@ class Signature(Type):
     outline: Any = field(default=None, init=False)
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Routine(Type):
     """A declared function, method or model, by name. A method has its model's sizes `bound`."""
 
@@ -189,7 +190,7 @@ class Routine(Type):
     bound: Bindings = field(default_factory=dict)
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Model(Type):
     """An instance. `built` is the expression that made it, in the function that did.
 
@@ -202,7 +203,7 @@ class Model(Type):
     private: dict[Var, Var] = field(default_factory=dict)
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Stage:
     """One stage of a chain. `layout` is how its code, compiled once, reads its input's axes.
 
@@ -217,13 +218,13 @@ class Stage:
     overload: Signature | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Chain(Type):
     stages: list[Stage]
     built: Span | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class Namespace(Type):
     """An imported file, or with `children`, a folder on the way to some."""
 
@@ -275,7 +276,9 @@ def parts(type_: Type) -> list[Type]:
 
 
 def first_tensor(type_: Type | None) -> Tensor | None:
-    for part in parts(type_) if type_ else ():
+    if type_ is None or isinstance(type_, Tensor):
+        return type_
+    for part in parts(type_):
         if isinstance(part, Tensor):
             return part
     return None

@@ -1,7 +1,5 @@
 """`gather` and `put`, which read and write along one axis at positions that a tensor gives."""
 
-from dataclasses import dataclass
-
 from shapescript_core.check import code as ir
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
@@ -12,6 +10,7 @@ from shapescript_core.check.fitting import as_tensor
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.mismatches import broadcast_values
 from shapescript_core.check.over import one_position
+from shapescript_core.records import record
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
 from shapescript_core.types.axes import Axis, Shape, is_one, matches, merged, same_shape, show_shape
@@ -20,7 +19,7 @@ from shapescript_core.types.kinds import moved, shared
 from shapescript_core.types.printing import show
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@record
 class _Selection:
     """The shape of what is selected, and how to give it the rank that PyTorch wants."""
 

@@ -24,12 +24,8 @@ from shapescript_core.types.axes import (
     merged,
     spelled_alike,
 )
-from shapescript_core.types.kinds import Kind, moved, shared
+from shapescript_core.types.kinds import cut, moved, shared
 from shapescript_core.types.printing import show
-
-
-def _cut_kind(kind: Kind | None, index: int) -> Kind | None:
-    return moved(kind, None) if kind and kind.over == index else kind
 
 
 def concat(call: Invocation) -> Value:
@@ -58,7 +54,7 @@ def concat(call: Invocation) -> Value:
                     raise _unlike(cx, parts[later], parts[earlier], note, (entry, column[earlier]))
         shape.append(best_spelling(column))
     dtype = common_dtype(cx, parts, elementwise=True)
-    kind = shared([_cut_kind(tensor_of(part).kind, index) for part in parts], cx.facts)
+    kind = shared([cut(tensor_of(part).kind, index) for part in parts], cx.facts)
     codes = ir.Items([with_dtype(part, dtype) for part in parts], is_list=True)
     code = _joined(codes, tuple(shape), index, dtype)
     type_ = ty.Tensor(tuple(shape), dtype, kind, whole=all(tensor_of(part).whole for part in parts))
@@ -115,7 +111,7 @@ def _concat_list(call: Invocation, xs: Value, over: Value) -> Value:
     )
     code = _joined(xs.code, shape, index, tensor.dtype)
     return call.finish(
-        replace(tensor, shape=shape, kind=_cut_kind(tensor.kind, index), claimed=False), code
+        replace(tensor, shape=shape, kind=cut(tensor.kind, index), claimed=False), code
     )
 
 
@@ -136,7 +132,7 @@ def split(call: Invocation) -> Value:
         raise Refusal(diagnostic.note(difference(cx, total, axis)), (total, axis))
     for size in items:
         cx.require_size(size, sizes.node)
-    kind = _cut_kind(tensor.kind, index)
+    kind = cut(tensor.kind, index)
     shapes = [(*tensor.shape[:index], Axis(size), *tensor.shape[index + 1 :]) for size in items]
     parts = tuple(ty.Tensor(shape, tensor.dtype, kind, whole=tensor.whole) for shape in shapes)
     code = ir.template(

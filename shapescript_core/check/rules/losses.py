@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from shapescript_core.check import code as ir
-from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin
-from shapescript_core.check.conversions import map_tensors
+from shapescript_core.check.conversions import map_tensors, once
 from shapescript_core.check.elements import fit_index, quoted, tensor_of, wrong_dtype
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.over import one_position
@@ -31,9 +30,9 @@ def loss(call: Invocation) -> Value:
     value = call_builtin(call, f"({text}).{how.value}()" if is_reduced_here else None)
     each = tensor_of(value)
     if each.kind and not all(map(_is_non_negative, _class_weights(call))):
-        each.kind = replace(each.kind, assumed=True)
+        each = replace(each, kind=replace(each.kind, assumed=True))
     if how.value == "none":
-        return value
+        return replace(value, type=each)
     if how.value == "mean":
         has_elements = Condition(merged(each.shape).size, ">=", ONE)
         call.cx.require(has_elements, f"the mean in `{call.site.name}`", call.site.written)
@@ -66,8 +65,8 @@ def ignoring_loss(call: Invocation) -> Value:
         fit_index(cx, target, classes)
         return loss(call)
     ignore = call.arguments["ignore"]
-    code, with_labels = layout.once(target.code, "labels")
-    skipped, with_skipped = layout.once(ignore.code, "ignore")
+    code, with_labels = once(target.code, "labels")
+    skipped, with_skipped = once(ignore.code, "ignore")
     kept = ir.template("{x}.masked_fill({x} == {skipped}, 0)", x=code, skipped=skipped)
     claim = ty.Tensor(labels.shape, "i64", Kind("Index", index=classes))
     check = ir.Checked(kept, claim, [], ir.Const(quoted(cx, target)), "claim")

@@ -1,8 +1,5 @@
 """Products that contract axes: `@` by position, and `dot` by name."""
 
-from dataclasses import replace
-from string import ascii_letters
-
 from shapescript_core.check import code as ir
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
@@ -26,6 +23,8 @@ from shapescript_core.types.axes import (
 )
 from shapescript_core.types.kinds import Kind
 from shapescript_core.types.printing import show
+
+_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
 def _product_dtype(cx: Context, left: Value, right: Value) -> str:
@@ -71,16 +70,14 @@ def matmul(cx: Context, left: Value, right: Value, node: t.Node) -> Value:
         shape = (*batch, a[-2], b[-1])
     _warn_if_across(cx, left, len(a) - 1)
     _warn_if_across(cx, right, inner)
-    value = _product(cx, ir.template("{a} @ {b}", a=x, b=y), shape, dtype, [left, right], node)
+    code = ir.template("{a} @ {b}", a=x, b=y)
+    value = _product(cx, code, shape, dtype, [left, right], node)
     first, second = tensor_of(left).kind, tensor_of(right).kind
     has_rows = first and second and (first.over, second.over) == (len(a) - 1, len(b) - 1)
     if first and second and has_rows and first.name == second.name == "Prob" and len(b) > 1:
-        tensor_of(value).kind = Kind(
-            "Prob",
-            len(shape) - 1,
-            intent=min(first.intent, second.intent),
-            assumed=first.assumed or second.assumed,
-        )
+        intent, assumed = min(first.intent, second.intent), first.assumed or second.assumed
+        kind = Kind("Prob", len(shape) - 1, intent=intent, assumed=assumed)
+        value.type = ty.Tensor(shape, dtype, kind)
     return value
 
 
@@ -110,14 +107,14 @@ def _before_dropout(value: Value) -> Value:
 
 
 def _warn_if_across(cx: Context, value: Value, contracted: int) -> None:
-    value = replace(_before_dropout(value), node=value.node)
+    node, value = value.node, _before_dropout(value)
     tensor = tensor_of(value)
     kind = tensor.kind
     if not kind or not kind.softmax or kind.over in (None, contracted) or tensor.claimed:
         return
     own, other = tensor.shape[kind.over or 0], tensor.shape[contracted]
     message = f"these weights sum to 1 along `{own}`, but `@` sums along `{other}`"
-    diagnostic = cx.report("W0504", message, value.node, f"this is `{show(tensor)}`")
+    diagnostic = cx.report("W0504", message, node, f"this is `{show(tensor)}`")
     diagnostic.help(f"did you mean `over={other}`? If this is meant, say so with `as`")
     if value.call and value.call.name == "softmax" and not spelled_alike(own, other):
         diagnostic.fix(
@@ -153,13 +150,13 @@ def dot(call: Invocation) -> Value:
             )
         partners[at] = alike[twins.index(at)]
     entries = [*a, *(entry for at, entry in enumerate(b) if at not in partners)]
-    if sum(isinstance(entry, Group) for entry in entries) > 1 or len(entries) > len(ascii_letters):
+    if sum(isinstance(entry, Group) for entry in entries) > 1 or len(entries) > len(_LETTERS):
         raise cx.refusal(
             "E0401",
             "`dot` takes one group at most, which the operands may share",
             call.site.written,
         )
-    letters = ["..." if isinstance(e, Group) else ascii_letters[at] for at, e in enumerate(entries)]
+    letters = ["..." if isinstance(e, Group) else _LETTERS[at] for at, e in enumerate(entries)]
     rest = iter(letters[len(a) :])
     second = "".join(
         letters[partners[at]] if at in partners else next(rest) for at in range(len(b))

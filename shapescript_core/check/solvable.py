@@ -1,0 +1,100 @@
+"""Whether the values that a signature describes show each of its generic sizes at run time."""
+
+from collections.abc import Sequence
+
+from shapescript_core.check.context import Context
+from shapescript_core.check.outline import index_of, operand_of
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.sizes import Size, Var
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, Group
+from shapescript_core.types.printing import size_name
+from shapescript_core.types.substitute import mentioned
+
+
+def sizes_in(type_: ty.Type) -> list[Size]:
+    return [size for part in ty.parts(type_) for size in _own_sizes(part)]
+
+
+def _own_sizes(type_: ty.Type) -> list[Size]:
+    if isinstance(type_, ty.Tensor):
+        return [entry.size for entry in type_.shape if isinstance(entry, Axis)]
+    if isinstance(type_, ty.List) and type_.length and not type_.sizes:
+        return [type_.length.size]
+    values = type_.arguments.values() if isinstance(type_, ty.Model) else ()
+    held = [value for value in values if not isinstance(value, tuple)]
+    return [value.size if isinstance(value, Axis) else value.base.size for value in held]
+
+
+def _measurable(type_: ty.Type) -> list[ty.Type]:
+    """Its parts, but for those in a stream, which only come when it is read."""
+    if isinstance(type_, (ty.Tuple, ty.Union)):
+        inner = type_.elements if isinstance(type_, ty.Tuple) else type_.options
+        return [part for one in inner for part in _measurable(one)]
+    return [type_, *_measurable(type_.element)] if isinstance(type_, ty.List) else [type_]
+
+
+def unsolved(types: list[ty.Type], generics: Sequence[ty.Generic]) -> list[ty.Generic]:
+    """The generics that values of `types` do not show."""
+    unknown = set(generics)
+    parts = [part for type_ in types for part in _measurable(type_)] if unknown else []
+    before = 0
+    while unknown and len(unknown) != before:
+        before = len(unknown)
+        for part in parts:
+            if isinstance(part, ty.Tensor) and not unknown.isdisjoint(part.shape):
+                groups = [entry for entry in part.shape if entry in unknown]
+                unknown.difference_update(groups if len(groups) == 1 else ())
+            for size in _own_sizes(part):
+                if len(names := size.variables & unknown) == 1 and size.linear_in(*names):
+                    unknown -= names
+    return [name for name in generics if name in unknown]
+
+
+def check_solvable(cx: Context, signature: ty.Signature) -> None:
+    types = [parameter.type for parameter in signature.parameters]
+    given: list[ty.Generic | None] = list(map(size_name, types))
+    for type_ in types:
+        if isinstance(type_, ty.Over):
+            given += _groups_beside(signature, type_)
+    for name in unsolved(types, [name for name in signature.generics if name not in given]):
+        if isinstance(name, Var) and any(_index_set(type_) is name for type_ in types):
+            signature.unmeasured.append(name)
+        else:
+            _report_unsolved(cx, signature, name)
+            return
+    for parameter in signature.parameters:
+        if isinstance(parameter.type, ty.Over) and not operand_of(signature, parameter.type):
+            message = f"no tensor parameter has the axis `{parameter.type.entries[0]}`"
+            span = parameter.span or signature.symbol.span
+            cx.analysis.diagnostics.append(Diagnostic("E0402", message, span))
+            parameter.type = ty.UNKNOWN
+
+
+def _groups_beside(signature: ty.Signature, over: ty.Over) -> list[Group]:
+    """Those that the position of an `axis` parameter shows: one on each side of it."""
+    operand = operand_of(signature, over)
+    if operand is None or not isinstance(operand.type, ty.Tensor):
+        return []
+    shape = operand.type.shape
+    at = index_of(shape, over)
+    sides = [[e for e in side if isinstance(e, Group)] for side in (shape[:at], shape[at:])]
+    return [side[0] for side in sides if len(side) == 1]
+
+
+def _index_set(type_: ty.Type) -> Var | None:
+    kind = type_.kind if isinstance(type_, ty.Tensor) else None
+    return kind.index.size.var if kind and kind.index else None
+
+
+def _report_unsolved(cx: Context, signature: ty.Signature, name: ty.Generic) -> None:
+    message = f"the arguments do not determine `{name.name}`"
+    diagnostic = Diagnostic("E0208", message, name.origin or signature.symbol.span)
+    if isinstance(name, Group):
+        diagnostic.help("a shape has one group, or two around an `axis` parameter")
+    else:
+        diagnostic.help(f"declare `dim {name.name}`, or add a parameter `{name.name}: dim`")
+    cx.analysis.diagnostics.append(diagnostic)
+    for parameter in signature.parameters:
+        if name in mentioned(parameter.type):
+            parameter.type = parameter.symbol.type = ty.UNKNOWN
