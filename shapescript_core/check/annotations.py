@@ -108,13 +108,13 @@ class Reader:
                     self.cx.axes[name.id] = Symbol(name.id, "axis", self.cx.span(name))
 
     def _type(self, node: t.TypeExpr) -> ty.Type:
-        match node:
-            case t.TensorType(shape=t.Shape() as written):
-                shape = self.shape(written)
-                element = self.element(node.words, shape)
-                return ty.Tensor(shape, element.dtype or "float", element.kind)
-            case t.TensorType():
+        if isinstance(node, t.TensorType):
+            if node.shape is None:
                 return self._word(node)
+            shape = self.shape(node.shape)
+            element = self.element(node.words, shape)
+            return ty.Tensor(shape, element.dtype or "float", element.kind)
+        match node:
             case t.ModelType():
                 return self._model(node.model, node.arguments, node)
             case t.TupleType():
@@ -241,9 +241,10 @@ class Reader:
     def shape(self, node: t.Shape) -> Shape:
         entries: list[Entry] = []
         for written in node.axes:
-            entries += (
-                self._group(written) if isinstance(written, t.Group) else [self.axis(written)]
-            )
+            if isinstance(written, t.Group):
+                entries += self._group(written)
+            else:
+                entries.append(self.axis(written))
         if len(entries) > limits.TENSOR_RANK:
             message = f"a tensor has at most {limits.TENSOR_RANK} axes"
             raise self.cx.refusal("E0104", message, node)
@@ -272,8 +273,8 @@ class Reader:
             return Axis(anything.size)
         self._declare_new(node)
         value = cx.infer_size(node)
-        known(value)
         if not isinstance(value.type, ty.Int) or value.type.axis is None:
+            known(value)
             raise cx.refusal("E0411", f"a size is a whole number, not `{show(value.type)}`", node)
         axis = value.type.axis
         is_plain = isinstance(node, (t.Name, t.Literal))
@@ -292,13 +293,7 @@ class Reader:
         if isinstance(node, t.Decided):
             self._decided(node)
         elif isinstance(node, t.Name):
-            variable = cx.variables.get(node.id)
-            is_number = variable and (
-                variable.type is ty.UNKNOWN or isinstance(variable.type, ty.Int)
-            )
-            if self.opens and not (
-                is_number or node.id == PLACEHOLDER or names.axis_named(cx, node.id)
-            ):
+            if self.opens and node.id != PLACEHOLDER and not names.names_size(cx, node.id):
                 self._generic(node)
         elif not isinstance(node, (t.Attribute, t.Subscript)):
             for child in node.arguments if isinstance(node, t.Call) else t.children(node):

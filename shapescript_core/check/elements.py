@@ -76,7 +76,7 @@ def wrong_dtype(cx: Context, value: Value, wanted: str) -> Refusal:
 def common_dtype(cx: Context, values: Sequence[Value], elementwise: bool) -> str:
     """An explicit float wins over `float` elementwise, and elsewhere converts to it."""
     first = tensor_of(values[0]).dtype
-    for value in values:
+    for value in values[1:]:
         if tensor_of(value).dtype != first:
             return _mixed_dtype(cx, values, elementwise)
     return first

@@ -136,7 +136,9 @@ def _report_missing_return(cx: Checker, node: t.Callable, result: ty.Type) -> No
 def _hint_unused(cx: Checker, header: Analysis) -> None:
     uses = None
     for name, symbol in cx.locals.items():
-        if symbol in cx.read or symbol.span is None or name.startswith("_"):
+        # An `axis` parameter is used through the axis that it names.
+        is_used = symbol in cx.read or isinstance(symbol.type, ty.Over)
+        if is_used or symbol.span is None or name.startswith("_"):
             continue
         # A parameter may also be used as a size, or in the signature.
         uses = uses or Counter(one for _, one in (*header.references, *cx.analysis.references))

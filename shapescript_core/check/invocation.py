@@ -8,7 +8,7 @@ from shapescript_core.check import code as ir
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import CallSite, Given, Value
 from shapescript_core.check.arguments import Assigned, assign_arguments, missing_arguments
-from shapescript_core.check.context import Context, Refusal, clash_in, values_in
+from shapescript_core.check.context import Context, Refusal, clash_in, known, values_in
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.fitting import as_sizes, has_form, require_form
 from shapescript_core.check.mismatches import Target, shape_mismatch
@@ -97,8 +97,8 @@ class Invocation:
                     given.value = Value(ty.UNKNOWN, ir.NOTHING, given.node)
                     given.value = read_over(cx, given, first.value.type if first.value else None)
         for given in site.given:
-            if given.value and ty.is_unknown(given.value.type):
-                raise Refusal(None)
+            if given.value:
+                known(given.value)
         if not self.outline.required <= self.assigned.keys():
             raise missing_arguments(cx, site, self.assigned)
 

@@ -3,8 +3,6 @@
 Axes and variables have separate names. Where a size is expected the axis wins.
 """
 
-from collections.abc import Sequence
-
 from shapescript_core.check import code as ir
 from shapescript_core.check import habits
 from shapescript_core.check.analysis import PLACEHOLDER, Symbol, Value, Variable
@@ -43,18 +41,26 @@ def axis_named(cx: Context, name: str) -> Symbol | None:
     if name in cx.axes:
         return cx.axes[name]
     if cx.item.parent:
-        if symbol := _size_among(cx, cx.item.scope.items(name), name):
+        if (members := cx.item.scope.items(name)) and (symbol := _as_size(cx, members[0], name)):
             return symbol
         if name in cx.model_parameters:
             symbol = cx.model_parameters[name]
             return symbol if _is_size(symbol.type) else None
-    return _size_among(cx, cx.item.file.scope.items(name), name)
+    items = cx.item.file.scope.items(name)
+    return _as_size(cx, items[0], name) if items else None
 
 
-def _size_among(cx: Context, items: Sequence[Item], name: str) -> Symbol | None:
+def names_size(cx: Context, name: str) -> bool:
+    """Whether it is an axis, or a variable that may stand for one."""
+    variable = cx.variables.get(name)
+    if variable and (variable.type is ty.UNKNOWN or isinstance(variable.type, ty.Int)):
+        return True
+    return axis_named(cx, name) is not None
+
+
+def _as_size(cx: Context, item: Item, name: str) -> Symbol | None:
     # Looking only at what can be a size keeps a signature from depending on a function `n`.
-    item = items[0] if items else None
-    if item is None or item.keyword not in _SIZE_KEYWORDS or (item is cx.item and item.parent):
+    if item.keyword not in _SIZE_KEYWORDS or (item is cx.item and item.parent):
         return None
     symbol = resolve(item.file, name) if item.keyword == "import" else declared(item)
     return symbol if symbol and (_is_size(symbol.type) or symbol.type is ty.UNKNOWN) else None

@@ -46,7 +46,8 @@ class _Automaton:
 
     def __init__(self) -> None:
         self.states, rules, first, last = load_tables()
-        self.first, self.last = self.states[first], self.states[last]
+        self.first = self.states[first]
+        self.states[last]["$END"] = last
         builder = Builder()
         self.rules: list[tuple[str, int, Callable[[Parts], Any] | None, list[int]]] = [
             (origin, more, getattr(builder, method) if method else None, gaps)
@@ -54,63 +55,74 @@ class _Automaton:
         ]
 
     def parse(self, tokens: list[Token], declares: bool) -> t.Statement:
-        """Each symbol on the stack has any number of `values`, from its place in `starts` on."""
+        """`stack` has the state before each symbol, and `starts` where its `values` begin."""
         states, rules = self.states, self.rules
         state = self.first
-        stack, starts = [state], [0]
+        stack: list[State] = []
+        starts: list[int] = []
         values: Parts = []
         end = tokens[-1].end
         for index, token in enumerate([*tokens, Token("$END", "", end, end)]):
             if token.text in _SOFT:
-                self._settle(tokens, index, stack, declares)
+                self._settle(tokens, index, stack, state, declares)
             type = token.type
-            while (action := state.get(type)) is None or action < 0:
-                if action is None:
-                    if type == "$END" and state is self.last:
-                        break
-                    if type == "_COMMA" and self._takes(stack, "SHAPE_COMMA"):
-                        type = token.type = "SHAPE_COMMA"
-                        continue
-                    accepted = {symbol for symbol in state if self._takes(stack, symbol)}
-                    raise unexpected(tokens, index, accepted)
+            while True:
+                try:
+                    action = state[type]
+                except KeyError:
+                    type = token.type = self._instead(tokens, index, stack, state)
+                    continue
+                if action >= 0:
+                    break
                 origin, more, build, gaps = rules[~action]
                 if more:
                     del stack[-more:], starts[-more:]
                 if build:
-                    start = starts[-1]
-                    children = values[start:]
+                    children = values[starts[-1] :]
                     if gaps:
                         for at in gaps:
                             children.insert(at, None)
-                    values[start:] = (build(children),)
-                state = stack[-1] = states[stack[-2][origin]]
-            else:
-                stack.append(state := states[action])
-                starts.append(len(values))
-                if type[0] != "_":
-                    values.append(token)
+                    values[starts[-1] :] = (build(children),)
+                state = states[stack[-1][origin]]
+            stack.append(state)
+            starts.append(len(values))
+            state = states[action]
+            if type[0] != "_":
+                values.append(token)
         statement: t.Statement = values[0]
         return statement
 
-    def _takes(self, stack: list[State], terminal: str) -> bool:
+    def _instead(self, tokens: list[Token], index: int, stack: list[State], state: State) -> str:
+        """For a token that cannot come next. Only a comma in a shape is let through."""
+        is_comma = index < len(tokens) and tokens[index].type == "_COMMA"
+        if is_comma and self._takes(stack, state, "SHAPE_COMMA"):
+            return "SHAPE_COMMA"
+        accepted = {symbol for symbol in state if self._takes(stack, state, symbol)}
+        raise unexpected(tokens, index, accepted)
+
+    def _takes(self, stack: list[State], state: State, terminal: str) -> bool:
         """Whether the terminal can come next. A state alone lists some that cannot."""
-        state, below = stack[-1], len(stack) - 1
+        below = len(stack) - 1
         while (action := state.get(terminal)) is not None and action < 0:
             origin, more, _, _ = self.rules[~action]
             below -= more
-            state = self.states[stack[below - 1][origin]]
+            state = self.states[stack[below][origin]]
         return action is not None
 
-    def _settle(self, tokens: list[Token], index: int, stack: list[State], declares: bool) -> None:
+    def _settle(
+        self, tokens: list[Token], index: int, stack: list[State], state: State, declares: bool
+    ) -> None:
         token = tokens[index]
         terminal, followers = _SOFT[token.text]
+        if terminal not in state:
+            return
         if index or not declares:
             following = tokens[index + 1].type if index + 1 < len(tokens) else ""
             if followers is not None and following not in followers:
                 return
-            if terminal == "FN" and following == "LPAR" and "TILDE" in stack[-1]:
+            if terminal == "FN" and following == "LPAR" and "TILDE" in state:
                 return  # a call of a variable named `fn`
-        if self._takes(stack, terminal):
+        if self._takes(stack, state, terminal):
             token.type = terminal
 
 

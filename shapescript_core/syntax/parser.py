@@ -5,6 +5,7 @@ one diagnostic, and an item at most one about its indentation.
 """
 
 from itertools import pairwise
+from operator import attrgetter
 
 from shapescript_core import limits
 from shapescript_core.diagnostics import Diagnostic
@@ -25,6 +26,7 @@ from shapescript_core.syntax.strays import bare_member, foreign_marks, scheme_fi
 MIXED_INDENTATION = "tabs and spaces are mixed in this indentation"
 # More than this in one item means that it is not ShapeScript at all.
 _MOST_DIAGNOSTICS = 20
+_type = attrgetter("type")
 
 
 @record
@@ -172,7 +174,7 @@ class _ItemParser:
     ) -> t.Statement:
         """`statement`, or what is left of it if it cannot stand at this place in a body."""
         first = line.tokens[0]
-        if isinstance(statement, t.Callable | t.Import | t.Devices):
+        if isinstance(statement, (t.Callable, t.Import, t.Devices)):
             advice = "move it to the top level of the file"
             self._report(Refused(first, f"`{first.text}` cannot stand in a body", advice, "E0106"))
             return salvage(line)
@@ -236,7 +238,8 @@ class _ItemParser:
         if line.runs_on:
             advice = "a line continues only inside brackets, or where the next one starts with `|>`"
             self._report(Refused(line.runs_on, "this cannot continue the line above", advice))
-        if commas := [token for token in tokens if token.type == "SHAPE_COMMA"]:
+        if "SHAPE_COMMA" in map(_type, tokens):
+            commas = [token for token in tokens if token.type == "SHAPE_COMMA"]
             self._report(shape_commas(self.text, commas))
         return statement
 

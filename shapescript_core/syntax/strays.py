@@ -54,8 +54,10 @@ def stray_line(line: Line, item: Line | None, opens_model: bool) -> Refused:
 def bare_member(line: Line, text: str) -> Refused | None:
     """The error for a member's first line, if it is an assignment with no keyword."""
     tokens = line.tokens
-    name = 2 if [token.text for token in tokens[:2]] == ["self", "."] else 0
-    if not line.indent or len(tokens) < name + 2 or tokens[name + 1].text not in ("=", ":"):
+    if not line.indent or len(tokens) < 2:
+        return None
+    name = 2 if (tokens[0].text, tokens[1].text) == ("self", ".") else 0
+    if len(tokens) < name + 2 or tokens[name + 1].text not in ("=", ":"):
         return None
     word, start = tokens[name].text, tokens[0].start
     head = t.Node(start, tokens[name].end)
