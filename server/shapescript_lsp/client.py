@@ -36,7 +36,8 @@ class Client:
         return self.hints != before
 
     def shows_markdown(self, formats: str) -> bool:
-        return "markdown" in (self.capability(formats) or ())
+        """The client lists them in the order that it prefers."""
+        return (self.capability(formats) or ())[:1] == ["markdown"]
 
 
 def lookup(value: Any, path: str) -> Any:

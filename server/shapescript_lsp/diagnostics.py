@@ -4,12 +4,13 @@ A client that pulls does so for its open documents. Closed files' diagnostics ar
 """
 
 import gc
+import os
 from collections.abc import Iterator
 
 from lsprotocol import types as lsp
 
 from shapescript_core.check.program import File, Item
-from shapescript_core.diagnostics import UNUSED, Diagnostic
+from shapescript_core.diagnostics import UNUSED, Diagnostic, Label
 from shapescript_core.ide.unused import unused
 from shapescript_core.source import Anchor, Span
 from shapescript_core.workspace import analyses
@@ -33,6 +34,7 @@ class Reporter:
         self._connection = connection
         self.project = Project(client.encoding, self._note_change)
         self.is_pulled = client.has("textDocument.diagnostic")
+        self._shows_related = client.has("textDocument.publishDiagnostics.relatedInformation")
         self.stale: dict[str, None] = {}
         self.has_affected_others = False
         self._settled: set[str] = set()
@@ -129,6 +131,7 @@ class Reporter:
     def _converted(self, diagnostic: Diagnostic) -> Json:
         project, span = self.project, diagnostic.span
         lines = [diagnostic.message, diagnostic.label]
+        lines += [] if self._shows_related else map(self._as_note, diagnostic.related)
         lines += [f"note: {note}" for note in diagnostic.notes]
         lines += [f"help: {advice}" for advice in diagnostic.helps]
         converted: Json = {
@@ -151,3 +154,8 @@ class Reporter:
                 for one in diagnostic.related
             ]
         return converted
+
+    def _as_note(self, label: Label) -> str:
+        path = label.span.path
+        line = self.project.positions(path).position(label.span.start)["line"] + 1
+        return f"note: {label.text} ({os.path.basename(path)}, line {line})"

@@ -35,7 +35,7 @@ class Progress:
             self._report()
         elif self._is_wanted and not self._token and time.monotonic() >= self._due:
             self._token = token = next(self._tokens)
-            self._connection.send_request(
+            self._connection.ask(
                 lsp.WINDOW_WORK_DONE_PROGRESS_CREATE, {"token": token}, lambda _: self._begin(token)
             )
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from itertools import chain
 from urllib.parse import quote
 
 from pygls import uris
@@ -84,12 +85,19 @@ class Project:
         if uri in self._paths:
             return self._paths[uri]
         path = uris.to_fs_path(uri)
-        folder = self.folders[0] if self.folders else os.path.abspath(os.sep)
-        return os.path.normpath(path) if path else os.path.join(folder, quote(uri, safe=""))
+        if not path:
+            folder = self.folders[0] if self.folders else os.path.abspath(os.sep)
+            return os.path.join(folder, quote(uri, safe=""))
+        path = os.path.normpath(path)
+        # pygls puts a drive's letter in lower case, and the core knows the library as Python does.
+        return os.path.join(LIBRARY_FOLDER, os.path.basename(path)) if _is_library(path) else path
 
     def uri(self, path: str) -> str:
         """An open document's is spelled as the client spelled it."""
-        return self.buffers[path].uri if path in self.buffers else str(uris.from_fs_path(path))
+        if path in self.buffers:
+            return self.buffers[path].uri
+        # pygls raises for a name that is not UTF-8, which would fail a whole search.
+        return str(uris.from_fs_path(os.fsencode(path).decode(errors="replace")))
 
     def is_reported(self, path: str) -> bool:
         return (path in self.buffers or path in self.listed) and not _is_library(path)
@@ -175,6 +183,11 @@ class Project:
             if path not in self.workspace.files and self._loader.exists(path) != was_there:
                 self.reload(path)
             yield
+
+    def catch_up(self) -> None:
+        """Edits across files must fit the disk as it is now, even if no watcher has spoken."""
+        for _ in chain(self.follow_disk(), self.list_folders()):
+            pass
 
     def list_folders(self) -> Iterator[None]:
         """Reads every source, a step at a time."""

@@ -7,13 +7,15 @@ import sys
 import threading
 from typing import Any
 
-import cattrs
+from lsprotocol import converters
 from lsprotocol import types as lsp
 from pygls.exceptions import (
     JsonRpcContentModified,
     JsonRpcException,
     JsonRpcInternalError,
+    JsonRpcInvalidParams,
     JsonRpcInvalidRequest,
+    JsonRpcMethodNotFound,
     JsonRpcRequestCancelled,
     JsonRpcServerNotInitialized,
 )
@@ -21,9 +23,9 @@ from pygls.server import JsonRPCServer
 
 from shapescript_lsp import features
 from shapescript_lsp.client import lookup
-from shapescript_lsp.connection import Connection, Json, log
-from shapescript_lsp.features.lifecycle import capabilities, folders_of
-from shapescript_lsp.session import HANDLERS, Handler, Session
+from shapescript_lsp.connection import Connection, Json, log, plain_converter
+from shapescript_lsp.features.lifecycle import initialize
+from shapescript_lsp.session import HANDLERS, Session
 
 # How often an idle server looks for changes on disk that no watcher has told it of.
 _POLL_SECONDS = 2.0
@@ -42,33 +44,12 @@ class Server(JsonRPCServer):
     protocol: Connection
 
     def __init__(self) -> None:
-        super().__init__(Connection, cattrs.Converter)
+        super().__init__(Connection, plain_converter)
         self._session: Session | None = None
         self._is_shut_down = self._has_exited = False
         # Requests that wait for the workspace's files to be read.
         self._parked: list[Json] = []
-        self.feature(lsp.INITIALIZE)(lambda params: self._initialize(params))
-        self.feature(lsp.SHUTDOWN)(lambda _: setattr(self, "_is_shut_down", True))
         features.load()
-        for method, handler in HANDLERS.items():
-            self._register(method, handler)
-
-    def _register(self, method: str, handler: Handler) -> None:
-        def handle(params: Json) -> Any:
-            assert self._session is not None
-            return handler(self._session, params)
-
-        self.feature(method)(handle)
-
-    def _initialize(self, params: Json) -> Json:
-        self._session = session = Session(self.protocol, params)
-        session.project.folders = folders_of(session, params)
-        return {"capabilities": capabilities(session), "serverInfo": {"name": "shapescript-lsp"}}
-
-    def report_server_error(self, error: Exception, source: Any) -> None:
-        """The other errors are answers, such as a refusal to rename."""
-        if isinstance(error, JsonRpcInternalError) or not isinstance(error, JsonRpcException):
-            log.exception("Could not handle a message")
 
     def run(self) -> int:
         """Gives the exit code."""
@@ -97,24 +78,54 @@ class Server(JsonRPCServer):
 
     def _receive(self, message: Json) -> None:
         method, session = message.get("method"), self._session
-        is_request = method is not None and "id" in message
-        if method == lsp.EXIT:
+        if method is None:
+            self.protocol.take_response(message)
+        elif method == lsp.EXIT:
             self._has_exited = True
-        elif error := self._objection(message) if method else None:
-            if is_request:
-                self.protocol.refuse(message, error)
+        elif error := self._objection(message):
+            self._refuse(message, error)
         elif method == lsp.CANCEL_REQUEST:
-            wanted = lookup(message, "params.id")
+            wanted = message["params"].get("id")
             self._drop([one for one in self._parked if one["id"] == wanted], _cancelled())
-        elif is_request and method in _NEED_ALL_FILES and session and session.is_listing:
+        elif "id" in message and method in _NEED_ALL_FILES and session and session.is_listing:
             self._parked.append(message)
         else:
             if method in _CHANGE_TEXT:
-                placed = [one for one in self._parked if "position" in one.get("params", ())]
-                self._drop(placed, JsonRpcContentModified("the document has changed"))
-            if session:
-                session.interrupt()
-            self.protocol.dispatch(message)
+                moved = [one for one in self._parked if _uri(one) == _uri(message)]
+                self._drop(moved, JsonRpcContentModified("the document has changed"))
+            self._dispatch(message)
+
+    def _dispatch(self, message: Json) -> None:
+        method, params = message["method"], message["params"]
+        try:
+            result = self._handle(method, params)
+            if "id" in message:
+                self.protocol.answer(message, result)
+        except JsonRpcException as refusal:
+            self._refuse(message, refusal)
+        except BrokenPipeError:
+            raise
+        except Exception as error:
+            log.exception("Could not handle %s", method)
+            self._refuse(message, _blamed(method, params, error))
+
+    def _handle(self, method: str, params: Json) -> Any:
+        if self._session is None:
+            session = Session(self.protocol, params)
+            result, self._session = initialize(session, params), session
+            return result
+        if method == lsp.SHUTDOWN:
+            self._is_shut_down = True
+            return None
+        if method not in HANDLERS:
+            raise JsonRpcMethodNotFound.of(method)
+        self._session.interrupt()
+        return HANDLERS[method](self._session, params)
+
+    def _refuse(self, message: Json, error: JsonRpcException) -> None:
+        """A notification gets no answer."""
+        if "id" in message:
+            self.protocol.refuse(message, error)
 
     def _objection(self, message: Json) -> JsonRpcException | None:
         if self._is_shut_down:
@@ -136,6 +147,21 @@ def _cancelled() -> JsonRpcException:
     return JsonRpcRequestCancelled("the request was cancelled")
 
 
+def _uri(message: Json) -> Any:
+    return lookup(message, "params.textDocument.uri") or lookup(message, "params.item.uri")
+
+
+def _blamed(method: str, params: Json, error: Exception) -> JsonRpcException:
+    """Parameters are held to the protocol only once a handler has failed, since that is slow."""
+    described: Any = lsp.METHOD_TO_TYPES.get(method)
+    try:
+        if described and described[2]:
+            converters.get_converter().structure(params, described[2])
+    except Exception:
+        return JsonRpcInvalidParams(f"these are not the parameters of `{method}`")
+    return JsonRpcInternalError(f"ShapeScript failed with {error!r}; its log has the details")
+
+
 def serve() -> int:
     # Whatever else is printed goes to the log, and cannot corrupt the protocol.
     source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -143,7 +169,6 @@ def serve() -> int:
     logging.basicConfig(format="%(asctime)s %(message)s")
     # An endless recursion would otherwise log every one of its frames, at each keystroke.
     sys.tracebacklimit = 200
-    logging.getLogger("pygls").setLevel(logging.CRITICAL)
     # The reading thread gets its turn this soon, while the other is busy in the background.
     sys.setswitchinterval(0.0002)
     gc.set_threshold(20_000)

@@ -3,7 +3,7 @@
 import pytest
 
 from shapescript_lsp.client import inert, markup
-from tests.support.server import Stepper
+from tests.support.server import CAPABILITIES, Stepper
 
 URI = "file:///nowhere/a.ss"
 DOCUMENT = {"textDocument": {"uri": URI}}
@@ -61,6 +61,40 @@ def test_a_client_without_capabilities_gets_the_plainest_forms():
     assert "location" in stepper.ask("textDocument/documentSymbol", **DOCUMENT)[0]
     assert stepper.capabilities["renameProvider"] is True
     assert not [message for message in stepper.received if "id" in message and "method" in message]
+
+
+def test_the_format_that_a_client_lists_first_is_used():
+    formats = {"hover": {"contentFormat": ["plaintext", "markdown"]}}
+    stepper = opened(capabilities={"textDocument": formats})
+    assert stepper.ask("textDocument/hover", **at(1, 3))["contents"]["kind"] == "plaintext"
+
+
+def test_a_client_that_shows_no_related_places_gets_them_as_notes():
+    messages = []
+    for capabilities in (CAPABILITIES, {}):
+        stepper = Stepper(capabilities=capabilities)
+        stepper.open(URI, "dim A = 1\ndim A = 2\n")
+        stepper.turns()
+        (found,) = stepper.shown[URI]
+        messages.append(found["message"])
+    note = f"note: {found['relatedInformation'][0]['message']} (a.ss, line 1)"
+    assert [note in message for message in messages] == [False, True]
+
+
+def test_past_the_last_parameter_none_can_be_marked():
+    stepper = Stepper()
+    stepper.open(URI, PROGRAM.replace("f(y)", "f(y, )"))
+    (signature,) = stepper.ask("textDocument/signatureHelp", **at(3, 16))["signatures"]
+    assert (signature["label"], signature["parameters"]) == ("f(x: [b]) -> [b]", [])
+
+
+def test_a_request_without_parameters_has_no_params():
+    stepper = opened(capabilities={"workspace": {"inlayHint": {"refreshSupport": True}}})
+    settings = {"shapescript": {"inlayHints": {"pipelines": False}}}
+    stepper.send("workspace/didChangeConfiguration", settings=settings)
+    stepper.turns()
+    (request,) = stepper.sent("workspace/inlayHint/refresh")
+    assert set(request) == {"jsonrpc", "id", "method"}
 
 
 def test_a_doc_comment_reaches_hovers_and_completion_as_text():

@@ -175,32 +175,9 @@ async def test_semantic_tokens_in_full_and_for_a_range(editor):
     opened = editor.open("t.ss", "# Top.\ndim C = 3\n\n$0fn 𝒇(x: [b C] Prob)$0:\n    pass\n")
     in_range = await editor.ask("textDocument/semanticTokens/range", **opened)
     full = await editor.ask("textDocument/semanticTokens/full", textDocument=opened["textDocument"])
-    rest = [
-        3,
-        2,
-        function,
-        1,
-        0,
-        3,
-        1,
-        parameter,
-        1,
-        0,
-        4,
-        1,
-        axis,
-        1,
-        0,
-        2,
-        1,
-        dim,
-        2,
-        0,
-        3,
-        4,
-        kind,
-        0,
-    ]
+    # Each is a column from the last, a length, a type and modifiers, and all are on one line.
+    row = [(3, 2, function, 1), (3, 1, parameter, 1), (4, 1, axis, 1), (2, 1, dim, 2)]
+    rest = [number for token in (*row, (3, 4, kind, 0)) for number in (0, *token)][1:]
     assert full["data"] == [1, 4, 1, dim, 3, 2, *rest] and in_range["data"] == [3, *rest]
 
 

@@ -1,5 +1,7 @@
 """The order of the server's work: versions, cancellation, loading, faults, and its own life."""
 
+import json
+import re
 import subprocess
 from importlib.metadata import version
 
@@ -79,12 +81,34 @@ def test_a_waiting_request_ends_when_it_is_cancelled_or_its_text_changes(tmp_pat
     assert [stepper.response(n)["error"]["code"] for n in (search, rename)] == [CANCELLED, MODIFIED]
 
 
-def test_loading_reports_its_progress(tmp_path):
-    stepper = loading(tmp_path, {"window": {"workDoneProgress": True}})
+def test_a_waiting_request_outlasts_an_edit_to_another_document(tmp_path):
+    stepper, other = loading(tmp_path), "file:///nowhere/b.ss"
+    stepper.open(URI, "dim A = 1\n")
+    stepper.open(other, "")
+    rename = stepper.request("textDocument/rename", **AT, newName="B")
+    stepper.edit(other, 2, {"text": "\n"})
+    stepper.turns()
+    assert list(stepper.response(rename)["result"]["changes"]) == [URI]
+
+
+def asking_for_a_token(folder):
+    stepper = loading(folder, {"window": {"workDoneProgress": True}})
     while not stepper.sent("window/workDoneProgress/create"):
         assert stepper.server.turn()
         stepper.turns(0)
-    (request,) = stepper.sent("window/workDoneProgress/create")
+    return stepper, *stepper.sent("window/workDoneProgress/create")
+
+
+def test_a_token_that_the_client_refuses_is_not_used(tmp_path):
+    stepper, request = asking_for_a_token(tmp_path)
+    error = {"code": -32603, "message": "no"}
+    stepper.server.protocol.handle_message({"id": request["id"], "error": error})
+    stepper.turns()
+    assert len(stepper.shown) == 30 and not stepper.sent("$/progress")
+
+
+def test_loading_reports_its_progress(tmp_path):
+    stepper, request = asking_for_a_token(tmp_path)
     assert not stepper.sent("$/progress")
     stepper.answer(request)
     stepper.turns()
@@ -106,7 +130,8 @@ def test_a_fault_in_one_request_costs_only_that(monkeypatch, caplog):
         patch.setattr(reading, "hover", lambda *_: 1 / 0)
         number = stepper.request("textDocument/hover", **AT)
         stepper.turns()
-    assert "error" in stepper.response(number) and "ZeroDivisionError" in caplog.text
+    assert stepper.response(number)["error"]["code"] == -32603
+    assert "ZeroDivisionError" in caplog.text
     assert stepper.ask("textDocument/hover", **AT)
 
 
@@ -131,9 +156,9 @@ def test_mistaken_messages_are_refused_or_ignored():
     ]
     stepper.edit("file:///never/opened.ss", 2, {"text": ""})
     stepper.send("$/cancelRequest")
-    stepper.server.protocol.handle_message([])
+    stepper.server.protocol.handle_message({"method": "$/cancelRequest", "params": [1]})
     stepper.turns()
-    assert [stepper.response(n)["error"]["code"] for n in numbers] == [-32601, -32603, -32600]
+    assert [stepper.response(n)["error"]["code"] for n in numbers] == [-32601, -32602, -32600]
     assert stepper.ask("textDocument/hover", **AT) is None
 
 
@@ -144,6 +169,7 @@ def frames(*bodies):
 def test_it_outlives_broken_input_and_writes_nothing_but_protocol():
     sent = frames(
         b"{not json",
+        b"[]",
         b'{"jsonrpc":"2.0","id":1,"method":"shutdown"}',
         b'{"jsonrpc":"2.0","id":2,"method":"initialize","params":{"capabilities":{}}}',
         b'{"jsonrpc":"2.0","id":3,"method":"shutdown"}',
@@ -151,9 +177,17 @@ def test_it_outlives_broken_input_and_writes_nothing_but_protocol():
         b'{"jsonrpc":"2.0","method":"exit"}',
     )
     done = subprocess.run([PROGRAM, "--stdio"], input=sent, capture_output=True, timeout=60)
-    first, *answers = done.stdout.split(b"Content-Length: ")
-    assert (done.returncode, first, len(answers)) == (0, b"", 4)
-    assert b"-32002" in answers[0] and b'"result": null' in answers[2] and b"-32600" in answers[3]
+    first, *bodies = re.split(rb"Content-Length: \d+\r\n\r\n", done.stdout)
+    answers = [(one["id"], one.get("error", {}).get("code")) for one in map(json.loads, bodies)]
+    assert (done.returncode, first) == (0, b"")
+    assert answers == [
+        (None, -32700),
+        (None, -32600),
+        (1, -32002),
+        (2, None),
+        (3, None),
+        (4, -32600),
+    ]
 
 
 def test_it_ends_with_its_input_and_explains_its_options():

@@ -1,7 +1,9 @@
 """Diagnostics for the whole workspace, as buffers and files on disk change."""
 
+import os
 import random
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -117,9 +119,10 @@ def test_after_any_series_of_changes_it_shows_what_a_new_server_would(tmp_path, 
         path, text = chance.choice(paths), "\n".join(lines) + "\n"
         uri, action = path.as_uri(), chance.choice(["type", "type", "close", "write", "delete"])
         if action == "type":
-            stepper.edit(uri, version, {"text": text}) if uri in buffers else stepper.open(
-                uri, text
-            )
+            if uri in buffers:
+                stepper.edit(uri, version, {"text": text})
+            else:
+                stepper.open(uri, text)
             buffers[uri] = text
         elif action == "close" and buffers.pop(uri, None):
             stepper.send("textDocument/didClose", textDocument={"uri": uri})
@@ -187,6 +190,35 @@ def test_a_rename_edits_a_closed_file_as_it_is_now(tmp_path):
     place = {"textDocument": {"uri": sizes}, "position": {"line": 0, "character": 4}}
     edits = stepper.ask("textDocument/rename", **place, newName="K")["changes"][user]
     assert [edit["range"]["start"]["line"] for edit in edits] == [1, 2]
+
+
+def test_a_rename_reaches_a_new_file_that_no_watcher_has_reported(tmp_path):
+    sizes = write(tmp_path / "sizes.ss", SIZES)
+    stepper = Stepper(tmp_path, capabilities={})
+    user = write(tmp_path / "user.ss", USER)
+    place = {"textDocument": {"uri": sizes}, "position": {"line": 0, "character": 4}}
+    assert set(stepper.ask("textDocument/rename", **place, newName="K")["changes"]) == {sizes, user}
+
+
+def test_a_new_folder_without_sources_costs_no_listing(tmp_path):
+    stepper = Stepper(tmp_path)
+    write(tmp_path / "runs/1/log.txt", "")
+    report(stepper, tmp_path / "runs")
+    stepper.turns(1)
+    assert not stepper.server.turn()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf8_does_not_fail_a_search(tmp_path):
+    write(tmp_path / os.fsdecode(b"caf\xe9.ss"), SIZES)
+    assert [one["name"] for one in Stepper(tmp_path).ask("workspace/symbol", query="C")] == ["C"]
+
+
+def test_a_folder_may_have_any_characters_that_a_uri_must_escape(tmp_path):
+    folder = tmp_path / "a#b?c%20;+[d] 😀"
+    sizes, user = write(folder / "sizes.ss", SIZES), write(folder / "user.ss", USER)
+    place = {"textDocument": {"uri": user}, "position": {"line": 1, "character": 9}}
+    assert Stepper(folder).ask("textDocument/definition", **place)["uri"] == sizes
 
 
 def test_watchers_are_registered_with_a_client_that_can(tmp_path):

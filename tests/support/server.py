@@ -22,6 +22,7 @@ _PATIENCE_SECONDS = 60
 _MARKDOWN = ["markdown", "plaintext"]
 CAPABILITIES = {
     "textDocument": {
+        "publishDiagnostics": {"relatedInformation": True},
         "hover": {"contentFormat": _MARKDOWN},
         "completion": {
             "completionItem": {"snippetSupport": True, "documentationFormat": _MARKDOWN}

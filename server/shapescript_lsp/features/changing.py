@@ -8,7 +8,7 @@ from itertools import takewhile
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from shapescript_core.ide.changes import Action, TextEdit
+from shapescript_core.ide.changes import EXTRACT, QUICK_FIX, REWRITE, Action, TextEdit
 from shapescript_core.ide.fixes import quick_fixes
 from shapescript_core.ide.moves import mend_imports
 from shapescript_core.ide.refactorings import refactorings
@@ -55,12 +55,6 @@ def _refusing() -> Iterator[None]:
         raise JsonRpcException(str(refusal), lsp.LSPErrorCodes.RequestFailed) from None
 
 
-def _catch_up(session: Session) -> None:
-    """Edits to a closed file must fit its text as it is now, even if no watcher has spoken."""
-    for _ in session.project.follow_disk():
-        pass
-
-
 @answers(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
 def answer_prepare_rename(session: Session, document: Document, params: Json) -> Json:
     with _refusing():
@@ -71,7 +65,7 @@ def answer_prepare_rename(session: Session, document: Document, params: Json) ->
 @answers(lsp.TEXT_DOCUMENT_RENAME)
 def answer_rename(session: Session, document: Document, params: Json) -> Json:
     offset = document.positions.offset(params["position"])
-    _catch_up(session)
+    session.project.catch_up()
     with _refusing():
         edits = rename(session.workspace, document.file, offset, params["newName"])
     return _workspace_edit(session, edits)
@@ -80,7 +74,7 @@ def answer_rename(session: Session, document: Document, params: Json) -> Json:
 @handles(lsp.WORKSPACE_WILL_RENAME_FILES)
 def answer_will_rename(session: Session, params: Json) -> Json | None:
     path = session.project.path
-    _catch_up(session)
+    session.project.catch_up()
     moves = {path(one["oldUri"]): path(one["newUri"]) for one in params["files"]}
     edits = mend_imports(session.workspace, moves)
     return _workspace_edit(session, edits) if edits else None
@@ -98,12 +92,12 @@ def answer_actions(session: Session, document: Document, params: Json) -> list[J
         return not only or any(f"{kind}.".startswith(f"{one}.") or not one for one in only)
 
     actions = []
-    for problem, fix in quick_fixes(workspace, file, start, end) if is_wanted("quickfix") else ():
-        place = session.project.positions(file.path).range(problem.start, problem.end)
+    for problem, fix in quick_fixes(workspace, file, start, end) if is_wanted(QUICK_FIX) else ():
+        place = document.positions.range(problem.start, problem.end)
         shown = lookup(params, "context.diagnostics") or ()
         mended = [one for one in shown if one.get("code") == problem.code and one["range"] == place]
         actions.append(_action(session, fix) | {"diagnostics": mended})
-    if is_wanted("refactor.extract") or is_wanted("refactor.rewrite"):
+    if is_wanted(EXTRACT) or is_wanted(REWRITE):
         found = refactorings(workspace, file, start, end)
         actions += [_action(session, one) for one in found if is_wanted(one.kind)]
     return actions

@@ -15,6 +15,8 @@ _UNREADABLE = "The file cannot be read."
 
 @answers(lsp.TEXT_DOCUMENT_CODE_LENS)
 def answer_lenses(session: Session, document: Document, params: Json) -> list[Json]:
+    if not session.project.is_reported(document.file.path):
+        return []
     return [
         {
             "range": document.positions.range(lens.start, lens.end),
@@ -24,9 +26,7 @@ def answer_lenses(session: Session, document: Document, params: Json) -> list[Js
                 "arguments": [document.uri, lens.call] if lens.call else [document.uri],
             },
         }
-        for lens in (
-            code_lenses(document.file) if session.project.is_reported(document.file.path) else ()
-        )
+        for lens in code_lenses(document.file)
     ]
 
 

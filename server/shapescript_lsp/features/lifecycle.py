@@ -5,6 +5,8 @@ from typing import Any
 
 from lsprotocol import types as lsp
 
+from shapescript.files import SUFFIX, find_sources
+from shapescript_core.ide.changes import EXTRACT, QUICK_FIX, REWRITE
 from shapescript_lsp.client import lookup
 from shapescript_lsp.connection import Json
 from shapescript_lsp.features.tokens import LEGEND
@@ -33,6 +35,13 @@ _PLAIN_PROVIDERS = (
 )
 
 
+def initialize(session: Session, params: Json) -> Json:
+    root = params.get("rootUri")
+    folders = params.get("workspaceFolders") or ([{"uri": root}] if root else [])
+    session.project.folders = _paths(session, folders)
+    return {"capabilities": capabilities(session), "serverInfo": {"name": "shapescript-lsp"}}
+
+
 def capabilities(session: Session) -> Json:
     client = session.client
     moved = [("**/*.ss", "file"), ("**/*", "folder")]
@@ -57,7 +66,7 @@ def capabilities(session: Session) -> Json:
         },
     }
     if client.has("textDocument.codeAction.codeActionLiteralSupport"):
-        kinds = ["quickfix", "refactor.extract", "refactor.rewrite"]
+        kinds = [QUICK_FIX, EXTRACT, REWRITE]
         offered["codeActionProvider"] = {"codeActionKinds": kinds}
     if session.reporter.is_pulled:
         offered["diagnosticProvider"] = {
@@ -66,12 +75,6 @@ def capabilities(session: Session) -> Json:
             "workspaceDiagnostics": False,
         }
     return offered
-
-
-def folders_of(session: Session, initialization: Json) -> list[str]:
-    root = initialization.get("rootUri")
-    folders = initialization.get("workspaceFolders") or ([{"uri": root}] if root else [])
-    return _paths(session, folders)
 
 
 def _paths(session: Session, folders: list[Json]) -> list[str]:
@@ -107,7 +110,7 @@ def did_change_configuration(session: Session, params: Json) -> None:
 
 def _ask_for_settings(session: Session) -> None:
     if session.client.has("workspace.configuration"):
-        session.connection.send_request(
+        session.connection.ask(
             lsp.WORKSPACE_CONFIGURATION,
             {"items": [{"section": _SECTION}]},
             lambda sections: _configure(session, sections and sections[0]),
@@ -169,9 +172,10 @@ def did_change_files(session: Session, params: Json) -> None:
     touched = [path for path in known if path in paths or path.startswith(folders)]
     for path in touched:
         project.reload(path)
+    # Training makes folders all the time, and those without sources are no reason to list again.
     is_new = (
-        (path.endswith((".ss", *_SETTINGS_FILES)) and path not in project.listed)
-        or os.path.isdir(path)
+        (path.endswith((SUFFIX, *_SETTINGS_FILES)) and path not in project.listed)
+        or (os.path.isdir(path) and not project.listed.issuperset(find_sources(path)))
         for path in paths
     )
     if any(is_new) or not project.listed.issubset(workspace.files):

@@ -3,6 +3,7 @@
 from lsprotocol import types as lsp
 from lsprotocol.types import SymbolKind as Kind
 
+from shapescript_core.check.program import File
 from shapescript_core.ide import call_hierarchy, symbols
 from shapescript_core.ide.definition import definition, type_definition
 from shapescript_core.ide.references import highlights, references
@@ -95,28 +96,26 @@ def answer_calls(session: Session, document: Document, params: Json) -> list[Jso
 
 @handles(lsp.CALL_HIERARCHY_INCOMING_CALLS)
 def answer_incoming(session: Session, params: Json) -> list[Json] | None:
-    document = session.document(params["item"]["uri"])
-    if document is None:
-        return None
-    offset = document.positions.offset(params["item"]["selectionRange"]["start"])
-    return [
-        {"from": _caller(session, caller), "fromRanges": _ranges(session, caller.path, places)}
-        for caller, places in call_hierarchy.incoming_calls(
-            session.workspace, document.file, offset
-        )
+    place = _place_of(session, params["item"])
+    return place and [
+        {"from": _caller(session, caller), "fromRanges": _ranges(session, caller.path, calls)}
+        for caller, calls in call_hierarchy.incoming_calls(session.workspace, *place)
     ]
 
 
 @handles(lsp.CALL_HIERARCHY_OUTGOING_CALLS)
 def answer_outgoing(session: Session, params: Json) -> list[Json] | None:
-    document = session.document(params["item"]["uri"])
-    if document is None:
-        return None
-    offset = document.positions.offset(params["item"]["selectionRange"]["start"])
-    return [
-        {"to": _caller(session, callee), "fromRanges": _ranges(session, document.file.path, places)}
-        for callee, places in call_hierarchy.outgoing_calls(document.file, offset)
+    place = _place_of(session, params["item"])
+    return place and [
+        {"to": _caller(session, callee), "fromRanges": _ranges(session, place[0].path, calls)}
+        for callee, calls in call_hierarchy.outgoing_calls(*place)
     ]
+
+
+def _place_of(session: Session, item: Json) -> tuple[File, int] | None:
+    """Of the name of a function that the client has been given, and now asks about."""
+    document = session.document(item["uri"])
+    return document and (document.file, document.positions.offset(item["selectionRange"]["start"]))
 
 
 def _ranges(session: Session, path: str, places: list[tuple[int, int]]) -> list[Json]:

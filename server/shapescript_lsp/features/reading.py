@@ -52,9 +52,8 @@ def answer_selection(session: Session, document: Document, params: Json) -> list
     chains = []
     for position in params["positions"]:
         chain: Json = {}
-        for start, end in selection_ranges(document.file, document.positions.offset(position))[
-            ::-1
-        ]:
+        offset = document.positions.offset(position)
+        for start, end in reversed(selection_ranges(document.file, offset)):
             chain = {"range": document.positions.range(start, end)} | (chain and {"parent": chain})
         chains.append(chain)
     return chains

@@ -93,9 +93,9 @@ def _signature(overload: Overload, client: Client) -> Json:
     ]
     signature: Json = {
         "label": label,
-        "parameters": [{"label": one} for one in parameters],
-        # One past the last marks none.
-        "activeParameter": len(parameters) if overload.active is None else overload.active,
+        # The protocol cannot say that none is active, except by listing none.
+        "parameters": [] if overload.active is None else [{"label": one} for one in parameters],
+        "activeParameter": overload.active or 0,
     }
     if overload.doc:
         is_markdown = client.shows_markdown(f"{_SIGNATURE}.documentationFormat")
