@@ -4,7 +4,7 @@ A method that returns an error is called once generated code has found a fault. 
 nothing looks closer, and raises if there is one.
 """
 
-import os
+import math
 from collections.abc import Callable, Iterable, Iterator, Sized
 from numbers import Integral, Real
 from typing import Any
@@ -14,6 +14,8 @@ from torch import Tensor, nn
 
 from shapescript.errors import Argument, Declaration, ShapeError
 from shapescript.runtime.ops import first_tensor
+from shapescript.runtime.values import extremes
+from shapescript.runtime.values import surely_within as surely_within
 
 _NAMES = {
     torch.float16: "f16",
@@ -25,9 +27,9 @@ _NAMES = {
     torch.int64: "i64",
     torch.bool: "Mask",
 }
-FLOATS = frozenset({torch.float16, torch.bfloat16, torch.float32, torch.float64})
+# The commonest first: it is found sooner than a hash is computed.
+FLOATS = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
 _TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2, torch.float32: 1e-3, torch.float64: 1e-3}
-_CHECKS_VALUES = os.environ.get("SHAPESCRIPT_CHECKS") != "shapes"
 
 
 def _sizes(sizes: Iterable[object]) -> str:
@@ -48,17 +50,6 @@ def _described(value: object) -> str:
     if value is None or isinstance(value, int | float):
         return repr(value)
     return f"a value of type `{type(value).__name__}`"
-
-
-def _extremes(x: Tensor) -> tuple[float, float] | None:
-    """None where there are no values to read: in a trace, under `vmap`, on the meta device."""
-    if not _CHECKS_VALUES or torch.compiler.is_compiling() or torch._C._get_tracing_state():
-        return None
-    try:
-        low, high = torch.aminmax(x)
-        return low.item(), high.item()
-    except (RuntimeError, IndexError):
-        return None
 
 
 class Site:
@@ -162,20 +153,20 @@ class Site:
             self.precision(x, weight.dtype, name)
 
     def index(self, x: Tensor, size: int, kind: str) -> None:
-        extremes = _extremes(x)
-        if extremes and (extremes[0] < 0 or extremes[1] >= size):
-            found = extremes[0] if extremes[0] < 0 else extremes[1]
+        ends = extremes(x)
+        if ends and (ends[0] < 0 or ends[1] >= size):
+            found = ends[0] if ends[0] < 0 else ends[1]
             raise self._error(f"{kind}, from 0 to {size - 1}", f"the value {found}")
 
     def values(self, x: Tensor, kind: str, dim: int | None = None) -> None:
         """Kinds hold up to rounding. NaN passes, since it is no fault of the type."""
         name, x = kind.split()[0], x.detach()
-        extremes = _extremes(x)
-        if extremes is None:
+        ends = extremes(x)
+        if ends is None:
             return
-        if extremes[0] != extremes[0]:
-            extremes = _extremes(x[~x.isnan()]) or extremes
-        low, high = extremes
+        if math.isnan(ends[0]):
+            ends = extremes(x[~x.isnan()]) or ends
+        low, high = ends
         slack = _TOLERANCES.get(x.dtype, 0)
         if name == "LogProb":
             if high > slack:
@@ -187,7 +178,7 @@ class Site:
         if dim is not None:
             wide = x if x.dtype == torch.float64 else x.float()
             totals = (wide.exp() if name == "LogProb" else wide).sum(dim).nan_to_num(1.0)
-            worst = max(_extremes(totals) or (1.0,), key=lambda total: abs(total - 1))
+            worst = max(extremes(totals) or (1.0,), key=lambda total: abs(total - 1))
             if abs(worst - 1) > slack:
                 what = "whose exponentials sum" if name == "LogProb" else "which sums"
                 raise self._error(f"{kind}, {what} to 1", f"a sum of {worst:.6g}")

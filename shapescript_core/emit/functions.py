@@ -5,10 +5,10 @@ import ast
 from shapescript_core.check import code as ir
 from shapescript_core.check.program import Item
 from shapescript_core.emit.ambience import signature_of
-from shapescript_core.emit.boundary import check_arguments, entry_steps
+from shapescript_core.emit.boundary import check_arguments
 from shapescript_core.emit.growing import unshared_lists
+from shapescript_core.emit.measuring import entry_steps
 from shapescript_core.emit.page import WIDTH, Line, docstring, indented, without_unused
-from shapescript_core.emit.rereading import read_once
 from shapescript_core.emit.scope import Module
 from shapescript_core.emit.statements import Writer
 from shapescript_core.syntax import tree as t
@@ -91,10 +91,6 @@ def checking_call(writer: Writer, signature: ty.Signature, title: str) -> ast.ex
     check_arguments(checker, signature, title)
     if not checker.lines:
         return None
-    checker.lines = without_unused(checker.lines)
-    for parameter in signature.parameters:
-        if isinstance(parameter.type, ty.Tensor):
-            read_once(checker.lines, parameter.name, checker.fresh, writer.names.external("len"))
     name = writer.names.fresh(f"_check_{title}")
     parameters = [parameter.name for parameter in signature.parameters]
     parameters = (

@@ -2,25 +2,60 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.signatures import index_of, operand_of
 from shapescript_core.emit.names import attribute_name
-from shapescript_core.sizes import ONE, ZERO, Size, SizeList, Var, apply
+from shapescript_core.sizes import ONE, ZERO, Size, SizeList, Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group, Shape, has_group, rank_of
+from shapescript_core.types.printing import size_name
 
 Typed = tuple[ir.Code, ty.Type]
+# A size, the code that reads it, and the size that this divides by.
+Reading = tuple[ty.Generic, ir.Code, Size | None]
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Step:
-    """`name` is `code`, which reads `sources`. Unless `when` holds there is nothing to measure."""
+    """`name` is `code`, which reads `sources`. Unless `when` holds there is nothing to measure.
+
+    A `code` that divides by a size is only right while that `divisor` is not 0.
+    """
 
     name: ty.Generic
     code: ir.Code
     sources: list[ty.Type]
     when: ir.Code | None = None
+    divisor: Size | None = None
+
+
+def entry_steps(signature: ty.Signature) -> list[Step]:
+    """How a function finds its generic sizes."""
+    seeds = [Step(var, ir.template(f"_{var.name}"), []) for var in signature.unmeasured]
+    seeds += [step for one in signature.parameters for step in _group_before(signature, one)]
+    # A size that is a parameter is what the shapes are held to, wherever it stands.
+    parameters = sorted(signature.parameters, key=lambda one: not size_name(one.type))
+    values = [(ir.Local(one.symbol), one.type) for one in parameters]
+    return measure(values, signature.generics, seeds)
+
+
+def _group_before(signature: ty.Signature, axis: ty.Parameter) -> Iterator[Step]:
+    """An `axis` parameter shows where the group before it ends."""
+    if not isinstance(axis.type, ty.Over):
+        return
+    operand = operand_of(signature, axis.type)
+    assert operand is not None and isinstance(operand.type, ty.Tensor)
+    before = operand.type.shape[: index_of(operand.type.shape, axis.type)]
+    groups = [(at, entry) for at, entry in enumerate(before) if isinstance(entry, Group)]
+    if len(groups) == 1:
+        at, group = groups[0]
+        gap = len(before) - at - 1
+        text = f"{{x}}.shape[{at or ''}:{{over}}{f' - {gap}' * bool(gap)}]"
+        code = ir.template(text, x=ir.Local(operand.symbol), over=ir.Local(axis.symbol))
+        yield Step(group, code, [operand.type])
 
 
 def shown_by(code: ir.Code, type_: ty.Type) -> Iterator[tuple[str, ty.Binding, ir.Code]]:
@@ -76,53 +111,54 @@ def measure(
     parts = [part for code, type_ in values for part in _parts(code, type_, None)]
     steps = list(seeds)
     unknown = dict.fromkeys(name for name in names if all(name is not seed.name for seed in seeds))
+    extents: dict[ty.Generic, ir.Code] = {
+        var: ir.template("ops.extent({x})", x=value)
+        for value, type_, when in parts
+        if isinstance(type_, ty.Tensor) and type_.kind and type_.kind.index and when is None
+        if (var := type_.kind.index.size.var)
+    }
     while unknown:
         options = [
-            Step(name, code, [type_], when)
+            Step(name, code, [type_], when, divisor)
             for value, type_, when in parts
-            for name, code in _readings(value, type_, unknown)
+            for name, code, divisor in _readings(value, type_, unknown)
         ]
         if not options:
             break
-        certain = [step for step in options if step.when is None]
-        # A product shows nothing when its other factor is 0.
-        certain = [step for step in certain if not _divides(step.code)] or certain[:1]
-        for step in certain or [
-            _first_present([one for one in options if one.name is options[0].name])
-        ]:
+        certain = [step for step in options if step.when is None and step.divisor is None]
+        if not certain:
+            name = min(options, key=lambda step: step.when is not None).name
+            own = [step for step in options if step.name is name]
+            certain = [_first_usable(own, extents.get(name) or _nothing(name))]
+        for step in certain:
             if step.name in unknown:
                 del unknown[step.name]
                 steps.append(step)
-    for value, type_, when in parts:
-        index = type_.kind.index if isinstance(type_, ty.Tensor) and type_.kind else None
-        if index and when is None and (var := index.size.var) and var in unknown:
-            del unknown[var]
-            steps.append(Step(var, ir.template("ops.extent({x})", x=value), []))
-    return steps + [Step(name, _nothing(name), [], ir.Const(False)) for name in unknown]
-
-
-def _divides(code: ir.Code) -> bool:
-    """Whether it divides by a size that may be 0."""
-    return isinstance(code, ir.Template) and isinstance(code.parts.get("slope"), ir.SizeOf)
+    # The rest is shown by no shape.
+    steps += [Step(name, extents[name], []) for name in unknown if name in extents]
+    rest = [name for name in unknown if name not in extents]
+    return steps + [Step(name, _nothing(name), [], ir.Const(False)) for name in rest]
 
 
 def _nothing(name: ty.Generic) -> ir.Code:
     return ir.Items([]) if isinstance(name, Group) else ir.Const(0)
 
 
-def _first_present(options: list[Step]) -> Step:
-    options = list({id(step.when): step for step in reversed(options)}.values())[::-1]
-    code, when = _nothing(options[0].name), None
+def _first_usable(options: list[Step], fallback: ir.Code) -> Step:
+    """One size, from the first value that is present and whose other factor is not 0."""
+    options = [*{(one.when, one.divisor): one for one in reversed(options)}.values()][::-1]
+    code, when = fallback, None
     for step in reversed(options):
-        assert step.when is not None
-        code = ir.Choice(step.when, step.code, code)
-        when = ir.Logical("or", step.when, when) if when else step.when
+        tests = [test for test in (step.when, step.divisor and ir.size(step.divisor)) if test]
+        code = ir.Choice(reduce(partial(ir.Logical, "and"), tests), step.code, code)
+    if all(whens := [step.when for step in options]):
+        when = reduce(partial(ir.Logical, "or"), filter(None, whens))
     return Step(options[0].name, code, [step.sources[0] for step in options], when)
 
 
 def _readings(
     code: ir.Code, type_: ty.Type, unknown: Mapping[ty.Generic, None]
-) -> Iterator[tuple[ty.Generic, ir.Code]]:
+) -> Iterator[Reading]:
     if isinstance(type_, ty.Tensor):
         shape = type_.shape
         groups = [
@@ -131,7 +167,7 @@ def _readings(
         for at, entry in enumerate(shape):
             if isinstance(entry, Group):
                 if groups == [at]:
-                    yield entry, _group(code, shape, at)
+                    yield entry, _group(code, shape, at), None
             elif not has_group(shape[at:]) and has_group(shape):
                 yield from _solved(entry.size, _axis(code, -rank_of(shape[at:])), unknown)
             elif not groups or at < groups[0]:
@@ -140,7 +176,7 @@ def _readings(
         if isinstance(value, Axis):
             yield from _solved(value.size, shown, unknown)
         elif isinstance(value, SizeList) and value.base in unknown:
-            yield value.base, shown
+            yield value.base, shown, None
 
 
 def _axis(code: ir.Code, position: Size) -> ir.Code:
@@ -159,9 +195,7 @@ def _group(code: ir.Code, shape: Shape, at: int) -> ir.Code:
     return ir.template(text, x=code, **sizes)
 
 
-def _solved(
-    size: Size, found: ir.Code, unknown: Mapping[ty.Generic, None]
-) -> Iterator[tuple[Var, ir.Code]]:
+def _solved(size: Size, found: ir.Code, unknown: Mapping[ty.Generic, None]) -> Iterator[Reading]:
     for form in (size, size.expanded):
         names = [var for var in form.variables if var in unknown]
         line = form.linear_in(names[0]) if len(names) == 1 else None
@@ -175,7 +209,6 @@ def _solved(
         if offset != ZERO:
             found = ir.template("{x} - {offset}", x=found, offset=ir.size(offset))
         if slope != ONE:
-            divisor = slope if slope.expanded.constant else apply("max", slope, ONE)
-            found = ir.template("{x} // {slope}", x=found, slope=ir.size(divisor))
-        yield names[0], found
+            found = ir.template("{x} // {slope}", x=found, slope=ir.size(slope))
+        yield names[0], found, None if slope.expanded.constant else slope
         return

@@ -8,8 +8,8 @@ from shapescript_core.check.imports import declared
 from shapescript_core.check.program import Item
 from shapescript_core.check.weights import kept_parameters
 from shapescript_core.emit.ambience import signature_of
-from shapescript_core.emit.boundary import entry_steps
 from shapescript_core.emit.functions import checking_call, documentation, function_lines, header
+from shapescript_core.emit.measuring import entry_steps
 from shapescript_core.emit.names import attribute_name
 from shapescript_core.emit.page import Line, comment, constant, indented
 from shapescript_core.emit.scope import Module, Python

@@ -15,6 +15,7 @@ class Line:
     """`head`, `expr` and `tail` are written in turn. `origin` is its line in the `.ss` file.
 
     A line that `defines` a name does nothing else, and may be dropped if nothing reads that.
+    One that `unpacks` stays, with `_` for each name in its head that nothing reads.
     """
 
     head: str
@@ -23,6 +24,7 @@ class Line:
     origin: int = 0
     depth: int = 0
     defines: str = ""
+    unpacks: bool = False
 
 
 def indented(lines: Iterable[Line]) -> list[Line]:
@@ -40,21 +42,29 @@ def names_in(line: Line) -> list[str]:
 
 
 def without_unused(lines: list[Line]) -> list[Line]:
-    if not any(line.defines for line in lines):
+    if not any(line.defines or line.unpacks for line in lines):
         return lines
     reads = Counter(name for line in lines for name in names_in(line))
     kept = []
     for line in reversed(lines):
         if line.defines and not reads[line.defines]:
             reads.subtract(names_in(line))
-        else:
-            kept.append(line)
+            continue
+        if line.unpacks:
+            line.head = re.sub(r"\w+", lambda name: name[0] if reads[name[0]] else "_", line.head)
+        kept.append(line)
     return kept[::-1]
 
 
 def verbatim(text: str) -> ast.expr:
     """An atom that is written exactly as `text`."""
     return ast.Name(text)
+
+
+def target_text(expr: ast.expr) -> str:
+    """What is assigned to, without the brackets that a tuple does not need there."""
+    text = ast.unparse(expr)
+    return text[1:-1] if isinstance(expr, ast.Tuple) and len(expr.elts) > 1 else text
 
 
 def escaped(text: str) -> str:

@@ -11,7 +11,14 @@ from shapescript_core.check.analysis import Symbol
 from shapescript_core.emit.expressions import ExpressionWriter
 from shapescript_core.emit.growing import added_to
 from shapescript_core.emit.measuring import measure
-from shapescript_core.emit.page import Line, indented, names_in, verbatim, without_unused
+from shapescript_core.emit.page import (
+    Line,
+    indented,
+    names_in,
+    target_text,
+    verbatim,
+    without_unused,
+)
 from shapescript_core.emit.scope import Python
 from shapescript_core.emit.value_checks import check_value
 from shapescript_core.types import model as ty
@@ -66,7 +73,9 @@ class Writer(ExpressionWriter):
                 self._splits = streams == 1 and self.module.ambience.minimizes(code.body)
                 head, source = self._loop_head(code.loop)
                 self.nest(
-                    f"for {_target(head)} in ", source, self._body([*code.loop.first, *code.body])
+                    f"for {target_text(head)} in ",
+                    source,
+                    self._body([*code.loop.first, *code.body]),
                 )
             case ir.While():
                 self._while(code)
@@ -102,7 +111,7 @@ class Writer(ExpressionWriter):
             and ast.unparse(expr.func) == self.names.external("list")
         ):
             expr = expr.args[0]
-        self.write(f"{_target(self.expr(target))} = ", expr)
+        self.write(f"{target_text(self.expr(target))} = ", expr)
         if bind:
             self.bind(measure([(target, bind.type)], bind.names))
 
@@ -266,7 +275,7 @@ class Writer(ExpressionWriter):
         for lines, own, expr in reversed(parts):
             body = [
                 *lines,
-                Line(f"for {_target(own)} in " if own else "if ", expr, ":", self.origin),
+                Line(f"for {target_text(own)} in " if own else "if ", expr, ":", self.origin),
                 *indented(body),
             ]
         self.write(f"{name} = []")
@@ -282,7 +291,7 @@ class Writer(ExpressionWriter):
         clauses: list[ast.comprehension] = []
         for _, target, expr in parts:
             if target:
-                clauses.append(ast.comprehension(verbatim(_target(target)), expr, [], 0))
+                clauses.append(ast.comprehension(verbatim(target_text(target)), expr, [], 0))
             else:
                 clauses[-1].ifs.append(expr)
         for local in ir.walk(*(loop.target for loop in code.loops)):
@@ -344,8 +353,3 @@ class Writer(ExpressionWriter):
 
 def _are_variables(code: ir.Code) -> bool:
     return all(isinstance(part, ir.Local | ir.Items) for part in ir.walk(code))
-
-
-def _target(expr: ast.expr) -> str:
-    text = ast.unparse(expr)
-    return text[1:-1] if isinstance(expr, ast.Tuple) and len(expr.elts) > 1 else text

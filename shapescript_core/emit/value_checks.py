@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from shapescript_core.check import code as ir
 from shapescript_core.emit.expressions import ExpressionWriter
 from shapescript_core.emit.measuring import Step, element, shown_by
-from shapescript_core.emit.page import Line
+from shapescript_core.emit.page import Line, target_text
 from shapescript_core.emit.scope import Python
-from shapescript_core.sizes import SizeList
+from shapescript_core.sizes import Size, SizeList
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Group, has_group, position, show_shape
+from shapescript_core.types.axes import Axis, Group, Shape, has_group, position, show_shape
 from shapescript_core.types.kinds import INTEGERS, TORCH_DTYPES
 from shapescript_core.types.printing import show, show_kind
 
@@ -23,6 +23,10 @@ class Subject:
     code: ir.Code
     type: ty.Type
     make_site: Callable[[str, ty.Type], ir.Code]
+
+    @property
+    def whole(self) -> "Part":
+        return Part(self.code, self.type, self, "")
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -45,6 +49,7 @@ class Checks:
         self.scope = scope
         self._sites: dict[tuple[Subject, str], ir.Code] = {}
         self._elements: list[ir.Code] = []
+        self._unpacked: dict[Subject, list[tuple[str, Size]]] = {}
 
     def site(self, part: Part) -> ir.Code:
         key = part.subject, part.path
@@ -52,9 +57,9 @@ class Checks:
             self._sites[key] = part.subject.make_site(part.path, part.type)
         return self._sites[key]
 
-    def each(self, phase: Callable[[Part], None]) -> None:
-        for subject in self.subjects:
-            self._visit(Part(subject.code, subject.type, subject, ""), phase, 0)
+    def each(self, phase: Callable[[Part], None], subjects: list[Subject] | None = None) -> None:
+        for subject in self.subjects if subjects is None else subjects:
+            self._visit(subject.whole, phase, 0)
 
     def _visit(self, part: Part, phase: Callable[[Part], None], depth: int) -> None:
         writer, type_ = self.writer, part.type
@@ -86,7 +91,7 @@ class Checks:
                     f"for {ast.unparse(writer.expr(one))} in ", writer.expr(part.code), body
                 )
 
-    def unless(self, part: Part, test: str, action: str, **parts: ir.Code) -> None:
+    def unless(self, part: Part, test: str | ast.expr, action: str, **parts: ir.Code) -> None:
         """Writes `if test: site.action`. An action that starts with `raise` always fails."""
         writer = self.writer
         keyword = "raise " * action.startswith("raise ")
@@ -102,7 +107,7 @@ class Checks:
             return
         with writer.apart() as body:
             writer.write(keyword, filled(f"{{site}}.{action.removeprefix(keyword)}"))
-        writer.nest("if ", filled(test), body)
+        writer.nest("if ", filled(test) if isinstance(test, str) else test, body)
 
     def _is_measured(self, type_: ty.Type) -> bool:
         return any(type_ in step.sources for step in self.steps)
@@ -157,48 +162,65 @@ class Checks:
             ]
         )
 
+    def _read_from(self, type_: ty.Type) -> list[ty.Generic]:
+        """The sizes that are always measured on the value of this type."""
+        return [step.name for step in self.steps if step.sources == [type_] and step.when is None]
+
+    def unpack(self, tensor: Subject) -> None:
+        """Names the axes of a tensor whose axes give sizes. That fails at any other rank."""
+        assert isinstance(tensor.type, ty.Tensor)
+        writer, own = self.writer, self._read_from(tensor.type)
+        axes = [entry for entry in tensor.type.shape if isinstance(entry, Axis)]
+        if not own or not {*own} <= {axis.size.var for axis in axes}:
+            return
+        x, targets = writer.expr(tensor.code), list[ast.expr]()
+        others = self._unpacked[tensor] = []
+        for axis in axes:
+            var = axis.size.var
+            if var and var in own and var not in writer.sizes:
+                name = writer.sizes[var] = writer.fresh(var.name)
+            else:
+                name = writer.fresh(f"{x.id}_{axis}")
+                others.append((name, axis.size))
+            targets.append(ast.Name(name))
+        writer.write(f"{target_text(ast.Tuple(targets))} = ", ast.Attribute(x, "shape"))
+        writer.lines[-1].unpacks = "_" not in writer.parameters and "_" not in writer.names.own
+
     def sizes(self, part: Part) -> None:
-        type_ = part.type
-        if isinstance(type_, ty.Tensor):
-            own = [
-                step.name for step in self.steps if step.sources == [type_] and step.when is None
-            ]
-            names = [entry if isinstance(entry, Group) else entry.size.var for entry in type_.shape]
-            if not own or len(own) < len(names) or not all(name in own for name in names):
-                self.unless(
-                    part,
-                    "{x}.shape != {shape}",
-                    "raise mismatch({x}, {shape})",
-                    shape=Python(self.writer.expr(ir.shape(type_.shape))),
-                )
+        type_, own = part.type, self._read_from(part.type)
+        if isinstance(type_, ty.Tensor) and (test := self._shape_test(part, type_.shape, own)):
+            shape = Python(self.writer.expr(ir.shape(type_.shape)))
+            self.unless(part, test, "raise mismatch({x}, {shape})", shape=shape)
         for what, value, found in shown_by(part.code, type_):
-            name = (
-                value.base
-                if isinstance(value, SizeList)
-                else value.size.var
-                if isinstance(value, Axis)
-                else None
-            )
-            is_source = any(
-                step.name is name and step.sources == [type_] and step.when is None
-                for step in self.steps
-            )
             is_own_length = what == "length" and isinstance(type_, ty.List) and type_.sizes
-            if (
-                is_source
-                or is_own_length
-                or isinstance(value, tuple)
-                or (what == "value" and self.scope == "argument")
-            ):
+            is_parameter = what == "value" and self.scope == "argument"
+            if isinstance(value, tuple) or is_own_length or is_parameter:
                 continue
-            wanted = ir.SizeOf(value if isinstance(value, SizeList) else value.size)
-            test = (
-                "list({found}) != list({wanted})"
-                if isinstance(value, SizeList)
-                else "{found} != {wanted}"
-            )
-            parts = {"found": Python(self.writer.expr(found)), "wanted": wanted}
-            self.unless(part, test, f"raise unlike({what!r}, {{found}}, {{wanted}})", **parts)
+            if isinstance(value, SizeList):
+                is_source, wanted = value.base in own, ir.SizeOf(value)
+                test_text = "list({found}) != list({wanted})"
+            else:
+                is_source, wanted = value.size.var in own, ir.SizeOf(value.size)
+                test_text = "{found} != {wanted}"
+            if not is_source:
+                action = f"raise unlike({what!r}, {{found}}, {{wanted}})"
+                read = Python(self.writer.expr(found))
+                self.unless(part, test_text, action, found=read, wanted=wanted)
+
+    def _shape_test(self, part: Part, shape: Shape, own: list[ty.Generic]) -> ast.expr | None:
+        """What is true of a wrong shape. None if measuring it has left nothing to be wrong."""
+        writer = self.writer
+        if part.subject in self._unpacked:
+            tests = [
+                writer.filled("{a} != {b}", a=ast.Name(name), b=_folded(size))
+                for name, size in self._unpacked[part.subject]
+            ]
+            return ast.BoolOp(ast.Or(), tests) if len(tests) > 1 else next(iter(tests), None)
+        names = [entry if isinstance(entry, Group) else entry.size.var for entry in shape]
+        if own and len(own) >= len(names) and all(name in own for name in names):
+            return None
+        sizes = [_folded(e.size) if isinstance(e, Axis) else ir.Spread(ir.SizeOf(e)) for e in shape]
+        return writer.filled("{x}.shape != {shape}", x=part.code, shape=ir.Items(sizes))
 
     def dtypes(self, part: Part, reference: "Reference | None") -> None:
         type_ = part.type
@@ -229,10 +251,12 @@ class Checks:
             return
         kind, text = type_.kind, repr(show_kind(type_))
         if kind.index:
-            widened = ".long()" * (self.scope == "file")
-            self.unless(
-                part, "", f"index({{x}}{widened}, {{size}}, {text})", size=ir.size(kind.index.size)
+            x = "{x}.long()" if self.scope == "file" else "{x}"
+            test, action = (
+                f"not checks.surely_within({x}, {{size}})",
+                f"index({x}, {{size}}, {text})",
             )
+            self.unless(part, test, action, size=ir.size(kind.index.size))
         elif kind.over is None:
             self.unless(part, "", f"values({{x}}, {text})")
         else:
@@ -251,6 +275,11 @@ class Reference:
     code: ir.Code
     name: str
     source: ir.Code | None = None
+
+
+def _folded(size: Size) -> ir.Code:
+    """As a number if it is one, since Python builds a tuple of numbers only once."""
+    return ir.size(size if size.expanded.constant is None else size.expanded)
 
 
 def type_text(type_: ty.Type) -> str:

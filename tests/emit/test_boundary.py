@@ -2,12 +2,14 @@
 
 import pickle
 import re
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
 from torch import ones
+from torch._subclasses import FakeTensorMode
 
 from shapescript.errors import RunError, ShapeError
 from tests.support.running import compiled
@@ -99,6 +101,88 @@ def test_what_fits_passes():
 def test_a_size_is_not_solved_from_a_product_that_may_be_zero():
     program = compiled("fn f(t: dim, x: [b*t], y: [2*b]) -> int:\n    return b\n")
     assert program.f(0, ones(0), ones(6)) == 3
+
+
+def test_a_product_shows_a_size_only_while_its_other_factor_is_not_zero():
+    program = compiled("""
+        fn two(c: dim, d: dim, x: [a*c], y: [a*d]) -> int:
+            return a
+        fn indexed(c: dim, x: [a*c], i: [n] Index[a]) -> int:
+            return a
+    """)
+    assert [program.two(c, d, ones(3 * c), ones(3 * d)) for c, d in [(0, 2), (2, 0)]] == [3, 3]
+    assert program.indexed(0, ones(0), Y) == 3
+    assert program.indexed(2, ones(10), Y) == 5
+    with pytest.raises(ShapeError, match="from 0 to 1, got the value 2"):
+        program.indexed(2, ones(4), Y)
+
+
+def test_a_size_that_is_a_later_parameter_holds_the_shapes_before_it():
+    program = compiled("""
+        fn f(x: [k], k: dim):
+            pass
+        model M(w: [j k], k: dim):
+            param p: [j] = ones(j)
+    """)
+    with pytest.raises(ShapeError, match=re.escape("should be [k] = (4,), got shape (3,)")):
+        program.f(W, 4)
+    with pytest.raises(ShapeError, match=re.escape("should be [j k] = (2, 4), got shape (2, 3)")):
+        program.M(Z, 4)
+
+
+@pytest.mark.parametrize("wrong", [None, 1.0, "abc", [1.0] * 3, np.ones(3), np.float32(1), W.shape])
+@pytest.mark.parametrize("place", range(3))
+def test_what_is_no_tensor_is_named_as_such_wherever_it_stands(wrong, place):
+    arguments = [Z, Y, W]
+    arguments[place] = wrong
+    with pytest.raises(ShapeError, match=f"`{'zyw'[place]}` of `loss` should be a tensor") as error:
+        ss.loss(*arguments)
+    assert error.value.__suppress_context__
+
+
+def test_a_parameter_may_be_called_underscore():
+    assert compiled("fn f(_: [n], y: [m]) -> [n]:\n    return _\n").f(W, P) is W
+
+
+indices = compiled("fn f(k: dim, i: [..a] Index[k]) -> [..a] i64:\n    return i + 1\n")
+GRID = torch.arange(6).view(2, 3)
+
+
+@pytest.mark.parametrize("i", [GRID, GRID.T, GRID[1, ::2], GRID[1, 2], GRID.expand(9000, 2, 3)])
+def test_the_range_of_an_index_of_any_layout(i):
+    assert torch.equal(indices.f(6, i), i + 1)
+    assert torch.equal(indices.f(2**62, i), i + 1)
+    for size, given, value in [(5, i, 5), (0, i, 5), (6, i - 6, i.min() - 6)]:
+        with pytest.raises(ShapeError, match=f"got the value {value}"):
+            indices.f(size, given)
+
+
+def test_the_range_of_an_index_is_not_asked_of_what_has_no_values():
+    assert indices.f(0, GRID[:0]).shape == (0, 3)
+    assert indices.f(1, GRID.to("meta")).is_meta
+    for size in (1, 6):
+        assert torch.equal(torch.vmap(partial(indices.f, size))(GRID), GRID + 1)
+
+
+def test_an_index_is_still_checked_after_a_call_under_a_mode():
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        indices.f(101, GRID)
+    with torch.device("meta"):
+        indices.f(102, GRID)
+    with torch.inference_mode():
+        indices.f(103, GRID)
+    torch.func.grad(lambda x: x * indices.f(104, GRID).sum())(ones(()))
+    with pytest.raises(ShapeError, match="got the value 2"):
+        torch.func.grad(lambda x, i: x * indices.f(2, i).sum())(ones(()), Y)
+    for size in range(101, 105):
+        with pytest.raises(ShapeError, match="got the value 205"):
+            indices.f(size, GRID + 200)
+
+
+def test_a_compiled_call_reads_no_values_and_still_refuses_a_rank():
+    assert torch.compile(ss.loss, backend="eager", fullgraph=True)(Z, Y + 9, W) is None
+    with pytest.raises(ShapeError, match=re.escape("(b, 3), got shape (3,)")):
+        torch.compile(ss.loss, backend="eager")(W, Y, W)
 
 
 def test_a_device_outside_devices_is_refused():
