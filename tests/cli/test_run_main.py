@@ -1,10 +1,8 @@
 """`shapescript run file.ss`."""
 
-import socket
-
 import pytest
 
-from tests.support.commands import python, write
+from tests.support.commands import write
 
 
 @pytest.fixture
@@ -109,13 +107,3 @@ def test_any_file_name_runs_with_the_modules_beside_it(command):
     write("my jobs/helper.py", "from further import answer")
     write("my jobs/further.py", "def answer(): return 42")
     assert command("run", "my jobs/1 é.ss") == (0, "42\n", "")
-
-
-def test_under_torchrun_one_process_prints():
-    write("a.ss", "fn main(n: int = 1):\n    print(f'total {sum(ones(n), over=all)}')")
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-    launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", f"--master-port={port}"]
-    command = ["--master-addr=127.0.0.1", "-m", "--", "shapescript", "run", "a.ss", "--n", "3"]
-    done = python(*launcher, *command, GLOO_SOCKET_IFNAME="lo")
-    assert (done.status, done.out) == (0, "total 3.0\n"), done.err

@@ -24,7 +24,8 @@ def minimize(
     """Move the weights of one optimiser or several, and no others, down the gradient of `loss`.
 
     The weights move once in `every` calls, by the mean of those calls' gradients. `clip` limits
-    the norm of that mean.
+    the norm of that mean. If the processes have different rows, `loss` then becomes the whole
+    batch's, so that a program that prints it or adds it up does as it would alone.
     """
     require_at_least(1, every=every)
     if clip is not None and not clip > 0:
@@ -32,10 +33,13 @@ def minimize(
     optimizers = [opt] if isinstance(opt, Optimizer) else _disjoint(opt)
     _differentiate(loss, optimizers)
     gradients = {one: _take_gradients(one) for one in optimizers}
-    loss = whole_loss = loss.detach()
+    whole_loss = loss.detach()
     if ranks.world.size > 1:
         for one, own in gradients.items():
-            whole_loss, gradients[one] = _combine_processes(loss, own, one)
+            whole_loss, gradients[one] = _combine_processes(loss.detach(), own, one)
+        if streams.is_split():
+            # Not a write into it, which would also change what it may be a view of.
+            loss.data = whole_loss.reshape(()).to(loss, copy=True)
     value = whole_loss.item()
     _require_usable(value, gradients.values(), optimizers[0].steps + 1)
     terminal.report_loss(optimizers[0], value)

@@ -7,20 +7,23 @@ from contextlib import contextmanager
 import torch
 
 from shapescript.errors import RunError
-from shapescript.runtime.train import metrics, randomness, ranks
+from shapescript.runtime.train import metrics, randomness, ranks, streams
 
 _BEST_FIRST = ("cuda", "mps", "cpu")
 
 
 @contextmanager
 def session(
-    device: str | None, devices: tuple[str, ...], logdir: str | None
+    device: str | None,
+    devices: tuple[str, ...],
+    logdir: str | None,
+    judge: streams.Judge | None = None,
 ) -> Iterator[torch.device]:
     """Prepare a run and yield its device: `device`, or the first available one of `devices`."""
     chosen = _first_available(devices) if device is None else _requested(device, devices)
     if chosen.type == "cuda":
         torch.cuda.set_device(chosen)
-    with ranks.joined(chosen), metrics.logging_to(logdir):
+    with ranks.joined(chosen), metrics.logging_to(logdir), streams.judged_by(judge):
         randomness.agree_on_seed()
         yield chosen
 

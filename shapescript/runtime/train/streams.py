@@ -1,6 +1,8 @@
 """Batches, and the loop over them: its progress bar, and each process's share of the rows."""
 
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -14,6 +16,8 @@ from shapescript.runtime.train.ranks import world
 from shapescript.runtime.train.settings import require_at_least
 
 Batch = TypeVar("Batch")
+# Whether the loop at this path and line gives the results of one process when its rows are split.
+Judge = Callable[[str, int], bool]
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,18 @@ class _Share:
 
 
 _share: _Share | None = None
+_judge: Judge | None = None
+
+
+@contextmanager
+def judged_by(judge: Judge | None) -> Iterator[None]:
+    """Meanwhile, a loop that asks to be split is split only if `judge` agrees."""
+    global _judge
+    _judge = judge
+    try:
+        yield
+    finally:
+        _judge = None
 
 
 def turns(stream: Iterable[Batch], split: bool) -> Iterator[Batch]:
@@ -72,7 +88,11 @@ def turns(stream: Iterable[Batch], split: bool) -> Iterator[Batch]:
     A loop inside a split one is not split again, since its rows may already be this process's.
     """
     shown = terminal.with_progress(stream)
-    return _split_turns(shown) if split and world.size > 1 and not is_split() else shown
+    if not split or world.size == 1 or is_split():
+        return shown
+    loop = sys._getframe(1)
+    is_safe = _judge is None or _judge(loop.f_code.co_filename, loop.f_lineno)
+    return _split_turns(shown) if is_safe else shown
 
 
 def is_split() -> bool:
