@@ -1,6 +1,7 @@
 """Where a name is declared, and where the parts of its type are."""
 
 from shapescript_core.check.program import File
+from shapescript_core.ide.guessing import guess_at
 from shapescript_core.ide.lookup import calls_in, item_at, reference_at, type_at
 from shapescript_core.source import Span
 from shapescript_core.types import model as ty
@@ -9,7 +10,8 @@ from shapescript_core.types.substitute import mentioned
 
 def definition(file: File, offset: int) -> Span | None:
     """For a call of a built-in with overloads, the one that it uses."""
-    reference, item = reference_at(file, offset), item_at(file, offset)
+    reference = reference_at(file, offset) or guess_at(file, offset)
+    item = item_at(file, offset)
     if reference is None or item is None:
         return None
     symbol = reference.symbol
@@ -22,7 +24,7 @@ def definition(file: File, offset: int) -> Span | None:
 
 def type_definition(file: File, offset: int) -> list[Span]:
     """The models that the value is or holds, or else its axes. For a function, its result's."""
-    reference = reference_at(file, offset)
+    reference = reference_at(file, offset) or guess_at(file, offset)
     if reference is None:
         return []
     type_ = type_at(file, reference.span) or reference.symbol.type

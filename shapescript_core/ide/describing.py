@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import MEMBER_KINDS, Symbol
+from shapescript_core.check.analysis import MEMBER_KINDS, CallSite, Symbol
 from shapescript_core.check.members import find_member
 from shapescript_core.sizes import Var
 from shapescript_core.types import model as ty
@@ -37,6 +37,7 @@ TYPE_MEANINGS = {
     "Schedule": "A learning rate that changes with the step.",
 }
 WORD_MEANINGS = TYPE_MEANINGS | DTYPE_MEANINGS | MEANINGS
+TRAINING_MEANING = "The model's mode: `True` in training, and `False` in evaluation."
 
 
 class Heading(NamedTuple):
@@ -104,6 +105,38 @@ def as_routine(callee: ty.Type) -> ty.Routine | None:
         if forward and isinstance(forward.type, ty.Routine):
             return ty.Routine(forward.type.overloads, callee.arguments)
     return callee if isinstance(callee, ty.Routine) else None
+
+
+def is_decoy(signature: ty.Signature) -> bool:
+    """Whether it is an overload that the library has only to name a mistake."""
+    return "instead" in (signature.traits or ())
+
+
+def real_overloads(routine: ty.Routine) -> list[ty.Signature]:
+    return [one for one in routine.overloads if not is_decoy(one)]
+
+
+def likely_overloads(site: CallSite) -> list[ty.Signature]:
+    """For a call that is being typed, whose unknown arguments fit the checker's first try.
+
+    They are those that start with a tensor if the call does, and else those that do not.
+    """
+    symbol, first = site.signature.symbol, site.given[0].value if site.given else None
+    whole = symbol.item.file.program.builtin(symbol.name) if symbol and symbol.is_builtin else None
+    routine = whole.type if whole else None
+    if not isinstance(routine, ty.Routine) or site.signature not in routine.overloads:
+        return [site.signature]
+    alike = [
+        one
+        for one in real_overloads(routine)
+        if one.parameters and first and first.type is not ty.UNKNOWN
+        if bool(first_tensor(one.parameters[0].type)) == bool(first_tensor(first.type))
+    ]
+    return sorted(alike, key=lambda one: one is not site.signature) or [site.signature]
+
+
+def first_tensor(type_: ty.Type | None) -> ty.Tensor | None:
+    return next((part for part in ty.parts(type_ or ty.NONE) if isinstance(part, ty.Tensor)), None)
 
 
 def doc_of(symbol: Symbol | None) -> str:

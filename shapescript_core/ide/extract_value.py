@@ -16,8 +16,8 @@ from shapescript_core.ide.changes import (
     line_after,
     line_start,
 )
-from shapescript_core.ide.lookup import calls_in, types_in
-from shapescript_core.ide.occurrences import nodes_of, remembered, words_in
+from shapescript_core.ide.lookup import calls_in, members_of, types_in
+from shapescript_core.ide.occurrences import nodes_of, occurrences, remembered, words_in
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 
@@ -66,6 +66,8 @@ def extract_variable(item: Item, selection: t.Node) -> Iterator[Action]:
     start = line_start(text, statement.start)
     if text[start : statement.start].strip() or not _always_runs_once(path[at:]):
         return
+    if _passes_a_change_of_state(item, statement, path[-1]):
+        return
     keyword = path[-2].name if isinstance(path[-2], t.Argument) else None
     others = text[: keyword.start] + text[keyword.end :] if keyword else text
     taken = names_around(item, others)
@@ -93,6 +95,17 @@ def _always_runs_once(path: list[t.Node]) -> bool:
             case t.With() if child is not parent.contexts[0]:
                 return False
     return True
+
+
+def _passes_a_change_of_state(item: Item, statement: t.Node, moved: t.Node) -> bool:
+    """The value will be computed first, and a method that it overtakes may assign a `state`."""
+    if not any(member.keyword == "state" for member in members_of(item.parent or item)):
+        return False
+    first = statement.value if isinstance(statement, t.Assign) else statement
+    named = [one for one in occurrences(item) if one.symbol.kind in ("state", "method")]
+    passed = {one.symbol.kind for one in named if first.start <= one.start < moved.start}
+    own = {one.symbol.kind for one in named if moved.start <= one.start < moved.end}
+    return bool(passed and own) and "method" in passed | own
 
 
 def extract_dim(item: Item, path: list[t.Node], selection: t.Node) -> Iterator[Action]:

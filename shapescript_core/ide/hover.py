@@ -4,14 +4,23 @@ import re
 from typing import NamedTuple
 
 from shapescript_core.check.analysis import CallSite, Symbol
+from shapescript_core.check.brackets import is_same_stretch
 from shapescript_core.check.program import File, Item
 from shapescript_core.ide import describing
-from shapescript_core.ide.lookup import calls_in, item_at, nodes_at, reference_at, types_in
+from shapescript_core.ide.guessing import guess_at
+from shapescript_core.ide.lookup import (
+    calls_in,
+    is_in_comment,
+    item_at,
+    nodes_at,
+    reference_at,
+    types_in,
+)
 from shapescript_core.sizes import show_size
+from shapescript_core.source import Span
 from shapescript_core.summary import parameter_count
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.format import format_node
-from shapescript_core.syntax.lexer import comment_spans
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import show_shape
 from shapescript_core.types.printing import show, show_binding, size_name
@@ -40,7 +49,7 @@ def hover(file: File, offset: int) -> Hover | None:
         if not (at and _WORD.match(item.text, at - 1)):
             return None
         at -= 1
-    if any(start <= at < end for start, end in comment_spans(item.text)):
+    if is_in_comment(item.text, at):
         return None
     found = _Hoverer(item, at).find()
     if found is None:
@@ -65,12 +74,19 @@ class _Hoverer:
         item, offset = self.item, self.item.offset + self.at
         reference = reference_at(item.file, offset)
         if reference and offset < reference.span.end:
-            node = t.Node(reference.span.start - item.offset, reference.span.end - item.offset)
+            node = self._node(reference.span)
             return node, *self._name(node, reference.symbol)
         for word in (word for analysis in analyses(item) for word in analysis.words):
             if word.start <= self.at < word.end:
                 return word, word.id, [self._meaning(word.id)]
+        if (guess := guess_at(item.file, offset)) and offset < guess.span.end:
+            node = self._node(guess.span)
+            self.types.setdefault((node.start, node.end), guess.symbol.type)
+            return node, *self._name(node, guess.symbol)
         return self._expression()
+
+    def _node(self, span: Span) -> t.Node:
+        return t.Node(span.start - self.item.offset, span.end - self.item.offset)
 
     def _type(self, node: t.Node) -> ty.Type:
         return self.types.get((node.start, node.end), ty.UNKNOWN)
@@ -111,7 +127,8 @@ class _Hoverer:
     def _routine(
         self, symbol: Symbol, routine: ty.Routine, site: CallSite | None
     ) -> tuple[str, list[str]]:
-        signatures = [site.signature] if site else routine.overloads
+        site = None if site and describing.is_decoy(site.signature) else site
+        signatures = [site.signature] if site else describing.real_overloads(routine)
         own = signatures[0].symbol or symbol
         texts = [describing.declaration(one, own.name, routine.bound) for one in signatures]
         code = "\n".join(dict.fromkeys(texts))
@@ -129,7 +146,10 @@ class _Hoverer:
         if site is None:
             return []
         result = self._result(site)
-        gives = "" if result in (ty.UNKNOWN, ty.NONE) else f"This call gives `{show(result)}`"
+        # A chain's stage is called where it is only named, and has its own type there.
+        is_only_named = _is_callee(site, site.written) and result is self._type(site.written)
+        is_untold = is_only_named or result in (ty.UNKNOWN, ty.NONE)
+        gives = "" if is_untold else f"This call gives `{show(result)}`"
         bound = _bindings(site)
         if gives and bound:
             return [f"{gives}, with {bound}."]
@@ -153,6 +173,8 @@ class _Hoverer:
                 continue
             if isinstance(node, t.Binary):
                 return self._operator(node, f" -> {show(type_)}")
+            if isinstance(node, t.Name) and node.id == "training":
+                return node, "training: bool", [describing.TRAINING_MEANING]
             site = next((s for s in calls_in(self.item) if s.written is node), None)
             bound = _bindings(site) if site else ""
             return node, show(type_), [bound and f"Here {bound}.", _facts(type_)]
@@ -175,10 +197,7 @@ class _Hoverer:
 
 
 def _is_callee(site: CallSite, node: t.Node) -> bool:
-    return site.callee is not None and (site.callee.start, site.callee.end) == (
-        node.start,
-        node.end,
-    )
+    return site.callee is not None and is_same_stretch(site.callee, node)
 
 
 def _bindings(site: CallSite) -> str:
@@ -199,9 +218,12 @@ def _facts(type_: ty.Type) -> str:
 
 
 def _dim(symbol: Symbol) -> str:
-    node = symbol.item.parsed.node if symbol.item else None
-    if symbol.item and isinstance(node, t.Definition):
-        return f"dim {symbol.name} = {format_node(node.value, symbol.item.text)}"
+    """As it is written, in a file, a model or a body."""
+    span = symbol.span
+    if span and isinstance(holder := span.anchor, Item):
+        for node in nodes_at(holder, span.start)[-2:]:
+            if isinstance(node, t.Definition):
+                return f"dim {symbol.name} = {format_node(node.value, holder.text)}"
     return f"dim {symbol.name} = {symbol.spelling}" if symbol.spelling else f"dim {symbol.name}"
 
 

@@ -1,6 +1,7 @@
 """Finds the modules that declare a name, and writes the edits that add and remove imports."""
 
 import os
+import re
 from keyword import iskeyword
 
 from shapescript_core.check.program import IMPORTS, File, Item
@@ -9,10 +10,13 @@ from shapescript_core.ide.changes import (
     block_before,
     edit_in,
     line_after,
+    line_start,
     lines_removed,
 )
 from shapescript_core.syntax import tree as t
 from shapescript_core.workspace import Workspace
+
+_ENDS_ITS_LINE = re.compile(r" *,? *(?:#.*)?\n")
 
 
 def dotted(folder: str | None, path: str) -> str | None:
@@ -72,6 +76,9 @@ def import_removed(item: Item, node: t.Import, alias: t.Alias) -> TextEdit:
         text = item.file.text
         is_alone = edit.start == 0 or text.endswith("\n\n", 0, edit.start)
         return edit._replace(end=edit.end + (is_alone and text.startswith("\n", edit.end)))
+    before = item.text[line_start(item.text, alias.start) : alias.start]
+    if not before.strip() and _ENDS_ITS_LINE.match(item.text, alias.end):
+        return lines_removed(item, alias.start, alias.end)
     index = node.aliases.index(alias)
     if alias is node.aliases[-1]:
         return edit_in(item, node.aliases[index - 1].end, alias.end, "")

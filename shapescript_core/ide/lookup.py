@@ -4,16 +4,22 @@ An item's header may have been checked on an earlier parse of the same text, so 
 recorded is matched to the tree by offsets, never by identity.
 """
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from shapescript_core.check.analysis import CallSite, Symbol
 from shapescript_core.check.program import File, Item
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ide.changes import line_start
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
+from shapescript_core.syntax.lexer import comment_spans
 from shapescript_core.types import model as ty
 from shapescript_core.workspace import analyses
+
+_WORD = re.compile(r"\w*")
 
 
 class Reference(NamedTuple):
@@ -57,6 +63,25 @@ def nodes_at(item: Item, offset: int) -> list[t.Node]:
         path.append(max(touching, key=lambda node: (isinstance(node, t.Name), at < node.end)))
         candidates = list(t.children(path[-1]))
     return path
+
+
+def word_at(text: str, at: int) -> tuple[int, int]:
+    """The stretch of letters, digits and underscores that touches `at`. It may be empty."""
+    before, after = _WORD.match(text[line_start(text, at) : at][::-1]), _WORD.match(text, at)
+    assert before and after
+    return at - before.end(), after.end()
+
+
+def is_in_comment(text: str, at: int) -> bool:
+    """Whether the character at `at` is."""
+    has_mark = text.find("#", line_start(text, at), at + 1) >= 0
+    return has_mark and any(start <= at < end for start, end in comment_spans(text))
+
+
+def errors_in(item: Item) -> list[Diagnostic]:
+    header, body = analyses(item)
+    found = (*item.parsed.diagnostics, *header.diagnostics, *body.diagnostics)
+    return [one for one in found if one.severity == "error"]
 
 
 def references_in(item: Item) -> Iterator[tuple[t.Node, Symbol]]:

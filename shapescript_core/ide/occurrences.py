@@ -12,7 +12,7 @@ from shapescript_core.check.assignments import target_names
 from shapescript_core.check.cells import Cell
 from shapescript_core.check.imports import declared, resolve
 from shapescript_core.check.program import File, Item
-from shapescript_core.ide.lookup import calls_in, item_at, references_in, types_in
+from shapescript_core.ide.lookup import calls_in, errors_in, item_at, references_in, types_in
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.lexer import NAME, PROSE, normal_name
@@ -108,9 +108,7 @@ def _occurrences(item: Item) -> list[Occurrence]:
     named = {(node.start, node.end): symbol for node, symbol in references_in(item)}
     for node, symbol in (*_module_aliases(item), *_axes_from_calls(item)):
         named.setdefault((node.start, node.end), symbol)
-    header, body = analyses(item)
-    problems = (*item.parsed.diagnostics, *header.diagnostics, *body.diagnostics)
-    if not named or any(one.severity == "error" for one in problems):
+    if not named or errors_in(item):
         named = _skipped(item, named) | named
     header_end = getattr(item.parsed.node, "header_end", len(item.text))
     # As with variables, a body's axes of one name are one: branches may each declare it.
@@ -161,7 +159,7 @@ def _skipped(item: Item, named: dict[tuple[int, int], Symbol]) -> dict[tuple[int
     found = {}
     for start, end in _scoped_names(item):
         name = normal_name(item.text[start:end])
-        if (start, end) not in named and (meant := own.get(name) or _outer(item, name)):
+        if (start, end) not in named and (meant := own.get(name) or outer_symbol(item, name)):
             found[start, end] = meant
     return found
 
@@ -182,7 +180,8 @@ def _scoped_names(item: Item) -> Iterator[tuple[int, int]]:
             yield from (word.span(1) for word in words if word[1])
 
 
-def _outer(item: Item, name: str) -> Symbol | None:
+def outer_symbol(item: Item, name: str) -> Symbol | None:
+    """What its model or its file declares under that name."""
     if model := item.parent:
         if members := item.scope.items(name):
             return declared(members[0])

@@ -1,12 +1,13 @@
 """Renames a declaration or an import's alias, if every name then still means what it did."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable
 from keyword import iskeyword
 
 from shapescript_core.check.program import File, Item
-from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ide.changes import TextEdit, edit_in, edited_texts
+from shapescript_core.ide.lookup import errors_in
 from shapescript_core.ide.occurrences import (
     Declaration,
     Occurrence,
@@ -20,7 +21,7 @@ from shapescript_core.ide.references import occurrences_like
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.lexer import normal_name
-from shapescript_core.workspace import Workspace, analyses
+from shapescript_core.workspace import Workspace
 
 
 class CannotRename(Exception):
@@ -117,7 +118,7 @@ def _require_same_meaning(
     places = [(file, at) for file in files for at, one in enumerate(file.items) if one in affected]
     counts = [len(file.items) for file in files]
     before = _meanings(file.items[at] for file, at in places)
-    errors = [Counter(one.code for one in _errors(file.items[at])) for file, at in places]
+    errors = [Counter(one.code for one in errors_in(file.items[at])) for file, at in places]
     with workspace.speculate(edited_texts(workspace, edits)):
         if counts != [len(file.items) for file in files]:
             raise CannotRename(f"`{new_name}` would be read as a keyword")
@@ -126,7 +127,7 @@ def _require_same_meaning(
             if old != new:
                 raise CannotRename(f"`{new_name}` would clash with a name in {_described(item)}")
         for item, known in zip(items, errors, strict=True):
-            found = _errors(item)
+            found = errors_in(item)
             added = Counter(one.code for one in found) - known
             if error := next((one for one in found if one.code in added), None):
                 raise CannotRename(f"that would break {_described(item)}: {error.message}")
@@ -147,13 +148,7 @@ def _meanings(items: Iterable[Item]) -> list[list[tuple[int, bool]]]:
     ]
 
 
-def _errors(item: Item) -> list[Diagnostic]:
-    header, body = analyses(item)
-    found = (*item.parsed.diagnostics, *header.diagnostics, *body.diagnostics)
-    return [one for one in found if one.severity == "error"]
-
-
 def _described(item: Item) -> str:
-    file_name = item.path.replace("\\", "/").rpartition("/")[2]
+    file_name = os.path.basename(item.path)
     line = item.file.lines.position(item.offset)[0] + 1
     return f"{f'`{item.name}`' if item.name else 'an import'} ({file_name}, line {line})"

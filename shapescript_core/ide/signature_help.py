@@ -31,7 +31,7 @@ class Help(NamedTuple):
 
 
 class _Callee(NamedTuple):
-    """`chosen` is the overload that the checker took for the call as it is written."""
+    """`chosen` is the overload that best fits the call as it is written."""
 
     node: t.Node
     routine: ty.Routine
@@ -63,10 +63,19 @@ def _callee(item: Item, statement: Statement, index: int) -> _Callee | None:
         if found := _callee_in(analysis, name.end):
             return found
     opened = statement.brackets[: statement.brackets.index(bracket) + 1]
-    cut = Statement(statement.start, bracket.end, statement.before[: index + 1], opened)
-    mended = speculate(item, cut, bracket.end, bracket.end)
-    found = mended and _callee_in(mended.analysis, name.end)
-    return found and found._replace(chosen=None)
+    # With the arguments so far, which tell the overloads apart, or else without any.
+    for last in dict.fromkeys((_last_comma(statement, index), index)):
+        end = statement.before[last].end
+        cut = Statement(statement.start, end, statement.before[: last + 1], opened)
+        mended = speculate(item, cut, end, end)
+        if found := mended and _callee_in(mended.analysis, name.end):
+            return found
+    return None
+
+
+def _last_comma(statement: Statement, index: int) -> int:
+    """Among the arguments after the bracket at `index`. Without one, that bracket."""
+    return index + sum(len(one) + 1 for one in _arguments(statement.before[index + 1 :])[:-1])
 
 
 def _callee_in(analysis: Analysis, end: int) -> _Callee | None:
@@ -76,12 +85,11 @@ def _callee_in(analysis: Analysis, end: int) -> _Callee | None:
     node, type_ = min(written, key=lambda pair: pair[0].start)
     routine = describing.as_routine(type_)
     site = next((s for s in analysis.calls if s.callee and s.callee.end == end), None)
-    chosen = site.signature if site else None
+    chosen = describing.likely_overloads(site)[0] if site else None
     return _Callee(node, routine, bool(site and site.piped), chosen) if routine else None
 
 
-def _keywords(item: Item, tokens: list[Token], at: int) -> list[str | None]:
-    """The keyword of each argument up to the cursor's, which is the last."""
+def _arguments(tokens: list[Token]) -> list[list[str]]:
     arguments: list[list[str]] = [[]]
     depth = 0
     for token in tokens:
@@ -90,6 +98,12 @@ def _keywords(item: Item, tokens: list[Token], at: int) -> list[str | None]:
             arguments.append([])
         else:
             arguments[-1].append(token.text)
+    return arguments
+
+
+def _keywords(item: Item, tokens: list[Token], at: int) -> list[str | None]:
+    """The keyword of each argument up to the cursor's, which is the last."""
+    arguments = _arguments(tokens)
     keywords = [texts[0] if texts[1:2] == ["="] else None for texts in arguments]
     if len(arguments[-1]) < 2:
         name, equals, rest = item.text[at:].partition("=")
@@ -102,7 +116,7 @@ def _keywords(item: Item, tokens: list[Token], at: int) -> list[str | None]:
 def _help(item: Item, callee: _Callee, keywords: list[str | None]) -> Help:
     name = item.text[callee.node.start : callee.node.end].rpartition(".")[2].strip()
     keywords = [None] * callee.piped + keywords
-    signatures, overloads = callee.routine.overloads, []
+    signatures, overloads = describing.real_overloads(callee.routine), []
     for signature in signatures:
         parts = describing.heading(signature, name, callee.routine.bound)
         stretches, start = [], len(name) + 1

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from shapescript_core.check.program import IMPORTS, File, Item
 from shapescript_core.diagnostics import UNUSED, Diagnostic
-from shapescript_core.ide.lookup import references_in, span_of
+from shapescript_core.ide.lookup import errors_in, references_in, span_of
 from shapescript_core.ide.occurrences import is_local, words_in
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -74,8 +74,7 @@ def unused_imports(file: File) -> Iterator[tuple[Item, t.Import, t.Alias]]:
 def _names_from_the_file(item: Item) -> frozenset[str]:
     """In code with mistakes, any word may be one."""
     header, body = analyses(item)
-    found = (*item.parsed.diagnostics, *header.diagnostics, *body.diagnostics)
-    if not header.references or any(one.severity == "error" for one in found):
+    if not header.references or errors_in(item):
         return frozenset(words_in(item.text))
     names = {
         node.id

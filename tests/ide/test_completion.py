@@ -47,6 +47,11 @@ def in_body(line, trigger=""):
         ("if 1 > sum(w, over=$0", "D s all"),
         ('print(f"{sum(w, over=$0)}")', "D s all"),
         ("y: [b C] Prob over $0", "C b"),
+        ("y = concat(zeros(b, 1), z, over=$0", "C b all"),
+        ("y = attention(zeros(b, D), zeros(C, D), zeros(C, 2), over=$0", "C D b all"),
+        ('y = gelu(z, approximate="$0")', "none tanh"),
+        ("y = gelu(z, approximate='t$0", "tanh"),
+        ('print(z, sep="$0")', ""),
         ("y = net.$0", "K fc forward"),
         ("y = net.fc.$0", "bias forward weight"),
         ("y = net.fo$0(z)", "forward"),
@@ -83,6 +88,9 @@ def test_exactly_what_fits_is_offered(line, labels):
         ("y = cross_entropy(z, $0", "over= reduce= z", "logits="),
         ("y = z |> cross_entropy(i, over=C, $0)", "reduce=", "logits= target= over="),
         ("y = gelu(z, approximate=$0", '"tanh"', "approximate="),
+        ("y = max(z, $0", "over=", "other="),
+        ("with autocast($0", "bf16 f16", "i64"),
+        ("y = z as [b C] t$0", "to", "z"),
         ("y = z |> $0", "net relu", "i C Linear"),
     ],
 )
@@ -127,6 +135,16 @@ def test_a_header_offers_axes_types_and_where():
     assert not offered(f"{HEAD}pass\nfn g(x: [b], $0") and not offered("fn $0")
 
 
+def test_an_extern_header_offers_from():
+    assert "from" in offered("extern fn g(x: [b]) -> [b] $0")
+    assert "from" not in offered("fn g(x: [b]) -> [b] $0")
+
+
+def test_an_imported_axis_is_offered_under_the_name_that_it_has_here():
+    source = "from other import Width as W\nfn f(x: [W]):\n    y = sum(x, over=$0"
+    assert list(offered(source, other=OTHER)) == ["W", "all"]
+
+
 def test_a_model_offers_its_members_and_parameters():
     model = "model M(K: dim):\n    layer fc = Linear(K, K)\n"
     assert {"fc", "K", "training", "x"} <= set(offered(f"{model}    fn g(x: [b]):\n        $0"))
@@ -138,6 +156,9 @@ def test_imports_offer_modules_and_their_names():
     assert list(offered("import $0", other=OTHER)) == ["other", "shapescript"]
     assert list(offered("from other $0", other=OTHER)) == ["import"]
     assert list(offered("from other import Width, $0", other=OTHER)) == ["helper"]
+    for line in ("import other $0", "from other import Width a$0"):
+        assert list(offered(line, other=OTHER)) == ["as"]
+    assert not offered("import other as o$0") and not offered("import other as o $0")
     assert "softmax" in offered("from shapescript import sof$0")
     assert list(offered("import other\ndim A = other.W$0", other=OTHER)) == ["Width"]
     assert list(offered("import a.$0", **{"a/b": "", "a/c/d": "", "e": ""})) == ["b", "c"]
@@ -171,6 +192,11 @@ def test_a_snippet_checks_as_it_comes(label):
 def test_a_space_or_an_equals_sign_opens_the_list_only_where_it_helps():
     assert in_body("y = z |> $0", " ") and in_body("y = sum(z, over=$0", "=")
     assert not in_body("y = $0", " ") and not in_body("y =$0", "=")
+
+
+def test_only_a_quote_that_opens_a_choice_opens_the_list():
+    assert in_body('y = gelu(z, approximate="$0")', '"')
+    assert not in_body('y = gelu(z, approximate="tanh"$0', '"') and not in_body('y = "$0"', '"')
 
 
 @pytest.mark.parametrize("marked", ["return $0x", "fn wide(x: [b $0D])"])

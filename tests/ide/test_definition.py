@@ -37,6 +37,7 @@ def marking(marked):
         ("($0x=x", ("other", 4, "x")),
         ("(x=$0x", ("main", 3, "x")),
         ("].$0fc", ("other", 3, "fc")),
+        ("relu($0z,", ("main", 4, "z")),
         ("List[$0Head", ("other", 2, "Head")),
     ],
 )
@@ -53,6 +54,11 @@ def test_a_built_in_leads_to_the_overload_that_the_call_uses():
         assert "library" in span.path and found.text(span) == "sum"
         lines.add(found.place(span))
     assert len(lines) == 2
+
+
+def test_a_built_in_in_a_half_typed_line_leads_to_the_library():
+    found = marking("$0relu(z,")
+    assert found.text(definition(found.file, found.offset)) == "relu"
 
 
 def test_a_keyword_leads_nowhere():

@@ -249,6 +249,10 @@ def test_a_layer_that_needs_the_method_stays():
     [
         ("from blocks import $0D, act\n" + USER, "from blocks import act\n" + USER),
         ("from blocks import act, $0D\n" + USER, "from blocks import act\n" + USER),
+        (
+            "from blocks import (\n    act,  # one\n    $0D,  # two\n)\n" + USER,
+            "from blocks import (\n    act,  # one\n)\n" + USER,
+        ),
         ("import $0blocks\n\ndim E = 2\n", "dim E = 2\n"),
         ("fn f():\n    $0y = 1\n    y = 2\n", "fn f():\n    _y = 1\n    _y = 2\n"),
     ],

@@ -129,6 +129,48 @@ def test_lines_around_a_half_typed_one_keep_their_hovers():
     assert hovered(source).code == "x: [b d]"
 
 
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("y = $0x +", "x: [b]"),
+        ("y = x$0 +", "x: [b]"),
+        ("y = $0relu(x) @", "fn relu(x: [..s]) -> [..s] NonNeg"),
+        ("y = sum(x, over=$0b) *", "axis b"),
+        ("y = net.$0weight +", "param weight: [out_features in_features]"),
+        ("y = zeros($0C,", "dim C = 3"),
+        ("y = clamp(x, $0min=", None),
+        ('y = "$0x" +', None),
+        ("y = x + # $0x", None),
+        ("y = $0nothing +", None),
+        ("$0mean = x +", "mean"),
+    ],
+)
+def test_a_half_typed_line_has_hovers_too(line, code):
+    head = "dim C = 3\nfn f(x: [b d], net: Linear(2, 3)):\n    x = sum(x, over=d)\n"
+    shown = hovered(f"{head}    {line}\n")
+    assert (shown and shown.code) == code
+
+
+def test_a_dim_in_a_body_is_shown_as_it_is_written():
+    source = "fn f():\n    for epoch in range(3):\n        dim n = epoch + 1\n        x = ones($0n)"
+    assert hovered(source).code == "dim n = epoch + 1"
+
+
+def test_a_stage_says_what_it_gives_in_a_pipeline_but_not_in_a_chain():
+    piped = hovered("fn f(x: [b]):\n    y = x |> $0relu")
+    chained = hovered("model M():\n    layer net = Chain(Linear(2, 2), $0relu)")
+    assert "gives `[b] NonNeg`" in piped.paragraphs[0] and "gives" not in chained.paragraphs[0]
+
+
+def test_an_overload_that_only_names_a_mistake_is_not_shown():
+    assert "other" not in hovered("fn f(x: [b]):\n    y = $0max(x, x)").code
+
+
+def test_the_alias_of_a_module_and_the_mode_have_hovers():
+    assert hovered("import other as $0o", other="").code == "module other"
+    assert hovered("model M():\n    fn f():\n        print($0training)").code == "training: bool"
+
+
 def test_an_imported_function_shows_its_declaration_and_doc():
     other = "## Keeps some rows.\nfn some(x: [b], k: int = 2) -> [?n] where b >= 1:\n    return x"
     shown = hovered("from other import $0some as few", other=other)

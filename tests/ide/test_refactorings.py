@@ -238,3 +238,20 @@ def test_works_beside_a_mistake_and_at_any_selection():
     }
     assert {"Write as a pipeline", "Extract a variable", "Extract a function"} <= titles
     assert marked.file.text == source
+
+
+@pytest.mark.parametrize(
+    ("line", "is_offered"),
+    [("y = bump() + $0x * n$0", False), ("y = n + $0bump()$0", False), ("n = $0bump()$0", True)],
+)
+def test_no_value_is_moved_past_a_method_that_may_assign_a_state(line, is_offered):
+    source = f"""
+    model M():
+        state n: [] = zeros()
+        fn bump() -> []:
+            n = n + 1
+            return n
+        fn forward(x: [b]):
+            {line}
+    """
+    assert bool(refactored(source, "Extract a variable")) == is_offered

@@ -67,3 +67,14 @@ def test_no_parameter_is_active_past_the_last():
 @pytest.mark.parametrize("line", ["y = mix(z, z)$0", "y = ($0", "y = nothing($0", "y = z($0)"])
 def test_there_is_none_outside_a_call(line):
     assert helped(line) is None
+
+
+def test_an_overload_that_only_names_a_mistake_is_not_listed():
+    found = fixture(f"{HEAD}y = max(z, $0)", other=OTHER)
+    labels = [one.label for one in signature_help(found.file, found.offset).overloads]
+    assert any("over:" in one for one in labels) and not any("other:" in one for one in labels)
+
+
+@pytest.mark.parametrize("line", ["y = max(z, $0)", "y = max(z, $0", "y = z |> max($0"])
+def test_the_overload_for_tensors_is_active_after_a_tensor(line):
+    assert "over: axis" in helped(line).label

@@ -54,7 +54,7 @@ def capabilities(session: Session) -> Json:
             "save": True,
         },
         **{f"{name}Provider": True for name in _PLAIN_PROVIDERS},
-        "completionProvider": {"triggerCharacters": [".", "=", " "]},
+        "completionProvider": {"triggerCharacters": [".", "=", " ", '"']},
         "signatureHelpProvider": {"triggerCharacters": ["(", ","], "retriggerCharacters": ["="]},
         "codeLensProvider": {},
         "semanticTokensProvider": {"legend": LEGEND, "full": True, "range": True},

@@ -3,16 +3,16 @@
 import re
 
 from shapescript_core.check.program import File, Item
+from shapescript_core.ide.changes import line_start
 from shapescript_core.ide.completion import declarations, expressions
 from shapescript_core.ide.completion.offers import Completion, Offers
-from shapescript_core.ide.lookup import item_at
+from shapescript_core.ide.lookup import is_in_comment, item_at, word_at
 from shapescript_core.ide.speculation import Statement, speculate, statement_at
-from shapescript_core.syntax.lexer import comment_spans
 from shapescript_core.workspace import Workspace
 
 __all__ = ["Completion", "completions"]
 
-_WORD = re.compile(r"\w*")
+_QUOTED_ARGUMENT = re.compile(r"""=\s*(["'])\w*$""")
 # After these, a space is a reason to show the list unasked.
 _INVITING = ("|>", "to", "as", "over", "import", "from", "devices")
 _NAMING = ("fn", "model", "dim", "const", "param", "state", "layer")
@@ -26,23 +26,27 @@ def completions(
     if item is None:
         return []
     text, at = item.text, offset - item.offset
-    line = text[text.rfind("\n", 0, at) + 1 : at]
-    start, end = at - _word_length(line[::-1], 0), at + _word_length(text, at)
+    line = text[line_start(text, at) : at]
+    start, end = word_at(text, at)
     if text[start:at][:1].isdigit() or not _invites(line, trigger):
         return []
-    if "#" in line and any(low < at <= high for low, high in comment_spans(text)):
+    if line and is_in_comment(text, at - 1):
         return []
     offers = Offers(text[start:at])
+    if quoted := _QUOTED_ARGUMENT.search(line):
+        start, end = start - 1, end + text.startswith(quoted[1], end)
     _offer(offers, workspace, item, statement_at(item, start, end), start, end)
-    return list(offers.found.values())
+    found = list(offers.found.values())
+    return _inside_quotes(found) if quoted else found
 
 
-def _word_length(text: str, start: int) -> int:
-    word = _WORD.match(text, start)
-    return len(word[0]) if word else 0
+def _inside_quotes(found: list[Completion]) -> list[Completion]:
+    return [one._replace(label=one.label[1:-1]) for one in found if one.label.startswith('"')]
 
 
 def _invites(line: str, trigger: str) -> bool:
+    if trigger == '"':
+        return bool(_QUOTED_ARGUMENT.search(line))
     if trigger == "=":
         return bool(re.search(r"\bover=$", line))
     return trigger != " " or line.split()[-1:] in ([word] for word in _INVITING)

@@ -79,6 +79,14 @@ def offer_imports(offers: Offers, workspace: Workspace, file: File, words: list[
         _offer_modules(offers, workspace, file, "".join(words[first + 1 :]))
     elif words[0] == "from":
         offers.add_words(["import"], "keyword")
+    if _ends_with_name(words):
+        offers.add_words(["as"], "keyword")
+
+
+def _ends_with_name(words: list[str]) -> bool:
+    """Of what is imported, and not of the module that it comes from or of an alias."""
+    is_name = words[-1].isidentifier() and words[-1] != "as"
+    return is_name and "import" in words[:-1] and words[-2] != "as"
 
 
 def _offer_modules(offers: Offers, workspace: Workspace, file: File, folders: str) -> None:

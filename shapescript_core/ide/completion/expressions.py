@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-from shapescript_core.check.analysis import PLACEHOLDER, CallSite, Cursor, Given, Symbol
+from shapescript_core.check.analysis import PLACEHOLDER, Cursor, Symbol
 from shapescript_core.check.imports import declared, resolve
 from shapescript_core.check.members import find_member, member_names
 from shapescript_core.check.program import Item
 from shapescript_core.ide import describing
 from shapescript_core.ide.completion.builtins import builtin_completions
+from shapescript_core.ide.completion.calls import offer_arguments, offer_over
 from shapescript_core.ide.completion.declarations import offer_auto_imports, offer_members_of
 from shapescript_core.ide.completion.offers import (
     Completion,
@@ -18,11 +19,8 @@ from shapescript_core.ide.completion.offers import (
 )
 from shapescript_core.ide.completion.stages import StageRanker
 from shapescript_core.ide.speculation import Speculation, Statement
-from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, show_shape
 from shapescript_core.types.kinds import MEANINGS
-from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution
 from shapescript_core.workspace import Workspace
 
@@ -50,7 +48,7 @@ def offer(
     if cursor and cursor.role == "word":
         _offer_words(offers, workspace, item, cursor, words)
     elif cursor and cursor.role == "over":
-        _offer_over(offers, cursor, words)
+        offer_over(offers, item.file, cursor, allows_all=words[-2:] == ["over", "="])
     elif cursor and cursor.role == "member":
         _offer_members(offers, workspace, cursor.subject)
     elif found and cursor and cursor.role == "size" and _is_in_shape(statement):
@@ -67,7 +65,8 @@ def offer(
     elif (cursor or not is_header) and words[-1:] != ["."]:
         _offer_values(offers, workspace, item, found, words)
     if is_header and not statement.brackets and statement.before[-1].type in _ENDS_VALUE:
-        offers.add_words([] if "where" in words else ["where"], "keyword")
+        clauses = ("where", "from") if words[0] == "extern" else ("where",)
+        offers.add_words([word for word in clauses if word not in words], "keyword")
 
 
 def _is_in_shape(statement: Statement) -> bool:
@@ -88,13 +87,14 @@ def _offer_values(
     offers: Offers, workspace: Workspace, item: Item, found: Speculation | None, words: list[str]
 ) -> None:
     if found and found.cursor.call:
-        _offer_arguments(offers, found.cursor.call)
+        offer_arguments(offers, found.cursor.call)
     wants_size = found is not None and found.cursor.role == "size"
     _offer_scope(offers, item, found, _rank_sizes_first if wants_size else _rank_value)
     offers.add_all(builtin_completions())
     offers.add_words(_CONSTANTS if words else (*_STATEMENTS, *_JUMPS), "keyword")
     if item.keyword == "fn" and item.parent:
-        offers.add(Completion("training", "variable", Rank.MEMBER, "bool", "The model's mode."))
+        meaning = describing.TRAINING_MEANING
+        offers.add(Completion("training", "variable", Rank.MEMBER, "bool", meaning))
     offer_auto_imports(offers, workspace, item.file, ("fn", "model", "dim", "const"))
 
 
@@ -157,62 +157,6 @@ def _rank_model(symbol: Symbol, type_: ty.Type, usual: int) -> int | None:
     return usual if symbol.kind in ("model", "module") else None
 
 
-def _offer_arguments(offers: Offers, site: CallSite) -> None:
-    """The keywords that the call lacks, or the strings that the keyword at the cursor takes."""
-    here = _argument_at_cursor(site)
-    if here is None or site.signature.symbol is None:
-        return
-    if here.name is not None:
-        choices = (site.signature.traits or {}).get(here.name)
-        texts = [f'"{one}"' for one in choices] if isinstance(choices, tuple) else []
-        offers.add_words(texts, "value", Rank.FITTING)
-        return
-    given = [one.name for one in site.given if one is not here]
-    positional, is_first = given.count(None), True
-    for parameter in site.signature.parameters:
-        if parameter.variadic:
-            positional = 0
-        elif positional:
-            positional -= 1
-        elif parameter.name not in given:
-            is_due = is_first and isinstance(parameter.type, ty.Over)
-            rank = Rank.FITTING if is_due or any(given) else Rank.KEYWORD_ARGUMENT
-            offers.add(Completion(f"{parameter.name}=", "argument", rank, show(parameter.type)))
-            is_first = False
-
-
-def _argument_at_cursor(site: CallSite) -> Given | None:
-    marked = (g for g in site.given if isinstance(g.node, t.Name) and g.node.id == PLACEHOLDER)
-    return next(marked, None)
-
-
-def _offer_over(offers: Offers, cursor: Cursor, words: list[str]) -> None:
-    """An argument that stands in the place of an axis may be the start of a keyword too."""
-    site = cursor.call
-    here = _argument_at_cursor(site) if site else None
-    if site and here and here.name is None:
-        _offer_arguments(offers, site)
-        if any(one.name for one in site.given):
-            return
-    _offer_axes(offers, cursor.subject, allows_all=words[-2:] == ["over", "="])
-
-
-def _offer_axes(offers: Offers, operand: ty.Type | None, allows_all: bool) -> None:
-    tensors = [part for part in ty.parts(operand or ty.NONE) if isinstance(part, ty.Tensor)]
-    for tensor in tensors[:1]:
-        own = tensor.kind.over if tensor.kind else None
-        for at, entry in enumerate(tensor.shape):
-            if isinstance(entry, Axis) and entry.size.constant is not None:
-                continue
-            is_dim = isinstance(entry, Axis) and entry.name and entry.name.definition
-            kind = "dim" if is_dim else "axis" if isinstance(entry, Axis) else "group"
-            rank = Rank.FITTING if at == own else Rank.LOCAL
-            detail = f"of {show_shape(tensor.shape)}"
-            offers.add(Completion(str(entry).removeprefix(".."), kind, rank, detail))
-    if tensors and allows_all:
-        offers.add(Completion("all", "keyword", Rank.KEYWORD, "every axis"))
-
-
 def _offer_members(offers: Offers, workspace: Workspace, owner: ty.Type | None) -> None:
     if isinstance(owner, ty.Namespace):
         offer_members_of(offers, workspace, owner)
@@ -241,9 +185,11 @@ def _offer_words(
         return
     if words[-1] in _TAKE_OVER:
         offers.add_words(["over"], "keyword", Rank.FITTING)
+    stage = next((word for word in reversed(words) if word in ("to", "as", ":", "->")), "")
+    if stage in ("to", "as") and words[-1] != stage:
+        offers.add_words(("to", "as"), "keyword")
     if words[-1] not in ("]", "to", "as", *describing.DTYPE_MEANINGS):
         return
-    stage = next((word for word in reversed(words) if word in ("to", "as", ":", "->")), "")
     for word, meaning in MEANINGS.items() if stage != "to" else ():
         snippet = {"Index": "Index[$0]", "LogProb": "LogProb over $0"}.get(word, "")
         offers.add(Completion(word, "kind", Rank.FITTING, doc=meaning, snippet=snippet))
