@@ -10,10 +10,14 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.util import MAGIC_NUMBER, find_spec, source_hash
+from importlib.util import MAGIC_NUMBER, source_hash
 from types import CodeType
 from typing import NamedTuple
 
+import shapescript_core
+from shapescript_core.syntax.tables import cache_folder, write_entry
+
+_FOLDER = "modules"
 _CHECKSUM_BYTES = 8
 _KEPT_SECONDS = 30 * 24 * 60 * 60
 
@@ -41,14 +45,14 @@ def are_unchanged(digests: dict[str, bytes]) -> bool:
         return False
 
 
-def load(path: str) -> Compiled | None:
+def load(path: str, vouched: Compiled | None = None) -> Compiled | None:
+    """The files that `vouched` depends on are taken to be as it says, and are not read again."""
     with suppress(OSError):
-        folder = _private_folder()
-        data = _read(os.path.join(folder, _entry_name(path)))
+        data = _read(os.path.join(cache_folder(_FOLDER), _entry_name(path)))
         checksum, body = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
-        if checksum == digest(_COMPILER + os.fsencode(path) + body):
+        if checksum == _checksum(path, body):
             compiled = Compiled(*marshal.loads(body))
-            if _is_current(compiled):
+            if _is_current(compiled, vouched):
                 return compiled
     return None
 
@@ -56,18 +60,26 @@ def load(path: str) -> Compiled | None:
 def store(path: str, compiled: Compiled) -> None:
     body = marshal.dumps(tuple(compiled))
     with suppress(OSError):
-        folder = _private_folder(make=True)
-        # Renamed into place, so that another process never reads half of it.
-        draft = os.path.join(folder, os.urandom(8).hex())
-        with open(draft, "xb") as file:
-            file.write(digest(_COMPILER + os.fsencode(path) + body) + body)
-        os.replace(draft, os.path.join(folder, _entry_name(path)))
-        _drop_old_entries(folder)
+        folder = cache_folder(_FOLDER, make=True)
+        write_entry(folder, _entry_name(path), _checksum(path, body) + body)
 
 
-def _is_current(compiled: Compiled) -> bool:
-    finds_the_same = all(os.path.isfile(path) == was for path, was in compiled.probed.items())
-    return finds_the_same and are_unchanged(compiled.digests)
+def drop_old_entries() -> None:
+    oldest = time.time() - _KEPT_SECONDS
+    with suppress(OSError), os.scandir(cache_folder(_FOLDER)) as entries:
+        for entry in entries:
+            if entry.stat().st_mtime < oldest:
+                os.unlink(entry.path)
+
+
+def _checksum(path: str, body: bytes) -> bytes:
+    return digest(_COMPILER + os.fsencode(path) + body)
+
+
+def _is_current(compiled: Compiled, vouched: Compiled | None) -> bool:
+    probed = compiled.probed.items() - (vouched.probed.items() if vouched else ())
+    digests = compiled.digests.items() - (vouched.digests.items() if vouched else ())
+    return all(os.path.isfile(path) == was for path, was in probed) and are_unchanged(dict(digests))
 
 
 def _read(path: str) -> bytes:
@@ -78,30 +90,6 @@ def _read(path: str) -> bytes:
 def _entry_name(path: str) -> str:
     """Each installation has its own entries, so that two of them do not undo each other's."""
     return digest(os.fsencode(f"{__file__}\0{path}")).hex()
-
-
-def _private_folder(make: bool = False) -> str:
-    """Entries are code that will run, so nobody else may be able to write them."""
-    home = os.environ.get("XDG_CACHE_HOME", "")
-    ours = os.path.join(
-        home if os.path.isabs(home) else os.path.expanduser("~/.cache"), "shapescript"
-    )
-    folder = os.path.join(ours, "modules")
-    for path in (ours, folder):
-        if make:
-            os.makedirs(path, mode=0o700, exist_ok=True)
-        status = os.stat(path)
-        if sys.platform != "win32" and (status.st_uid != os.getuid() or status.st_mode & 0o022):
-            raise PermissionError(path)
-    return folder
-
-
-def _drop_old_entries(folder: str) -> None:
-    oldest = time.time() - _KEPT_SECONDS
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.stat().st_mtime < oldest:
-                os.unlink(entry.path)
 
 
 def _stamps(folder: str) -> Iterator[tuple[str, int, int, int]]:
@@ -116,8 +104,7 @@ def _stamps(folder: str) -> Iterator[tuple[str, int, int, int]]:
 
 def _fingerprint() -> bytes:
     """Changes with Python, with `-O`, and with any file of ShapeScript's own."""
-    core = find_spec("shapescript_core")
-    folders = [os.path.dirname(__file__), *((core and core.submodule_search_locations) or ())]
+    folders = [os.path.dirname(__file__), *shapescript_core.__path__]
     stamps = sorted(stamp for folder in folders for stamp in _stamps(folder))
     return digest(MAGIC_NUMBER + marshal.dumps((sys.flags.optimize, stamps), 2))
 

@@ -11,22 +11,36 @@ from shapescript_core.check.program import File
 from shapescript_core.workspace import Workspace
 
 
-def compile_path(path: str) -> Compiled:
-    loader = RememberingLoader()
-    workspace = Workspace(loader)
-    try:
-        file = workspace.file(path)
-    except OSError as error:
-        raise CompileError(f"error: cannot read `{shown(path)}`: {error.strerror}") from None
-    if file is None:
-        raise CompileError(f"error: cannot read `{shown(path)}`: no such file")
-    code = compile_file(file, Report(workspace, [file]))
-    return Compiled(code, digests_of(loader.contents), workspace.probed)
+class Compiler:
+    """One file, read and checked once with all that it imports. Any of them can be compiled."""
+
+    def __init__(self, path: str) -> None:
+        loader = RememberingLoader()
+        self._workspace = Workspace(loader)
+        try:
+            file = self._workspace.file(path)
+        except OSError as error:
+            raise CompileError(f"error: cannot read `{shown(path)}`: {error.strerror}") from None
+        if file is None:
+            raise CompileError(f"error: cannot read `{shown(path)}`: no such file")
+        refuse_errors(Report(self._workspace, [file]))
+        self._digests = digests_of(loader.contents)
+
+    def has(self, path: str) -> bool:
+        return path in self._digests
+
+    def compiled(self, path: str) -> Compiled:
+        files = self._workspace.with_imports(self._workspace.files[path])
+        digests = {one.path: self._digests[one.path] for one in files if self.has(one.path)}
+        return Compiled(code_of(files[0]), digests, dict(self._workspace.probed))
 
 
-def compile_file(file: File, report: Report) -> CodeType:
+def refuse_errors(report: Report) -> None:
     if report.has_errors:
         raise CompileError(report.text().rstrip("\n"), report.text(color=True).rstrip("\n"))
+
+
+def code_of(file: File) -> CodeType:
     from shapescript_core.emit import Options, emit_module
 
     emitted = emit_module(file, Options(linked=True))

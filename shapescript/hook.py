@@ -13,11 +13,14 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, spec_from_file_location
-from threading import RLock
+from threading import RLock, local
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from shapescript import CompileError, cache
+
+if TYPE_CHECKING:
+    from shapescript.compiler import Compiler
 
 IMPORTER = "__shapescript_import__"
 _SUFFIX = ".ss"
@@ -93,30 +96,52 @@ class _Loader:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        compiled = _compiled(self.path)
-        self.digests = compiled.digests
-        twin = _loaded(self.path, compiled.digests)
-        if twin and twin is not module and twin.__name__ != module.__name__:
-            sys.modules[module.__name__] = twin
-            return
-        _names[os.path.realpath(self.path)] = module.__name__
-        link(vars(module), os.path.dirname(self.path), compiled.digests)
-        exec(compiled.code, vars(module))
+        with _importing.code_of(self.path) as compiled:
+            self.digests = compiled.digests
+            twin = _loaded(self.path, compiled.digests)
+            if twin and twin is not module and twin.__name__ != module.__name__:
+                sys.modules[module.__name__] = twin
+                return
+            _names[os.path.realpath(self.path)] = module.__name__
+            link(vars(module), os.path.dirname(self.path), compiled.digests)
+            exec(compiled.code, vars(module))
 
 
-def _compiled(path: str) -> cache.Compiled:
-    if found := cache.load(path):
-        return found
-    try:
-        with room_to_compile():
-            from shapescript.compiler import compile_path
+class _Importing(local):
+    """What this thread has read and checked for the import in progress. Those inside it need both.
 
-            compiled = compile_path(path)
-    except CompileError as error:
-        # The compiler's own frames would only hide the message.
-        raise error.with_traceback(None) from None
-    cache.store(path, compiled)
-    return compiled
+    Without it, each file of a chain would be read and checked again for every file that imports it.
+    """
+
+    compiled: cache.Compiled | None = None
+    compiler: "Compiler | None" = None
+
+    @contextmanager
+    def code_of(self, path: str) -> Iterator[cache.Compiled]:
+        outer = self.compiled, self.compiler
+        try:
+            self.compiled = cache.load(path, self.compiled) or self._compile(path)
+            yield self.compiled
+        finally:
+            self.compiled, self.compiler = outer
+
+    def _compile(self, path: str) -> cache.Compiled:
+        try:
+            with room_to_compile():
+                from shapescript.compiler import Compiler
+
+                if self.compiler is None or not self.compiler.has(path):
+                    self.compiler = Compiler(path)
+                    cache.drop_old_entries()
+                compiled = self.compiler.compiled(path)
+        except CompileError as error:
+            # The compiler's own frames would only hide the message.
+            raise error.with_traceback(None) from None
+        cache.store(path, compiled)
+        return compiled
+
+
+_importing = _Importing()
 
 
 @contextmanager

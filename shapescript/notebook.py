@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from shapescript import cache, hook
 
 with hook.room_to_compile():
-    from shapescript.compiler import compile_file
+    from shapescript.compiler import code_of, refuse_errors
     from shapescript.files import RememberingLoader, shown
     from shapescript.report import Report
     from shapescript_core.source import clean
@@ -72,10 +72,10 @@ class _Notebook:
         files = {path: workspace.set_text(path, one.text) for path, one in cells.items()}
         file = files[_path(cell)]
         report = Report(workspace, [file], lambda p: cells[p].title if p in cells else shown(p))
-        code = compile_file(file, report)
+        refuse_errors(report)
         sys.stderr.write(report.text())
         cell.digests.update(cache.digests_of(loader.contents))
-        return cell, names, code
+        return cell, names, code_of(file)
 
     def _earlier_names(self, source: str, own: list[str]) -> str:
         """Imports, to go at the end. A cell is passed over once a file that it imports changes."""

@@ -2,6 +2,7 @@
 
 Importing lark takes longer than checking a file, so the tables are kept in the user's cache folder.
 The cache is only ever a short cut: whatever is wrong with it, the tables are made again.
+The import hook keeps its entries in the same folder, so this module loads no other of ours.
 """
 
 import marshal
@@ -29,44 +30,49 @@ _START = "line"
 def load_tables() -> Tables:
     with open(_GRAMMAR, "rb") as file:
         grammar = file.read()
-    home = os.environ.get("XDG_CACHE_HOME", "")
-    folder = os.path.join(
-        home if os.path.isabs(home) else os.path.expanduser("~/.cache"), "shapescript"
-    )
-    path = os.path.join(folder, f"grammar-{_FORMAT}-{marshal.version}-{zlib.crc32(grammar):08x}")
-    with suppress(OSError):
-        if _is_private(folder):
-            with open(path, "rb") as file:
-                checksum, data = file.read(4), file.read()
-            if data and checksum == _checksum(data):
-                tables: Tables = marshal.loads(data)
-                return tables
+    name = f"grammar-{_FORMAT}-{marshal.version}-{zlib.crc32(grammar):08x}"
+    with suppress(OSError), open(os.path.join(cache_folder(), name), "rb") as file:
+        checksum, data = file.read(4), file.read()
+        if data and checksum == _checksum(data):
+            tables: Tables = marshal.loads(data)
+            return tables
     tables = _generate(grammar.decode())
+    data = marshal.dumps(tables)
     with suppress(OSError):
-        _save(marshal.dumps(tables), folder, path)
+        write_entry(cache_folder(make=True), name, _checksum(data) + data)
     return tables
+
+
+def cache_folder(*inner: str, make: bool = False) -> str:
+    """Ours, or one inside it. What it holds is trusted, so `OSError` if others can write there."""
+    folder = os.environ.get("XDG_CACHE_HOME", "")
+    folder = folder if os.path.isabs(folder) else os.path.expanduser("~/.cache")
+    if not os.path.isabs(folder):
+        raise FileNotFoundError("this user has no home folder")
+    for name in ("shapescript", *inner):
+        folder = os.path.join(folder, name)
+        if make:
+            os.makedirs(folder, mode=0o700, exist_ok=True)
+        status = os.stat(folder)
+        if sys.platform != "win32" and (status.st_uid != os.getuid() or status.st_mode & 0o022):
+            raise PermissionError(folder)
+    return folder
+
+
+def write_entry(folder: str, name: str, data: bytes) -> None:
+    """It is renamed into place, so that another process never reads half of it."""
+    draft = os.path.join(folder, os.urandom(8).hex())
+    try:
+        with open(draft, "xb") as file:
+            file.write(data)
+        os.replace(draft, os.path.join(folder, name))
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
 
 
 def _checksum(data: bytes) -> bytes:
     return zlib.crc32(data).to_bytes(4)
-
-
-def _is_private(folder: str) -> bool:
-    status = os.stat(folder)
-    return sys.platform == "win32" or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
-
-
-def _save(data: bytes, folder: str, path: str) -> None:
-    from tempfile import TemporaryDirectory
-
-    os.makedirs(folder, mode=0o700, exist_ok=True)
-    if _is_private(folder):
-        # Renamed into place, so that another process never reads half of it.
-        with TemporaryDirectory(dir=folder) as scratch:
-            draft = os.path.join(scratch, "tables")
-            with open(draft, "wb") as file:
-                file.write(_checksum(data) + data)
-            os.replace(draft, path)
 
 
 def _generate(grammar: str) -> Tables:

@@ -22,8 +22,8 @@ def entries(folder, monkeypatch):
 @pytest.fixture
 def load(folder, entries, monkeypatch):
     """Imports `sizes` afresh. Gives its `N`, and whether it had to be compiled."""
-    compiled, compile_path = [], compiler.compile_path
-    monkeypatch.setattr(compiler, "compile_path", lambda p: compiled.append(p) or compile_path(p))
+    compiled, code_of = [], compiler.code_of
+    monkeypatch.setattr(compiler, "code_of", lambda file: compiled.append(file) or code_of(file))
     sys.path[:0] = [str(folder), str(folder / "jobs")]
     shapescript.install()
 
@@ -57,6 +57,33 @@ def test_an_edit_two_imports_away_is_seen(load):
     edit_unseen("base.ss", "dim B = 5")
     with pytest.raises(shapescript.CompileError, match="E0406"):
         load()
+
+
+def test_each_file_of_a_chain_is_read_once_and_cached_with_its_own_imports(load, monkeypatch):
+    write("sizes.ss", "from link1 import N as M\ndim N = M + 1")
+    for at in range(1, 9):
+        write(f"link{at}.ss", f"from link{at + 1} import N as M\ndim N = M + 1")
+    write("link9.ss", "dim N = 1")
+    read = []
+
+    def counting(path, *mode, real=open, **settings):
+        read.extend([path] if str(path).endswith("link9.ss") else [])
+        return real(path, *mode, **settings)
+
+    monkeypatch.setattr("builtins.open", counting)
+    assert [load(), load()] == [(10, True), (10, False)]
+    assert len(read) == 2
+    write("link4.ss", "from link5 import N as M\ndim N = M + 2")
+    assert [cache.load(os.path.abspath(f"link{at}.ss")) is None for at in (3, 5)] == [True, False]
+    assert load() == (11, True)
+
+
+def test_a_user_without_a_home_gets_no_folder_called_tilde(load, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.setattr(os.path, "expanduser", lambda path: path)
+    write("sizes.ss", "dim N = 1")
+    assert load() == (1, True)
+    assert os.listdir() == ["sizes.ss"]
 
 
 def test_a_file_that_appears_or_goes_changes_what_an_import_finds(load):
@@ -109,7 +136,7 @@ def test_old_entries_are_dropped(load, entries):
 
 def test_a_reader_never_sees_half_an_entry(entries):
     path = str(write("sizes.ss", "dim N = 1"))
-    compiled = compiler.compile_path(path)
+    compiled = compiler.Compiler(path).compiled(path)
 
     def store_and_load(_):
         cache.store(path, compiled)
@@ -129,7 +156,7 @@ def test_the_compiler_is_loaded_only_for_a_new_source_or_a_new_compiler(entries)
     def compiles():
         done = python("-c", script)
         assert done.status == 0, done.err
-        return "shapescript_core" in done.out.split()
+        return "shapescript_core.syntax.parser" in done.out.split()
 
     assert [compiles(), compiles()] == [True, False]
     library = min(Path("shapescript_core/library").glob("*.ss"))
