@@ -13,6 +13,11 @@ from torch import Tensor, nn
 
 def precisely(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """For a function that has no kernel in half precision, or wants operands of one dtype."""
+    device = args[0].device.type
+    if device != "meta" and torch.is_autocast_enabled(device):
+        # It would lower the products inside, and then the backward pass of `pinv` fails.
+        with torch.autocast(device, enabled=False):
+            return precisely(function, *args, **kwargs)
     dtype = args[0].dtype
     for one in args[1:]:
         dtype = torch.promote_types(dtype, one.dtype) if isinstance(one, Tensor) else dtype
@@ -147,7 +152,9 @@ def kl_div(log_probs: Tensor, target: Tensor, dim: int, log_target: bool = False
     """A class that is masked on both sides would give NaN, so it is made certain on both."""
     absent = target.isneginf() if log_target else target == 0
     log_probs, target = log_probs.masked_fill(absent, 0), target.masked_fill(absent, 1 - log_target)
-    return F.kl_div(log_probs, target, reduction="none", log_target=log_target).sum(dim)
+    total = F.kl_div(log_probs, target, reduction="none", log_target=log_target).sum(dim)
+    # Rounding may take it below 0. Unlike `clamp`, this keeps the gradient there.
+    return total - total.detach().clamp(max=0)
 
 
 def bce(probs: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
@@ -163,6 +170,14 @@ def gaussian_nll(mean: Tensor, target: Tensor, var: Tensor, eps: float) -> Tenso
     """PyTorch's reads the values of `var`, which tracing cannot."""
     var = var + (var.clamp(min=eps) - var).detach()
     return 0.5 * (var.log() + (mean - target).square() / var)
+
+
+def cdist(a: Tensor, b: Tensor, p: float = 2.0) -> Tensor:
+    """PyTorch's refuses a negative `p`, though its norms take one."""
+    if p >= 0 or a.shape[-1] == 0:
+        return torch.cdist(a, b, abs(p))
+    distances: Tensor = torch.linalg.vector_norm(a.unsqueeze(-2) - b.unsqueeze(-3), p, dim=-1)
+    return distances
 
 
 def cov(x: Tensor, correction: int = 1) -> Tensor:
@@ -200,10 +215,20 @@ def istft(
     window: Tensor | None = None,
     normalized: bool = False,
 ) -> Tensor:
+    """PyTorch's fails if a sample lies under no window, and so cannot be traced either."""
     window = x.real.new_ones(n_fft) if window is None else window.to(x.real.dtype)
-    rows = x.reshape(-1, *x.shape[-2:])
-    signal = torch.istft(rows, n_fft, hop, len(window), window, True, normalized, length=length)
-    return signal.reshape(*x.shape[:-2], length)
+    spare, count = n_fft - len(window), x.shape[-1]
+    window = F.pad(window, (spare // 2, spare - spare // 2))
+    spectra = x.reshape(-1, *x.shape[-2:]).mT
+    frames = torch.fft.irfft(spectra, n_fft, norm="ortho" if normalized else "backward") * window
+    # The last row adds up how much the windows weigh each sample.
+    rows = torch.cat([frames, window.square().expand(1, count, n_fft)]).flatten(1)
+    starts = torch.arange(count, device=x.device) * hop
+    places = (starts[:, None] + torch.arange(n_fft, device=x.device)).flatten()
+    sums = rows.new_zeros(rows.shape[0], n_fft + max(hop * count, length))
+    sums = sums.scatter_add(1, places.expand_as(rows), rows).narrow(1, n_fft // 2, length)
+    weights = sums[-1].masked_fill(sums[-1] < 1e-11, torch.inf)
+    return (sums[:-1] / weights).reshape(*x.shape[:-2], length)
 
 
 def attention(

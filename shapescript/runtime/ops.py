@@ -196,5 +196,5 @@ def size_of(module: nn.Module, name: str) -> int:
 
 def extent(*positions: Any) -> int:
     """The smallest size that holds these positions, where nothing else gives it."""
-    usable = [one for one in positions if isinstance(one, Tensor) and one.numel()]
-    return max([int(one.max()) + 1 for one in usable], default=0)
+    usable = [x for x in positions if isinstance(x, Tensor) and x.numel() and not x.is_meta]
+    return max([0, *[int(x.max()) + 1 for x in usable]])

@@ -59,7 +59,8 @@ fn hardtanh(x: [..s], min_val: float = -1.0, max_val: float = 1.0) -> [..s]:
     torch = "F.hardtanh({x}, min_val={min_val}, max_val={max_val})"
     adapts = ("min_val", "max_val")
 
-## `log(1 + exp(beta * x)) / beta`, a smooth `relu`. Above `threshold` it is `x`.
+## `log(1 + exp(beta * x)) / beta`, a smooth `relu`. Where `beta * x` is above `threshold`, it is
+## `x`.
 fn softplus(x: [..s], beta: float = 1.0, threshold: float = 20.0) -> [..s] Positive:
     torch = "F.softplus({x}, beta={beta}, threshold={threshold})"
     kind = "softplus"

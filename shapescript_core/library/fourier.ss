@@ -159,7 +159,7 @@ fn stft(
     torch = "kernels.stft(kernels.widened({x}, {dtype}), {n_fft}, {hop_length}, window={window}, normalized={normalized})"
     nonempty = "x"
 
-## The inverse of `stft`, which gives `length` samples.
+## The inverse of `stft`, which gives `length` samples. Those that lie under no window are 0.
 fn istft(
     x: [..b f frames] complex,
     n_fft: dim,

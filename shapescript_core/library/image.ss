@@ -169,7 +169,6 @@ fn affine_grid(
     theta: [b 2 3], height: dim, width: dim, align_corners: bool = False
 ) -> [b height width 2] where b >= 1, height >= 1, width >= 1:
     torch = "kernels.precisely(F.affine_grid, {theta}, [{b}, 1, {height}, {width}], {align_corners})"
-    lowers = True
 
 ## Turns the last two axes a quarter of a turn, anticlockwise.
 fn rot90(x: [..s h w] Any) -> [..s w h] Any:

@@ -30,20 +30,15 @@ model Embedding(num_embeddings: dim, embedding_dim: dim, padding_idx: int | None
     fn forward(i: [..b] Index[num_embeddings]) -> [..b embedding_dim]:
         pass
 
-## `leaky_relu`, with one slope that is trained.
-model PReLU(init: float = 0.25):
-    const torch = "nn.PReLU(init={init})"
-    param weight: [1] = 1
-
-    fn forward(x: [..s]) -> [..s]:
-        pass
-
-## The same, with a slope for each channel.
-model PReLU(num_parameters: dim, init: float = 0.25) where num_parameters >= 1:
-    const torch = "nn.PReLU({num_parameters}, init={init})"
+## `leaky_relu`, with a slope for each channel that is trained, or with one for all.
+model PReLU(num_parameters: dim = 1, init: float = 0.25) where num_parameters >= 1:
+    const torch = "nn.PReLU(num_parameters={num_parameters}, init={init})"
     param weight: [num_parameters] = 1
 
     fn forward(x: [b num_parameters ..s]) -> [b num_parameters ..s]:
+        pass
+
+    fn forward(x: [..s]) -> [..s] where num_parameters == 1:
         pass
 
 ## In training, zeroes each element with probability `p`, and scales the rest to keep the mean.

@@ -89,8 +89,8 @@ model LayerNorm(
     fn forward(x: [..b normalized_shape]) -> [..b normalized_shape]:
         pass
 
-## Divides the last axis by its root mean square, and then scales it. `eps` is the precision of the
-## dtype, unless given.
+## Divides the last axis by its root mean square, and then scales it. Unless given, `eps` is the
+## precision of f32, or for f64 its own.
 model RMSNorm(normalized_shape: dim, eps: float | None = None, elementwise_affine: flag = True):
     const torch = "nn.RMSNorm({normalized_shape}, eps={eps}, elementwise_affine={elementwise_affine})"
     param weight: [normalized_shape] = elementwise_affine

@@ -7,7 +7,6 @@ fn inv(a: [..s n n] Field) -> [..s n n] Field:
 ## The pseudo-inverse of each matrix.
 fn pinv(a: [..s m n] Field) -> [..s n m] Field:
     torch = "kernels.precisely(torch.linalg.pinv, {a})"
-    lowers = True
 
 ## The `x` for which `a @ x` is `b`.
 fn solve(a: [..s n n] Field, b: [..s n k] Field) -> [..s n k] Field:
@@ -109,7 +108,6 @@ fn matrix_exp(a: [..s n n] Field) -> [..s n n] Field:
 ## The product of `power` copies of a matrix, or for a negative `power` of its inverse.
 fn matrix_power(a: [..s n n] Field, power: int) -> [..s n n] Field:
     torch = "kernels.precisely(torch.linalg.matrix_power, {a}, {power})"
-    lowers = True
 
 ## The powers of each element, from 0 up to `columns`.
 fn vander(x: [..s n], columns: dim = n) -> [..s n columns] where columns >= 2:

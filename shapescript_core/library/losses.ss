@@ -127,7 +127,16 @@ fn bce_with_logits(
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
-## The same, where each class along the last axis has a weight for its positive examples.
+## The same, where each class along the last axis has a weight.
+fn bce_with_logits(
+    logits: [..s c] Logit, target: [..s c] Prob, weight: [c], reduce: str = "mean"
+) -> [..s c] NonNeg:
+    torch = "F.binary_cross_entropy_with_logits({logits}, {target}, {weight}, reduction={reduce})"
+    detached = "weight"
+    rule = "loss"
+    reduce = ("mean", "sum", "none")
+
+## The same, where the weight is for a class's positive examples alone.
 fn bce_with_logits(
     logits: [..s c] Logit, target: [..s c] Prob, pos_weight: [c], reduce: str = "mean"
 ) -> [..s c] NonNeg:

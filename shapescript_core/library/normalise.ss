@@ -40,8 +40,8 @@ fn layer_norm(
     torch = "kernels.layer_norm({x}, {over}, weight={weight}, bias={bias}, eps={eps})"
     last = "F.layer_norm({x}, ({d},), eps={eps})"
 
-## Divides `x` by its root mean square along `over`, and then scales it. `eps` is the precision of
-## the dtype, unless given.
+## Divides `x` by its root mean square along `over`, and then scales it. Unless given, `eps` is the
+## precision of f32, or for f64 its own.
 fn rms_norm(
     x: [..a d ..z], over: axis d, weight: [d] | None = None, eps: float | None = None
 ) -> [..a d ..z]:

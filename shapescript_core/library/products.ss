@@ -21,7 +21,7 @@ fn linear(x: [..s m], weight: [n m], bias: [n] | None = None) -> [..s n]:
 
 ## The distance from each row of `a` to each row of `b`, by the `p`-norm.
 fn cdist(a: [..s m d], b: [..s n d], p: float = 2.0) -> [..s m n] NonNeg:
-    torch = "kernels.precisely(torch.cdist, {a}, {b}, p={p})"
+    torch = "kernels.precisely(kernels.cdist, {a}, {b}, p={p})"
     kind = "derived"
 
 ## The cross product of vectors in space.

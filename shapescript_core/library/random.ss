@@ -58,7 +58,7 @@ fn bernoulli(p: [..s] Prob) -> [..s] Prob:
 
 ## Counts from the Poisson distributions with these means.
 fn poisson(rate: [..s] NonNeg) -> [..s] NonNeg:
-    torch = "torch.poisson({rate})"
+    torch = "torch.poisson({rate}.clamp(min=0))"
     kind = "incidental"
     rounds = True
 

@@ -156,7 +156,7 @@ fn mode(x: [..a d ..z] Num, over: axis d) -> [..a ..z] Num where d >= 1:
     kind = "select"
 
 ## The value that the fraction `q` of the others lie below.
-fn quantile(x: [..a d ..z], q: float, over: axis d) -> [..a ..z] where d >= 1:
+fn quantile(x: [..a d ..z], q: float, over: axis d) -> [..a ..z] where d >= 1, d <= 16777216:
     torch = "kernels.precisely(torch.quantile, {x}, {q}, dim={over})"
     kind = "blend"
     fraction = "q"

@@ -53,7 +53,8 @@ fn bincount(i: [..s] Index[c]) -> [c] i64 NonNeg:
     torch = "kernels.bincount({i}, {c})"
     kind = "derived"
 
-## How many values fall in each of `bins` equal steps from `min` to `max`.
+## How many values fall in each of `bins` equal steps from `min` to `max`. If those are equal, the
+## steps span the values.
 fn histc(x: [..s], bins: dim, min: float, max: float) -> [bins] NonNeg where bins >= 1:
     torch = "kernels.precisely(torch.histc, {x}, {bins}, {min}, {max})"
     kind = "derived"

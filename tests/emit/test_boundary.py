@@ -164,6 +164,13 @@ def test_the_range_of_an_index_is_not_asked_of_what_has_no_values():
         assert torch.equal(torch.vmap(partial(indices.f, size))(GRID), GRID + 1)
 
 
+def test_an_index_whose_size_only_its_values_show():
+    program = compiled("fn f(i: [n] Index[k]) -> int:\n    return k\n")
+    assert [program.f(i) for i in (Y, Y[:0], Y.to("meta"))] == [3, 0, 0]
+    with pytest.raises(ShapeError, match="got the value -9"):
+        program.f(Y - 9)
+
+
 def test_an_index_is_still_checked_after_a_call_under_a_mode():
     with FakeTensorMode(allow_non_fake_inputs=True):
         indices.f(101, GRID)

@@ -31,12 +31,16 @@ CASES = {
     "max_pool2d(img, (3, 2), dilation=2)": lambda img: F.max_pool2d(img, (3, 2), dilation=2),
     "max_pool2d(img, 3, 2, ceil_mode=True)": lambda img: F.max_pool2d(img, 3, 2, ceil_mode=True),
     "max_pool3d(vol, (1, 2, 3))": lambda vol: F.max_pool3d(vol, (1, 2, 3)),
+    "max_pool3d(vol, 2, ceil_mode=True)": lambda vol: F.max_pool3d(vol, 2, ceil_mode=True),
     "avg_pool1d(seq, 3, 1)": lambda seq: seq.unfold(2, 3, 1).mean(3),
     "avg_pool1d(seq, 2, ceil_mode=True)": lambda seq: F.avg_pool1d(seq, 2, ceil_mode=True),
     "avg_pool2d(img, 3, 2, 1, count_include_pad=False)": lambda img: F.avg_pool2d(
         img, 3, 2, 1, count_include_pad=False
     ),
     "avg_pool2d(img, 3, ceil_mode=True)": lambda img: F.avg_pool2d(img, 3, ceil_mode=True),
+    "avg_pool2d(img, 2)": lambda img: F.avg_pool2d(img, 2),
+    "avg_pool2d(img, 3, 2, 1, True)": lambda img: F.avg_pool2d(img, 3, 2, 1, True),
+    "avg_pool3d(vol, 2, 2, 0, True)": lambda vol: F.avg_pool3d(vol, 2, 2, 0, True),
     "avg_pool3d(vol, 2, padding=1)": lambda vol: F.avg_pool3d(vol, 2, padding=1),
     "adaptive_max_pool1d(seq, 1)": lambda seq: seq.amax(2, keepdim=True),
     "adaptive_max_pool2d(img, (2, 3))": lambda img: F.adaptive_max_pool2d(img, (2, 3)),

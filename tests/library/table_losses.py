@@ -64,6 +64,9 @@ CASES = {
     "bce(p, keep to float, over=(t, d))": lambda p, keep: _bce(p, keep.float()).sum((1, 2)).mean(),
     'bce_with_logits(x, p, reduce="none")': lambda x, p: _bce(x.sigmoid(), p),
     "bce_with_logits(x, p, over=t)": lambda x, p: _bce(x.sigmoid(), p).sum(1).mean(),
+    "bce_with_logits(x, p, abs(vd))": lambda x, p, vd: F.binary_cross_entropy_with_logits(
+        x, p, vd.abs()
+    ),
     "bce_with_logits(x, p, pos_weight=abs(vd))": lambda x, p, vd: (
         -(vd.abs() * p * F.logsigmoid(x) + (1 - p) * F.logsigmoid(-x)).mean()
     ),

@@ -33,6 +33,7 @@ CASES = {
     "outer(bt, bd)": lambda bt, bd: torch.einsum("bt,bd->btd", bt, bd),
     "linear(bd, td, vt)": lambda bd, td, vt: bd @ td.T + vt,
     "cdist(x, bhd)": lambda x, bhd: (x[:, :, None] - bhd[:, None]).norm(dim=-1),
+    "cdist(td, hd, p=-1)": lambda td, hd: 1 / (1 / (td[:, None] - hd).abs()).sum(-1),
     "cdist(td, hd, p=1)": lambda td, hd: (td[:, None] - hd).abs().sum(-1),
     "cross(xyz, uvw, over=Three)": lambda xyz, uvw: linalg.cross(xyz, uvw, dim=1),
     "cross(transpose(xyz), transpose(uvw))": lambda xyz, uvw: linalg.cross(xyz.mT, uvw.mT),

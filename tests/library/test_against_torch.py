@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 import torch
+from torch.utils._pytree import tree_leaves
 
 from shapescript import ShapeError
 from tests.library.harness import BF16, F32, applied, arguments, run, seed
@@ -55,6 +56,22 @@ def test_case(case):
         assert_runs_or_refuses(case, sizes, [F32], autocast=False)
     assert_runs_or_refuses(case, SMALL[-1], [BF16], autocast=False)
     assert_runs_or_refuses(case, SMALL[-1], [F32, BF16], autocast=True)
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_the_backward_pass_after_autocast(case):
+    operands = arguments(case, UNEQUAL)
+    for operand in operands.values():
+        operand.requires_grad_(operand.is_floating_point() or operand.is_complex())
+    for part in tree_leaves(run(case, UNEQUAL, operands, autocast=True)):
+        if getattr(part, "requires_grad", False):
+            part.abs().sum().backward(retain_graph=True)
+    assert all(one.grad is None or one.grad.dtype == one.dtype for one in operands.values())
+
+
+@pytest.mark.parametrize("case", [one for one in CASES if one.layer], ids=str)
+def test_a_layer_in_bf16_under_autocast(case):
+    run(case, UNEQUAL, arguments(case, UNEQUAL, [BF16]), BF16, autocast=True)
 
 
 JOINS = ("concat(", "stack(", "roll(", "fftshift(", "ifftshift(")

@@ -28,7 +28,13 @@ KERNELS = (
     *("clamp(x, bt", "lerp(x, y, vt", "put(td", "tile(", "pad(i,", "bincount(", "entropy(x"),
     *("layer_norm(x, over=t", "rms_norm(x, over=t", "group_norm(img", "cross_entropy(x, where"),
     *("nll(logs, l", "kl_div(logs, soft", "bce(p, p2", "gaussian_nll(", "stft(img, 5", "eigh("),
-    *("attention(x, bhd, bhd, over=h, causal", "corrcoef(", "full([", "f(tok, over=t, keep"),
+    *(
+        "attention(x, bhd, bhd, over=h, causal",
+        "corrcoef(",
+        "full([",
+        "istft(",
+        "f(tok, over=t, keep",
+    ),
 )
 each_kernel = pytest.mark.parametrize(
     "case", [case for case in CASES if case.expression.startswith(KERNELS)], ids=str

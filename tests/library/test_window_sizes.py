@@ -33,7 +33,7 @@ def _computed(name, shape, second, options):
     return f"[{' '.join(map(str, sizes))}]" if all(sizes) else None
 
 
-@pytest.mark.parametrize("rank", [1, 2])
+@pytest.mark.parametrize("rank", [1, 2, 3])
 @pytest.mark.parametrize("family", OPTIONS)
 def test_sizes(family, rank):
     draw, name = random.Random(0).randint, family.format(rank)

@@ -20,7 +20,7 @@ RUNNING = {
     "negative class weights": function(
         "z: [b c], y: [b] Index[c], w: [c]", "loss = cross_entropy(z, y, over=c, weight=w)"
     ),
-    "negative element weights": function(
+    "negative weights of logits": function(
         "z: [b], p: [b] Prob, w: [b]", "loss = bce_with_logits(z, p, w)"
     ),
     "a negative sharpness": function("x: [b]", "y = softplus(x, -0.5)"),
@@ -41,6 +41,7 @@ def test_runs_as_its_types_say(name):
     "source",
     [
         function("x: [], k: int", "k = [x]", "y = arange(k)"),
+        function("x: []", "xs = [x]", "for i in range(10 ** 6):", "    xs = xs + [x]"),
         function("x: []", "y = pow(-0.5, 0.6)"),
         function("x: [b]", "if 1 % 3 == 0:", "    y = (x, x)[0]"),
         function("x: [b]", "if 1 % 3 == 0:", "    y = (x, x)[5]"),

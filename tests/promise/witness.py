@@ -5,6 +5,7 @@ from math import isclose, isfinite, prod
 
 import torch
 
+from shapescript.errors import RunError
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Group
 from shapescript_core.types.printing import show
@@ -24,6 +25,9 @@ DTYPES = {
 SLACK = 0.06
 # Beyond this, sums and products overflow f16 or swallow what was added to them.
 HUGE = 1e4
+# A loop may grow a list for many thousands of turns. Only its ends are looked at, and not for ever.
+_ENDS = 8
+_MOST_PROBES = 5000
 
 
 class Mismatch(Exception):
@@ -47,8 +51,12 @@ class Witness:
         self.sizes = None
         self.is_wild = False
         self.number = -1
+        self.probed = 0
 
     def __call__(self, number, value):
+        self.probed += 1
+        if self.probed > _MOST_PROBES:
+            raise RunError("the run is too long")
         self.number, probe = number, self.probes[number]
         if probe.name is None:
             self.scopes[probe.scopes[-1]] = {}
@@ -82,7 +90,7 @@ class Witness:
                 if type_.sizes:
                     self.sizes.setdefault(type_.sizes.base, list(value))
                 self.require(self.agrees(type_.length.size, len(value)), "length", len(value))
-                for element in value:
+                for element in (*value[:_ENDS], *value[_ENDS:][-_ENDS:]):
                     self.verify(element, type_.element)
 
     def verify_float(self, value, type_):
