@@ -43,7 +43,7 @@ syntax cluster shapescriptType
       \ contains=shapescriptTypeName,shapescriptBuiltinType,shapescriptKind,shapescriptOver,shapescriptShape,shapescriptTypeGroup,shapescriptUnion
 syntax match shapescriptTypeName /\v<%(%(where|from|to|as|if|else|for|and|or|None)>)@!\K\k*/
       \ contained nextgroup=@shapescriptType skipwhite
-syntax match shapescriptBuiltinType /\v<%(float|b?f16|f32|f64|u8|i32|i64|int|bool|str|dims?|fn)>/
+syntax match shapescriptBuiltinType /\v<%(float|b?f16|f32|f64|u8|i32|i64|complex|int|bool|str|dims?|fn)>/
       \ contained nextgroup=@shapescriptType skipwhite
 syntax match shapescriptKind /\v<%(Logit|LogProb|Prob|NonNeg|Positive|Index|Mask)>/
       \ contained nextgroup=@shapescriptType skipwhite
@@ -56,7 +56,7 @@ syntax region shapescriptShape start=/\[/ end=/]/ oneline contained nextgroup=@s
 
 " Capitals suggest a dim. Kinds are spelled with them too, but never name an axis.
 syntax cluster shapescriptAxes contains=shapescriptAxis,shapescriptDim
-syntax match shapescriptAxis /\v%(\.\.|\?)?<%(%(over|float|b?f16|f32|f64|u8|i32|i64)>)@!\K\k*/ contained
+syntax match shapescriptAxis /\v%(\.\.|\?)?<%(%(over|float|b?f16|f32|f64|u8|i32|i64|complex)>)@!\K\k*/ contained
 syntax match shapescriptDim /\v<%(%(Logit|LogProb|Prob|NonNeg|Positive|Index|Mask)>)@![[:upper:]]\k*/ contained
 syntax match shapescriptOverArgument /\<over=\ze[^=]/ nextgroup=@shapescriptAxes
 

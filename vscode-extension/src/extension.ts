@@ -26,7 +26,8 @@ export function activate(context: vscode.ExtensionContext): void {
     command("restartServer", () => server.restart()),
     command("showLog", async () => log.show(true)),
     vscode.workspace.onDidChangeConfiguration((change) => {
-      if (change.affectsConfiguration("shapescript")) void server.restart();
+      // The server hears of the other settings as it runs.
+      if (change.affectsConfiguration("shapescript.serverPath")) void server.restart();
     }),
     vscode.workspace.onDidGrantWorkspaceTrust(() => server.restart()),
     vscode.workspace.onDidChangeWorkspaceFolders(() => server.searchAgain()),

@@ -37,12 +37,15 @@ test("the server is missed, found, revived and reconfigured", async ({ fresh: ed
     await expectStarts(editor, ".venv/bin", 3);
     await expect(editor.source).toContainText("Prob over C");
   });
-  await test.step("new settings take effect", async () => {
+  const hints = { "shapescript.inlayHints.assignments": false };
+  await test.step("hints are turned off without a restart", async () => {
+    editor.write(".vscode/settings.json", JSON.stringify(hints));
+    await expect(editor.source).not.toContainText("Prob over C");
+    await expectStarts(editor, ".venv/bin", 3);
+  });
+  await test.step("a new path starts another server, with the same settings", async () => {
     installServer(editor.path("tools"));
-    const settings = {
-      "shapescript.serverPath": "tools/shapescript-lsp",
-      "shapescript.inlayHints.assignments": false,
-    };
+    const settings = { ...hints, "shapescript.serverPath": "tools/shapescript-lsp" };
     editor.write(".vscode/settings.json", JSON.stringify(settings));
     await expectStarts(editor, "tools", 1);
     await editor.moveTo("classifier.ss", "cross_entropy($0p");
