@@ -1,6 +1,7 @@
 """The language server: protocol, positions and scheduling. It knows nothing of the language."""
 
 import gc
+import re
 import sys
 
 _USAGE = """usage: shapescript-lsp [--stdio] [--version]
@@ -18,7 +19,7 @@ def main() -> int:
         print(_USAGE, end="")
         return 0
     # Some clients add their process id, for a server that would not notice the end of its input.
-    if any(one != "--stdio" and not one.startswith("--clientProcessId") for one in options):
+    if not re.fullmatch(r"( --stdio| --clientProcessId[= ]\d+)*", " ".join(["", *options])):
         print(_USAGE, end="", file=sys.stderr)
         return 2
     # Imports make objects that live for ever, which the collector would search again and again.

@@ -58,6 +58,8 @@ def test_a_client_without_capabilities_gets_the_plainest_forms():
     assert items and not any("insertText" in item or item["kind"] > 18 for item in items)
     (signature,) = stepper.ask("textDocument/signatureHelp", **at(3, 13))["signatures"]
     assert signature["parameters"] == [{"label": "x: [b]"}]
+    assert signature["documentation"] == "See [here](command:run) <img src=x>."
+    assert all(isinstance(item.get("documentation", ""), str) for item in items)
     assert "location" in stepper.ask("textDocument/documentSymbol", **DOCUMENT)[0]
     assert stepper.capabilities["renameProvider"] is True
     assert not [message for message in stepper.received if "id" in message and "method" in message]

@@ -192,6 +192,8 @@ def test_it_outlives_broken_input_and_writes_nothing_but_protocol():
 
 def test_it_ends_with_its_input_and_explains_its_options():
     assert subprocess.run([PROGRAM], input=b"", timeout=60).returncode == 1
+    for options in (["--clientProcessId=1"], ["--clientProcessId", "1", "--stdio"]):
+        assert subprocess.run([PROGRAM, *options], input=b"", timeout=60).returncode == 1
     shown = subprocess.run([PROGRAM, "--version"], capture_output=True, text=True)
     assert shown.stdout == f"shapescript-lsp {version('shapescript')}\n"
     refused = subprocess.run([PROGRAM, "--tcp"], capture_output=True, text=True)

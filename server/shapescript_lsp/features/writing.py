@@ -67,8 +67,7 @@ def _item(completion: Completion, client: Client) -> Json:
         if client.has(f"{_ITEM}.labelDetailsSupport"):
             item["labelDetails"] = {"description": completion.detail}
     if completion.doc:
-        is_markdown = client.shows_markdown(f"{_ITEM}.documentationFormat")
-        item["documentation"] = markup(is_markdown, [completion.doc])
+        item["documentation"] = _documentation(completion.doc, client, _ITEM)
     if completion.snippet and client.has(f"{_ITEM}.snippetSupport"):
         item |= {"insertText": completion.snippet, "insertTextFormat": lsp.InsertTextFormat.Snippet}
     return item
@@ -98,6 +97,11 @@ def _signature(overload: Overload, client: Client) -> Json:
         "activeParameter": overload.active or 0,
     }
     if overload.doc:
-        is_markdown = client.shows_markdown(f"{_SIGNATURE}.documentationFormat")
-        signature["documentation"] = markup(is_markdown, [overload.doc])
+        signature["documentation"] = _documentation(overload.doc, client, _SIGNATURE)
     return signature
+
+
+def _documentation(doc: str, client: Client, capability: str) -> Json | str:
+    """A client that lists no formats takes only a string."""
+    is_markdown = client.shows_markdown(f"{capability}.documentationFormat")
+    return markup(is_markdown, [doc]) if is_markdown else doc
