@@ -1,7 +1,7 @@
 """The files that the server knows: open buffers, and the rest as they are on disk."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain
 from urllib.parse import quote
 
@@ -98,6 +98,12 @@ class Project:
             return self.buffers[path].uri
         # pygls raises for a name that is not UTF-8, which would fail a whole search.
         return str(uris.from_fs_path(os.fsencode(path).decode(errors="replace")))
+
+    def distinct(self, paths: Collection[str]) -> list[str]:
+        """The open ones, and one name for each other file: Neovim would edit a linked one twice."""
+        real = {path: os.path.realpath(path) for path in paths}
+        chosen = {real[path]: path for path in sorted(paths, key=self.buffers.__contains__)}
+        return [path for path in paths if path in self.buffers or chosen[real[path]] == path]
 
     def is_reported(self, path: str) -> bool:
         return (path in self.buffers or path in self.listed) and not _is_library(path)

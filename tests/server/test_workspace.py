@@ -200,6 +200,16 @@ def test_a_rename_reaches_a_new_file_that_no_watcher_has_reported(tmp_path):
     assert set(stepper.ask("textDocument/rename", **place, newName="K")["changes"]) == {sizes, user}
 
 
+def test_a_file_that_has_two_names_is_edited_under_one_and_an_open_one_first(tmp_path):
+    sizes, user = write(tmp_path / "sizes.ss", SIZES), write(tmp_path / "a.ss", USER)
+    (tmp_path / "b.ss").symlink_to(tmp_path / "a.ss")
+    stepper = Stepper(tmp_path, capabilities={})
+    place = {"textDocument": {"uri": sizes}, "position": {"line": 0, "character": 4}}
+    assert len(stepper.ask("textDocument/rename", **place, newName="K")["changes"]) == 2
+    stepper.open(user, USER)
+    assert set(stepper.ask("textDocument/rename", **place, newName="K")["changes"]) == {sizes, user}
+
+
 def test_a_new_folder_without_sources_costs_no_listing(tmp_path):
     stepper = Stepper(tmp_path)
     write(tmp_path / "runs/1/log.txt", "")

@@ -33,6 +33,7 @@ def _workspace_edit(session: Session, edits: Iterable[TextEdit]) -> Json:
     by_path: dict[str, list[Json]] = {}
     for edit in edits:
         by_path.setdefault(edit.path, []).append(text_edit(session, edit))
+    by_path = {path: by_path[path] for path in project.distinct(by_path)}
     if not session.client.has("workspace.workspaceEdit.documentChanges"):
         return {"changes": {project.uri(path): some for path, some in by_path.items()}}
     versions = {path: buffer.version for path, buffer in project.buffers.items()}
