@@ -21,5 +21,8 @@ SIZE_WEIGHT = 2_000
 SIZE_VALUE = 2**63 - 1
 # How many declarations may wait on one another, as in `dim A = B`, `dim B = C`, ...
 DEPENDENCY_DEPTH = 500
+# Of a summary. Python itself cannot build or call models that are nested much deeper.
+MODEL_DEPTH = 300
+SUMMARY_STEPS = 100_000
 # Frames that the phases may use within the limits above.
 PYTHON_FRAMES = 30_000

@@ -47,9 +47,12 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.In: lambda item, items: item in items,
     ast.NotIn: lambda item, items: item not in items,
 }
-_PURE = (abs, bool, enumerate, float, int, len, list, max, min, range, reversed, round, sum, zip)
+# These never look at the elements of a list, which may therefore be opaque.
+_ON_LISTS = (bool, enumerate, len, list, reversed, zip)
+_STRUCTURAL = (*_ON_LISTS, operator.add, operator.getitem, operator.mul, operator.not_)
+_ON_VALUES = (abs, all, any, float, int, max, min, range, round, sum)
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{function.__name__: function for function in _PURE},
+    **{function.__name__: function for function in (*_ON_LISTS, *_ON_VALUES)},
     **{f"math.{name}": one for name, one in vars(math).items() if callable(one)},
 }
 # Each gives back its first argument, as far as its weights and layers go.
@@ -130,7 +133,7 @@ class Template:
         values = self._values(nodes)
         if function is None or any(map(_is_opaque, values)):
             return otherwise
-        if function in (min, max, sum, operator.eq, operator.ne):
+        if function not in _STRUCTURAL:
             self._budget.spend_on(values)
             if _holds_opaque(values):
                 return otherwise
@@ -142,6 +145,8 @@ class Template:
             length = sum(len(value) for value in values if isinstance(value, list | tuple | str))
             self._budget.spend(length * max([0, *numbers]) if function is operator.mul else length)
         result = function(*values)
+        if isinstance(result, complex):
+            raise ValueError("a negative number has no fractional power")
         if isinstance(result, int) and abs(result) > limits.SIZE_VALUE:
             return otherwise
         if isinstance(result, range | zip | enumerate) or function is reversed:

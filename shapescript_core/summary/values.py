@@ -1,4 +1,4 @@
-"""What an initialiser evaluates to when no tensor is made, and the limits on evaluating it.
+"""What an initialiser evaluates to when no tensor is made, and the budget for evaluating it.
 
 Numbers, strings, lists, tuples and `None` stand for themselves.
 """
@@ -8,15 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from shapescript_core import limits
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.program import Item
 from shapescript_core.sizes import Size, SizeList, Var
 from shapescript_core.types import model as ty
-
-# Python itself cannot build or call models that are nested much deeper.
-MODEL_DEPTH = 300
-STEPS = 100_000
 
 Value = Any
 Sizes = dict[Var, Size | SizeList]
@@ -115,8 +112,10 @@ class Budget:
 
     def spend(self, steps: int = 1) -> None:
         self._steps += steps
-        if self._steps > STEPS:
-            raise SummaryError(f"this model takes more than {STEPS:,} steps to summarise")
+        if self._steps > limits.SUMMARY_STEPS:
+            raise SummaryError(
+                f"this model takes more than {limits.SUMMARY_STEPS:,} steps to summarise"
+            )
 
     def spend_on(self, value: Value) -> None:
         """For work that goes through every element of a value, however they are nested."""
@@ -126,8 +125,10 @@ class Budget:
 
     @contextmanager
     def inside(self, name: str) -> Iterator[None]:
-        if self._depth >= MODEL_DEPTH:
-            raise SummaryError(f"`{name}` is nested more than {MODEL_DEPTH} deep, or never ends")
+        if self._depth >= limits.MODEL_DEPTH:
+            raise SummaryError(
+                f"`{name}` is nested more than {limits.MODEL_DEPTH} deep, or never ends"
+            )
         self._depth += 1
         yield
         self._depth -= 1

@@ -7,7 +7,7 @@ import pytest
 
 from shapescript_core import limits
 from shapescript_core.ide.lenses import code_lenses
-from shapescript_core.summary import SummaryError, summarise, values
+from shapescript_core.summary import SummaryError, summarise
 from tests.robustness.excess import PROGRAMS
 from tests.robustness.exercising import check_and_compile, reformat
 from tests.robustness.mutating import ROOT
@@ -153,4 +153,4 @@ def test_the_manual_states_every_limit():
     stated = set(re.findall(r"\| ([\d,]+)", (ROOT / "docs/limits.md").read_text("utf-8")))
     numbers = [value for name, value in vars(limits).items() if name.isupper()]
     numbers.remove(limits.PYTHON_FRAMES)
-    assert {f"{number:,}" for number in (*numbers, values.MODEL_DEPTH, values.STEPS)} <= stated
+    assert {f"{number:,}" for number in numbers} <= stated

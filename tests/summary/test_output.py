@@ -206,3 +206,35 @@ def test_the_manual_shows_what_is_printed():
 
 def test_a_long_list_is_within_the_limits():
     assert "0-1999: 2000 x Block(4)" in summary("Net(L=2000)")
+
+
+@pytest.mark.parametrize(
+    ("condition", "count"),
+    [
+        ("all([w > 2 for w in [3, 4]])", 20),
+        ("any([w > 4 for w in [3, 4]])", 0),
+        ("3 in [drawn()]", None),
+        ("product() > 2", None),
+    ],
+)
+def test_a_condition_on_a_list_is_decided_only_if_its_elements_are_known(condition, count):
+    _, file = workspace_of(
+        f"""
+        fn drawn() -> int:
+            return item(randint(low=3, high=4))
+
+        fn product() -> int:
+            return prod([drawn(), 2])
+
+        model Net():
+            layer f: fn([b 4]) -> [b 4] = Linear(4, 4) if {condition} else Identity()
+        """
+    )
+    assert not [one for one in file.program.diagnostics(file) if one.severity == "error"]
+    assert parameters_built(file, "Net()") == count
+
+
+def test_a_size_from_the_root_of_a_negative_number_is_an_error():
+    workspace, file = workspace_of("model Net():\n    layer f = Linear(4, int((-8.0) ** 0.5))")
+    with pytest.raises(SummaryError, match="no fractional power"):
+        summarise(workspace, file, "Net()")
