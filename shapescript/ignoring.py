@@ -6,6 +6,19 @@ from collections.abc import Container
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
+_CLASSES = {
+    "alnum": "0-9A-Za-z",
+    "alpha": "A-Za-z",
+    "digit": "0-9",
+    "lower": "a-z",
+    "upper": "A-Z",
+    "xdigit": "0-9A-Fa-f",
+    **dict.fromkeys(("blank", "space"), " \t"),
+}
+# A space at the end counts only after a backslash.
+_TRAILING_SPACES = re.compile(r"(?<![\\ ]) +$|(?<=\\ ) +$")
+_SETTING = re.compile(r'\s*excludesfile\s*=\s*"?([^"#;]*)', re.IGNORECASE)
+
 
 class _Rule:
     """One line of a `.gitignore` in `folder`."""
@@ -18,6 +31,7 @@ class _Rule:
         anchored = pattern.removeprefix("/") if "/" in pattern else f"**/{pattern}"
         # At the end, `**` is what a folder holds, and not the folder.
         anchored += "/*" * anchored.endswith("/**")
+        anchored = re.sub(r"\[:(\w+):\]", lambda found: _CLASSES.get(found[1], found[0]), anchored)
         self.steps = re.sub(r"\\(.)", _literal, anchored.replace("[^", "[!")).split("/")
 
     def matches(self, path: str, is_folder: bool) -> bool:
@@ -61,18 +75,27 @@ class Ignored:
         own = _read(folder, ".gitignore") if ".gitignore" in names else []
         if ".git" not in names:
             return Ignored(own + self._rules)
-        settings = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-        personal = os.path.join(settings, "git", "ignore")
-        return Ignored(own + _read(folder, ".git/info/exclude") + _read(folder, personal))
+        return Ignored(own + _read(folder, ".git/info/exclude") + _read(folder, _personal(folder)))
 
     def has(self, path: str, is_folder: bool = False) -> bool:
         return next((rule.ignores for rule in self._rules if rule.matches(path, is_folder)), False)
 
 
+def _personal(repository: str) -> str:
+    """The user's own list: `core.excludesFile`, as the last of git's settings files has it."""
+    home = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git")
+    files = [f"{home}/config", os.path.expanduser("~/.gitconfig"), f"{repository}/.git/config"]
+    chosen = [found[1] for path in files for found in map(_SETTING.match, _lines(path)) if found]
+    return os.path.expanduser(chosen[-1].strip()) if chosen else os.path.join(home, "ignore")
+
+
 def _read(folder: str, name: str) -> list[_Rule]:
-    path = os.path.join(folder, name)
-    lines = []
+    lines = [_TRAILING_SPACES.sub("", line) for line in _lines(os.path.join(folder, name))]
+    return [_Rule(folder, line) for line in reversed(lines) if line and line[0] != "#"]
+
+
+def _lines(path: str) -> list[str]:
     if os.path.isfile(path):
         with suppress(OSError), open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            lines = [line.rstrip("\n ") for line in file]
-    return [_Rule(folder, line) for line in reversed(lines) if line and line[0] != "#"]
+            return file.read().split("\n")
+    return []

@@ -68,8 +68,10 @@ def _diagnose(error: BaseException, frames: list[Frame]) -> Diagnostic | None:
     if isinstance(error, RecursionError):
         return _endless_recursion(inside)
     if isinstance(error, ShapeError) and error.argument:
-        refusing = [frame for frame in inside if not frame.is_check] or inside
-        return _wrong_argument(error, error.argument, frames[: frames.index(refusing[-1]) + 1])
+        refusing = [frame for frame in inside if frame.function == error.argument.function]
+        return _wrong_argument(
+            error, error.argument, frames[: frames.index((refusing or inside)[-1]) + 1]
+        )
     if isinstance(error, UnboundLocalError) and frames[-1] is inside[-1]:
         message = "a variable here has no value: only a loop assigns it, and that took no turn"
         return Diagnostic("", message, inside[-1].whole_line()).help("assign it before the loop")

@@ -3,6 +3,7 @@
 import ast
 import linecache
 import os
+from contextlib import suppress
 from functools import partial
 from itertools import islice, takewhile
 from sys import stdlib_module_names
@@ -10,8 +11,8 @@ from types import FunctionType, TracebackType
 
 import shapescript
 from shapescript.errors import Argument
-from shapescript.files import SUFFIX
-from shapescript_core.source import Anchor, LineTable, Span
+from shapescript.files import SUFFIX, DiskLoader
+from shapescript_core.source import Anchor, LineTable, Span, clean
 
 # Where `model(x)` becomes `model.forward(x)`.
 _DISPATCHER = "torch.nn.modules.module"
@@ -26,8 +27,8 @@ class Frame:
         self.line = trace.tb_lineno or 1
         self.module = str(trace.tb_frame.f_globals.get("__name__"))
         self.is_shapescript = self.path.endswith(SUFFIX)
-        # The emitter's name for the function that checks another's arguments.
-        self.is_check = self.code.co_name.startswith("_check_")
+        # As the program calls it: a model's name stands for its constructor.
+        self.function = self.code.co_qualname.removesuffix(".__init__")
 
     @property
     def is_ours(self) -> bool:
@@ -40,7 +41,7 @@ class Frame:
         return not (self.is_shapescript or self.is_ours or is_library)
 
     def whole_line(self) -> Span:
-        text = linecache.getline(self.path, self.line).rstrip()
+        text = self._text(self.line).rstrip()
         indent = len(text) - len(text.lstrip())
         return span_of(self.path, (self.line, indent), (self.line, len(text)))
 
@@ -66,11 +67,15 @@ class Frame:
 
     def span(self, node: ast.expr) -> Span:
         def point(line: int, byte: int) -> tuple[int, int]:
-            before = linecache.getline(self.path, line).encode()[:byte]
+            before = self._text(line).encode()[:byte]
             return line, len(before.decode(errors="ignore"))
 
         end = point(node.end_lineno or node.lineno, node.end_col_offset or 0)
         return span_of(self.path, point(node.lineno, node.col_offset), end)
+
+    def _text(self, line: int) -> str:
+        lines = lines_of(self.path)
+        return lines.line(line - 1) if line <= len(lines.starts) else ""
 
 
 def frames_of(error: BaseException) -> list[Frame]:
@@ -82,7 +87,12 @@ def frames_of(error: BaseException) -> list[Frame]:
 
 
 def lines_of(path: str) -> LineTable:
-    return LineTable("".join(linecache.getlines(path)))
+    if not path.endswith(SUFFIX):
+        return LineTable("".join(linecache.getlines(path)))
+    # `linecache` would take a first line such as `# Positional encoding: sines` for Python's.
+    with suppress(OSError):
+        return LineTable(clean((DiskLoader().read(path) or b"").decode(errors="replace")))
+    return LineTable("")
 
 
 def span_of(path: str, start: tuple[int, int], end: tuple[int, int]) -> Span:

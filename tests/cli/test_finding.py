@@ -88,3 +88,17 @@ def test_git_agrees():
         listing = ["git", "ls-files", "--others", "--exclude-standard", "*.ss"]
         expected = subprocess.run(listing, capture_output=True, text=True, check=True).stdout
         assert sorted(found()) == sorted(expected.split()), rules
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+@pytest.mark.parametrize("settings", [".gitconfig", "no-settings/git/config", "repo/.git/config"])
+def test_git_agrees_on_a_personal_list_with_classes_and_spaces(settings, folder, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder))
+    subprocess.run(["git", "init", "-q", "repo"], check=True)
+    write(settings, '[core]\n\texcludesFile = "~/my list" # a comment\n')
+    write("my list", b"run[[:digit:]].ss  \nold\\  \n")
+    touch("repo/run1.ss", "repo/runs.ss", "repo/old /a.ss", "repo/old/a.ss")
+    listing = ["git", "-C", "repo", "ls-files", "--others", "--exclude-standard"]
+    expected = subprocess.run(listing, capture_output=True, text=True, check=True).stdout.split()
+    assert expected == ["old/a.ss", "runs.ss"]
+    assert sorted(found("repo")) == [f"repo/{name}" for name in expected]

@@ -107,3 +107,8 @@ def test_any_file_name_runs_with_the_modules_beside_it(command):
     write("my jobs/helper.py", "from further import answer")
     write("my jobs/further.py", "def answer(): return 42")
     assert command("run", "my jobs/1 é.ss") == (0, "42\n", "")
+
+
+def test_a_first_comment_is_never_taken_for_pythons_coding_line(command):
+    write("a.ss", "# Positional encoding: sines\nfn main():\n    x: [n] = read_npy('é.npy')")
+    assert "3 |     x: [n] = read_npy('é.npy')\n" in command("run", "a.ss").err

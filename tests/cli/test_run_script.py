@@ -157,3 +157,10 @@ def test_a_model_that_recurs_for_ever_gets_one_short_message(run):
         sys.setrecursionlimit(before)
     assert done.err.startswith("error: `Tower` keeps building itself\n  --> nets.ss:20:5\n")
     assert len(done.err.splitlines()) < 10
+
+
+def test_a_function_may_be_named_like_a_generated_check(command):
+    write("nets.ss", "fn _check_pair(x: [2], y: [2]) -> [2]:\n    return x + y")
+    call = "nets._check_pair(torch.ones(2), torch.ones(3))"
+    write("script.py", f"import nets, torch\n{call}")
+    assert underlined(command("run", "script.py").err) == "torch.ones(3)"
