@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from shapescript.cli.sources import Sources
 from shapescript.cli.terminal import CommandError
+from shapescript.runtime.access import copy_access
 from shapescript_core.check.program import File
 
 
@@ -65,21 +66,12 @@ def _replace(path: str, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         if old:
-            _copy_access(old, draft)
+            copy_access(old, draft)
         if not (old and old.st_nlink > 1 and _overwritten(path, data)):
             os.replace(draft, path)
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)
-
-
-def _copy_access(old: os.stat_result, path: str) -> None:
-    if os.name == "posix":
-        # One at a time: a user may set the group, and only root the owner.
-        with suppress(OSError):
-            os.chown(path, -1, old.st_gid)
-            os.chown(path, old.st_uid, -1)
-    os.chmod(path, stat.S_IMODE(old.st_mode))
 
 
 def _overwritten(path: str, data: bytes) -> bool:

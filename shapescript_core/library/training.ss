@@ -161,7 +161,7 @@ fn seed(n: int):
 
 ## Seconds on a steady clock. Only the difference of two readings has a meaning.
 fn time() -> float:
-    torch = "time.perf_counter()"
+    torch = "train.shared_time(time.perf_counter())"
 
 ## Whether there is a file or a folder at `path`.
 fn exists(path: str) -> bool:

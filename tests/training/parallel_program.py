@@ -60,6 +60,16 @@ def two_optimizers():
     return snapshot(net)
 
 
+def complex_weights():
+    train.seed(0)
+    weights = [torch.nn.Parameter(torch.randn(4, dtype=one)) for one in (torch.cfloat, torch.float)]
+    opt, losses = train.adam(weights, lr=0.1), []
+    for x, _ in train.turns(shuffled(9, 4), split=True):
+        losses.append((x * weights[0] + weights[1]).abs().mean())
+        train.minimize(losses[-1], opt, clip=0.1)
+    return [one.detach() for one in (*weights, *losses)]
+
+
 def evaluation():
     """The rows seen by a loop without `minimize`, outside and inside a training loop."""
 
@@ -80,6 +90,7 @@ SAME_AS_ONE_PROCESS = {
     "without batches": without_batches,
     "leaving early": leaving_early,
     "two optimisers": two_optimizers,
+    "complex weights, and the losses": complex_weights,
     "evaluation": evaluation,
 }
 
@@ -164,6 +175,7 @@ def main(folder):
         results = {"unseeded": torch.rand(3)}
         results |= {name: run() for name, run in SAME_AS_ONE_PROCESS.items()}
         results |= {
+            "time": train.shared_time(time.perf_counter()),
             "start": from_different_weights(),
             "shares": [
                 (rows, torch.rand(3))

@@ -248,3 +248,32 @@ class TestVersion1:
                 "version": 1,
                 "contents": {"": "model", "@optimizer0": "adam", "ema": "model"},
             }
+
+
+def test_state_that_a_model_makes_for_the_occasion_is_handed_back(path):
+    class Counting(nn.Linear):
+        count = 0
+
+        def get_extra_state(self):
+            return torch.tensor(self.count)
+
+        def set_extra_state(self, state):
+            self.count = int(state)
+
+    saved, loaded = (nn.Sequential(Counting(2, 2)) for _ in range(2))
+    saved[0].count = 7
+    train.save(path, net=saved)
+    train.load(path, net=loaded)
+    assert loaded[0].count == 7
+    assert_identical(snapshot(loaded), snapshot(saved))
+
+
+def test_complex_weights_are_kept_or_clearly_refused(path):
+    saved, loaded = (nn.Linear(2, 2, dtype=torch.cfloat) for _ in range(2))
+    train.save(path, saved)
+    train.load(path, loaded)
+    assert_identical(snapshot(loaded), snapshot(saved))
+    with pytest.raises(RunError, match="misshapen: weight"):
+        train.load(path, nn.Linear(2, 2))
+    with pytest.raises(RunError, match=r"cannot hold torch\.complex128"):
+        train.save(path, nn.Linear(2, 2, dtype=torch.cdouble))

@@ -179,3 +179,10 @@ def test_bytes_that_are_not_text():
     assert train.decode_bytes(torch.tensor([97, 255])) == "a\ufffd"
     with pytest.raises(RunError, match="found 256"):
         train.decode_bytes(torch.tensor([256]))
+
+
+@pytest.mark.parametrize("dtype", [torch.cfloat, torch.cdouble])
+def test_complex_numbers_are_read_as_they_were_written(path, dtype):
+    x = torch.randn(2, 3, dtype=dtype).conj()
+    train.write_npy(path, x)
+    assert_identical(train.read_npy(path), x)

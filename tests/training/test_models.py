@@ -60,3 +60,24 @@ def test_assign_overwrites_a_weight_in_place():
     assert layer.bias.tolist() == [0, 0, 0]
     with pytest.raises(RunError, match="a whole `param`"):
         train.assign(layer.weight[0], 0)
+
+
+def test_blend_moves_complex_weights():
+    target, source = (torch.nn.Parameter(torch.tensor([one])) for one in (4j, 8 + 0j))
+    train.blend(target, source, 0.25)
+    assert target.tolist() == [2 + 3j]
+
+
+def test_evaluating_lets_a_model_undo_what_its_eval_did():
+    class Merging(torch.nn.Identity):
+        """As a LoRA layer folds its update into its weight for evaluation."""
+
+        def train(self, mode=True):
+            self.is_merged = not mode
+            return super().train(mode)
+
+    net = torch.nn.Sequential(Merging(), Merging())
+    net[1].eval()
+    with train.evaluating(net):
+        assert [layer.is_merged for layer in net] == [True, True]
+    assert [layer.is_merged for layer in net] == [False, True]

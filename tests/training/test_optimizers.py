@@ -1,4 +1,5 @@
 import math
+import sys
 from functools import partial
 
 import pytest
@@ -189,3 +190,18 @@ def test_schedules_equal_torch_optim(schedule, scheduler):
 def test_a_finished_schedule_stays_at_its_final_rate(schedule):
     rate = schedule(1.0, 4, warmup=4, final=0.1)
     assert [rate(step) for step in (0, 3, 4, 100)] == [0.25, 1.0, 0.1, 0.1]
+
+
+@pytest.mark.parametrize(("ours", "theirs", "settings"), RULES)
+def test_complex_weights_move_as_in_torch_optim(ours, theirs, settings, monkeypatch):
+    # The update that a GPU gets by default, which treats complex numbers apart.
+    for name in ("adam", "rmsprop"):
+        rules = sys.modules[f"torch.optim.{name}"]
+        monkeypatch.setattr(rules, "_default_to_fused_or_foreach", lambda *_, **__: (False, True))
+    weight, x = nn.Parameter(torch.randn(3, dtype=torch.cfloat)), torch.randn(3, dtype=torch.cfloat)
+    reference = train.copy(weight)
+    opt, reference_opt = ours(weight, **settings), theirs([reference], **settings)
+    for _ in range(3):
+        train.minimize((weight - x).abs().sum(), opt)
+        torch_step((reference - x).abs().sum(), reference_opt)
+    assert_close(weight, reference)

@@ -48,7 +48,7 @@ def test_two_processes_equal_one(run, name):
     assert_close(first, parallel_program.SAME_AS_ONE_PROCESS[name](), rtol=0, atol=2e-6)
 
 
-@pytest.mark.parametrize("name", ["unseeded", "start", "unbroken", "loaded in a loop"])
+@pytest.mark.parametrize("name", ["unseeded", "time", "start", "unbroken", "loaded in a loop"])
 def test_the_processes_agree(run, name):
     assert_identical(*(results[name] for results in run.ranks))
 

@@ -160,3 +160,18 @@ def test_what_cannot_be_a_file(tmp_path, path):
     path.touch()
     with pytest.raises(RunError, match="Not a directory"):
         save(path / "inside", torch.ones(2))
+
+
+def test_a_disk_without_modes_or_flushable_folders_takes_files(path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    def flush(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            refuse()
+
+    monkeypatch.setattr(os, "chmod", refuse)
+    monkeypatch.setattr(os, "fsync", flush)
+    for text in ("first", "second"):
+        files.replace(path, lambda draft, text=text: draft.write_text(text))
+        assert path.read_text() == text

@@ -28,6 +28,7 @@ from shapescript.runtime.train.optimizers import (
     steps_taken,
 )
 from shapescript.runtime.train.randomness import seed
+from shapescript.runtime.train.ranks import shared_time
 from shapescript.runtime.train.schedules import (
     cosine_schedule,
     exponential_schedule,
@@ -66,6 +67,7 @@ __all__ = [
     "seed",
     "session",
     "sgd",
+    "shared_time",
     "show",
     "step_schedule",
     "steps_taken",

@@ -79,7 +79,7 @@ def load(path: FilePath, /, *things: object, strict: bool = True, **named: objec
                 randomness.restore(random_state)
             except RunError as error:
                 raise RunError(f"cannot load `{path}`: {error}") from None
-        fitting.fill(targets, found)
+        fitting.fill(parts, targets, found)
     for prefix, opt in optimizers.items():
         opt.steps = int(targets[dotted(prefix, "steps")])
         opt.accumulated_losses = int(targets[dotted(prefix, "accumulated_losses")])

@@ -53,8 +53,8 @@ def read_npy(path: FilePath) -> Tensor:
             raise unreadable(path, _NPY, "one whose header is truncated or damaged") from None
         if dtype.hasobject:
             raise unreadable(path, "numbers", "Python objects, which are never unpickled")
-        if dtype.kind not in "biuf" or dtype.itemsize > 8:
-            raise unreadable(path, "booleans, integers or floats of up to 64 bits", str(dtype))
+        if dtype.kind not in "biufc" or dtype.itemsize > (16 if dtype.kind == "c" else 8):
+            raise unreadable(path, "booleans, or numbers with parts of up to 64 bits", str(dtype))
         return _read_array(path, file, shape, dtype, "F" if fortran_order else "C")
 
 

@@ -1,5 +1,6 @@
 """One step of gradient descent: differentiate, combine the processes, check, clip and update."""
 
+import cmath
 import math
 from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
@@ -123,8 +124,8 @@ def _combine_processes(loss: Tensor, own: Gradients, opt: Optimizer) -> tuple[Te
                 piece.view_as(own[name]).copy_(own[name])
     ranks.add_up(flat.mul_(weight))
     ranks.take_from_first(opt.buffers())
-    return total_loss, {
-        name: torch.empty_like(p).copy_(piece.view_as(p))
+    return total_loss.real, {
+        name: torch.empty_like(p).copy_((piece if p.is_complex() else piece.real).view_as(p))
         for (name, p), piece, users in zip(parameters.items(), pieces, used.tolist(), strict=True)
         if users
     }
@@ -143,7 +144,7 @@ def _require_usable(loss: float, groups: Collection[Gradients], step: int) -> No
             "without a gradient, such as `detach`, `argmax` or a comparison."
         )
     # A sum is the cheapest full pass. It can overflow, so a failure is only a reason to look.
-    if math.isfinite(torch.stack([gradient.sum() for gradient in gradients]).sum()):
+    if cmath.isfinite(torch.stack([gradient.sum() for gradient in gradients]).sum().item()):
         return
     for name, gradient in (entry for group in groups for entry in group.items()):
         if not gradient.isfinite().all():
@@ -173,7 +174,7 @@ def _limit_norm(gradients: list[Tensor], limit: float) -> None:
     """What `clip_grad_norm_` does, but a norm that overflows does not wipe the gradients out."""
     norm = _norm(gradients)
     if math.isinf(norm):
-        norm = _norm(gradient.cpu().double() for gradient in gradients)
+        norm = _norm(gradient.abs().cpu().double() for gradient in gradients)
     if (scale := limit / (norm + 1e-6)) < 1:
         for gradient in gradients:
             gradient.mul_(scale)

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import stat
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ from pathlib import Path
 from torch.utils.data import get_worker_info
 
 from shapescript.errors import RunError
+from shapescript.runtime.access import copy_access
 from shapescript.runtime.train import ranks, streams
 
 FilePath = str | os.PathLike[str]
@@ -78,7 +78,7 @@ def replace(path: FilePath, write: Callable[[Path], None]) -> None:
             write(draft)
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
-            _copy_access(access, draft)
+            copy_access(access, draft)
             draft.replace(target)
         _flush_folder(target.parent)
     except OSError as error:
@@ -95,15 +95,6 @@ def _meet_around_reading() -> None:
     # Each process has its own rows in a split loop, and a loader's worker is none of them.
     if not streams.is_split() and get_worker_info() is None:
         ranks.meet("the reading of a file")
-
-
-def _copy_access(access: os.stat_result, file: Path) -> None:
-    """Give `file` these permissions, and this group and owner as far as the user may."""
-    if os.name == "posix":
-        with suppress(OSError):
-            os.chown(file, -1, access.st_gid)
-            os.chown(file, access.st_uid, -1)
-    file.chmod(stat.S_IMODE(access.st_mode))
 
 
 @contextmanager
@@ -138,8 +129,8 @@ def _is_another_process(pid: int) -> bool:
 
 
 def _flush_folder(folder: Path) -> None:
-    """Make a rename survive a power cut."""
-    if os.name == "posix":
+    """Make a rename survive a power cut. Windows and some mounted disks cannot."""
+    with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)

@@ -39,26 +39,39 @@ def faults(targets: Mapping[str, Tensor], found: Mapping[str, Tensor], strict: b
 
 def wrong_values(parts: Mapping[str, object], found: Mapping[str, Tensor]) -> Iterator[str]:
     """A `state` that is declared with a kind, such as `Index`, must have it in the file too."""
-    for prefix, thing in parts.items():
-        for name, holder in holders(thing, prefix):
-            for path, module in (
-                holder.named_modules(prefix=name) if isinstance(holder, nn.Module) else ()
-            ):
-                check = getattr(module, "_check_state", None)
-                for member, _ in module.named_buffers(recurse=False):
-                    try:
-                        if check and (key := dotted(path, member)) in found:
-                            check(member, found[key])
-                    except ShapeError as error:
-                        yield f"{key}: {error}"
+    for prefix, model in _models(parts):
+        for path, module in model.named_modules(prefix=prefix):
+            check = getattr(module, "_check_state", None)
+            for member, _ in module.named_buffers(recurse=False):
+                try:
+                    if check and (key := dotted(path, member)) in found:
+                        check(member, found[key])
+                except ShapeError as error:
+                    yield f"{key}: {error}"
 
 
 @torch.no_grad()
-def fill(targets: Mapping[str, Tensor], found: Mapping[str, Tensor]) -> None:
+def fill(
+    parts: Mapping[str, object], targets: Mapping[str, Tensor], found: Mapping[str, Tensor]
+) -> None:
     """Copy in place, so that ties hold and optimisers keep their parameters."""
     for key, target in targets.items():
         if key in found:
             target.copy_(found[key])
+    for prefix, model in _models(parts):
+        state, own = model.state_dict(keep_vars=True), {*model.parameters(), *model.buffers()}
+        # Hooks and `get_extra_state` make tensors for the occasion, and must be handed them back.
+        if not own.issuperset(state.values()):
+            for key in state:
+                state[key] = targets[dotted(prefix, key)]
+            model.load_state_dict(state)
+
+
+def _models(parts: Mapping[str, object]) -> Iterator[tuple[str, nn.Module]]:
+    for prefix, thing in parts.items():
+        for name, holder in holders(thing, prefix):
+            if isinstance(holder, nn.Module):
+                yield name, holder
 
 
 def _tied_groups(tensors: Mapping[str, Tensor]) -> list[list[str]]:
@@ -79,6 +92,8 @@ def _fits(target: Tensor, source: Tensor) -> bool:
         return False
     if target.is_floating_point():
         return source.is_floating_point()
+    if target.is_complex() or source.is_complex():
+        return target.is_complex() and source.is_complex()
     return target.dtype == source.dtype or _same(source, source.to(target.dtype))
 
 

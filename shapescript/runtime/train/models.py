@@ -49,8 +49,10 @@ def evaluating(*modules: object) -> Iterator[None]:
         with torch.no_grad():
             yield
     finally:
+        # Through `train`, which a model may override to undo what `eval` did. Parents come first.
         for module, training in modes:
-            module.training = training
+            if module.training != training:
+                module.train(training)
 
 
 def autocast(dtype: torch.dtype, device: torch.device | str) -> torch.autocast:
@@ -92,7 +94,7 @@ def blend(target: object, source: object, w: float) -> None:
     # A tied weight has several keys, and must move once.
     for old, key in {tensor: key for key, tensor in targets.items()}.items():
         new = sources[key].to(old)
-        if not old.is_floating_point():
+        if not (old.is_floating_point() or old.is_complex()):
             old.copy_(new)
         elif isinstance(old, nn.Parameter):
             old.lerp_(new, w)

@@ -47,11 +47,14 @@ class Optimizer:
         self.steps = 0
         self.accumulated: dict[str, Tensor] = {}
         self.accumulated_losses = 0
-        self._lr = lr
-        learning_rate(self)
+        self.lr = lr
+        learning_rate(self)  # A bad rate is refused here, and not at the first step.
 
         fused = all(p.dtype in fusable and _suits_fused(p) for p in self.parameters.values())
         self._rule = partial(rule, fused=True) if fused else rule
+        # On a GPU, a rule that squares gradients gets complex ones wrong unless it is told.
+        if kind != "sgd" and any(p.is_complex() for p in self.parameters.values()):
+            self._rule = partial(self._rule, has_complex=True)
         self._slots = slots
         self.state = {
             slot: {name: _zeros(slot, p, fused) for name, p in self.parameters.items()}
@@ -85,7 +88,7 @@ def steps_taken(opt: Optimizer) -> int:
 
 def learning_rate(opt: Optimizer) -> float:
     """The rate of the next step."""
-    lr = float(opt._lr(opt.steps) if callable(opt._lr) else opt._lr)
+    lr = float(opt.lr(opt.steps) if callable(opt.lr) else opt.lr)
     require_at_least(0, lr=lr)
     return lr
 

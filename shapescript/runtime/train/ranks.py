@@ -9,14 +9,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
+from torch.utils.data import get_worker_info
 
 from shapescript.errors import RunError
 
 _PLACE_BYTES = 96
+
+Number = TypeVar("Number", int, float)
 
 
 @dataclass
@@ -93,12 +97,20 @@ def take_from_first(tensors: Iterable[Tensor]) -> None:
             tensor.data.copy_(values.view_as(tensor))
 
 
-def first_says(number: int, place: str) -> int:
+def first_says(number: Number, place: str) -> Number:
     """Meet at `place`, and return the `number` that process 0 passed."""
+    if world.size == 1:
+        return number
     meet(place)
-    answer = torch.tensor([number], device="cpu")
+    dtype = torch.float64 if isinstance(number, float) else torch.int64
+    answer = torch.tensor([number], dtype=dtype, device="cpu")
     take_from_first([answer])
-    return int(answer)
+    return type(number)(answer.item())
+
+
+def shared_time(reading: float) -> float:
+    """Process 0's `reading` of the clock, so that all of them run out of time together."""
+    return first_says(reading, "`time`") if get_worker_info() is None else reading
 
 
 @contextmanager

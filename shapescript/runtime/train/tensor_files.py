@@ -42,6 +42,8 @@ def write(path: FilePath, tensors: Mapping[str, Tensor], metadata: dict[str, str
             save_file(_separate(tensors), draft, metadata)
         except SafetensorError as error:
             raise OSError(str(error).rpartition("I/O error: ")[2]) from None
+        except KeyError as error:
+            raise OSError(f"a safetensors file cannot hold {error.args[0]}") from None
 
     files.replace(path, write_draft)
 
@@ -55,7 +57,7 @@ def listing(entries: list[str]) -> str:
 def _separate(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     separate, storages = {}, set()
     for key, tensor in tensors.items():
-        plain = tensor.detach().cpu().contiguous()
+        plain = tensor.detach().cpu().resolve_conj().contiguous()
         storage = plain.untyped_storage().data_ptr()
         separate[key] = plain.clone() if storage in storages else plain
         storages.add(storage)
