@@ -33,6 +33,11 @@ class Rows:
     def in_type(self, type_: ty.Type) -> bool:
         return any(map(self._entries_with, ty.parts(type_)))
 
+    def fill(self, type_: ty.Type) -> bool:
+        """Whether every tensor and number in a value of this type has the rows."""
+        leaves = ty.Tensor | ty.Int | ty.Float | ty.Bool | ty.Str
+        return all(self.in_type(part) for part in ty.parts(type_) if isinstance(part, leaves))
+
     def are_apart(self, type_: ty.Type) -> bool:
         """Whether each row has an equal part of the value, which refers to no other row."""
         for part in ty.parts(type_):

@@ -287,11 +287,19 @@ class Tracer:
         if site and symbol and symbol.is_builtin:
             return self._builtin(node, site, given)
         if site and symbol and symbol.kind != "model" and not symbol.item.is_extern:
-            return self._result_of(node, self._follow(site, given, self._type(node)))
+            held = self._follow(site, given, self._type(node))
+            # A `?n` in the result may hide the rows.
+            return (self._row_by_row if site.signature.fresh else self._result_of)(node, held)
         # The gradient of a mean for each row is divided by the number of rows.
         is_gradient = self._has_grad and site is not None and symbol is None
         if Held.MEAN in held or is_gradient or self._is_given_count(given):
             raise self._refuse(node, _USES_MEAN if Held.MEAN in held else _MIXES)
+        return self._row_by_row(node, held)
+
+    def _row_by_row(self, node: t.Node, held: Held) -> Held:
+        """For a result of which any part may be made from any of the rows."""
+        if Held.ROWS in held and not self._rows.fill(self._type(node)):
+            raise self._refuse(node, _MIXES)
         return self._result_of(node, held)
 
     def _builtin(self, node: t.Node, site: CallSite, given: Arguments) -> Held:
@@ -309,7 +317,7 @@ class Tracer:
             raise self._refuse(node, _MIXES)
         if is_mean(site) and not rows.in_type(self._type(node)):
             return Held.MEAN
-        return self._result_of(node, held)
+        return self._row_by_row(node, held)
 
     def _minimize(self, site: CallSite, given: Arguments) -> None:
         """It leaves the mean over the whole batch in the tensor that it is given."""

@@ -12,6 +12,7 @@ dim D = 4
 dim C = 3
 
 extern fn augment(x: [b D]) -> [b D] from "outside:augment"
+extern fn with_extra(x: [b D]) -> ([b D], []) from "outside:pair"
 extern fn foreign_loss(x: [b C]) -> [] from "outside:loss"
 
 model Net():
@@ -50,6 +51,9 @@ fn noise(n: dim) -> [n D]:
 
 fn repeated(x: [b D], times: int) -> [b D]:
     return x if times == 0 else repeated(tanh(x), times - 1)
+
+fn hiding(x: [b D]) -> ([b D], [?n D]):
+    return x, x
 
 fn energy(x: [b D]) -> []:
     return mean(x ** 2, over=all)
@@ -118,6 +122,8 @@ def test_a_sum_of_means_is_split(loss):
         ("1 / energy(x)", None),
         ("energy(x) * len(x)", None),
         ("foreign_loss(net(x))", None),
+        ("with_extra(x)[1]", "with_extra(x)"),
+        ("sum(hiding(x)[1], over=all)", "hiding(x)"),
         ("total_of(net(x))", "sum(x, over=all)"),
         ("mean(scaled(net(x)), over=all)", "x / b"),
         ("mean(net.centred(x), over=all)", "x - mean(x, over=b)"),
@@ -161,6 +167,8 @@ def test_the_loss_is_the_whole_batchs_once_it_is_minimized(body, after):
         (f"{NAMED}\ntotal += item(loss) * len(y)", "", "item(loss) * len(y)"),
         (f"{PLAIN}\ntotal += item(energy(x))", "print(total)", "total"),
         (f"{PLAIN}\nlast = energy(x)", "print(last)", "last"),
+        (f"{PLAIN}\ndim n = len(x)\nprint(n)", "", "print(n)"),
+        (f"{PLAIN}\nz: [?n D] = x\nprint(sum(z, over=all))", "", "z"),
         (PLAIN, "print(x)", "x"),
         (f"{PLAIN}\nprint(energy(x))", "", "print(energy(x))"),
         (f"{PLAIN}\nprint(f'{{y}}')", "", "y"),
