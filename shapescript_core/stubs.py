@@ -1,16 +1,23 @@
 """A `.pyi` for Python's editors, cut from the generated module so that the two cannot disagree."""
 
 import ast
+import re
 from copy import copy
 
 from shapescript_core.check.imports import declared
 from shapescript_core.check.program import File, Item
+from shapescript_core.emit.hints import hint
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.printing import show
 
 # Under names of their own, since a user's `nn` or `Any` may stand beside them.
 _IMPORTS = {"_nn": "torch.nn", "_torch": "torch", "_typing": "typing"}
+_QUALIFIED = {
+    "nn": "_nn",
+    "Tensor": "_torch.Tensor",
+    **{name: f"_typing.{name}" for name in ("Any", "Callable", "Iterable", "Sequence")},
+}
 
 
 def stub_of(file: File, python: str) -> str:
@@ -71,30 +78,31 @@ def _attribute(item: Item) -> list[ast.stmt]:
         if is_constant
         else f"{item.keyword} {item.name}: {show(type_)}"
     )
-    hint = ast.parse(_hint(type_, item), mode="eval").body
+    annotation = ast.parse(_member_hint(type_, item), mode="eval").body
     doc = f"{item.doc}\n\n{line}" if item.doc else line
-    return [ast.AnnAssign(ast.Name(item.name), hint, None, 1), _text(doc)]
+    return [ast.AnnAssign(ast.Name(item.name), annotation, None, 1), _text(doc)]
 
 
-def _hint(type_: ty.Type, holder: Item) -> str:
-    match type_:
-        case ty.Tensor():
-            return "_nn.Parameter" if holder.keyword == "param" else "_torch.Tensor"
-        case ty.Int() | ty.Float() | ty.Bool() | ty.Str():
-            return type(type_).__name__.lower()
-        case ty.Union():
-            return f"{_hint(ty.present(type_), holder)} | None"
-        case ty.Chain():
+def _member_hint(type_: ty.Type, holder: Item) -> str:
+    """What a model makes of a member's value is often more exact than the value's own hint."""
+    match type_, holder.keyword:
+        case ty.Union(), _:
+            return f"{_member_hint(ty.present(type_), holder)} | None"
+        case ty.List(), "param":
+            return "_nn.ParameterList"
+        case _, "param":
+            return "_nn.Parameter"
+        case ty.List(), "layer":
+            return "_nn.ModuleList"
+        case ty.Chain(), _:
             return "_nn.Sequential"
-        case ty.List() if holder.keyword in ("layer", "param"):
-            return "_nn.ModuleList" if holder.keyword == "layer" else "_nn.ParameterList"
-        case ty.Model():
-            symbol = type_.constructor.symbol
+        case ty.Model(constructor=ty.Signature(symbol=symbol)), _:
             if symbol.is_builtin:
                 return f"_nn.{symbol.name}"
-            if symbol.item.file is holder.file and not symbol.item.parsed.node.extern:
+            if symbol.item.file is holder.file and not symbol.item.is_extern:
                 return str(symbol.name)
-    return "_nn.Module" if holder.keyword == "layer" else "_typing.Any"
+    text = "nn.Module" if holder.keyword == "layer" else hint(type_)
+    return re.sub(r"\w+", lambda name: _QUALIFIED.get(name[0], name[0]), text)
 
 
 def _text(doc: str) -> ast.Expr:

@@ -10,12 +10,11 @@ from shapescript_core.emit.expressions import ExpressionWriter
 from shapescript_core.emit.measuring import Step, entry_steps
 from shapescript_core.emit.page import Line, without_unused
 from shapescript_core.emit.placement import check_placement
-from shapescript_core.emit.rereading import read_once
 from shapescript_core.emit.scope import Python
 from shapescript_core.emit.value_checks import Checks, Part, Subject, constant_site, type_text
 from shapescript_core.sizes import Condition, Var
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Shape, has_group, rank_of, show_shape
+from shapescript_core.types.axes import Axis, Shape, rank_of, show_shape
 
 
 def check_arguments(writer: ExpressionWriter, signature: ty.Signature, title: str) -> None:
@@ -30,17 +29,14 @@ def check_arguments(writer: ExpressionWriter, signature: ty.Signature, title: st
     ]
     checks = Checks(writer, subjects, entry_steps(signature), "argument")
     tensors = [one for one in subjects if isinstance(one.type, ty.Tensor)]
-    plain = [one for one in tensors if not has_group(_shape(one.type))]
     with writer.apart() as explanations:
-        checks.each(checks.forms, plain)
+        checks.each(checks.forms, tensors)
     with writer.apart() as lines:
-        checks.each(checks.forms, [one for one in subjects if one not in plain])
-        _check_sizes(checks, signature, plain, title)
+        checks.each(checks.forms, [one for one in subjects if one not in tensors])
+        _check_sizes(checks, signature, tensors, title)
         check_placement(checks)
         checks.each(checks.values)
     lines = without_unused(lines)
-    for tensor in tensors:
-        read_once(lines, writer.expr(tensor.code).id, writer.fresh, writer.names.external("len"))
     if not explanations:
         writer.lines += lines
         return
@@ -55,13 +51,15 @@ def _shape(type_: ty.Type) -> Shape:
     return type_.shape if isinstance(type_, ty.Tensor) else ()
 
 
-def _check_sizes(checks: Checks, signature: ty.Signature, plain: list[Subject], title: str) -> None:
+def _check_sizes(
+    checks: Checks, signature: ty.Signature, tensors: list[Subject], title: str
+) -> None:
     writer = checks.writer
     axes = [one.whole for one in checks.subjects if isinstance(one.type, ty.Over)]
     for axis in axes:
         _check_axis(checks, signature, axis, is_measured=False)
     writer.needed |= set(signature.generics)
-    for tensor in plain:
+    for tensor in tensors:
         checks.unpack(tensor)
     for step in checks.steps:
         owner = getattr(step.name, "owner", None)

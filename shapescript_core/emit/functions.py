@@ -7,6 +7,7 @@ from shapescript_core.check.program import Item
 from shapescript_core.emit.ambience import signature_of
 from shapescript_core.emit.boundary import check_arguments
 from shapescript_core.emit.growing import unshared_lists
+from shapescript_core.emit.hints import hint
 from shapescript_core.emit.measuring import entry_steps
 from shapescript_core.emit.page import WIDTH, Line, docstring, indented, without_unused
 from shapescript_core.emit.scope import Module
@@ -16,30 +17,6 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.substitute import mentioned
 
 _HIDDEN_HINTS = {"dtype": "torch.dtype | None", "device": "torch.device | None", "training": "bool"}
-
-
-def _hint(type_: ty.Type) -> str:
-    match type_:
-        case ty.Tensor():
-            return "Tensor"
-        case ty.Int() | ty.Over():
-            return "int"
-        case ty.Float() | ty.Bool() | ty.Str():
-            return type(type_).__name__.lower()
-        case ty.Tuple():
-            return f"tuple[{', '.join(map(_hint, type_.elements))}]"
-        case ty.List():
-            return f"Sequence[{_hint(type_.element)}]"
-        case ty.Stream():
-            return f"Iterable[{_hint(type_.element)}]"
-        case ty.Union():
-            return f"{_hint(ty.present(type_))} | None"
-        case ty.Signature():
-            parameters = ", ".join(_hint(parameter.type) for parameter in type_.parameters)
-            return f"Callable[[{parameters}], {_hint(type_.result)}]"
-        case ty.Model():
-            return "nn.Module"
-    return "None" if type_ is ty.NONE else "Any"
 
 
 def header(
@@ -58,9 +35,9 @@ def header(
         # Python shares a default between calls.
         value = ast.Tuple(value.elts) if isinstance(value, ast.List) else value
         default = f" = {ast.unparse(value)}" if value else ""
-        parameters.append(f"{parameter.name}: {spelled(_hint(parameter.type))}{default}")
+        parameters.append(f"{parameter.name}: {spelled(hint(parameter.type))}{default}")
     parameters += ["*", *extra] * bool(extra)
-    opening, closing = f"def {name}(", f") -> {spelled(_hint(result))}:"
+    opening, closing = f"def {name}(", f") -> {spelled(hint(result))}:"
     joined = ", ".join(parameters)
     if len(opening + joined + closing) <= WIDTH - 4:
         return [Line(opening + joined + closing, origin=writer.origin)]
@@ -92,12 +69,11 @@ def checking_call(writer: Writer, signature: ty.Signature, title: str) -> ast.ex
     if not checker.lines:
         return None
     name = writer.names.fresh(f"_check_{title}")
-    parameters = [parameter.name for parameter in signature.parameters]
-    parameters = (
-        [checker.self_name] * (writer.item.parent is not None)
-        + parameters
-        + [f"_{var.name}" for var in signature.unmeasured]
-    )
+    parameters = [
+        *[checker.self_name] * (writer.item.parent is not None),
+        *(parameter.name for parameter in signature.parameters),
+        *(f"_{var.name}" for var in signature.unmeasured),
+    ]
     writer.module.helpers.append(
         [
             Line(f"def {name}({', '.join(parameters)}):", origin=writer.origin),
@@ -114,8 +90,8 @@ def function_lines(module: Module, item: Item) -> list[Line]:
     writer.taken |= {f"_{var.name}" for var in signature.unmeasured}
     extra = [f"_{var.name}: int | None = None" for var in signature.unmeasured]
     for name in writer.hidden:
-        hint = ast.unparse(writer.filled(_HIDDEN_HINTS[name]))
-        extra.append(f"_{name}: {hint} = {True if name == 'training' else None}")
+        annotation = ast.unparse(writer.filled(_HIDDEN_HINTS[name]))
+        extra.append(f"_{name}: {annotation} = {True if name == 'training' else None}")
     has_checks = module.names.options.checks
     extra += [f"_checked: {writer.names.external('bool')} = False"] * has_checks
     head = [
@@ -124,17 +100,7 @@ def function_lines(module: Module, item: Item) -> list[Line]:
     ]
     if item.name == "forward" and item.parent and has_checks:
         head.insert(0, Line("@", writer.filled("ops.checks_once"), origin=writer.origin))
-    for var in signature.unmeasured:
-        tensors: list[ir.Code] = [
-            ir.Local(parameter.symbol)
-            for parameter in signature.parameters
-            if var in mentioned(parameter.type)
-            and isinstance(ty.present(parameter.type), ty.Tensor)
-        ]
-        found = writer.filled("ops.extent(*{tensors})", tensors=ir.Items(tensors))
-        writer.nest(
-            f"if _{var.name} is None", None, [Line(f"_{var.name} = ", found, origin=writer.origin)]
-        )
+    _measure_extents(writer, signature)
     title = f"{item.parent.name}.{item.name}" if item.parent else item.name
     if call := checking_call(writer, signature, title):
         writer.nest("if not _checked", None, [Line("", call, origin=writer.origin)])
@@ -146,3 +112,17 @@ def function_lines(module: Module, item: Item) -> list[Line]:
     writer.statements(code)
     body = without_unused([*checks, *writer.opening, *writer.lines])
     return [*head, *indented(module.names.with_late_imports(body))]
+
+
+def _measure_extents(writer: Writer, signature: ty.Signature) -> None:
+    """A size that only an `Index` has is passed unseen. From Python, the values must show it."""
+    for var in signature.unmeasured:
+        tensors: list[ir.Code] = [
+            ir.Local(parameter.symbol)
+            for parameter in signature.parameters
+            if var in mentioned(parameter.type)
+            and isinstance(ty.present(parameter.type), ty.Tensor)
+        ]
+        found = writer.filled("ops.extent(*{tensors})", tensors=ir.Items(tensors))
+        line = Line(f"_{var.name} = ", found, origin=writer.origin)
+        writer.nest(f"if _{var.name} is None", None, [line])

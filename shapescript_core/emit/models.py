@@ -44,7 +44,7 @@ def model_lines(module: Module, item: Item, members: list[Item]) -> list[Line]:
         return _builder_lines(writer, signature)
     methods = [member for member in members if member.keyword == "fn"]
     definitions = in_order(member for member in members if member.keyword != "fn")
-    body = documentation(writer)
+    origin, body = writer.origin, documentation(writer)
     if fixed := [
         one.name
         for one in definitions
@@ -58,7 +58,6 @@ def model_lines(module: Module, item: Item, members: list[Item]) -> list[Line]:
     body += _state_check_lines(module, item, definitions) if module.names.options.checks else []
     for method in methods:
         body += [Line(""), *function_lines(module, method)]
-    origin = Writer(module, item, ()).origin
     return [
         Line(f"class {item.name}({module.names.external('nn')}.Module):", origin=origin),
         *indented(body),
@@ -83,41 +82,18 @@ def _state_check_lines(module: Module, item: Item, definitions: list[Item]) -> l
 def _constructor_lines(
     writer: Writer, signature: ty.Signature, definitions: list[Item]
 ) -> list[Line]:
-    program, me = writer.item.file.program, ast.Name(writer.self_name)
     head = header(writer, "__init__", signature, [], ty.NONE)
     # Without arguments, `super` only works under that name.
-    is_plain = writer.names.external("super") == "super"
-    writer.write(
-        "",
-        writer.filled(
-            "super().__init__()" if is_plain else "nn.Module.__init__({me})",
-            **({} if is_plain else {"me": me}),
-        ),
-    )
+    if writer.names.external("super") == "super":
+        writer.write("super().__init__()")
+    else:
+        writer.write("", writer.filled("nn.Module.__init__({me})", me=ast.Name(writer.self_name)))
     if call := checking_call(writer, signature, writer.item.name):
         writer.write("", call)
     first, writer.lines = writer.lines, []
-    codes = [program.header(definition).code for definition in definitions]
+    codes = [writer.item.file.program.header(definition).code for definition in definitions]
     for parameter in kept_parameters(writer.item):
-        symbol, value = parameter.symbol, writer.local(parameter.symbol)
-        if isinstance(ty.present(parameter.type), ty.Tensor):
-            name = constant(attribute_name(symbol))
-            writer.write(
-                "",
-                writer.filled(
-                    "{me}.register_buffer({name}, {x}, persistent=False)", me=me, name=name, x=value
-                ),
-            )
-        elif any(map(ty.is_callable, ty.parts(parameter.type))):
-            writer.write(
-                f"{me.id}.{attribute_name(symbol)} = ", writer.filled("ops.layer({x})", x=value)
-            )
-        else:
-            is_list = isinstance(parameter.type, ty.List)
-            writer.write(
-                f"{me.id}.{attribute_name(symbol)} = ",
-                writer.filled("list({x})", x=value) if is_list else value,
-            )
+        _keep(writer, parameter)
     steps = [
         step
         for step in entry_steps(signature)
@@ -127,29 +103,34 @@ def _constructor_lines(
     writer.survey(codes)
     writer.bind(steps)
     for definition, code in zip(definitions, codes, strict=True):
-        writer.item = definition
-        writer.origin = writer.line_at(
-            definition.parsed.node.start if definition.parsed.node else 0
-        )
+        writer.enter(definition)
         value = writer.expr(code)
         for row in definition.doc.splitlines():
             writer.write(f"# {comment(row)}")
         if definition.keyword == "state":
-            writer.write(
-                "",
-                writer.filled(
-                    "{me}.register_buffer({name}, {x})",
-                    me=me,
-                    name=constant(definition.name),
-                    x=value,
-                ),
-            )
+            _register(writer, definition.name, value)
         else:
-            writer.write(f"{me.id}.{definition.name} = ", value)
-    return [
-        *head,
-        *indented(writer.names.with_late_imports([*first, *writer.opening, *writer.lines])),
-    ]
+            writer.write(f"{writer.self_name}.{definition.name} = ", value)
+    body = writer.names.with_late_imports([*first, *writer.opening, *writer.lines])
+    return [*head, *indented(body)]
+
+
+def _keep(writer: Writer, parameter: ty.Parameter) -> None:
+    """Stores an argument of the constructor that the methods read."""
+    name, value = attribute_name(parameter.symbol), writer.local(parameter.symbol)
+    if isinstance(ty.present(parameter.type), ty.Tensor):
+        _register(writer, name, value, ", persistent=False")
+        return
+    if any(map(ty.is_callable, ty.parts(parameter.type))):
+        value = writer.filled("ops.layer({x})", x=value)
+    elif isinstance(parameter.type, ty.List):
+        value = writer.filled("list({x})", x=value)
+    writer.write(f"{writer.self_name}.{name} = ", value)
+
+
+def _register(writer: Writer, name: str, value: ast.expr, options: str = "") -> None:
+    text, me = f"{{me}}.register_buffer({{name}}, {{x}}{options})", ast.Name(writer.self_name)
+    writer.write("", writer.filled(text, me=me, name=constant(name), x=value))
 
 
 def _builder_lines(writer: Writer, signature: ty.Signature) -> list[Line]:

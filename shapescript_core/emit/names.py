@@ -36,24 +36,8 @@ _IMPORTS = {
 }
 _BUILTINS = frozenset(vars(builtins))
 # A variable called `input` or `id` keeps its name, since generated code never calls those.
-_RESERVED = (
-    _BUILTINS
-    - {
-        "input",
-        "id",
-        "filter",
-        "next",
-        "hash",
-        "dir",
-        "bin",
-        "vars",
-        "help",
-        "iter",
-        "map",
-        "bytes",
-    }
-    | _IMPORTS.keys()
-)
+_NEVER_CALLED = "input id filter next hash dir bin vars help iter map bytes"
+_RESERVED = _BUILTINS.difference(_NEVER_CALLED.split()) | _IMPORTS.keys()
 _LATE = ("checks", "train")
 _PORTABLE = ("ops", "kernels")
 LINK = "__shapescript_import__"
@@ -114,6 +98,8 @@ class ModuleNames:
         self._locals: set[str] = set()
 
     def fresh(self, stem: str) -> str:
+        # Inside a class, Python renames what starts with two underscores.
+        stem = "_" + stem.lstrip("_") if stem.startswith("_") else stem
         name = unused_name(stem, self.own, self.fixed, self._locals)
         self.own.add(name)
         return name
@@ -139,7 +125,7 @@ class ModuleNames:
 
     def embed(self, name: str) -> str:
         if name not in self.embedded:
-            self.embedded[name] = self.fresh("_" + name.lstrip("_"))
+            self.embedded[name] = self.fresh(f"_{name}")
         return self.embedded[name]
 
     def declaration(self, symbol: Symbol) -> str:

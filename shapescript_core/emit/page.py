@@ -4,7 +4,8 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 WIDTH = 100
 _INDENT = "    "
@@ -28,17 +29,27 @@ class Line:
 
 
 def indented(lines: Iterable[Line]) -> list[Line]:
-    return [replace(one, depth=one.depth + 1) for one in lines]
+    """It moves the lines themselves, so each may stand in one place only."""
+    moved = list(lines)
+    for line in moved:
+        line.depth += 1
+    return moved
 
 
 def names_in(line: Line) -> list[str]:
     """The names that it reads, in f-strings too."""
-    texts = [
-        node.id for node in ast.walk(line.expr or ast.Constant(0)) if isinstance(node, ast.Name)
-    ]
-    strings = [text.replace("{{", "") for text in texts if text.startswith('f"')]
+    names: list[str] = []
+    pending: list[Any] = [line.expr]
+    for node in pending:
+        if isinstance(node, ast.Name):
+            names.append(node.id)
+        elif isinstance(node, list):
+            pending += node
+        elif isinstance(node, ast.AST):
+            pending += vars(node).values()
+    strings = [text.replace("{{", "") for text in names if text.startswith('f"')]
     fields = [field for text in strings for field in re.findall(r"\{([^{}]*)", text)]
-    return [*texts, *(word for field in fields for word in re.findall(r"(?<![\w.])\w+", field))]
+    return [*names, *(word for field in fields for word in re.findall(r"(?<![\w.])\w+", field))]
 
 
 def without_unused(lines: list[Line]) -> list[Line]:
@@ -67,8 +78,20 @@ def target_text(expr: ast.expr) -> str:
     return text[1:-1] if isinstance(expr, ast.Tuple) and len(expr.elts) > 1 else text
 
 
+def joined(op: ast.boolop, *tests: ast.expr) -> ast.expr:
+    """One `and` or `or` of them all, with no brackets for those that are of that sort already."""
+    values: list[ast.expr] = []
+    for test in tests:
+        values += (
+            test.values if isinstance(test, ast.BoolOp) and type(test.op) is type(op) else [test]
+        )
+    return ast.BoolOp(op, values) if len(values) > 1 else values[0]
+
+
 def escaped(text: str) -> str:
     """`text` as it stands between double quotes."""
+    if text.isprintable() and "\\" not in text:
+        return text.replace('"', '\\"')
     return "".join('\\"' if c == '"' else c if c == "'" else repr(c)[1:-1] for c in text)
 
 

@@ -5,6 +5,7 @@ import ast
 from shapescript_core.check import code as ir
 from shapescript_core.check.imports import devices_of
 from shapescript_core.emit.ambience import has_weights, may_show, shows
+from shapescript_core.emit.page import joined
 from shapescript_core.emit.scope import Python
 from shapescript_core.emit.value_checks import Checks, Part, Reference, Subject, check_device
 from shapescript_core.types import model as ty
@@ -30,11 +31,18 @@ def _name(subject: Subject) -> str:
 def _reference(checks: Checks, what: str) -> Reference | None:
     """The `dtype` or `device` of the first argument that has one."""
     writer, subjects = checks.writer, checks.subjects
+    showing = [part for one in subjects for part in ty.parts(one.type) if shows(part, what)]
     if first := next((one for one in subjects if shows(one.type, what)), None):
-        read = ast.Attribute(writer.expr(first.code), what)
+        x = writer.expr(first.code)
+        read: ast.expr = ast.Attribute(x, what)
+        if what == "dtype" and len(showing) > 1:
+            # Each read is a call into PyTorch.
+            name = writer.fresh(f"{x.id}_dtype")
+            writer.write(f"{name} = ", read)
+            read = ast.Name(name)
         return Reference(Python(read), _name(first), first.code)
     holders = [one.code for one in subjects if may_show(one.type, what)]
-    if not holders or not any(shows(part, what) for one in subjects for part in ty.parts(one.type)):
+    if not holders or not showing:
         return None
     found = writer.filled(f"ops.{what}_of(None, *{{holders}})", holders=ir.Items(holders))
     return Reference(Python(writer.named(found, what)), "another argument")
@@ -51,9 +59,8 @@ def _check_devices(checks: Checks, tensors: list[Part], device: Reference) -> No
         if allowed and "cpu" not in allowed:
             writer.lines += body
         else:
-            on_cpu = [writer.filled("{x}.is_cpu", x=x.code) for x in tensors]
-            all_on_cpu = ast.BoolOp(ast.And(), on_cpu) if len(on_cpu) > 1 else on_cpu[0]
-            writer.nest("if ", ast.UnaryOp(ast.Not(), all_on_cpu), body)
+            on_cpu = joined(ast.And(), *(writer.filled("{x}.is_cpu", x=x.code) for x in tensors))
+            writer.nest("if ", ast.UnaryOp(ast.Not(), on_cpu), body)
 
     def check_held(part: Part) -> None:
         if isinstance(part.type, ty.Tensor) and all(part.code is not x.code for x in tensors):

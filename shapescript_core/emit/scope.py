@@ -12,7 +12,7 @@ from shapescript_core.check.program import Item
 from shapescript_core.emit.ambience import Ambience
 from shapescript_core.emit.measuring import Step, measure
 from shapescript_core.emit.names import ModuleNames, attribute_name, unused_name
-from shapescript_core.emit.page import Line, indented
+from shapescript_core.emit.page import Line, indented, joined
 from shapescript_core.sizes import Size, SizeList, Var, show_size
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Group
@@ -28,7 +28,7 @@ class Python(ir.Code):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Module:
-    """`helpers` are the functions, and `sites` the constants, that the item being written needs."""
+    """`helpers` are the functions, and `sites` the constants, that follow the user's items."""
 
     names: ModuleNames
     ambience: Ambience = field(default_factory=Ambience)
@@ -42,10 +42,9 @@ class Scope:
     def __init__(self, module: Module, item: Item, parameters: Iterable[Symbol]) -> None:
         self.module = module
         self.names = module.names
-        self.item = item
         self.model = item if item.keyword == "model" else item.parent
         self.lines: list[Line] = []
-        self.origin = self.line_at(item.parsed.node.start if item.parsed.node else 0)
+        self.enter(item)
         self.locals: dict[Symbol, ast.expr] = {one: ast.Name(one.name) for one in parameters}
         self.parameters = {symbol.name for symbol in self.locals}
         self.taken = {*self.parameters, "_checked", "_dtype", "_device", "_training"}
@@ -53,6 +52,11 @@ class Scope:
         self.sizes: dict[ty.Generic, str] = {}
         self.needed: set[ty.Generic] = set()
         self.assignments = Counter(self.locals.keys())
+
+    def enter(self, item: Item) -> None:
+        """What is written next is from `item`. A constructor is made of several."""
+        self.item = item
+        self.origin = self.line_at(item.parsed.node.start if item.parsed.node else 0)
 
     def line_at(self, offset: int) -> int:
         return self.item.file.lines.position(self.item.offset + offset)[0] + 1
@@ -77,16 +81,10 @@ class Scope:
         """An `if` without `else`. One that only holds another is joined with it."""
         heads = [line for line in body if not line.depth]
         if len(heads) == 1 and heads[0].head == "if " and heads[0].expr:
-            both = [
-                v
-                for one in (test, heads[0].expr)
-                for v in (
-                    one.values
-                    if isinstance(one, ast.BoolOp) and isinstance(one.op, ast.And)
-                    else [one]
-                )
+            self.lines += [
+                replace(heads[0], expr=joined(ast.And(), test, heads[0].expr)),
+                *body[1:],
             ]
-            self.lines += [replace(heads[0], expr=ast.BoolOp(ast.And(), both)), *body[1:]]
         else:
             self.nest("if ", test, body)
 

@@ -14,6 +14,7 @@ from shapescript_core.emit.measuring import measure
 from shapescript_core.emit.page import (
     Line,
     indented,
+    joined,
     names_in,
     target_text,
     verbatim,
@@ -227,12 +228,7 @@ class Writer(ExpressionWriter):
         lines, right = self._block(lambda: self.expr(code.right))
         op = ast.And() if code.op == "and" else ast.Or()
         if not lines:
-            values = (
-                left.values
-                if isinstance(left, ast.BoolOp) and type(left.op) is type(op)
-                else [left]
-            )
-            return ast.BoolOp(op, [*values, right])
+            return joined(op, left, right)
         name = self.result_name("holds")
         self.write(f"{name} = ", left)
         self.nest(
@@ -299,23 +295,25 @@ class Writer(ExpressionWriter):
                 self.taken.discard(ast.unparse(self.locals.pop(local.symbol, ast.Name(""))))
         return ast.ListComp(element, clauses)
 
-    def _lambda(self, code: ir.Lambda) -> ast.expr:
-        """A function of the module, so that what holds it can be copied and pickled."""
+    def _inside(self, code: ir.Lambda) -> "Writer":
+        """A writer for its body, which sees this function's names."""
         inner = Writer(self.module, self.item, ())
-        inner.outer, inner.origin, inner.self_name, inner.is_constructor = (
-            self,
-            self.origin,
-            self.self_name,
-            False,
-        )
-        inner.locals, inner.taken, inner.parameters = (
-            dict(self.locals),
-            set(self.taken),
-            self.parameters,
-        )
-        inner.needed, inner.assignments = self.needed, self.assignments
+        inner.outer = self
+        inner.origin = self.origin
+        inner.self_name = self.self_name
+        inner.is_constructor = False
+        inner.locals = dict(self.locals)
+        inner.taken = set(self.taken)
+        inner.parameters = self.parameters
+        inner.needed = self.needed
+        inner.assignments = self.assignments
         inner.sizes = {name: text for name, text in self.sizes.items() if name not in code.names}
         inner.typed = list(zip(code.parameters, code.types, strict=True))
+        return inner
+
+    def _lambda(self, code: ir.Lambda) -> ast.expr:
+        """A function of the module, so that what holds it can be copied and pickled."""
+        inner = self._inside(code)
         own = [ast.unparse(inner.local(parameter.symbol)) for parameter in code.parameters]
         mode = inner.fresh("training")
         if code.as_module:

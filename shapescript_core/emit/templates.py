@@ -8,6 +8,10 @@ from typing import Any
 
 from shapescript_core.emit.page import constant
 
+Parts = Mapping[str, ast.expr]
+Spelling = Callable[[str, str], ast.expr | None]
+_Builder = Callable[[Parts, Spelling], Any]
+
 
 @cache
 def _parsed(text: str) -> ast.expr:
@@ -15,10 +19,10 @@ def _parsed(text: str) -> ast.expr:
 
 
 def _hole(node: object) -> str | None:
-    is_hole = (
-        isinstance(node, ast.Set) and len(node.elts) == 1 and isinstance(node.elts[0], ast.Name)
-    )
-    return node.elts[0].id if is_hole else None  # type: ignore[attr-defined]
+    match node:
+        case ast.Set(elts=[ast.Name(id=name)]):
+            return name
+    return None
 
 
 @cache
@@ -42,37 +46,10 @@ def keyword_holes(text: str) -> frozenset[str]:
     return frozenset(name for name, count in uses(text).items() if keywords[name] == count)
 
 
-def filled(
-    text: str, parts: Mapping[str, ast.expr], name: Callable[[str, str], ast.expr | None]
-) -> ast.expr:
-    """`name` spells a global, given with the attribute that follows it, if it takes both."""
-
-    def copy(node: Any) -> Any:
-        if hole := _hole(node):
-            return parts[hole]
-        if isinstance(node, list):
-            kept = [copy(one) for one in node if not _is_left_out(one, parts)]
-            return [each for one in kept for each in spliced(one)]
-        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
-            if spelled := name(node.value.id, node.attr):
-                return spelled
-        elif isinstance(node, ast.Name):
-            return name(node.id, "")
-        elif isinstance(node, ast.Constant):
-            return constant(node.value)
-        if not isinstance(node, ast.AST):
-            return node
-        return _tidied(
-            type(node)(**{field: copy(value) for field, value in ast.iter_fields(node)}), node
-        )
-
-    result: ast.expr = copy(_parsed(text))
+def filled(text: str, parts: Parts, spell: Spelling) -> ast.expr:
+    """`spell` writes a global, given with the attribute that follows it, if it takes both."""
+    result: ast.expr = _builder_of(text)(parts, spell)
     return result
-
-
-def _is_left_out(node: object, parts: Mapping[str, ast.expr]) -> bool:
-    hole = _hole(node.value) if isinstance(node, ast.keyword) else None
-    return hole is not None and hole not in parts
 
 
 def spliced(node: Any) -> list[Any]:
@@ -80,13 +57,51 @@ def spliced(node: Any) -> list[Any]:
     return node.value.elts if is_plain else [node]
 
 
-def _tidied(node: ast.AST, written: ast.AST) -> ast.AST:
-    if not isinstance(node, ast.Call) or not isinstance(written, ast.Call):
-        return node
-    arguments: list[Any] = node.args
-    node.keywords[:0] = [one for one in arguments if isinstance(one, ast.keyword)]
-    node.args = [one for one in arguments if not isinstance(one, ast.keyword)]
-    is_list = (
-        isinstance(written.func, ast.Name) and written.func.id == "list" and len(node.args) == 1
-    )
-    return node.args[0] if is_list and isinstance(node.args[0], ast.List | ast.ListComp) else node
+@cache
+def _builder_of(text: str) -> _Builder:
+    return _builder(_parsed(text))
+
+
+def _builder(node: Any) -> _Builder:
+    """What copies `node`. A template is filled far more often than it is looked into."""
+    if hole := _hole(node):
+        return lambda parts, _: parts[hole]
+    if isinstance(node, list):
+        return _list_builder(node)
+    if isinstance(node, ast.Name):
+        return lambda _, spell: spell(node.id, "")
+    if isinstance(node, ast.Constant):
+        return lambda _, __: constant(node.value)
+    if not isinstance(node, ast.AST) or not node._fields:
+        return lambda _, __: node
+    kind, fields = type(node), [_builder(value) for _, value in ast.iter_fields(node)]
+
+    def copy(parts: Parts, spell: Spelling) -> Any:
+        return kind(*[field(parts, spell) for field in fields])
+
+    if isinstance(node, ast.Attribute) and isinstance(owner := node.value, ast.Name):
+        return lambda parts, spell: spell(owner.id, node.attr) or copy(parts, spell)
+    if isinstance(node, ast.Call):
+        is_list = isinstance(node.func, ast.Name) and node.func.id == "list"
+        return lambda parts, spell: _tidied(copy(parts, spell), is_list)
+    return copy
+
+
+def _list_builder(nodes: list[Any]) -> _Builder:
+    """A keyword argument is left out if its hole has no part."""
+    items = [(isinstance(one, ast.keyword) and _hole(one.value), _builder(one)) for one in nodes]
+    return lambda parts, spell: [
+        each
+        for hole, build in items
+        if not hole or hole in parts
+        for each in spliced(build(parts, spell))
+    ]
+
+
+def _tidied(call: Any, is_list: bool) -> Any:
+    """Puts keywords that were spread in their place, and drops `list` around a new list."""
+    if keywords := [one for one in call.args if isinstance(one, ast.keyword)]:
+        call.keywords[:0] = keywords
+        call.args = [one for one in call.args if one not in keywords]
+    is_spare = is_list and len(call.args) == 1 and isinstance(call.args[0], ast.List | ast.ListComp)
+    return call.args[0] if is_spare else call

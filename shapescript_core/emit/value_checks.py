@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from shapescript_core.check import code as ir
 from shapescript_core.emit.expressions import ExpressionWriter
 from shapescript_core.emit.measuring import Step, element, shown_by
-from shapescript_core.emit.page import Line, target_text
+from shapescript_core.emit.page import Line, joined, target_text
 from shapescript_core.emit.scope import Python
 from shapescript_core.sizes import Size, SizeList
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Group, Shape, has_group, position, show_shape
+from shapescript_core.types.axes import Axis, Entry, Group, Shape, has_group, position, show_shape
 from shapescript_core.types.kinds import INTEGERS, TORCH_DTYPES
 from shapescript_core.types.printing import show, show_kind
 
@@ -169,20 +169,21 @@ class Checks:
     def unpack(self, tensor: Subject) -> None:
         """Names the axes of a tensor whose axes give sizes. That fails at any other rank."""
         assert isinstance(tensor.type, ty.Tensor)
-        writer, own = self.writer, self._read_from(tensor.type)
-        axes = [entry for entry in tensor.type.shape if isinstance(entry, Axis)]
-        if not own or not {*own} <= {axis.size.var for axis in axes}:
+        writer, shape, own = self.writer, tensor.type.shape, self._read_from(tensor.type)
+        groups = [entry for entry in shape if isinstance(entry, Group)]
+        if not own or len(groups) > 1 or not {*groups} <= {*own} <= {*map(_generic_of, shape)}:
             return
         x, targets = writer.expr(tensor.code), list[ast.expr]()
         others = self._unpacked[tensor] = []
-        for axis in axes:
-            var = axis.size.var
-            if var and var in own and var not in writer.sizes:
-                name = writer.sizes[var] = writer.fresh(var.name)
+        for entry in shape:
+            generic = _generic_of(entry)
+            if generic and generic in own and generic not in writer.sizes:
+                name = writer.sizes[generic] = writer.fresh(generic.name)
             else:
-                name = writer.fresh(f"{x.id}_{axis}")
-                others.append((name, axis.size))
-            targets.append(ast.Name(name))
+                assert isinstance(entry, Axis)
+                name = writer.fresh(f"{x.id}_{entry}")
+                others.append((name, entry.size))
+            targets.append(ast.Starred(ast.Name(name)) if entry in groups else ast.Name(name))
         writer.write(f"{target_text(ast.Tuple(targets))} = ", ast.Attribute(x, "shape"))
         writer.lines[-1].unpacks = "_" not in writer.parameters and "_" not in writer.names.own
 
@@ -215,9 +216,10 @@ class Checks:
                 writer.filled("{a} != {b}", a=ast.Name(name), b=_folded(size))
                 for name, size in self._unpacked[part.subject]
             ]
-            return ast.BoolOp(ast.Or(), tests) if len(tests) > 1 else next(iter(tests), None)
-        names = [entry if isinstance(entry, Group) else entry.size.var for entry in shape]
-        if own and len(own) >= len(names) and all(name in own for name in names):
+            return joined(ast.Or(), *tests) if tests else None
+        # `forms` has seen to the rank, unless this is an argument itself.
+        has_rank = self.scope != "argument" or part.type is not part.subject.type
+        if has_rank and own and len(own) >= len(shape) and {*map(_generic_of, shape)} <= {*own}:
             return None
         sizes = [_folded(e.size) if isinstance(e, Axis) else ir.Spread(ir.SizeOf(e)) for e in shape]
         return writer.filled("{x}.shape != {shape}", x=part.code, shape=ir.Items(sizes))
@@ -235,8 +237,10 @@ class Checks:
             self.unless(part, "", f"integers({{x}}, torch.{TORCH_DTYPES[type_.dtype]})")
         elif type_.dtype != "float" and not is_loose:
             self.unless(part, f"{{x}}.dtype is not torch.{TORCH_DTYPES[type_.dtype]}", fails)
-        elif reference is None or reference.source is part.code:
+        elif reference is None:
             self.unless(part, "{x}.dtype not in checks.FLOATS", fails)
+        elif reference.source is part.code:
+            self.unless(part, "{dtype} not in checks.FLOATS", fails, dtype=reference.code)
         else:
             self.unless(
                 part,
@@ -275,6 +279,10 @@ class Reference:
     code: ir.Code
     name: str
     source: ir.Code | None = None
+
+
+def _generic_of(entry: Entry) -> ty.Generic | None:
+    return entry if isinstance(entry, Group) else entry.size.var
 
 
 def _folded(size: Size) -> ir.Code:

@@ -26,6 +26,8 @@ ss = compiled("""
         pass
     fn nested(past: List[([p C], [p] i64), 2], bias: [p] | None = None):
         pass
+    fn rows(x: [m ..a n], y: [..a n]):
+        pass
     fn along(x: [..a d ..z], over: axis d):
         pass
     fn claims(y: [n] i64) -> [n] Index[C]:
@@ -69,6 +71,9 @@ FAULTS = [
     (lambda: ss.nested([PAIR, (ones(5, 3), PAIR[1])]), "`past[...][0]` of `nested` should be"),
     (lambda: ss.nested([PAIR, PAIR], ones(3)), "`bias` of `nested` should be [p] = (4,)"),
     (lambda: ss.nested([PAIR, PAIR], ones(4).double()), "`bias` of `nested` should be f32"),
+    (lambda: ss.rows(W, W), "`x` of `rows` should be [m ..a n], got shape (3,)"),
+    (lambda: ss.rows(Z, Z), "`y` of `rows` should be [..a n] = (3,), got shape (2, 3)"),
+    (lambda: ss.along([1], 0), "`x` of `along` should be a tensor [..a d ..z]"),
     (lambda: ss.along(Z, 2), "`over` of `along` should be the position"),
     (lambda: ss.claims(Y + 5), "`y` should be Index[C], from 0 to 2, got the value 7"),
     (lambda: ss.calls(lambda x: x[1:], W), "result of `f` should be [C] = (3,), got shape (2,)"),

@@ -40,6 +40,16 @@ def test_names_that_python_or_the_generated_code_use(checks):
     assert ss.super(1).eval()(torch.ones(1), [torch.ones(1)]).tolist() == [4]
 
 
+def test_names_that_start_with_an_underscore():
+    ss = compiled("""
+        model _Net():
+            layer limit = Chain(clamp(0, 1))
+            fn _claim(x: [n]) -> [n] NonNeg:
+                return limit(x) + x as NonNeg
+    """)
+    assert ss._Net()._claim(torch.tensor([3.0])).tolist() == [4]
+
+
 def test_names_that_normalise_alike_are_one_name():
     ss = compiled("""
         fn f(µ: [n]) -> [n]:
