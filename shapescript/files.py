@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from shapescript.ignoring import Ignored
 from shapescript_core import limits
@@ -43,6 +44,13 @@ def find_sources(folder: str, on_error: Callable[[OSError], None] | None = None)
     Leaves out virtual environments, what git ignores, and links to folders. `on_error` hears of
     each folder that cannot be listed.
     """
+    return chain.from_iterable(sources_by_folder(folder, on_error))
+
+
+def sources_by_folder(
+    folder: str, on_error: Callable[[OSError], None] | None = None
+) -> Iterator[list[str]]:
+    """A list for each folder, even an empty one, so that a caller can pause in a large tree."""
     top = os.path.abspath(folder)
     pending = [(top, Ignored.above(top))]
     while pending:
@@ -57,14 +65,15 @@ def find_sources(folder: str, on_error: Callable[[OSError], None] | None = None)
         if path != top and not _ENVIRONMENT_MARKS.isdisjoint(entries):
             continue
         ignored = ignored.inside(path, entries)
-        folders = []
+        folders, sources = [], []
         for name, is_folder in sorted(entries.items()):
             child = os.path.join(path, name)
             if is_folder and name not in _FOREIGN_FOLDERS and not ignored.has(child, is_folder):
                 folders.append((child, ignored))
             elif name.endswith(SUFFIX) and os.path.isfile(child) and not ignored.has(child):
-                yield child
+                sources.append(child)
         pending += reversed(folders)
+        yield sources
 
 
 def shown(path: str) -> str:

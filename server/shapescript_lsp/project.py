@@ -1,12 +1,13 @@
 """The files that the server knows: open buffers, and the rest as they are on disk."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from itertools import chain
 from urllib.parse import quote
 
 from pygls import uris
 
-from shapescript.files import DiskLoader, find_sources
+from shapescript.files import DiskLoader, sources_by_folder
 from shapescript_core.check.analysis import Analysis
 from shapescript_core.check.cells import Cell, Cycle, TooDeep
 from shapescript_core.check.program import File, Item
@@ -84,12 +85,25 @@ class Project:
         if uri in self._paths:
             return self._paths[uri]
         path = uris.to_fs_path(uri)
-        folder = self.folders[0] if self.folders else os.path.abspath(os.sep)
-        return os.path.normpath(path) if path else os.path.join(folder, quote(uri, safe=""))
+        if not path:
+            folder = self.folders[0] if self.folders else os.path.abspath(os.sep)
+            return os.path.join(folder, quote(uri, safe=""))
+        path = os.path.normpath(path)
+        # pygls puts a drive's letter in lower case, and the core knows the library as Python does.
+        return os.path.join(LIBRARY_FOLDER, os.path.basename(path)) if _is_library(path) else path
 
     def uri(self, path: str) -> str:
         """An open document's is spelled as the client spelled it."""
-        return self.buffers[path].uri if path in self.buffers else str(uris.from_fs_path(path))
+        if path in self.buffers:
+            return self.buffers[path].uri
+        # pygls raises for a name that is not UTF-8, which would fail a whole search.
+        return str(uris.from_fs_path(os.fsencode(path).decode(errors="replace")))
+
+    def distinct(self, paths: Collection[str]) -> list[str]:
+        """The open ones, and one name for each other file: Neovim would edit a linked one twice."""
+        real = {path: os.path.realpath(path) for path in paths}
+        chosen = {real[path]: path for path in sorted(paths, key=self.buffers.__contains__)}
+        return [path for path in paths if path in self.buffers or chosen[real[path]] == path]
 
     def is_reported(self, path: str) -> bool:
         return (path in self.buffers or path in self.listed) and not _is_library(path)
@@ -176,16 +190,23 @@ class Project:
                 self.reload(path)
             yield
 
+    def catch_up(self) -> None:
+        """Edits across files must fit the disk as it is now, even if no watcher has spoken."""
+        for _ in chain(self.follow_disk(), self.list_folders()):
+            pass
+
     def list_folders(self) -> Iterator[None]:
         """Reads every source, a step at a time."""
         found = set()
-        for path in (path for folder in list(self.folders) for path in find_sources(folder)):
-            found.add(path)
-            if path not in self.listed or path not in self.workspace.files:
-                self.listed.add(path)
-                self.file(path)
-                self.changed(path)
-                yield
+        for sources in chain.from_iterable(map(sources_by_folder, list(self.folders))):
+            for path in sources:
+                found.add(path)
+                if path not in self.listed or path not in self.workspace.files:
+                    self.listed.add(path)
+                    self.file(path)
+                    self.changed(path)
+                    yield
+            yield
         gone, self.listed = self.listed - found, found
         for path in gone:
             self.reload(path)

@@ -11,7 +11,15 @@ from shapescript_core.check.analysis import Symbol
 from shapescript_core.emit.expressions import ExpressionWriter
 from shapescript_core.emit.growing import added_to
 from shapescript_core.emit.measuring import measure
-from shapescript_core.emit.page import Line, indented, names_in, verbatim, without_unused
+from shapescript_core.emit.page import (
+    Line,
+    indented,
+    joined,
+    names_in,
+    target_text,
+    verbatim,
+    without_unused,
+)
 from shapescript_core.emit.scope import Python
 from shapescript_core.emit.value_checks import check_value
 from shapescript_core.types import model as ty
@@ -66,7 +74,9 @@ class Writer(ExpressionWriter):
                 self._splits = streams == 1 and self.module.ambience.minimizes(code.body)
                 head, source = self._loop_head(code.loop)
                 self.nest(
-                    f"for {_target(head)} in ", source, self._body([*code.loop.first, *code.body])
+                    f"for {target_text(head)} in ",
+                    source,
+                    self._body([*code.loop.first, *code.body]),
                 )
             case ir.While():
                 self._while(code)
@@ -102,7 +112,7 @@ class Writer(ExpressionWriter):
             and ast.unparse(expr.func) == self.names.external("list")
         ):
             expr = expr.args[0]
-        self.write(f"{_target(self.expr(target))} = ", expr)
+        self.write(f"{target_text(self.expr(target))} = ", expr)
         if bind:
             self.bind(measure([(target, bind.type)], bind.names))
 
@@ -218,12 +228,7 @@ class Writer(ExpressionWriter):
         lines, right = self._block(lambda: self.expr(code.right))
         op = ast.And() if code.op == "and" else ast.Or()
         if not lines:
-            values = (
-                left.values
-                if isinstance(left, ast.BoolOp) and type(left.op) is type(op)
-                else [left]
-            )
-            return ast.BoolOp(op, [*values, right])
+            return joined(op, left, right)
         name = self.result_name("holds")
         self.write(f"{name} = ", left)
         self.nest(
@@ -266,7 +271,7 @@ class Writer(ExpressionWriter):
         for lines, own, expr in reversed(parts):
             body = [
                 *lines,
-                Line(f"for {_target(own)} in " if own else "if ", expr, ":", self.origin),
+                Line(f"for {target_text(own)} in " if own else "if ", expr, ":", self.origin),
                 *indented(body),
             ]
         self.write(f"{name} = []")
@@ -282,7 +287,7 @@ class Writer(ExpressionWriter):
         clauses: list[ast.comprehension] = []
         for _, target, expr in parts:
             if target:
-                clauses.append(ast.comprehension(verbatim(_target(target)), expr, [], 0))
+                clauses.append(ast.comprehension(verbatim(target_text(target)), expr, [], 0))
             else:
                 clauses[-1].ifs.append(expr)
         for local in ir.walk(*(loop.target for loop in code.loops)):
@@ -290,23 +295,25 @@ class Writer(ExpressionWriter):
                 self.taken.discard(ast.unparse(self.locals.pop(local.symbol, ast.Name(""))))
         return ast.ListComp(element, clauses)
 
-    def _lambda(self, code: ir.Lambda) -> ast.expr:
-        """A function of the module, so that what holds it can be copied and pickled."""
+    def _inside(self, code: ir.Lambda) -> "Writer":
+        """A writer for its body, which sees this function's names."""
         inner = Writer(self.module, self.item, ())
-        inner.outer, inner.origin, inner.self_name, inner.is_constructor = (
-            self,
-            self.origin,
-            self.self_name,
-            False,
-        )
-        inner.locals, inner.taken, inner.parameters = (
-            dict(self.locals),
-            set(self.taken),
-            self.parameters,
-        )
-        inner.needed, inner.assignments = self.needed, self.assignments
+        inner.outer = self
+        inner.origin = self.origin
+        inner.self_name = self.self_name
+        inner.is_constructor = False
+        inner.locals = dict(self.locals)
+        inner.taken = set(self.taken)
+        inner.parameters = self.parameters
+        inner.needed = self.needed
+        inner.assignments = self.assignments
         inner.sizes = {name: text for name, text in self.sizes.items() if name not in code.names}
         inner.typed = list(zip(code.parameters, code.types, strict=True))
+        return inner
+
+    def _lambda(self, code: ir.Lambda) -> ast.expr:
+        """A function of the module, so that what holds it can be copied and pickled."""
+        inner = self._inside(code)
         own = [ast.unparse(inner.local(parameter.symbol)) for parameter in code.parameters]
         mode = inner.fresh("training")
         if code.as_module:
@@ -344,8 +351,3 @@ class Writer(ExpressionWriter):
 
 def _are_variables(code: ir.Code) -> bool:
     return all(isinstance(part, ir.Local | ir.Items) for part in ir.walk(code))
-
-
-def _target(expr: ast.expr) -> str:
-    text = ast.unparse(expr)
-    return text[1:-1] if isinstance(expr, ast.Tuple) and len(expr.elts) > 1 else text

@@ -1,5 +1,6 @@
 """One step of gradient descent: differentiate, combine the processes, check, clip and update."""
 
+import cmath
 import math
 from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
@@ -24,7 +25,8 @@ def minimize(
     """Move the weights of one optimiser or several, and no others, down the gradient of `loss`.
 
     The weights move once in `every` calls, by the mean of those calls' gradients. `clip` limits
-    the norm of that mean.
+    the norm of that mean. If the processes have different rows, `loss` then becomes the whole
+    batch's, so that a program that prints it or adds it up does as it would alone.
     """
     require_at_least(1, every=every)
     if clip is not None and not clip > 0:
@@ -32,10 +34,13 @@ def minimize(
     optimizers = [opt] if isinstance(opt, Optimizer) else _disjoint(opt)
     _differentiate(loss, optimizers)
     gradients = {one: _take_gradients(one) for one in optimizers}
-    loss = whole_loss = loss.detach()
+    whole_loss = loss.detach()
     if ranks.world.size > 1:
         for one, own in gradients.items():
-            whole_loss, gradients[one] = _combine_processes(loss, own, one)
+            whole_loss, gradients[one] = _combine_processes(loss.detach(), own, one)
+        if streams.is_split():
+            # Not a write into it, which would also change what it may be a view of.
+            loss.data = whole_loss.reshape(()).to(loss, copy=True)
     value = whole_loss.item()
     _require_usable(value, gradients.values(), optimizers[0].steps + 1)
     terminal.report_loss(optimizers[0], value)
@@ -119,8 +124,8 @@ def _combine_processes(loss: Tensor, own: Gradients, opt: Optimizer) -> tuple[Te
                 piece.view_as(own[name]).copy_(own[name])
     ranks.add_up(flat.mul_(weight))
     ranks.take_from_first(opt.buffers())
-    return total_loss, {
-        name: torch.empty_like(p).copy_(piece.view_as(p))
+    return total_loss.real, {
+        name: torch.empty_like(p).copy_((piece if p.is_complex() else piece.real).view_as(p))
         for (name, p), piece, users in zip(parameters.items(), pieces, used.tolist(), strict=True)
         if users
     }
@@ -139,7 +144,7 @@ def _require_usable(loss: float, groups: Collection[Gradients], step: int) -> No
             "without a gradient, such as `detach`, `argmax` or a comparison."
         )
     # A sum is the cheapest full pass. It can overflow, so a failure is only a reason to look.
-    if math.isfinite(torch.stack([gradient.sum() for gradient in gradients]).sum()):
+    if cmath.isfinite(torch.stack([gradient.sum() for gradient in gradients]).sum().item()):
         return
     for name, gradient in (entry for group in groups for entry in group.items()):
         if not gradient.isfinite().all():
@@ -169,7 +174,7 @@ def _limit_norm(gradients: list[Tensor], limit: float) -> None:
     """What `clip_grad_norm_` does, but a norm that overflows does not wipe the gradients out."""
     norm = _norm(gradients)
     if math.isinf(norm):
-        norm = _norm(gradient.cpu().double() for gradient in gradients)
+        norm = _norm(gradient.abs().cpu().double() for gradient in gradients)
     if (scale := limit / (norm + 1e-6)) < 1:
         for gradient in gradients:
             gradient.mul_(scale)
