@@ -10,6 +10,7 @@ from shapescript_core.check.items import check_body, check_header
 from shapescript_core.check.program import File, Item, Program, offset_of
 from shapescript_core.syntax.split import Piece, split
 
+# Every phase recurses over trees. The import hook puts the limit back for the user's own code.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.PYTHON_FRAMES))
 
 

@@ -1,17 +1,15 @@
-"""Gives values to variables: plain, annotated and unpacked, and as the target of a loop."""
+"""Gives values to variables: one at a time, or by unpacking."""
 
 from dataclasses import replace
 
 from shapescript_core.check import code as ir
 from shapescript_core.check import names
 from shapescript_core.check.analysis import Symbol, Value, Variable
-from shapescript_core.check.annotations import Reader
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.fitting import fit, solve
 from shapescript_core.check.members import may_be_none
 from shapescript_core.check.mismatches import Target
-from shapescript_core.check.retype import name_locals
-from shapescript_core.check.sequences import iterated, turn_facts
+from shapescript_core.check.sequences import iterated
 from shapescript_core.sizes import Condition, Var, number
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -118,13 +116,13 @@ def _assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.State
         is_optional = value.type is ty.NONE or isinstance(value.type, ty.Union)
         variable.pattern, variable.fresh = before.pattern, before.fresh
         variable.type = before.pattern if is_optional else ty.present(before.pattern)
-        return _bind_pattern(cx, target, variable, replace(value, code=fitted.code), found, at)
+        return bind_pattern(cx, target, variable, replace(value, code=fitted.code), found, at)
     if isinstance(value.type, ty.Int):
-        _refuse_axis_name(cx, target)
-    return _bind(cx, target, variable, value.code, at)
+        refuse_axis_name(cx, target)
+    return bind(cx, target, variable, value.code, at)
 
 
-def _bind(
+def bind(
     cx: Context, name: t.Name, variable: Variable, code: ir.Code, at: int
 ) -> list[ir.Statement]:
     if variable.symbol.type is ty.UNKNOWN:
@@ -137,11 +135,11 @@ def _bind(
     return statements
 
 
-def _bind_pattern(
+def bind_pattern(
     cx: Context, name: t.Name, variable: Variable, value: Value, found: ty.Bindings, at: int
 ) -> list[ir.Statement]:
     """The `?` names are new axes, but as large as those that the value has."""
-    statements = _bind(cx, name, variable, value.code, at)
+    statements = bind(cx, name, variable, value.code, at)
     if all(isinstance(part, (ty.Tensor, ty.Tuple)) for part in ty.parts(value.type)):
         for own, size in zip(variable.fresh, cx.variables[name.id].sizes, strict=True):
             if isinstance(axis := found.get(own), Axis):
@@ -149,7 +147,7 @@ def _bind_pattern(
     return statements
 
 
-def _refuse_axis_name(cx: Context, name: t.Name) -> None:
+def refuse_axis_name(cx: Context, name: t.Name) -> None:
     axis = names.axis_named(cx, name.id)
     if axis is None or not isinstance(axis.type, ty.Int) or not ty.axis_of(axis.type).name:
         return
@@ -241,113 +239,3 @@ def without_copy(
     if isinstance(first, ir.Assign) and first.value is part:
         return first.targets[0], statements[1:]
     return part, statements
-
-
-def assign_annotated(cx: Context, node: t.Assign) -> list[ir.Statement]:
-    assert node.annotation is not None
-    target = t.unwrapped(node.targets[0])
-    outer = dict(cx.axes)
-    reader = Reader(cx, opens=True, decides=True, local=True)
-    declared = reader.read(node.annotation)
-    # The value cannot use the names that its own annotation brings.
-    inner, cx.axes = cx.axes, outer
-    value = cx.infer(node.value, declared)
-    cx.axes.update(
-        {
-            symbol.name: inner[symbol.name]
-            for symbol in reader.symbols.values()
-            if symbol.name in inner
-        }
-    )
-    cx.axes.update({name: symbol for name, symbol in inner.items() if name not in cx.axes})
-    try:
-        if not isinstance(target, t.Name) or shadowed_member(cx, target.id):
-            raise cx.refusal("E0306", "only a variable can have an annotation", target)
-        names_ = [*reader.generics, *reader.fresh]
-        fitted, bindings = solve(cx, value, declared, Target(f"the type of `{target.id}`"), names_)
-    except Refusal as refusal:
-        cx.recover(refusal, node)
-        if (
-            ty.is_unknown(declared)
-            or not isinstance(target, t.Name)
-            or shadowed_member(cx, target.id)
-        ):
-            forget(cx, target)
-            return []
-        if reader.generics:
-            reader.abandon(node.annotation)
-            forget(cx, target)
-            return []
-        fitted, bindings = replace(value, type=declared), {}
-    locals_only = {name: found for name, found in bindings.items() if name not in reader.fresh}
-    type_ = name_locals(cx, reader, locals_only, is_new=value.type is ty.DATA)(declared)
-    variable = Variable(
-        local_symbol(cx, target), _refined(type_, value.type), value.call, assigned=node.value
-    )
-    if reader.fresh:
-        variable.type = variable.pattern = type_
-        variable.fresh = tuple(reader.fresh)
-        return _bind_pattern(
-            cx, target, variable, replace(value, code=fitted.code), bindings, node.start
-        )
-    if isinstance(type_, ty.Int):
-        _refuse_axis_name(cx, target)
-    return _bind(cx, target, variable, fitted.code, node.start)
-
-
-def _refined(declared: ty.Type, actual: ty.Type) -> ty.Type:
-    """An annotation does not hide what is known: a kind, a length or a number."""
-    match declared, actual:
-        case ty.Tensor(kind=None), ty.Tensor():
-            return replace(declared, kind=actual.kind, whole=actual.whole)
-        case ty.List(), ty.List():
-            return ty.List(declared.element, declared.length or actual.length, actual.sizes)
-        case (
-            (ty.Int(), ty.Int())
-            | (ty.Float(), ty.Float())
-            | (ty.Str(), ty.Str())
-            | (ty.Bool(), ty.Bool())
-        ):
-            return actual
-        case ty.Model(), ty.Model():
-            return actual
-    return declared
-
-
-Source = tuple[ty.Range, ir.Code]
-
-
-def loop_source(cx: Context, expr: t.Expr) -> Source | None:
-    value = cx.infer(expr, ty.LAZY)
-    try:
-        return iterated(cx, value)
-    except Refusal as refusal:
-        cx.recover(refusal, expr)
-        return None
-
-
-def enter_loop(cx: Context, target: t.Expr, source: Source | None) -> ir.Loop:
-    if source is None:
-        forget(cx, target)
-        return ir.Loop(ir.NOTHING, ir.NOTHING)
-    range_, code = source
-    cx.facts = cx.facts.assuming(turn_facts(range_))
-    element = cx.temporary("element")
-    statements = assign(cx, target, Value(range_.element, element, target), target.start)
-    written = [name.id for name in target_names(target)]
-    # Sizes are measured from the targets, unless `_` stands twice and one hides the other.
-    is_distinct = len(set(written)) == len(written)
-    place, rest = without_copy(element, statements) if is_distinct else (element, statements)
-    numbers = [part.axis for part in _own_parts(range_.element) if isinstance(part, ty.Int)]
-    shows_turn = any(axis and axis.size.linear_in(range_.turn) for axis in numbers)
-    shown: list[ty.Generic] = [*range_.fresh, *[range_.turn] * shows_turn]
-    measure = ir.Evaluate(target.start, ir.Bind(place, range_.element, shown), for_sizes=True)
-    return ir.Loop(place, code, None if shows_turn else range_.turn, [measure, *rest])
-
-
-def _own_parts(type_: ty.Type) -> list[ty.Type]:
-    return (
-        [p for e in type_.elements for p in _own_parts(e)]
-        if isinstance(type_, ty.Tuple)
-        else [type_]
-    )

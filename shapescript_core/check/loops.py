@@ -7,11 +7,12 @@ from shapescript_core import limits
 from shapescript_core.check import code as ir
 from shapescript_core.check import conditions
 from shapescript_core.check.analysis import Variable
-from shapescript_core.check.assignments import Source, enter_loop, loop_source, settle, target_names
+from shapescript_core.check.assignments import settle, target_names
 from shapescript_core.check.context import Context
 from shapescript_core.check.conversions import filled
 from shapescript_core.check.flow import State, assume_equal, changed_type, equal_pairs, still_equal
 from shapescript_core.check.joins import Joiner, is_settled, made_since, outside, vague
+from shapescript_core.check.loop_heads import Source, enter_loop, loop_source
 from shapescript_core.check.numbers import is_number, number_kind
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.records import record

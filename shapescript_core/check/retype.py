@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.annotations import Element, Reader
+from shapescript_core.check.annotations import Reader
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.conversions import cast
+from shapescript_core.check.element_words import Element
 from shapescript_core.check.elements import quoted, tensor_of
 from shapescript_core.check.fitting import solve
 from shapescript_core.check.members import may_be_none

@@ -3,9 +3,9 @@
 from shapescript_core.check import code as ir
 from shapescript_core.check import conditions, mends, names
 from shapescript_core.check.analysis import Symbol, Value
+from shapescript_core.check.annotated import assign_annotated
 from shapescript_core.check.assignments import (
     assign,
-    assign_annotated,
     check_name,
     forget,
     refuse_target,

@@ -7,7 +7,6 @@ from shapescript_core.check.context import Context
 from shapescript_core.check.conversions import cast
 from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype, wrong_dtype
 from shapescript_core.check.fitting import require_adapts
-from shapescript_core.check.indexing import is_pure
 from shapescript_core.check.mismatches import broadcast_together
 from shapescript_core.check.numbers import constant_of, infix, is_number, kind_of
 from shapescript_core.sizes import ONE, ZERO, Condition
@@ -123,7 +122,7 @@ def _is_whole(type_: ty.Type) -> bool:
 def _kind(cx: Context, op: str, a: Value, b: Value, dtype: str) -> Kind | None:
     if dtype == "i64" and (bound := _bound(cx, op, a, b)):
         return Kind("Index", index=bound, intent=Intent.INCIDENTAL)
-    if op == "*" and cx.text(a.node) == cx.text(b.node) and is_pure(a.node):
+    if op == "*" and cx.text(a.node) == cx.text(b.node) and t.is_pure(a.node):
         return signs.derived((), is_positive=False)
     first, second = kind_of(cx, a.type), kind_of(cx, b.type)
     kind = signs.of_operation(op, first, second, constant_of(a.type), constant_of(b.type))

@@ -6,7 +6,13 @@ from shapescript_core.check import mends
 from shapescript_core.check import torch_names as torch
 from shapescript_core.check.brackets import ATOM, bare, bracketed, parent_of
 from shapescript_core.check.context import Context
-from shapescript_core.check.torch_layout import factors_of, index_in, moved, viewed, whole_number
+from shapescript_core.check.torch_layout import (
+    index_in,
+    moved,
+    spelled_factors,
+    viewed,
+    whole_number,
+)
 from shapescript_core.records import record
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.operators import COMPARISON, PRECEDENCE
@@ -113,7 +119,7 @@ def _applied(call: TorchCall, function: str, arguments: list[str], naming: str =
 def _staged(call: TorchCall, stages: str) -> Rewrite | None:
     """A `to` that only follows another one takes its place, where spellings keep that exact."""
     inner, text = call.inner, call.text
-    factors = [factor for entry in call.shape for factor in factors_of(entry)]
+    factors = [factor for entry in call.shape for factor in spelled_factors(entry)]
     last = inner.stages[-1] if isinstance(inner, t.Pipeline) and "\n" not in text else None
     if (
         isinstance(last, t.Retype)

@@ -68,19 +68,19 @@ def moved(name: str, shape: Shape, numbers: list[int]) -> str:
 def _permuted(shape: Shape, places: list[int]) -> str:
     """`to` keeps the order of axes that are spelled alike, also of those inside products."""
     passes_its_like = any(
-        a > b and not set(factors_of(shape[a])).isdisjoint(factors_of(shape[b]))
+        a > b and not set(spelled_factors(shape[a])).isdisjoint(spelled_factors(shape[b]))
         for index, a in enumerate(places)
         for b in places[index + 1 :]
     )
     return "" if passes_its_like else _stage("to", [shape[at] for at in places])
 
 
-def factors_of(entry: Entry) -> list[str]:
+def spelled_factors(entry: Entry) -> list[str]:
     """The spellings of all that `to` could split it into. A `1` holds no order."""
     if not isinstance(entry, Axis):
         return [str(entry)]
     inner = entry.factors or _declaration(entry).factors
-    parts = [part for factor in inner for part in factors_of(factor)]
+    parts = [part for factor in inner for part in spelled_factors(factor)]
     return parts or [str(entry)] * (not is_one(entry))
 
 

@@ -430,3 +430,8 @@ def unwrapped(expr: Expr) -> Expr:
     while isinstance(expr, Paren):
         expr = expr.inner
     return expr
+
+
+def is_pure(node: Node) -> bool:
+    """Whether it has no call in it, and so gives the same each time."""
+    return isinstance(node, Expr) and not any(isinstance(one, (Call, Pipe)) for one in walk(node))

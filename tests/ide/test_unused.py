@@ -54,3 +54,8 @@ def test_a_keystroke_rescans_one_item(monkeypatch):
     marked.workspace.set_text(marked.file.path, marked.file.text.replace("(7)", "(D)"))
     assert unused(marked.file) == []
     assert scanned == ["f7"]
+
+
+def test_an_axis_parameter_is_used_through_its_axis():
+    source = "fn f(x: [..a d ..z], over: axis d) -> [..a ..z]:\n    return mean(x, over=d)\n"
+    assert faded(source) == []

@@ -28,6 +28,10 @@ def test_every_declaration_has_a_doc_comment():
     assert [item.name for item in ITEMS if not item.parent and not item.doc] == []
 
 
+def test_every_declaration_is_found_by_its_name():
+    assert set(library().builtin_names()) == {item.name for item in ITEMS if not item.parent}
+
+
 def test_there_are_over_250_functions():
     assert len({item.name for item in ITEMS if item.keyword == "fn" and not item.parent}) > 250
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.robustness.exercising import exercise
 from tests.support.cursors import without_marks
-from tests.support.programs import workspace_of
+from tests.support.programs import assert_as_marked, workspace_of
 
 # Each program, and whether it is free of errors.
 FINDS = {
@@ -26,3 +26,11 @@ def test_every_part_of_the_core_answers(name):
     # Nearby offsets select different things.
     for nearby in range(offset, offset + 4):
         assert exercise(workspace, file, nearby) == is_correct
+
+
+def test_a_power_with_a_huge_exponent_is_left_to_run_time():
+    assert_as_marked("""
+        fn f(x: [n]) -> [n]:
+            assert 2 ** (1000000000000000 - n) > n
+            return x
+    """)

@@ -1,5 +1,7 @@
 """Built-ins that treat each of several axes on its own: `pad`, `roll` and some transforms."""
 
+from functools import reduce
+
 from shapescript_core.check import code as ir
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
@@ -14,7 +16,7 @@ from shapescript_core.sizes import ONE, ZERO, Condition, Size
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
 from shapescript_core.types.axes import Axis, find, has_group, merged
-from shapescript_core.types.kinds import FLOATS, Kind, moved, shared
+from shapescript_core.types.kinds import FLOATS, Kind, cut, shared
 from shapescript_core.types.printing import show
 
 Amounts = dict[int, tuple[Size, Size]]
@@ -109,7 +111,7 @@ def _conditions(mode: str, size: Size, amount: Size) -> list[Condition]:
 
 def _padded_kind(call: Invocation, amounts: Amounts, mode: str) -> Kind | None:
     cx, tensor, value = call.cx, tensor_of(call.arguments["x"]), call.argument("value")
-    kind = moved(tensor.kind, None) if tensor.kind and tensor.kind.over in amounts else tensor.kind
+    kind = reduce(cut, amounts, tensor.kind)
     if "value" in call.arguments:
         if mode != "constant":
             raise cx.refusal("E0309", f'`value` means nothing with `mode="{mode}"`', value.node)

@@ -16,7 +16,7 @@ from shapescript_core.sizes import ONE, Condition, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, matches
-from shapescript_core.types.kinds import FLOATS, moved
+from shapescript_core.types.kinds import FLOATS, cut
 from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution
 
@@ -113,7 +113,7 @@ def batches(call: Invocation) -> Value:
             )
             diagnostic.also(cx.span(values[0].node), f"this is `{show(values[0].type)}`")
             raise Refusal(diagnostic.note(difference(cx, tensor.shape[0], first)))
-        kind = moved(tensor.kind, None) if tensor.kind and tensor.kind.over == 0 else tensor.kind
+        kind = cut(tensor.kind, 0)
         elements.append(
             ty.Tensor((Axis(rows.size), *tensor.shape[1:]), tensor.dtype, kind, whole=tensor.whole)
         )

@@ -1,0 +1,102 @@
+"""Whole-number indices and slices of one axis. Each is an inequality, since slices never clamp."""
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.context import Context, known
+from shapescript_core.check.numbers import constant_of
+from shapescript_core.records import record
+from shapescript_core.sizes import ONE, ZERO, Condition, Size, apply
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.printing import show
+
+
+@record
+class Cut:
+    """What a slice takes: `length` elements from `start`. `text` is Python's, with holes."""
+
+    start: Size
+    length: Axis
+    is_stepped: bool
+    text: str
+
+
+def _whole(cx: Context, value: Value) -> Size:
+    known(value)
+    if not isinstance(value.type, ty.Int):
+        is_scalar = isinstance(value.type, ty.Tensor) and not value.type.shape
+        advice = "`item` reads a `[]` as a number" if is_scalar else ""
+        raise cx.refusal(
+            "E0410", f"expected a whole number, found `{show(value.type)}`", value.node, advice
+        )
+    return ty.size_of(value.type)
+
+
+def require_index(cx: Context, index: Value, axis: Axis) -> Size:
+    """Gives the index as counted from the start, where its sign is known."""
+    size = _whole(cx, index)
+    constant = size.expanded.constant
+    if cx.facts.proves(Condition(size, "<", ZERO)) if constant is None else constant < 0:
+        cx.require(Condition(axis.size, ">=", -size), "this index", index.node, "E0410")
+        return axis.size + size
+    is_number = size.constant is not None
+    below = Condition(axis.size, ">=", size + ONE) if is_number else Condition(size, "<", axis.size)
+    cx.require(below, "this index", index.node, "E0410")
+    cx.require(Condition(size, ">=", -axis.size), "this index", index.node, "E0410")
+    return size
+
+
+def cut_of(cx: Context, node: t.Slice, axis: Axis, parts: dict[str, ir.Code]) -> Cut:
+    ends, texts = [ZERO, axis.size], ["", "", ""]
+    spelled: Axis = axis
+
+    def hole(code: ir.Code) -> str:
+        parts[name := f"i{len(parts)}"] = code
+        return f"{{{name}}}"
+
+    for at, written in enumerate((node.lower, node.upper)):
+        if written is None:
+            continue
+        value = cx.infer_size(written)
+        size, bare = _whole(cx, value), t.unwrapped(written)
+        from_end = isinstance(bare, t.Unary) and bare.op == "-"
+        if from_end or (constant_of(value.type) or 0) < 0:
+            ends[at] = axis.size + size
+            is_safe = cx.facts.at_least(-size, ONE)
+            # Python reads `-0` as the start.
+            measured = ir.template("{size} + {x}", x=value.code, size=ir.size(axis.size))
+            texts[at] = hole(value.code if is_safe else measured)
+        else:
+            ends[at], texts[at] = size, hole(value.code)
+            spelled = ty.axis_of(value.type)
+    start, stop = ends
+    for bound in (
+        Condition(start, ">=", ZERO),
+        Condition(stop, "<=", axis.size),
+        Condition(start, "<=", stop),
+    ):
+        cx.require(_tidy(bound), "this slice", node, "E0410")
+    length = stop - start
+    if node.step:
+        step = cx.infer_size(node.step)
+        if (constant_of(step.type) or 0) < 0:
+            raise cx.refusal(
+                "E0410", "a step must be positive", node.step, "`flip` and `reversed` reverse"
+            )
+        cx.require(Condition(_whole(cx, step), ">=", ONE), "this step", node.step, "E0410")
+        length = apply("//", length + ty.size_of(step.type) - ONE, ty.size_of(step.type))
+        texts[2] = hole(step.code)
+    kept = next((one for one in (axis, spelled) if one.size == length), None) or Axis(length)
+    return Cut(start, kept, node.step is not None, ":".join(texts).removesuffix(":") or ":")
+
+
+def _tidy(condition: Condition) -> Condition:
+    """With no negative term on either side: `t >= 1`, not `0 <= t-1`."""
+    gap = condition.left - condition.right
+    positive = Size({monomial: c for monomial, c in gap.terms.items() if c > 0})
+    if gap.constant is not None:
+        return condition
+    if positive.constant is not None:
+        return Condition(positive - gap, ">=" if condition.op == "<=" else "<=", positive)
+    return Condition(positive, condition.op, positive - gap)
