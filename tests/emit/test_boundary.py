@@ -145,6 +145,13 @@ def test_what_is_no_tensor_is_named_as_such_wherever_it_stands(wrong, place):
     assert error.value.__suppress_context__
 
 
+def test_parameters_of_one_type_are_held_to_each_other():
+    program = compiled("fn f(x: [n], y: [n], z: [..a], w: [..a]):\n    pass\n")
+    for name, arguments in {"y": (W, W[1:], Z, Z), "w": (W, W, Z, W)}.items():
+        with pytest.raises(ShapeError, match=f"argument `{name}`"):
+            program.f(*arguments)
+
+
 def test_a_parameter_may_be_called_underscore():
     assert compiled("fn f(_: [n], y: [m]) -> [n]:\n    return _\n").f(W, P) is W
 
