@@ -167,8 +167,9 @@ def check_items(items: Sequence[Item]) -> None:
     """Brings their files' `unchecked` and `flagged` up to date."""
     # One phase at a time is faster, since its code stays in the processor's cache.
     parsed = {item: item.parsed for item in items if not item.is_removed}
+    headers = {item: item.file.program.header(item) for item in parsed}
     for item in items:
-        if item in parsed and diagnostics_of(item):
+        if item in headers and diagnostics_of(item):
             item.file.flagged.add(item)
         else:
             item.file.flagged.discard(item)

@@ -22,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    sources = Sources()
+    sources = Sources(is_edited=True)
     status = 0
     for file in sources.open_all(arguments.paths):
         name = printable(sources.name(file.path))

@@ -13,7 +13,7 @@ from shapescript_core.workspace import Workspace
 class Sources:
     """`status` is `USAGE` once a file could not be read or written; the others are still served."""
 
-    def __init__(self, is_edited: bool = True) -> None:
+    def __init__(self, is_edited: bool = False) -> None:
         self.loader = RememberingLoader()
         self.workspace = Workspace(self.loader, is_edited)
         self.status = 0

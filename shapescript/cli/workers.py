@@ -17,7 +17,7 @@ from shapescript_core.workspace import Workspace, check_items, diagnostics_of
 # With less text for each, a worker spends more on reading the library than it saves.
 _TEXT_PER_PROCESS = 8_000
 _MOST_PROCESSES = 8
-_BATCH = 24
+_BATCH = 32
 # The same on every system that forks. Importing `signal` takes a millisecond.
 _SIGKILL = 9
 _FREE, _TAKEN, _QUIET = range(3)

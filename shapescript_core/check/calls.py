@@ -6,7 +6,7 @@ from shapescript_core.check import code as ir
 from shapescript_core.check import habits, mends
 from shapescript_core.check.analysis import CallSite, Given, Value
 from shapescript_core.check.builtins import call_builtin
-from shapescript_core.check.chains import call_chain
+from shapescript_core.check.chain_calls import call_chain
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.conversions import received
 from shapescript_core.check.fitting import convert, has_form

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from shapescript_core.check import code as ir
 from shapescript_core.check import mends
-from shapescript_core.check.analysis import Value
 from shapescript_core.check.brackets import is_same_stretch
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import constant_of, kind_of, number_kind
@@ -62,12 +61,8 @@ def _for_dtype(kind: Kind | None, dtype: str) -> Kind | None:
     return signs.derived((kind,), is_positive=False) if kind.index and dtype != "i64" else kind
 
 
-def _kind_of(call: Invocation, value: Value, dtype: str = "float") -> Kind | None:
-    return kind_of(call.cx, value.type, dtype)
-
-
 def _operand(call: Invocation, index: int = 0, dtype: str = "float") -> Kind | None:
-    return _kind_of(call, call.argument(call.signature.parameters[index].name), dtype)
+    return kind_of(call.cx, call.argument(call.signature.parameters[index].name).type, dtype)
 
 
 def _carried(call: Invocation) -> Kind | None:
@@ -112,7 +107,7 @@ def _sum(call: Invocation, result: ty.Tensor) -> Kind | None:
 
 def _all_operands(call: Invocation) -> list[Kind | None]:
     tensors = [value for _, value in call.given() if ty.first_tensor(value.type)]
-    return [_kind_of(call, value) for value in tensors] or [_operand(call)]
+    return [kind_of(call.cx, value.type) for value in tensors] or [_operand(call)]
 
 
 def _filled(call: Invocation, result: ty.Tensor) -> Kind | None:
@@ -203,8 +198,8 @@ def _clamp(call: Invocation, result: ty.Tensor) -> Kind | None:
     if any(one and isinstance(one.type, ty.Union) for one in (low, high)):
         return None
     if low:
-        kind = _larger(call, kind, _kind_of(call, low, result.dtype))
-    return _smaller(call, kind, _kind_of(call, high, result.dtype)) if high else kind
+        kind = _larger(call, kind, kind_of(call.cx, low.type, result.dtype))
+    return _smaller(call, kind, kind_of(call.cx, high.type, result.dtype)) if high else kind
 
 
 def _larger(call: Invocation, a: Kind | None, b: Kind | None) -> Kind | None:
@@ -281,7 +276,7 @@ def _between(call: Invocation, result: ty.Tensor) -> Kind | None:
 def _positions(call: Invocation, result: ty.Tensor) -> Kind | None:
     """A run of whole numbers, which is an `Index` unless it starts below 0."""
     start = call.arguments.get("start") or call.arguments.get("low")
-    if start and not signs.non_negative(_kind_of(call, start)):
+    if start and not signs.non_negative(kind_of(call.cx, start.type)):
         return None
     is_whole_axis = start is None or constant_of(start.type) == 0
     intent = Intent.DERIVED if is_whole_axis else Intent.INCIDENTAL

@@ -12,6 +12,7 @@ from shapescript_core.check.fitting import fit
 from shapescript_core.check.mismatches import Target
 from shapescript_core.check.numbers import inexact
 from shapescript_core.check.solvable import check_solvable, sizes_in, unsolved
+from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.sizes import ONE, ZERO, Condition, SizeList, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -165,8 +166,8 @@ def _share_with_members(cx: Context, reader: Reader, signature: ty.Signature) ->
         if isinstance(generic, Var):
             generic.owner = symbol
         else:
-            diagnostic = cx.diagnostic("E0308", "a model's parameters take no groups", t.Node(0, 0))
-            diagnostic.span = generic.origin or diagnostic.span
+            span = generic.origin or signature.symbol.span
+            diagnostic = Diagnostic("E0308", "a model's parameters take no groups", span)
             cx.analysis.diagnostics.append(diagnostic.help("name each axis"))
     signature.result = ty.Model(signature, {})
 

@@ -109,4 +109,5 @@ def _unused_locals(item: Item) -> list[Diagnostic]:
         and counts[symbol.span] == 1
         and symbol.kind in ("variable", "dim", "parameter")
         and not symbol.name.startswith("_")
+        and not isinstance(symbol.type, ty.Over)
     ]
