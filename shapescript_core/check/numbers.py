@@ -73,10 +73,14 @@ def arithmetic(cx: Context, op: str, left: Value, right: Value, node: t.Node) ->
     elif op not in _OPERATIONS:
         raise cx.refusal("E0305", f"`{op}` takes whole numbers", node)
     x, y = constant_of(a), constant_of(b)
-    result = ty.Float(kind=signs.of_operation(op, number_kind(cx, a), number_kind(cx, b), x, y))
+    base = number_kind(cx, a)
+    result = ty.Float(kind=signs.of_operation(op, base, number_kind(cx, b), x, y))
     if x is not None and y is not None:
         with suppress(ArithmeticError, TypeError):
             result.value = float(_OPERATIONS[op](float(x), float(y)))
+    if op == "**" and isinstance(b, ty.Float) and not signs.non_negative(base):
+        # Python's `**` would give a complex number for a root of a negative one.
+        return Value(result, ir.template("math.pow({x}, {y})", x=left.code, y=right.code), node)
     return Value(result, infix(op, left.code, right.code), node)
 
 
