@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from shapescript.errors import Argument, Declaration, ShapeError
+from shapescript.runtime.norms import let_norms_cast
 from shapescript.runtime.ops import first_tensor
 from shapescript.runtime.values import extremes
 from shapescript.runtime.values import surely_within as surely_within
@@ -29,6 +30,9 @@ _NAMES = {
 }
 # The commonest first: it is found sooner than a hash is computed.
 FLOATS = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
+# Those that suit any autocast.
+WIDE = (torch.float32, torch.float64)
+_HALVES = (torch.bfloat16, torch.float16)
 _TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2, torch.float32: 1e-3, torch.float64: 1e-3}
 
 
@@ -50,6 +54,26 @@ def _described(value: object) -> str:
     if value is None or isinstance(value, int | float):
         return repr(value)
     return f"a value of type `{type(value).__name__}`"
+
+
+def _is_autocast(x: Tensor) -> bool:
+    if x.is_cpu:
+        return torch.is_autocast_enabled("cpu")
+    return not x.is_meta and torch.is_autocast_enabled(x.device.type)
+
+
+def _is_other_half(dtype: torch.dtype) -> bool:
+    """Autocast on the CPU fails on the half precision that is not its own, in `cat` for one."""
+    return dtype in _HALVES and dtype != torch.get_autocast_dtype("cpu")
+
+
+def _suit_autocast(model: object, weight: Tensor, name: str) -> None:
+    """For a model with weights in half precision."""
+    if weight.is_cpu and _is_other_half(weight.dtype):
+        lower = _dtype_name(torch.get_autocast_dtype("cpu"))
+        message = f"under autocast to {lower}, {name} should be that or f32"
+        raise ShapeError(f"{message}, got {_dtype_name(weight.dtype)}")
+    let_norms_cast(model)
 
 
 class Site:
@@ -122,11 +146,18 @@ class Site:
         if x.dtype != dtype and not torch.equal(x.to(dtype).to(x.dtype), x):
             raise self._error(f"whole numbers that fit {_NAMES[dtype]}", "larger ones")
 
-    def precision(self, x: Tensor, dtype: torch.dtype, other: str) -> None:
-        if x.dtype not in FLOATS:
+    def floats(self, x: Tensor) -> None:
+        dtype = x.dtype
+        if dtype not in FLOATS:
             raise self.wrong_dtype(x, "float")
-        is_autocast = x.device.type != "meta" and torch.is_autocast_enabled(x.device.type)
-        if not is_autocast or torch.float64 in (x.dtype, dtype):
+        if torch.is_autocast_enabled("cpu") and x.is_cpu and _is_other_half(dtype):
+            lower = _dtype_name(torch.get_autocast_dtype("cpu"))
+            expected = f"f32 or {lower}, under autocast to that"
+            raise self._error(expected, _dtype_name(dtype), "convert it with `.float()`")
+
+    def precision(self, x: Tensor, dtype: torch.dtype, other: str) -> None:
+        self.floats(x)
+        if not _is_autocast(x) or torch.float64 in (x.dtype, dtype):
             advice = "floats in one call need one precision"
             raise self._error(f"{_dtype_name(dtype)}, like {other}", _dtype_name(x.dtype), advice)
 
@@ -141,16 +172,19 @@ class Site:
 
     def weights(self, x: Tensor, model: object, name: str, is_float: bool) -> None:
         weight = first_tensor(model, is_float)
-        if weight is None or (
-            weight.device == x.device and (weight.dtype == x.dtype or not is_float)
-        ):
+        if weight is None:
+            return
+        dtype = weight.dtype
+        if dtype in _HALVES and _is_autocast(weight):
+            _suit_autocast(model, weight, name)
+        if weight.device == x.device and (not is_float or dtype == x.dtype):
             return
         # A model may be spread over devices, or have a few weights of another precision.
         others = [weight, *(model.parameters() if isinstance(model, nn.Module) else ())]
         if all(other.device != x.device for other in others):
             self.placement(x, weight.device, name)
-        if is_float and weight.dtype != x.dtype:
-            self.precision(x, weight.dtype, name)
+        if is_float and dtype != x.dtype:
+            self.precision(x, dtype, name)
 
     def index(self, x: Tensor, size: int, kind: str) -> None:
         ends = extremes(x)

@@ -196,5 +196,10 @@ def size_of(module: nn.Module, name: str) -> int:
 
 def extent(*positions: Any) -> int:
     """The smallest size that holds these positions, where nothing else gives it."""
-    usable = [x for x in positions if isinstance(x, Tensor) and x.numel() and not x.is_meta]
-    return max([0, *[int(x.max()) + 1 for x in usable]])
+    size = 0
+    for x in positions:
+        if isinstance(x, list | tuple):
+            size = max(size, extent(*x))
+        elif isinstance(x, Tensor) and x.dtype == torch.int64 and x.numel() and not x.is_meta:
+            size = max(size, int(x.max()) + 1)
+    return size

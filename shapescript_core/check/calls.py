@@ -227,10 +227,11 @@ def _call_own(call: Invocation) -> Value:
         return _call_value(call, codes, result)
     written = [(given.name, name) for name, some in call.assigned.items() for given in some]
     arguments = [(keyword, codes[name]) for keyword, name in written]
+    hidden = {v.name: ir.size(v.size.substitute(substitute.sizes)) for v in signature.unmeasured}
     if symbol.kind == "model":
         model = ty.Model(signature, dict(call.site.bindings))
         return call.finish(
-            model, ir.Call(call.callee.code, arguments, "plain", bindings=model.arguments)
+            model, ir.Call(call.callee.code, arguments, "plain", hidden, bindings=model.arguments)
         )
     callee, style = call.callee.code, "plain" if call.needs_checks else "trusted"
     theirs = devices_of(symbol.item.file)
@@ -246,10 +247,6 @@ def _call_own(call: Invocation) -> Value:
             "plain",
         )
         return _unchecked_result(call, code, result, "foreign")
-    hidden = {
-        f"_{var.name}": ir.size(var.size.substitute(substitute.sizes))
-        for var in signature.unmeasured
-    }
     return call.finish(
         result, ir.Call(callee, arguments, style, hidden, symbol, call.site.bindings)
     )

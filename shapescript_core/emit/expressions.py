@@ -9,12 +9,13 @@ from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.program import Item
 from shapescript_core.emit import templates
-from shapescript_core.emit.ambience import has_weights, may_show, shows
+from shapescript_core.emit.ambience import has_weights, may_show, shows, signature_of
+from shapescript_core.emit.factoring import factored
 from shapescript_core.emit.measuring import Step
-from shapescript_core.emit.names import LINK_EXTERN, attribute_name
+from shapescript_core.emit.names import LINK_EXTERN, attribute_name, size_keywords
 from shapescript_core.emit.page import Line, constant, escaped, verbatim
 from shapescript_core.emit.scope import Module, Python, Scope
-from shapescript_core.sizes import Condition, Size, SizeList, show_size
+from shapescript_core.sizes import Condition, Size, SizeList, Var, show_size
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Group
 
@@ -261,12 +262,13 @@ class ExpressionWriter(Scope):
         self.origin, self.pending = outer
 
     def require(self, condition: Condition, reason: str, when: ir.Code | None = None) -> None:
-        opposite = condition.negated()
+        shown = Condition(factored(condition.left), condition.op, factored(condition.right))
+        opposite = shown.negated()
         test = self.filled(
             f"{{a}} {opposite.op} {{b}}", a=self.size(opposite.left), b=self.size(opposite.right)
         )
         test = ast.BoolOp(ast.And(), [test, self.expr(when)]) if when else test
-        parts: list[ir.Code] = [ir.Const(f"{reason} needs `{condition}`")]
+        parts: list[ir.Code] = [ir.Const(f"{reason} needs `{shown}`")]
         for index, var in enumerate(
             sorted(condition.variables, key=lambda var: (var.name, var.serial))
         ):
@@ -336,11 +338,11 @@ class ExpressionWriter(Scope):
         return variable
 
     def _call(self, code: ir.Call) -> ast.expr:
-        hidden = dict(code.hidden)
+        hidden = _hidden_sizes(code) if code.hidden else {}
         if code.symbol and code.symbol.item:
             hidden |= {
                 f"_{name}": ir.Ambient(name)
-                for name in self.module.ambience.hidden(code.symbol.item)
+                for name in self.names.options.ambience.hidden(code.symbol.item)
             }
         checks = self.names.options.checks
         if code.style == "trusted" and checks:
@@ -383,6 +385,14 @@ class ExpressionWriter(Scope):
         if any(c in ast.unparse(expr) for c in "\"'\\{}#"):
             expr = self._spilled(expr, "text")
         return f"{{{ast.unparse(expr)}{suffix}}}"
+
+
+def _hidden_sizes(call: ir.Call) -> dict[str, ir.Code]:
+    # A call that builds a model has no symbol, but the model owns its sizes.
+    owner = call.symbol or next(var.owner for var in call.bindings if isinstance(var, Var))
+    assert isinstance(owner, Symbol) and owner.item
+    keywords = size_keywords(signature_of(owner.item))
+    return {keyword: call.hidden[var.name] for var, keyword in keywords.items()}
 
 
 def _is_pure(expr: ast.AST) -> bool:

@@ -2,19 +2,18 @@
 
 import ast
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.program import Item
 from shapescript_core.emit.ambience import signature_of
 from shapescript_core.emit.boundary import check_arguments
 from shapescript_core.emit.growing import unshared_lists
 from shapescript_core.emit.hints import hint
-from shapescript_core.emit.measuring import entry_steps
+from shapescript_core.emit.measuring import entry_steps, extents
+from shapescript_core.emit.names import size_keywords
 from shapescript_core.emit.page import WIDTH, Line, docstring, indented, without_unused
 from shapescript_core.emit.scope import Module
 from shapescript_core.emit.statements import Writer
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.substitute import mentioned
 
 _HIDDEN_HINTS = {"dtype": "torch.dtype | None", "device": "torch.device | None", "training": "bool"}
 
@@ -36,6 +35,7 @@ def header(
         value = ast.Tuple(value.elts) if isinstance(value, ast.List) else value
         default = f" = {ast.unparse(value)}" if value else ""
         parameters.append(f"{parameter.name}: {spelled(hint(parameter.type))}{default}")
+    extra = [*(f"{one}: int | None = None" for one in size_keywords(signature).values()), *extra]
     parameters += ["*", *extra] * bool(extra)
     opening, closing = f"def {name}(", f") -> {spelled(hint(result))}:"
     joined = ", ".join(parameters)
@@ -72,7 +72,7 @@ def checking_call(writer: Writer, signature: ty.Signature, title: str) -> ast.ex
     parameters = [
         *[checker.self_name] * (writer.item.parent is not None),
         *(parameter.name for parameter in signature.parameters),
-        *(f"_{var.name}" for var in signature.unmeasured),
+        *size_keywords(signature).values(),
     ]
     writer.module.helpers.append(
         [
@@ -86,9 +86,8 @@ def checking_call(writer: Writer, signature: ty.Signature, title: str) -> ast.ex
 def function_lines(module: Module, item: Item) -> list[Line]:
     signature, code = signature_of(item), item.file.program.body(item).code
     writer = Writer(module, item, [parameter.symbol for parameter in signature.parameters])
-    writer.hidden = module.ambience.hidden(item)
-    writer.taken |= {f"_{var.name}" for var in signature.unmeasured}
-    extra = [f"_{var.name}: int | None = None" for var in signature.unmeasured]
+    writer.hidden = module.names.options.ambience.hidden(item)
+    extra = []
     for name in writer.hidden:
         annotation = ast.unparse(writer.filled(_HIDDEN_HINTS[name]))
         extra.append(f"_{name}: {annotation} = {True if name == 'training' else None}")
@@ -100,7 +99,7 @@ def function_lines(module: Module, item: Item) -> list[Line]:
     ]
     if item.name == "forward" and item.parent and has_checks:
         head.insert(0, Line("@", writer.filled("ops.checks_once"), origin=writer.origin))
-    _measure_extents(writer, signature)
+    measure_extents(writer, signature)
     title = f"{item.parent.name}.{item.name}" if item.parent else item.name
     if call := checking_call(writer, signature, title):
         writer.nest("if not _checked", None, [Line("", call, origin=writer.origin)])
@@ -114,15 +113,8 @@ def function_lines(module: Module, item: Item) -> list[Line]:
     return [*head, *indented(module.names.with_late_imports(body))]
 
 
-def _measure_extents(writer: Writer, signature: ty.Signature) -> None:
+def measure_extents(writer: Writer, signature: ty.Signature) -> None:
     """A size that only an `Index` has is passed unseen. From Python, the values must show it."""
-    for var in signature.unmeasured:
-        tensors: list[ir.Code] = [
-            ir.Local(parameter.symbol)
-            for parameter in signature.parameters
-            if var in mentioned(parameter.type)
-            and isinstance(ty.present(parameter.type), ty.Tensor)
-        ]
-        found = writer.filled("ops.extent(*{tensors})", tensors=ir.Items(tensors))
-        line = Line(f"_{var.name} = ", found, origin=writer.origin)
-        writer.nest(f"if _{var.name} is None", None, [line])
+    for var, name in size_keywords(signature).items():
+        line = Line(f"{name} = ", writer.expr(extents(writer.typed)[var]), origin=writer.origin)
+        writer.nest(f"if {name} is None", None, [line])

@@ -1,14 +1,14 @@
 """Reads sizes off values at run time, given their types."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.outline import index_of, operand_of
-from shapescript_core.emit.names import attribute_name
-from shapescript_core.sizes import ONE, ZERO, Size, SizeList, Var
+from shapescript_core.emit.names import attribute_name, size_keywords
+from shapescript_core.sizes import ONE, ZERO, Size, SizeList, Var, show_size
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group, Shape, has_group, rank_of
 from shapescript_core.types.printing import size_name
@@ -16,6 +16,12 @@ from shapescript_core.types.printing import size_name
 Typed = tuple[ir.Code, ty.Type]
 # A size, the code that reads it, and the size that this divides by.
 Reading = tuple[ty.Generic, ir.Code, Size | None]
+# A value inside another, with its type and the test that it is there.
+Part = tuple[ir.Code, ty.Type, ir.Code | None]
+Unknown = Mapping[ty.Generic, None]
+# How many sums or products may lie between a size and a value that shows one by itself.
+_LONGEST_DETOUR = 2
+_DIFFERENCE = "{x} - {offset}"
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -34,7 +40,7 @@ class Step:
 
 def entry_steps(signature: ty.Signature) -> list[Step]:
     """How a function finds its generic sizes."""
-    seeds = [Step(var, ir.template(f"_{var.name}"), []) for var in signature.unmeasured]
+    seeds = [Step(var, ir.template(name), []) for var, name in size_keywords(signature).items()]
     seeds += [step for one in signature.parameters for step in _group_before(signature, one)]
     # A size that is a parameter is what the shapes are held to, wherever it stands.
     parameters = sorted(signature.parameters, key=lambda one: not size_name(one.type))
@@ -87,9 +93,7 @@ def element(code: ir.Code, index: int) -> ir.Code:
     )
 
 
-def _parts(
-    code: ir.Code, type_: ty.Type, when: ir.Code | None
-) -> Iterator[tuple[ir.Code, ty.Type, ir.Code | None]]:
+def _parts(code: ir.Code, type_: ty.Type, when: ir.Code | None) -> Iterator[Part]:
     def given(text: str) -> ir.Code:
         test = ir.template(text, x=code)
         return ir.Logical("and", when, test) if when else test
@@ -104,61 +108,164 @@ def _parts(
         yield from _parts(code, ty.present(type_), given("{x} is not None"))
 
 
+def extents(values: Iterable[Typed]) -> dict[ty.Generic, ir.Code]:
+    """For each size that an `Index` has, the smallest that holds all its positions."""
+    holders: dict[ty.Generic, dict[ir.Code, None]] = {}
+    for code, type_, when in (part for value in values for part in _parts(*value, None)):
+        for part in ty.parts(type_) if when is None and not isinstance(type_, ty.Tuple) else ():
+            kind = part.kind if isinstance(part, ty.Tensor) else None
+            if kind and kind.index and (var := kind.index.size.var):
+                holders.setdefault(var, {})[code] = None
+    return {
+        var: ir.template("ops.extent(*{values})", values=ir.Items([*codes]))
+        for var, codes in holders.items()
+    }
+
+
 def measure(
-    values: Iterable[Typed], names: Iterable[ty.Generic], seeds: Sequence[Step] = ()
+    values: Sequence[Typed], names: Iterable[ty.Generic], seeds: Sequence[Step] = ()
 ) -> list[Step]:
     """Steps that each use only earlier ones. What may be absent is used last."""
     parts = [part for code, type_ in values for part in _parts(code, type_, None)]
     steps = list(seeds)
     unknown = dict.fromkeys(name for name in names if all(name is not seed.name for seed in seeds))
-    extents: dict[ty.Generic, ir.Code] = {
-        var: ir.template("ops.extent({x})", x=value)
-        for value, type_, when in parts
-        if isinstance(type_, ty.Tensor) and type_.kind and type_.kind.index and when is None
-        if (var := type_.kind.index.size.var)
-    }
-    while unknown:
-        options = [
-            Step(name, code, [type_], when, divisor)
-            for value, type_, when in parts
-            for name, code, divisor in _readings(value, type_, unknown)
-        ]
-        if not options:
-            break
+    least = extents(values)
+    while options := _options(parts, unknown):
         certain = [step for step in options if step.when is None and step.divisor is None]
         if not certain:
             name = min(options, key=lambda step: step.when is not None).name
-            own = [step for step in options if step.name is name]
-            certain = [_first_usable(own, extents.get(name) or _nothing(name))]
+            ways = _ways(name, parts, unknown, (name,))
+            certain = [_first_usable(ways, least.get(name) or _guess(name, parts, unknown))]
         for step in certain:
             if step.name in unknown:
                 del unknown[step.name]
                 steps.append(step)
     # The rest is shown by no shape.
-    steps += [Step(name, extents[name], []) for name in unknown if name in extents]
-    rest = [name for name in unknown if name not in extents]
+    steps += [Step(name, least[name], []) for name in unknown if name in least]
+    rest = [name for name in unknown if name not in least]
     return steps + [Step(name, _nothing(name), [], ir.Const(False)) for name in rest]
+
+
+def never_negative(step: Step) -> Step:
+    """For a value that is not checked yet. One that is too short then fails on its shape."""
+    subtracts = any(getattr(one, "text", "") == _DIFFERENCE for one in ir.walk(step.code))
+    if subtracts and isinstance(step.name, Var) and not step.name.signed:
+        return replace(step, code=ir.template("max({x}, 0)", x=step.code))
+    return step
+
+
+def _options(parts: list[Part], unknown: Unknown) -> list[Step]:
+    return [
+        Step(name, code, [type_], when, divisor)
+        for value, type_, when in (parts if unknown else ())
+        for name, code, divisor in _readings(value, type_, unknown)
+    ]
+
+
+def _ways(
+    name: ty.Generic, parts: list[Part], unknown: Unknown, path: tuple[ty.Generic, ...]
+) -> list[Step]:
+    """Each way to read `name`: by itself, or from a sum or product whose other sizes can be read.
+
+    `path` are the sizes that wait for it.
+    """
+    ways = [step for step in _options(parts, unknown) if step.name is name]
+    if not isinstance(name, Var) or len(path) > _LONGEST_DETOUR:
+        return ways
+    for size, found, type_, when in _equations(name, parts, unknown):
+        others = sorted((size.variables & unknown.keys()) - {name}, key=lambda var: var.serial)
+        line = size.linear_in(name)
+        if line is None or not others or any(var in path for var in others):
+            continue
+        routes = [_ways(var, parts, unknown, (*path, var)) for var in others]
+        if all(routes):
+            codes = {one[0].name: _choice(one[:-1], one[-1].code) for one in routes}
+            slope, offset = (_in_terms_of(one, codes) for one in line)
+            code = ir.template(_DIFFERENCE, x=found, offset=offset) if line[1].terms else found
+            if line[0] != ONE:
+                code = ir.template("{x} // {slope}", x=code, slope=slope)
+            tests = [when, *map(_any_usable, routes), None if line[0].constant else slope]
+            sources = [type_, *(one for route in routes for step in route for one in step.sources)]
+            ways.append(Step(name, code, sources, _all(tests)))
+    return ways
+
+
+def _equations(
+    name: Var, parts: list[Part], unknown: Unknown
+) -> Iterator[tuple[Size, ir.Code, ty.Type, ir.Code | None]]:
+    """The sizes that have `name` in them, each with where it is read."""
+    for value, type_, when in parts:
+        for size, found in _entries(value, type_, unknown):
+            names = size.variables if isinstance(size, Size) else ()
+            if name in names and not any(var.owner in unknown for var in names):
+                assert isinstance(size, Size)
+                yield size, found, type_, when
+
+
+def _in_terms_of(size: Size, codes: Mapping[ty.Generic, ir.Code]) -> ir.Code:
+    """`size`, where the sizes that `codes` read have no variables yet."""
+    holes = {var: f"size{var.serial}" for var in size.variables}
+    text = show_size(size, lambda var: f"{{{holes[var]}}}")
+    return ir.Template(text, {holes[var]: codes.get(var) or ir.SizeOf(var.size) for var in holes})
+
+
+def _guess(name: ty.Generic, parts: list[Part], unknown: Unknown) -> ir.Code:
+    """For a size that nothing present shows: one that leaves a value for those beside it."""
+    if isinstance(name, Group):
+        return _nothing(name)
+    for size, found, _, when in _equations(name, parts, unknown):
+        for other in (size.variables & unknown.keys()) - {name}:
+            slope, offset = size.linear_in(other) or (ONE, ZERO)
+            if name in slope.variables and not slope.substitute({name: ZERO}).terms:
+                return ir.Const(1)
+            if (slope.constant or 0) > 1 and offset.var is name and when is None:
+                return ir.template("{x} % {slope}", x=found, slope=ir.size(slope))
+    return _nothing(name)
+
+
+def _all(tests: Iterable[ir.Code | None]) -> ir.Code:
+    return reduce(partial(ir.Logical, "and"), filter(None, tests))
+
+
+def _usable(step: Step) -> ir.Code:
+    return _all([step.when, ir.size(step.divisor) if step.divisor else None])
+
+
+def _any_usable(steps: list[Step]) -> ir.Code:
+    return reduce(partial(ir.Logical, "or"), map(_usable, steps))
 
 
 def _nothing(name: ty.Generic) -> ir.Code:
     return ir.Items([]) if isinstance(name, Group) else ir.Const(0)
 
 
+def _choice(options: list[Step], code: ir.Code) -> ir.Code:
+    for step in reversed(options):
+        code = ir.Choice(_usable(step), step.code, code)
+    return code
+
+
 def _first_usable(options: list[Step], fallback: ir.Code) -> Step:
     """One size, from the first value that is present and whose other factor is not 0."""
     options = [*{(one.when, one.divisor): one for one in reversed(options)}.values()][::-1]
-    code, when = fallback, None
-    for step in reversed(options):
-        tests = [test for test in (step.when, step.divisor and ir.size(step.divisor)) if test]
-        code = ir.Choice(reduce(partial(ir.Logical, "and"), tests), step.code, code)
+    code, when = _choice(options, fallback), None
     if all(whens := [step.when for step in options]):
         when = reduce(partial(ir.Logical, "or"), filter(None, whens))
-    return Step(options[0].name, code, [step.sources[0] for step in options], when)
+    return Step(options[0].name, code, [one for step in options for one in step.sources], when)
 
 
-def _readings(
-    code: ir.Code, type_: ty.Type, unknown: Mapping[ty.Generic, None]
-) -> Iterator[Reading]:
+def _readings(code: ir.Code, type_: ty.Type, unknown: Unknown) -> Iterator[Reading]:
+    for entry, found in _entries(code, type_, unknown):
+        if isinstance(entry, Size):
+            yield from _solved(entry, found, unknown)
+        else:
+            yield entry, found, None
+
+
+def _entries(
+    code: ir.Code, type_: ty.Type, unknown: Unknown
+) -> Iterator[tuple[Size | ty.Generic, ir.Code]]:
+    """The sizes that can be read by now, and the unknown groups and lists that can."""
     if isinstance(type_, ty.Tensor):
         shape = type_.shape
         groups = [
@@ -167,16 +274,16 @@ def _readings(
         for at, entry in enumerate(shape):
             if isinstance(entry, Group):
                 if groups == [at]:
-                    yield entry, _group(code, shape, at), None
+                    yield entry, _group(code, shape, at)
             elif not has_group(shape[at:]) and has_group(shape):
-                yield from _solved(entry.size, _axis(code, -rank_of(shape[at:])), unknown)
+                yield entry.size, _axis(code, -rank_of(shape[at:]))
             elif not groups or at < groups[0]:
-                yield from _solved(entry.size, _axis(code, rank_of(shape[:at])), unknown)
+                yield entry.size, _axis(code, rank_of(shape[:at]))
     for _, value, shown in shown_by(code, type_):
         if isinstance(value, Axis):
-            yield from _solved(value.size, shown, unknown)
+            yield value.size, shown
         elif isinstance(value, SizeList) and value.base in unknown:
-            yield value.base, shown, None
+            yield value.base, shown
 
 
 def _axis(code: ir.Code, position: Size) -> ir.Code:
@@ -195,7 +302,7 @@ def _group(code: ir.Code, shape: Shape, at: int) -> ir.Code:
     return ir.template(text, x=code, **sizes)
 
 
-def _solved(size: Size, found: ir.Code, unknown: Mapping[ty.Generic, None]) -> Iterator[Reading]:
+def _solved(size: Size, found: ir.Code, unknown: Unknown) -> Iterator[Reading]:
     for form in (size, size.expanded):
         names = [var for var in form.variables if var in unknown]
         line = form.linear_in(names[0]) if len(names) == 1 else None
@@ -207,7 +314,7 @@ def _solved(size: Size, found: ir.Code, unknown: Mapping[ty.Generic, None]) -> I
             continue
         slope, offset = line
         if offset != ZERO:
-            found = ir.template("{x} - {offset}", x=found, offset=ir.size(offset))
+            found = ir.template(_DIFFERENCE, x=found, offset=ir.size(offset))
         if slope != ONE:
             found = ir.template("{x} // {slope}", x=found, slope=ir.size(slope))
         yield names[0], found, None if slope.expanded.constant else slope

@@ -8,7 +8,13 @@ from shapescript_core.check.imports import declared
 from shapescript_core.check.program import Item
 from shapescript_core.check.weights import kept_parameters
 from shapescript_core.emit.ambience import signature_of
-from shapescript_core.emit.functions import checking_call, documentation, function_lines, header
+from shapescript_core.emit.functions import (
+    checking_call,
+    documentation,
+    function_lines,
+    header,
+    measure_extents,
+)
 from shapescript_core.emit.measuring import entry_steps
 from shapescript_core.emit.names import attribute_name
 from shapescript_core.emit.page import Line, comment, constant, indented
@@ -88,6 +94,7 @@ def _constructor_lines(
         writer.write("super().__init__()")
     else:
         writer.write("", writer.filled("nn.Module.__init__({me})", me=ast.Name(writer.self_name)))
+    measure_extents(writer, signature)
     if call := checking_call(writer, signature, writer.item.name):
         writer.write("", call)
     first, writer.lines = writer.lines, []
@@ -139,6 +146,7 @@ def _builder_lines(writer: Writer, signature: ty.Signature) -> list[Line]:
         *header(writer, item.name, signature, [], signature.result),
         *indented(documentation(writer)),
     ]
+    measure_extents(writer, signature)
     if call := checking_call(writer, signature, item.name):
         writer.write("", call)
     built = writer.expr(item.file.program.body(item).code)

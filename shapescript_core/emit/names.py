@@ -9,11 +9,15 @@ from dataclasses import dataclass, field
 from keyword import iskeyword
 
 from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.assignments import RESERVED
 from shapescript_core.check.definitions import MODULE_NAMES
 from shapescript_core.check.imports import resolve
 from shapescript_core.check.program import IMPORTS, File
+from shapescript_core.emit.ambience import Ambience, signature_of
 from shapescript_core.emit.page import Line, constant, escaped, names_in
+from shapescript_core.sizes import Var
 from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
 
 # Each with its group in the import block, the module that has it, and its name there.
 _IMPORTS = {
@@ -50,12 +54,16 @@ class Options:
 
     A `linked` module is run by the import hook, which finds the files that it imports. Any other
     imports them by the dotted names that `modules` has for their paths.
+
+    Modules written with the same options share what `ambience` has found, so an edit to a file
+    calls for new ones.
     """
 
     checks: bool = True
     ops_source: str = ""
     linked: bool = False
     modules: Mapping[str, str] = field(default_factory=dict)
+    ambience: Ambience = field(default_factory=Ambience)
 
 
 def attribute_name(symbol: Symbol) -> str:
@@ -64,9 +72,11 @@ def attribute_name(symbol: Symbol) -> str:
         return symbol.name
     if symbol.item.is_extern:
         return f"shapescript_{symbol.name}"
-    is_taken = symbol.name in (*MODULE_NAMES, "forward") or (
+    is_taken = symbol.name in (*MODULE_NAMES, "forward") or bool(
         symbol.item.members and symbol.item.members.items(symbol.name)
     )
+    if symbol.kind == "axis" and not is_taken:
+        is_taken = any(one.name == symbol.name for one in signature_of(symbol.item).parameters)
     return f"{symbol.name}_" if is_taken else symbol.name
 
 
@@ -77,6 +87,21 @@ def unused_name(stem: str, *taken: "set[str] | frozenset[str]") -> str:
     while any(name in some for some in taken):
         name, number = f"{stem}_{number}" if number > 1 else f"{stem}_", number + 1
     return name
+
+
+def size_keywords(signature: ty.Signature) -> dict[Var, str]:
+    """Under which a function takes the sizes that only an `Index` has. They hide no other name."""
+    if not signature.unmeasured:
+        return {}
+    items = signature.symbol.item.file.items
+    taken = {name for item in items if item.parent is None for name in (item.name, *item.names)}
+    taken |= {*RESERVED, *(parameter.name for parameter in signature.parameters)}
+    keywords = {}
+    for var in signature.unmeasured:
+        # Inside a class, Python renames what starts with two underscores.
+        keywords[var] = unused_name(f"_{var.name.strip('_') or 'size'}", taken)
+        taken.add(keywords[var])
+    return keywords
 
 
 class ModuleNames:
@@ -92,6 +117,9 @@ class ModuleNames:
         }
         self.fixed = frozenset(self.own | parameters)
         self.own |= _RESERVED
+        for item in file.items:
+            if item.keyword in ("fn", "model"):
+                self.own.update(size_keywords(signature_of(item)).values())
         self.embedded: dict[str, str] = {}
         self._externals: dict[str, str] = {}
         self._imported: dict[tuple[File, str], str] = {}

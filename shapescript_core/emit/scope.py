@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.assignments import RESERVED
 from shapescript_core.check.program import Item
-from shapescript_core.emit.ambience import Ambience
 from shapescript_core.emit.measuring import Step, measure
 from shapescript_core.emit.names import ModuleNames, attribute_name, unused_name
 from shapescript_core.emit.page import Line, indented, joined
@@ -31,7 +31,6 @@ class Module:
     """`helpers` are the functions, and `sites` the constants, that follow the user's items."""
 
     names: ModuleNames
-    ambience: Ambience = field(default_factory=Ambience)
     helpers: list[list[Line]] = field(default_factory=list)
     sites: list[Line] = field(default_factory=list)
 
@@ -47,7 +46,7 @@ class Scope:
         self.enter(item)
         self.locals: dict[Symbol, ast.expr] = {one: ast.Name(one.name) for one in parameters}
         self.parameters = {symbol.name for symbol in self.locals}
-        self.taken = {*self.parameters, "_checked", "_dtype", "_device", "_training"}
+        self.taken = {*self.parameters, *RESERVED}
         self.self_name = self.fresh("self") if self.model else ""
         self.sizes: dict[ty.Generic, str] = {}
         self.needed: set[ty.Generic] = set()

@@ -71,7 +71,7 @@ class Writer(ExpressionWriter):
             case ir.For():
                 streams = sum(isinstance(one, ir.Turns) for one in ir.walk(code.loop.source))
                 # Two streams cannot be split alike, so each process then takes all of both.
-                self._splits = streams == 1 and self.module.ambience.minimizes(code.body)
+                self._splits = streams == 1 and self.names.options.ambience.minimizes(code.body)
                 head, source = self._loop_head(code.loop)
                 self.nest(
                     f"for {target_text(head)} in ",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from shapescript_core.check import code as ir
 from shapescript_core.emit.expressions import ExpressionWriter
-from shapescript_core.emit.measuring import Step, element, shown_by
+from shapescript_core.emit.measuring import Step, element, never_negative, shown_by
 from shapescript_core.emit.page import Line, joined, target_text
 from shapescript_core.emit.scope import Python
 from shapescript_core.sizes import Size, SizeList
@@ -45,7 +45,7 @@ class Checks:
     ) -> None:
         self.writer = writer
         self.subjects = subjects
-        self.steps = steps
+        self.steps = [*map(never_negative, steps)]
         self.scope = scope
         self._sites: dict[tuple[Subject, str], ir.Code] = {}
         self._elements: list[ir.Code] = []
@@ -237,10 +237,12 @@ class Checks:
             self.unless(part, "", f"integers({{x}}, torch.{TORCH_DTYPES[type_.dtype]})")
         elif type_.dtype != "float" and not is_loose:
             self.unless(part, f"{{x}}.dtype is not torch.{TORCH_DTYPES[type_.dtype]}", fails)
+        elif reference is None and self.scope == "argument":
+            self.unless(part, "{x}.dtype not in checks.WIDE", "floats({x})")
         elif reference is None:
             self.unless(part, "{x}.dtype not in checks.FLOATS", fails)
         elif reference.source is part.code:
-            self.unless(part, "{dtype} not in checks.FLOATS", fails, dtype=reference.code)
+            self.unless(part, "{dtype} not in checks.WIDE", "floats({x})", dtype=reference.code)
         else:
             self.unless(
                 part,
@@ -317,7 +319,7 @@ def check_value(
     checks = Checks(writer, [Subject(value, code.type, make_site)], steps, code.scope)
     if code.scope != "claim":
         checks.each(checks.forms)
-        writer.bind(steps, may_be_unused=True)
+        writer.bind(checks.steps, may_be_unused=True)
         checks.each(checks.sizes)
         is_ours = code.scope == "result" and ty.holds_tensors(code.type)
         checks.each(

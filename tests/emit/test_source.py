@@ -9,6 +9,8 @@ import pytest
 import torch
 
 from shapescript.errors import ShapeError
+from shapescript_core.emit import Options, ambience, emit_module
+from tests.support.programs import workspace_of
 from tests.support.running import compiled, generated
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").rglob("*.ss"))
@@ -111,3 +113,18 @@ def test_examples_compile_to_clean_and_stable_python(tmp_path):
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "-q", tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout
+
+
+def test_modules_that_share_options_follow_each_call_once(monkeypatch):
+    chain = {
+        f"m{n}": f"from m{n + 1} import f{n + 1}\nfn f{n}() -> [2]:\n    return f{n + 1}()\n"
+        for n in range(1, 20)
+    }
+    workspace, first = workspace_of(
+        "from m1 import f1\n", **chain, m20="fn f20() -> [2]:\n    return ones(2)\n"
+    )
+    bodies, direct, options = [], ambience._direct, Options()
+    monkeypatch.setattr(ambience, "_direct", lambda code: bodies.append(code) or direct(code))
+    sources = [emit_module(file, options).source for file in workspace.with_imports(first)]
+    assert len(bodies) == 20
+    assert sum("_dtype" in source for source in sources) == 20
