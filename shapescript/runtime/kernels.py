@@ -65,6 +65,13 @@ def put(x: Tensor, dim: int, index: Tensor, values: Tensor, add: bool) -> Tensor
     return x.scatter_add(dim, index, values) if add else x.scatter(dim, index, values)
 
 
+def arange(start: float, stop: float, step: float, dtype: torch.dtype, device: Any) -> Tensor:
+    """As `range`, it is empty if `step` leads away from `stop`."""
+    stop = stop if (stop - start) * step > 0 else start
+    wide = torch.promote_types(dtype, torch.float32)
+    return torch.arange(start, stop, step, dtype=wide, device=device).to(dtype)
+
+
 def tile(x: Tensor, repeats: int, dim: int) -> Tensor:
     return x.tile([repeats] + [1] * (x.dim() - 1 - dim % x.dim()))
 
@@ -146,6 +153,18 @@ def _by_rows(
         target = target.flatten()
     losses = loss(scores.reshape(-1, classes), target, **options)
     return losses.reshape(rest) if losses.dim() else losses
+
+
+def ctc_loss(
+    log_probs: Tensor,
+    targets: Tensor,
+    input_lengths: Tensor,
+    target_lengths: Tensor,
+    **options: Any,
+) -> Tensor:
+    """PyTorch's has no kernel in half precision."""
+    wide = log_probs.to(torch.promote_types(log_probs.dtype, torch.float32))
+    return F.ctc_loss(wide, targets, input_lengths, target_lengths, **options).to(log_probs.dtype)
 
 
 def kl_div(log_probs: Tensor, target: Tensor, dim: int, log_target: bool = False) -> Tensor:

@@ -19,6 +19,7 @@ fn elu(x: [..s], alpha: float = 1.0) -> [..s]:
 ## `x` where it is above zero, and `alpha * (exp(x / alpha) - 1)` elsewhere.
 fn celu(x: [..s], alpha: float = 1.0) -> [..s]:
     torch = "F.celu({x}, alpha={alpha})"
+    ranges = "alpha != 0"
 
 ## `elu`, scaled so that it keeps mean 0 and variance 1.
 fn selu(x: [..s]) -> [..s]:
@@ -57,7 +58,9 @@ fn hardswish(x: [..s]) -> [..s]:
 ## `x`, kept between `min_val` and `max_val`.
 fn hardtanh(x: [..s], min_val: float = -1.0, max_val: float = 1.0) -> [..s]:
     torch = "F.hardtanh({x}, min_val={min_val}, max_val={max_val})"
-    adapts = ("min_val", "max_val")
+    ranges = "min_val <= max_val"
+    meets = ("min_val", "max_val")
+    rule = "with_numbers"
 
 ## `log(1 + exp(beta * x)) / beta`, a smooth `relu`. Where `beta * x` is above `threshold`, it is
 ## `x`.
@@ -77,17 +80,21 @@ fn tanhshrink(x: [..s]) -> [..s]:
 ## `x` moved `lambd` towards zero, and no further.
 fn softshrink(x: [..s], lambd: float = 0.5) -> [..s]:
     torch = "F.softshrink({x}, lambd={lambd})"
+    ranges = "0 <= lambd < inf"
     kind = "fade"
 
 ## `x` where it is further than `lambd` from zero, and zero elsewhere.
 fn hardshrink(x: [..s], lambd: float = 0.5) -> [..s]:
     torch = "F.hardshrink({x}, lambd={lambd})"
+    meets = ("lambd",)
+    rule = "with_numbers"
     kind = "fade"
 
 ## `x` where it is above `threshold`, and `value` elsewhere.
 fn threshold(x: [..s], threshold: float, value: float) -> [..s]:
     torch = "F.threshold({x}, {threshold}, {value})"
-    adapts = ("threshold", "value")
+    meets = ("threshold", "value")
+    rule = "with_numbers"
 
 ## `leaky_relu`, with a slope for each channel.
 fn prelu(x: [b c ..s], weight: [c]) -> [b c ..s]:

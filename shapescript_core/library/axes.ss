@@ -63,6 +63,7 @@ fn pad(
     x: [..a d ..z] Any, pad: Anything, mode: str = "constant", value: float | bool = 0, over: Axes
 ) -> [..a ?n ..z] Any:
     rule = "pad"
+    meets = ("value",)
     mode = ("constant", "reflect", "replicate", "circular")
 
 ## The same, with the two amounts apart.
@@ -75,11 +76,13 @@ fn pad(
     over: Axes,
 ) -> [..a before+d+after ..z] Any:
     rule = "pad"
+    meets = ("value",)
     mode = ("constant", "reflect", "replicate", "circular")
 
 ## As in PyTorch, with two amounts for each axis from the last: `(left, right, top, bottom)`.
 fn pad(x: [..s] Any, pad: Anything, mode: str = "constant", value: float | bool = 0) -> Anything:
     rule = "pad"
+    meets = ("value",)
     mode = ("constant", "reflect", "replicate", "circular")
 
 ## Reverses the order along axes.

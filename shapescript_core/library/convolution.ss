@@ -23,7 +23,7 @@ fn conv1d(
     torch = "F.conv1d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
     lowers = True
 
-## With `padding="same"`, the sizes stay as they are.
+## With `padding="same"`, the sizes stay as they are. `"valid"` is `padding=0`, at any stride.
 fn conv1d(
     x: [b groups*c t],
     weight: [out c k],
@@ -36,7 +36,8 @@ fn conv1d(
     stride == 1, dilation >= 1, groups >= 1, c >= 1, out >= 1, k >= 1, out % groups == 0, t >= 1
 ):
     torch = "F.conv1d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
-    padding = ("same",)
+    padding = ("same", "valid")
+    rule = "named_padding"
     lowers = True
 
 ## Slides the filters `weight` over images.
@@ -65,7 +66,7 @@ fn conv2d(
     torch = "F.conv2d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
     lowers = True
 
-## With `padding="same"`, the sizes stay as they are.
+## With `padding="same"`, the sizes stay as they are. `"valid"` is `padding=0`, at any stride.
 fn conv2d(
     x: [b groups*c h w],
     weight: [out c kh kw],
@@ -87,7 +88,8 @@ fn conv2d(
     w >= 1,
 ):
     torch = "F.conv2d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
-    padding = ("same",)
+    padding = ("same", "valid")
+    rule = "named_padding"
     lowers = True
 
 ## Slides the filters `weight` over volumes.
@@ -119,7 +121,7 @@ fn conv3d(
     torch = "F.conv3d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
     lowers = True
 
-## With `padding="same"`, the sizes stay as they are.
+## With `padding="same"`, the sizes stay as they are. `"valid"` is `padding=0`, at any stride.
 fn conv3d(
     x: [b groups*c t h w],
     weight: [out c kt kh kw],
@@ -143,7 +145,8 @@ fn conv3d(
     w >= 1,
 ):
     torch = "F.conv3d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
-    padding = ("same",)
+    padding = ("same", "valid")
+    rule = "named_padding"
     lowers = True
 
 ## The transpose of `conv1d`, which enlarges sequences by its stride.

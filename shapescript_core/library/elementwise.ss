@@ -265,7 +265,7 @@ fn clamp(
 ) -> [..s] Num:
     torch = "torch.clamp({x}, min={min}, max={max})"
     mixed = "kernels.clamp({x}, min={min}, max={max})"
-    adapts = ("min", "max")
+    meets = ("min", "max")
     rule = "clamp"
     kind = "clamp"
 
@@ -310,6 +310,7 @@ fn isfinite(x: [..s] Scalar) -> [..s] Mask:
 ## Where `a` is within `atol + rtol * abs(b)` of `b`.
 fn isclose(a: [..s], b: [..s], rtol: float = 1e-5, atol: float = 1e-8) -> [..s] Mask:
     torch = "kernels.precisely(torch.isclose, {a}, {b}, rtol={rtol}, atol={atol})"
+    ranges = "0 <= rtol, 0 <= atol"
     rule = "broadcast"
 
 ## The same values, through which no gradient flows.

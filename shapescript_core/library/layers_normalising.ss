@@ -5,6 +5,7 @@ model BatchNorm1d(
     num_features: dim, eps: float = 1e-5, momentum: float = 0.1, affine: flag = True
 ) where num_features >= 1:
     const torch = "nn.BatchNorm1d({num_features}, eps={eps}, momentum={momentum}, affine={affine})"
+    const ranges = "0 < eps"
     param weight: [num_features] = affine
     param bias: [num_features] = affine
     state running_mean: [num_features] = 1
@@ -22,6 +23,7 @@ model BatchNorm2d(
     num_features: dim, eps: float = 1e-5, momentum: float = 0.1, affine: flag = True
 ) where num_features >= 1:
     const torch = "nn.BatchNorm2d({num_features}, eps={eps}, momentum={momentum}, affine={affine})"
+    const ranges = "0 < eps"
     param weight: [num_features] = affine
     param bias: [num_features] = affine
     state running_mean: [num_features] = 1
@@ -36,6 +38,7 @@ model BatchNorm3d(
     num_features: dim, eps: float = 1e-5, momentum: float = 0.1, affine: flag = True
 ) where num_features >= 1:
     const torch = "nn.BatchNorm3d({num_features}, eps={eps}, momentum={momentum}, affine={affine})"
+    const ranges = "0 < eps"
     param weight: [num_features] = affine
     param bias: [num_features] = affine
     state running_mean: [num_features] = 1
@@ -89,6 +92,32 @@ model LayerNorm(
     fn forward(x: [..b normalized_shape]) -> [..b normalized_shape]:
         pass
 
+## The same, over the last two axes.
+model LayerNorm(
+    normalized_shape: pair, eps: float = 1e-5, elementwise_affine: flag = True, bias: flag = True
+):
+    const torch = "nn.LayerNorm({normalized_shape}, eps={eps}, elementwise_affine={elementwise_affine}, bias={bias})"
+    param weight: [normalized_shape[0] normalized_shape[1]] = elementwise_affine
+    param bias: [normalized_shape[0] normalized_shape[1]] = elementwise_affine * bias
+
+    fn forward(
+        x: [..b normalized_shape[0] normalized_shape[1]]
+    ) -> [..b normalized_shape[0] normalized_shape[1]]:
+        pass
+
+## The same, over the last three axes.
+model LayerNorm(
+    normalized_shape: triple, eps: float = 1e-5, elementwise_affine: flag = True, bias: flag = True
+):
+    const torch = "nn.LayerNorm({normalized_shape}, eps={eps}, elementwise_affine={elementwise_affine}, bias={bias})"
+    param weight: [normalized_shape[0] normalized_shape[1] normalized_shape[2]] = elementwise_affine
+    param bias: [normalized_shape[0] normalized_shape[1] normalized_shape[2]] = elementwise_affine * bias
+
+    fn forward(
+        x: [..b normalized_shape[0] normalized_shape[1] normalized_shape[2]]
+    ) -> [..b normalized_shape[0] normalized_shape[1] normalized_shape[2]]:
+        pass
+
 ## Divides the last axis by its root mean square, and then scales it. Unless given, `eps` is the
 ## precision of f32, or for f64 its own.
 model RMSNorm(normalized_shape: dim, eps: float | None = None, elementwise_affine: flag = True):
@@ -96,6 +125,26 @@ model RMSNorm(normalized_shape: dim, eps: float | None = None, elementwise_affin
     param weight: [normalized_shape] = elementwise_affine
 
     fn forward(x: [..b normalized_shape]) -> [..b normalized_shape]:
+        pass
+
+## The same, over the last two axes.
+model RMSNorm(normalized_shape: pair, eps: float | None = None, elementwise_affine: flag = True):
+    const torch = "nn.RMSNorm({normalized_shape}, eps={eps}, elementwise_affine={elementwise_affine})"
+    param weight: [normalized_shape[0] normalized_shape[1]] = elementwise_affine
+
+    fn forward(
+        x: [..b normalized_shape[0] normalized_shape[1]]
+    ) -> [..b normalized_shape[0] normalized_shape[1]]:
+        pass
+
+## The same, over the last three axes.
+model RMSNorm(normalized_shape: triple, eps: float | None = None, elementwise_affine: flag = True):
+    const torch = "nn.RMSNorm({normalized_shape}, eps={eps}, elementwise_affine={elementwise_affine})"
+    param weight: [normalized_shape[0] normalized_shape[1] normalized_shape[2]] = elementwise_affine
+
+    fn forward(
+        x: [..b normalized_shape[0] normalized_shape[1] normalized_shape[2]]
+    ) -> [..b normalized_shape[0] normalized_shape[1] normalized_shape[2]]:
         pass
 
 ## Normalises each of `num_groups` groups of channels, and then scales and shifts each channel.

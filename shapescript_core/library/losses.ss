@@ -178,6 +178,7 @@ fn huber(
     prediction: [..s], target: [..s], delta: float = 1.0, reduce: str = "mean"
 ) -> [..s] NonNeg:
     torch = "F.huber_loss({prediction}, {target}, delta={delta}, reduction={reduce})"
+    ranges = "0 < delta"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
@@ -190,6 +191,7 @@ fn huber(
     reduce: str = "mean",
 ) -> [..a ..z] NonNeg:
     torch = "F.huber_loss({prediction}, {target}, delta={delta}, reduction='none').sum({over})"
+    ranges = "0 < delta"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
@@ -198,6 +200,7 @@ fn smooth_l1(
     prediction: [..s], target: [..s], beta: float = 1.0, reduce: str = "mean"
 ) -> [..s] NonNeg:
     torch = "F.smooth_l1_loss({prediction}, {target}, beta={beta}, reduction={reduce})"
+    ranges = "0 <= beta"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
@@ -210,6 +213,7 @@ fn smooth_l1(
     reduce: str = "mean",
 ) -> [..a ..z] NonNeg:
     torch = "F.smooth_l1_loss({prediction}, {target}, beta={beta}, reduction='none').sum({over})"
+    ranges = "0 <= beta"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
@@ -253,10 +257,28 @@ fn triplet_margin(
     reduce: str = "mean",
 ) -> [..a ..z] NonNeg:
     torch = "F.triplet_margin_loss({anchor}.movedim({over}, -1), {positive}.movedim({over}, -1), {negative}.movedim({over}, -1), margin={margin}, reduction={reduce})"
+    ranges = "0 < margin"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
 ## The cosine of the angle between vectors along `over`.
 fn cosine_similarity(a: [..s d ..z], b: [..s d ..z], over: axis d, eps: float = 1e-8) -> [..s ..z]:
     torch = "F.cosine_similarity({a}, {b}, dim={over}, eps={eps})"
+    ranges = "0 <= eps"
     rule = "spread"
+
+## The negative log-likelihood of label sequences, summed over their alignments with `t` steps. The
+## lengths say how much of each is real, and are checked at run time. As in PyTorch, `"mean"` first
+## divides each loss by its target's length.
+fn ctc_loss(
+    log_probs: [t b c] LogProb over c,
+    targets: [b s] Index[c],
+    input_lengths: [b] i64,
+    target_lengths: [b] i64,
+    blank: dim = 0,
+    reduce: str = "mean",
+    zero_infinity: bool = False,
+) -> [b] where t >= 1, b >= 1, blank < c:
+    torch = "kernels.ctc_loss({log_probs}, {targets}, {input_lengths}, {target_lengths}, blank={blank}, reduction={reduce}, zero_infinity={zero_infinity})"
+    rule = "ctc_loss"
+    reduce = ("mean", "sum", "none")

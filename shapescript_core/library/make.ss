@@ -64,6 +64,13 @@ fn arange(
     torch = "torch.arange({start}, {stop}, {step}, device={device})"
     kind = "countdown"
 
+## Floats from `start` to `stop`, which is left out, `step` apart. One of the three must be a float.
+## Unless all are constants, the result has a fresh axis.
+fn arange(start: float, stop: float, step: float = 1.0) -> [?n]:
+    torch = "kernels.arange({start}, {stop}, {step}, {dtype}, {device})"
+    ranges = "-inf < start < inf, -inf < stop < inf, step != 0"
+    rule = "float_range"
+
 ## `steps` numbers, evenly spaced from `start` to `end`.
 fn linspace(start: float, end: float, steps: dim) -> [steps]:
     torch = "torch.linspace({start}, {end}, {steps}, dtype={dtype}, device={device})"
@@ -121,7 +128,8 @@ fn ones_like(x: [..s] Any) -> [..s] Any:
 fn full_like(x: [..s] Scalar, value: float) -> [..s] Scalar:
     torch = "torch.full_like({x}, {value})"
     kind = "full"
-    adapts = ("value",)
+    meets = ("value",)
+    rule = "with_numbers"
 
 ## A raised cosine that ends at zero. A `periodic` one suits `stft`.
 fn hann_window(n: dim, periodic: bool = True) -> [n] Prob:

@@ -211,6 +211,7 @@ fn equal(a: [..s] Any, b: [..s] Any) -> bool:
 ## Whether `isclose` holds everywhere.
 fn allclose(a: [..s], b: [..s], rtol: float = 1e-5, atol: float = 1e-8) -> bool:
     torch = "kernels.precisely(torch.allclose, {a}, {b}, rtol={rtol}, atol={atol})"
+    ranges = "0 <= rtol, 0 <= atol"
     rule = "broadcast"
 
 ## A mistake: `maximum` compares two tensors.

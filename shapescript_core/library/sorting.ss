@@ -57,6 +57,7 @@ fn bincount(i: [..s] Index[c]) -> [c] i64 NonNeg:
 ## steps span the values.
 fn histc(x: [..s], bins: dim, min: float, max: float) -> [bins] NonNeg where bins >= 1:
     torch = "kernels.precisely(torch.histc, {x}, {bins}, {min}, {max})"
+    ranges = "-inf < min <= max < inf"
     kind = "derived"
     rounds = True
 

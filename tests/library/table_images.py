@@ -13,6 +13,9 @@ CASES = {
         F.pad(img, (0, 1, 1, 1)), k2, vD
     ),
     "conv3d(vol, k3, padding=(1, 0, 2))": lambda vol, k3: F.conv3d(vol, k3, padding=(1, 0, 2)),
+    'conv1d(seq, k1, None, 2, "valid")': lambda seq, k1: F.conv1d(seq, k1, None, 2, "valid"),
+    'conv2d(img, k2, padding="valid")': lambda img, k2: F.conv2d(img, k2, padding="valid"),
+    'conv3d(vol, k3, padding="valid")': lambda vol, k3: F.conv3d(vol, k3, padding="valid"),
     'conv3d(vol, k3, padding="same")': lambda vol, k3: F.conv3d(F.pad(vol, (1, 1, 0, 1, 1, 1)), k3),
     "conv_transpose1d(seq, k1 to [C D 3], vD, 2, 1, 1)": lambda seq, k1, vD: F.conv_transpose1d(
         seq, k1.transpose(0, 1), vD, 2, 1, 1

@@ -39,6 +39,8 @@ def _on_tok(f, tok):
 
 SEQ, IMG, VOL = {"f(seq)": _on_seq}, {"f(img)": _on_img}, {"f(vol)": _on_vol}
 TOK = {"f(tok)": _on_tok}
+OUTER = {"f(outer(vC, vD))": lambda f, vC, vD: f(vC.outer(vD))}
+STACKED = {"f(outer(vC, vD)[None])": lambda f, vC, vD: f(vC.outer(vD)[None])}
 ALONG = {
     "f(tok, over=t)": _on_tok,
     "f(tok to [t b D], over=t)": _time_first,
@@ -109,6 +111,24 @@ LAYERS = {
         partial(nn.Conv3d, 4, 6, 3, padding=1, padding_mode="reflect"),
         VOL,
     ),
+    'Conv1d(C, D, 3, 2, "valid")': (partial(nn.Conv1d, 4, 6, 3, 2, "valid"), SEQ),
+    'Conv2d(C, D, 3, padding="valid", padding_mode="reflect")': (
+        partial(nn.Conv2d, 4, 6, 3, padding="valid", padding_mode="reflect"),
+        IMG,
+    ),
+    'Conv3d(C, D, 2, padding="valid")': (partial(nn.Conv3d, 4, 6, 2, padding="valid"), VOL),
+    'Conv1d(C, D, 4, padding="same", padding_mode="reflect")': (
+        partial(nn.Conv1d, 4, 6, 4, padding="same", padding_mode="reflect"),
+        SEQ,
+    ),
+    'Conv2d(C, D, (3, 2), padding="same", padding_mode="circular")': (
+        partial(nn.Conv2d, 4, 6, (3, 2), padding="same", padding_mode="circular"),
+        IMG,
+    ),
+    'Conv3d(C, D, 3, padding="same", dilation=2, padding_mode="reflect")': (
+        partial(nn.Conv3d, 4, 6, 3, padding="same", dilation=2, padding_mode="reflect"),
+        VOL,
+    ),
     "ConvTranspose1d(C, D, 4, 2, 1)": (partial(nn.ConvTranspose1d, 4, 6, 4, 2, 1), SEQ),
     "ConvTranspose2d(C, D, 3, 2, 1, 1, 2)": (partial(nn.ConvTranspose2d, 4, 6, 3, 2, 1, 1, 2), IMG),
     "ConvTranspose3d(C, D, 2, dilation=2)": (partial(nn.ConvTranspose3d, 4, 6, 2, dilation=2), VOL),
@@ -121,6 +141,10 @@ LAYERS = {
     "LayerNorm(D)": (partial(nn.LayerNorm, 6), TOK),
     "LayerNorm(D, eps=0.1, bias=False)": (partial(nn.LayerNorm, 6, 0.1, bias=False), TOK),
     "RMSNorm(D, eps=0.1)": (partial(nn.RMSNorm, 6, 0.1), TOK),
+    "LayerNorm((C, D))": (partial(nn.LayerNorm, (4, 6)), OUTER),
+    "LayerNorm([1, C, D], bias=False)": (partial(nn.LayerNorm, [1, 4, 6], bias=False), STACKED),
+    "RMSNorm([C, D])": (partial(nn.RMSNorm, [4, 6]), OUTER),
+    "RMSNorm((1, C, D), 0.1)": (partial(nn.RMSNorm, (1, 4, 6), 0.1), STACKED),
     "GroupNorm(2, C)": (partial(nn.GroupNorm, 2, 4), IMG),
     "GroupNorm(C, C, affine=False)": (partial(nn.GroupNorm, 4, 4, affine=False), SEQ),
     "LSTM(D, C)": (partial(nn.LSTM, 6, 4, batch_first=True), ALONG),

@@ -91,6 +91,9 @@ CASES = {
     'triplet_margin(x, y, z, over=t, reduce="none")': lambda x, y, z: (
         _distance(x, y) - _distance(x, z) + 1
     ).relu(),
+    "ctc_loss(logs to [d b t], labels, full(d, b), full(1, b))": lambda logs, labels, b, d: (
+        F.ctc_loss(logs.permute(2, 0, 1), labels, [d] * b, [1] * b)
+    ),
     "cosine_similarity(x, y, over=t)": lambda x, y: (F.normalize(x) * F.normalize(y)).sum(1),
     "cosine_similarity(td to [t 1 d], hd to [1 h d], over=d)": lambda td, hd: (
         F.normalize(td) @ F.normalize(hd).T

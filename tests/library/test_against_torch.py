@@ -71,7 +71,8 @@ def test_the_backward_pass_after_autocast(case):
 
 @pytest.mark.parametrize("case", [one for one in CASES if one.layer], ids=str)
 def test_a_layer_in_bf16_under_autocast(case):
-    run(case, UNEQUAL, arguments(case, UNEQUAL, [BF16]), BF16, autocast=True)
+    for dtype in (F32, BF16):
+        run(case, UNEQUAL, arguments(case, UNEQUAL, [dtype]), BF16, autocast=True)
 
 
 JOINS = ("concat(", "stack(", "roll(", "fftshift(", "ifftshift(")

@@ -1,5 +1,7 @@
 """Calls that PyTorch would refuse or misread, with the diagnostic that each gets."""
 
+import re
+
 import pytest
 import torch
 
@@ -23,6 +25,16 @@ REFUSED = {
     "clamp(i, 0.5)": ("E0504", "cut"),
     "sqrt(i)": ("E0502", "to float"),
     "dropout(x, 10)": ("E0309", "fraction"),
+    "celu(x, 0)": ("E0309", "alpha != 0"),
+    "hardtanh(x, 2)": ("E0309", "min_val <= max_val"),
+    "huber(x, y, over=t, delta=0)": ("E0309", "0 < delta"),
+    "histc(x, 4, 1, 0)": ("E0309", "min <= max"),
+    "arange(3, 1)": ("E0405", "stop >= start"),
+    "arange(0, 1, 0.0)": ("E0309", "step != 0"),
+    "arange(0, 1, -0.5)": ("E0309", "leads away"),
+    "arange(0, inf)": ("E0309", "stop < inf"),
+    "arange(0, 1, 0.25) + xyz[0, :, 0]": ("E0404", "[4]"),
+    'conv1d(seq[:, :, :2], k1, padding="valid")': ("E0405", "needs"),
     'gelu(x, "tahn")': ("E0309", '"tanh"'),
     "topk(tok, 7, over=D)": ("E0405", "k <= d"),
     "quantile(zeros(2 ** 24 + 1), 0.5, over=all)": ("E0405", "d <= 16777216"),
@@ -74,6 +86,10 @@ REFUSED_LAYERS = {
     ("Embedding(C, D, padding_idx=4)", "f(ids)"): "E0405",
     ('Conv2d(C, D, 3, padding="full")', "f(img)"): "E0309",
     ("Conv2d(C, D, 3, groups=4)", "f(img)"): "E0405",
+    ('Conv2d(C, D, 3, padding="valid", padding_mode="mirror")', "f(img)"): "E0309",
+    ('Conv1d(C, D, 4, padding="same", padding_mode="reflect")', "f(seq[:, :, :2])"): "E0405",
+    ("BatchNorm1d(C, eps=0)", "f(seq)"): "E0309",
+    ("LayerNorm((D, C))", "f(outer(vC, vD))"): "E0401",
     ("PReLU(D)", "f(img)"): "E0401",
     ("GroupNorm(3, C)", "f(img)"): "E0405",
     ("MultiheadAttention(D, 4)", "f(tok, over=t)"): "E0405",
@@ -129,3 +145,32 @@ def test_a_loss_with_negative_weights_is_no_non_neg():
     assert module.loss(logits, labels, torch.ones(3)).exp().item() == pytest.approx(3)
     with pytest.raises(ShapeError):
         module.loss(logits, labels, -torch.ones(3))
+
+
+@pytest.mark.parametrize(("steps", "labels"), [(6, 2), (5, 3), (-1, 2)])
+def test_the_lengths_of_ctc_loss_are_checked_at_run_time(steps, labels):
+    module = compiled("""
+        fn loss(z: [t b c], y: [b s] Index[c], steps: [b] i64, labels: [b] i64) -> []:
+            return ctc_loss(log_softmax(z, over=c), y, steps, labels)
+    """)
+    z, y = torch.zeros(5, 1, 3), torch.tensor([[1, 2]])
+    assert module.loss(z, y, torch.tensor([5]), torch.tensor([2])).isfinite()
+    with pytest.raises(ShapeError):
+        module.loss(z, y, torch.tensor([steps]), torch.tensor([labels]))
+
+
+@pytest.mark.parametrize(
+    ("shape", "condition"),
+    [("h w", "b*(h-2)*(w-2) >= 2"), ("s s", "b*(s-2)*(s-2) >= 2"), ("2*h+1 3", "b*(2*h-1) >= 2")],
+)
+def test_a_guard_shows_a_product_as_one(shape, condition):
+    net = compiled(f"""
+        model Net():
+            layer body = Chain(Conv2d(1, 2, 3), BatchNorm2d(2))
+            fn forward(x: [b 1 {shape}]) -> []:
+                return sum(body(x), over=all)
+    """).Net()
+    with pytest.raises(ShapeError, match=re.escape(f"in training, needs `{condition}`, but b = 1")):
+        net(torch.ones(1, 1, 3, 3))
+    assert net(torch.ones(2, 1, 3, 3)).isfinite()
+    assert net.eval()(torch.ones(1, 1, 3, 3)).isfinite()

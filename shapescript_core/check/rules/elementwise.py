@@ -5,6 +5,7 @@ from dataclasses import replace
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin
+from shapescript_core.check.demands import among_elements
 from shapescript_core.check.elements import common_dtype, tensor_of
 from shapescript_core.check.fitting import as_tensor, require_adapts
 from shapescript_core.check.invocation import Invocation
@@ -34,7 +35,12 @@ def clamp(call: Invocation) -> Value:
         raise call.cx.refusal("E0301", "`clamp` needs `min` or `max`", call.site.written)
     is_plain = all(map(is_number, bounds)) or all(isinstance(one, ty.Tensor) for one in bounds)
     _align(call)
-    return call_builtin(call, None if is_plain else call.trait("mixed"))
+    return call_builtin(call, among_elements(call, call.trait("torch" if is_plain else "mixed")))
+
+
+def with_numbers(call: Invocation) -> Value:
+    """One tensor, and the numbers that the trait `meets` names."""
+    return call_builtin(call, among_elements(call, call.trait("torch")))
 
 
 def spread(call: Invocation) -> Value:

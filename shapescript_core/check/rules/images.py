@@ -2,6 +2,7 @@
 
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin
+from shapescript_core.check.demands import require_option
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import constant_of
@@ -44,6 +45,20 @@ def rescale(call: Invocation) -> Value:
     for size in sizes:
         cx.require(Condition(size, ">=", ONE), "`interpolate`", call.site.written)
     return resample(call, (*shape[:2], *map(Axis, sizes)))
+
+
+def named_padding(call: Invocation) -> Value:
+    """With `padding="valid"` it is the first overload, whose padding is 0 unless it is given."""
+    padding, callee = call.arguments["padding"].type, call.callee.type
+    assert isinstance(padding, ty.Str) and isinstance(callee, ty.Routine)
+    if padding.value != "valid":
+        return call_builtin(call)
+    if mode := call.arguments.get("padding_mode"):
+        require_option(call, "padding_mode", mode)
+    plain = Invocation(call.cx, call.callee, call.site, callee.overloads[0], call.bound)
+    plain.assigned = call.assigned
+    plain.arguments |= {name: one for name, one in call.arguments.items() if "padding" not in name}
+    return call_builtin(plain)
 
 
 def group_norm(call: Invocation) -> Value:

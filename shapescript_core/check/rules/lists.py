@@ -9,6 +9,7 @@ from shapescript_core import limits
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin, spelled
+from shapescript_core.check.context import Refusal
 from shapescript_core.check.conversions import dtype_code
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import arithmetic, constant_of, number_kind
@@ -177,6 +178,21 @@ def listed_sizes(call: Invocation) -> Value:
     for axis in shape:
         cx.require_size(axis.size, size.node)
     return call_builtin(call, None, shape, sizes=ir.shape(shape))
+
+
+def float_range(call: Invocation) -> Value:
+    """Whole numbers are for the other overloads. Of constants, the length is known."""
+    types = [call.argument(name).type for name in ("start", "stop", "step")]
+    if all(isinstance(value.type, ty.Int) for value in call.arguments.values()):
+        raise Refusal(None)
+    start, stop, step = map(constant_of, types)
+    if start is None or stop is None or not step or not math.isfinite(stop - start):
+        return call_builtin(call)
+    count = (stop - start) / step
+    if (is_away := (stop - start) * step < 0) or count > limits.SIZE_VALUE:
+        message = "`step` leads away from `stop`" if is_away else "`step` is too small"
+        raise call.cx.refusal("E0309", message, call.argument("step").node)
+    return call_builtin(call, None, (literal(math.ceil(count)),))
 
 
 def whole_numbers(value: Value) -> list[Size] | None:

@@ -74,3 +74,15 @@ def ignoring_loss(call: Invocation) -> Value:
     call.arguments["ignore"] = replace(ignore, code=skipped)
     value = loss(call)
     return replace(value, code=with_labels(with_skipped(cx.guarded(value.code))))
+
+
+def ctc_loss(call: Invocation) -> Value:
+    """Each length is checked at run time to be at most the axis that it is a length of."""
+    for name, operand, at in (("input_lengths", "log_probs", 0), ("target_lengths", "targets", -1)):
+        lengths, shape = call.arguments[name], tensor_of(call.arguments[operand]).shape
+        if shape and tensor_of(lengths).dtype == "i64":
+            kind = Kind("Index", index=Axis(merged([shape[at]]).size + ONE))
+            claim = ty.Tensor(tensor_of(lengths).shape, "i64", kind)
+            code = ir.Checked(lengths.code, claim, [], ir.Const(quoted(call.cx, lengths)), "claim")
+            call.arguments[name] = replace(lengths, code=code)
+    return loss(call)

@@ -6,7 +6,7 @@ from shapescript_core.check import code as ir
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin, restored_precision, spelled
-from shapescript_core.check.demands import as_element, require_option
+from shapescript_core.check.demands import among_elements, require_option
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import number_kind
@@ -118,8 +118,6 @@ def _padded_kind(call: Invocation, amounts: Amounts, mode: str) -> Kind | None:
         if isinstance(value.type, ty.Bool) != (tensor.dtype == "bool"):
             wanted = "`True` or `False`" if tensor.dtype == "bool" else "a number"
             raise cx.refusal("E0302", f"`{show(tensor)}` is padded with {wanted}", value.node)
-        if tensor.dtype != "bool":
-            call.arguments["value"] = as_element(cx, value, tensor.dtype)
     if mode != "constant":
         return kind
     filler = number_kind(cx, value.type, tensor.dtype)
@@ -139,9 +137,10 @@ def _padding(call: Invocation, amounts: Amounts, mode: str) -> ir.Code:
     if is_native or (mode == "constant" and not has_group(shape[first:])):
         ends = [amounts.get(at, (ZERO, ZERO)) for at in reversed(range(first, len(shape)))]
         numbers = ir.Items([ir.size(amount) for pair in ends for amount in pair])
-        return spelled(call, "F.pad({x}, {amounts}, mode={mode}, value={value})", amounts=numbers)
+        text = "F.pad({x}, {amounts}, mode={mode}, value={value})"
+        return spelled(call, among_elements(call, text), amounts=numbers)
     text, parts = "{x}", {}
     for at, (before, after) in amounts.items():
         text = f"kernels.pad({text}, *{{along{at}}}, {mode!r}, value={{value}})"
         parts[f"along{at}"] = ir.Items([layout.dim(shape, at), ir.size(before), ir.size(after)])
-    return spelled(call, text, **parts)
+    return spelled(call, among_elements(call, text), **parts)
