@@ -29,7 +29,8 @@ class Symbol:
 
     `kind` is dim, const, function, method, model, module, param, state, layer, parameter,
     variable, axis, group, or temporary. `item` is set where the symbol belongs to a file or a
-    model, and so is reached from other items. `spelling` is the axis that a name stands for.
+    model, and so is reached from other items. `spelling` is the axis that a name stands for,
+    and `outcomes` what a `const` shows about sizes when it is false, and when it is true.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Symbol:
     type: ty.Type = ty.UNKNOWN
     item: Item | None = None
     spelling: Axis | None = None
+    outcomes: "tuple[Knowledge, Knowledge] | None" = None
 
     @property
     def model(self) -> Item | None:
@@ -61,12 +63,25 @@ class Knowledge:
 
 
 @record
+class Share:
+    """The weight is `fixed`, plus `times` the value of the expression `weight`.
+
+    `over` is the position of the distribution's axis. `weight` is from 0 to 1, if only `assumed`.
+    """
+
+    over: int | None
+    fixed: float
+    times: float = 0
+    weight: str = ""
+    assumed: bool = False
+
+
+@record
 class Value:
     """A checked expression. `call` is the one that made it, seen through variables.
 
     `elements` are those of a tuple or list written in place. `outcomes` is what a test shows when
-    it is false, and when it is true. With a `share` it is a `Prob`, over that position,
-    times that number.
+    it is false, and when it is true. With a `share` it is a `Prob` times a weight.
     """
 
     type: ty.Type
@@ -76,7 +91,12 @@ class Value:
     elements: "list[Value] | None" = None
     outcomes: tuple[Knowledge, Knowledge] | None = None
     written: ty.Type | None = None
-    share: "tuple[int | None, float] | None" = None
+    share: "Share | None" = None
+
+    @property
+    def builtin(self) -> str | None:
+        """The name of the built-in that made it."""
+        return self.call.name if self.call and self.call.signature.traits is not None else None
 
     @property
     def shown(self) -> str:

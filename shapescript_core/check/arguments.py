@@ -1,6 +1,6 @@
 """Pairs the arguments of a call with parameters, as Python does."""
 
-from shapescript_core.check import habits
+from shapescript_core.check import argument_habits
 from shapescript_core.check.analysis import PLACEHOLDER, CallSite, Given
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.spelling import closest, suggest
@@ -37,7 +37,7 @@ def assign_arguments(
                 raise cx.refusal("E0301", message, argument.node)
             if position == len(parameters):
                 if site:
-                    habits.refuse_positions(cx, site)
+                    argument_habits.refuse_positions(cx, site)
                 raise _too_many(cx, signature, argument, name)
             parameter = parameters[position]
             position += not parameter.variadic
@@ -73,7 +73,7 @@ def _named(
     if signature.traits and signature.traits.get("keywords"):
         return next(parameter for parameter in signature.parameters if parameter.variadic)
     if site:
-        habits.refuse_keyword(cx, site, argument)
+        argument_habits.refuse_keyword(cx, site, argument)
     written = argument.keyword or argument.node
     diagnostic = cx.diagnostic("E0301", f"`{name}` has no parameter `{argument.name}`", written)
     meant = closest(argument.name or "", [p.name for p in signature.parameters if not p.variadic])

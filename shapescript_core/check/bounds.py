@@ -2,7 +2,7 @@
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.context import Context, known
+from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.numbers import constant_of
 from shapescript_core.records import record
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, apply
@@ -42,6 +42,9 @@ def require_index(cx: Context, index: Value, axis: Axis) -> Size:
         return axis.size + size
     is_number = size.constant is not None
     below = Condition(axis.size, ">=", size + ONE) if is_number else Condition(size, "<", axis.size)
+    if size.constant is not None and axis.size.constant is not None and not cx.facts.proves(below):
+        message = f"there is no position {size.constant} among {axis}"
+        raise Refusal(cx.diagnostic("E0410", message, index.node, "positions count from 0"), [axis])
     cx.require(below, "this index", index.node, "E0410")
     cx.require(Condition(size, ">=", -axis.size), "this index", index.node, "E0410")
     return size

@@ -1,7 +1,7 @@
 """A file's `dim`s and `const`s, and the members of a model."""
 
 from shapescript_core.check import code as ir
-from shapescript_core.check.analysis import Symbol, Value
+from shapescript_core.check.analysis import Knowledge, Symbol, Value
 from shapescript_core.check.annotations import Reader
 from shapescript_core.check.callables import as_expected
 from shapescript_core.check.context import known
@@ -59,6 +59,10 @@ def define(cx: Checker, node: t.Definition, symbol: Symbol) -> ir.Code:
             value = _with_length(fitted, value) if is_exact else value
         known(value)
         symbol.type = _member_type(cx, node, value, declared is not None)
+        if value.outcomes and next_serial() == serial + 1:
+            # Without sizes of its own making, the test means the same in every method.
+            false, true = value.outcomes
+            symbol.outcomes = Knowledge(false.conditions), Knowledge(true.conditions)
     code = cx.guarded(value.code)
     if is_member:
         _keep_sizes(cx, symbol, serial)

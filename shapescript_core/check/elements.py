@@ -11,6 +11,7 @@ from shapescript_core.check.mismatches import Target, difference
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.sizes import Condition
 from shapescript_core.types import model as ty
+from shapescript_core.types import signs
 from shapescript_core.types.axes import Axis, matches, show_shape
 from shapescript_core.types.kinds import (
     DTYPE_CLASSES,
@@ -37,6 +38,7 @@ _SOURCES = {
     "LogProb": "`log_softmax` makes log-probabilities from logits",
     "Prob": "`softmax` and `sigmoid` make probabilities from logits",
 }
+_MIXING = "`lerp` mixes distributions, and `x / sum(x, over=...)` makes one of weights"
 
 
 def tensor_of(value: Value) -> ty.Tensor:
@@ -184,19 +186,24 @@ def _wrong_kind(cx: Context, value: Value, wanted: ty.Tensor, target: Target) ->
     if want.name == "Logit" and have and have.name == "Prob":
         source = "softmax" if have.over is not None else "sigmoid"
         advice = f"{source} applied before {target.callee}?"
+        if have.over is None and value.builtin != "sigmoid" and target.callee:
+            advice = f"`{target.callee}` takes the scores before any softmax or sigmoid"
+            advice += ", or the `log` of probabilities" * (want.over is not None)
         diagnostic.help(advice if target.callee else f"logits are the scores before {source}")
         mends.offer_logits(cx, diagnostic, value)
     elif have and None not in (have.over, want.over) and have.over != want.over:
         diagnostic.help("a kind over one axis does not serve over another: is `over=` right?")
     else:
         claim = f"as {show_kind(wanted)}"
-        diagnostic.help(_SOURCES.get(want.name, ""))
+        is_scores = not signs.non_negative(have)
+        diagnostic.help(
+            _SOURCES.get(want.name, "") if is_scores or want.name != "Prob" else _MIXING
+        )
         diagnostic.help(f"if you know that it is one, `{claim}` checks that at run time")
         site = value.call
         if want.name == "LogProb" and site and site.name == "softmax" and site.callee:
             diagnostic.fix("Use `log_softmax`", (cx.span(site.callee), "log_softmax"))
-        is_scores = have is None or have.name == "Logit"
-        if is_scores and want.name in _SOURCES:
+        if (have is None or have.name in ("Logit", "NonPos")) and want.name in _SOURCES:
             function = "log_softmax" if want.name == "LogProb" else "softmax"
             stage = (
                 "sigmoid" if want.over is None else f"{function}(over={wanted.shape[want.over]})"

@@ -25,6 +25,7 @@ def enter_loop(cx: Context, target: t.Expr, source: Source | None) -> ir.Loop:
         forget(cx, target)
         return ir.Loop(ir.NOTHING, ir.NOTHING)
     range_, code = source
+    _name_turn(range_, target)
     cx.facts = cx.facts.assuming(turn_facts(range_))
     element = cx.temporary("element")
     statements = assign(cx, target, Value(range_.element, element, target), target.start)
@@ -37,6 +38,15 @@ def enter_loop(cx: Context, target: t.Expr, source: Source | None) -> ir.Loop:
     shown: list[ty.Generic] = [*range_.fresh, *[range_.turn] * shows_turn]
     measure = ir.Evaluate(target.start, ir.Bind(place, range_.element, shown), for_sizes=True)
     return ir.Loop(place, code, None if shows_turn else range_.turn, [measure, *rest])
+
+
+def _name_turn(range_: ty.Range, target: t.Expr) -> None:
+    """Messages call the count of turns by the name of a target only if that is the count."""
+    first, names = _own_parts(range_.element)[:1], target_names(target)
+    counts = any(
+        isinstance(one, ty.Int) and one.axis and one.axis.size.var is range_.turn for one in first
+    )
+    range_.turn.name = names[0].id if counts and names and names[0].id != "_" else "turn"
 
 
 def _own_parts(type_: ty.Type) -> list[ty.Type]:

@@ -219,7 +219,7 @@ class LoopChecker:
         self.entry.restore(cx)
         statements: list[ir.Statement] = []
         for name, carried in self.carried.items():
-            type_ = ty.UNKNOWN if name in self.errors else self._grown(name, carried.type)
+            type_ = ty.UNKNOWN if self._has_mistake(name) else self._grown(name, carried.type)
             statements += settle(cx, name, replace(carried, type=type_), at)
         assume_equal(cx, self.equal)
         states = self.exits.breaks if self.is_endless else [*self.exits.rounds, *self.exits.breaks]
@@ -228,6 +228,11 @@ class LoopChecker:
             if found and name not in self.carried and not found[0].symbol.model:
                 statements += self._leftover(name, found)
         return statements
+
+    def _has_mistake(self, name: str) -> bool:
+        """Then nothing says what the loop makes of the variable, so it draws no more errors."""
+        later = [state.variables.get(name) for state in (*self.exits.rounds, *self.exits.breaks)]
+        return name in self.errors or any(one and ty.is_unknown(one.type) for one in later)
 
     def _grown(self, name: str, type_: ty.Type) -> ty.Type:
         """A list that grows alike on every turn has gained that much for each."""

@@ -85,6 +85,10 @@ def may_be_none(cx: Context, value: Value) -> Refusal:
 
 def _no_member(cx: Context, owner: Value, name: t.Name, members: list[str]) -> Refusal:
     diagnostic = cx.diagnostic("E0205", f"`{show(owner.type)}` has no member `{name.id}`", name)
+    model = owner.type.constructor if isinstance(owner.type, ty.Model) else None
+    if model and model.traits is None and name.id in outline_of(model).parameters:
+        advice = f"make it one, as in `layer own_{name.id} = {name.id}`, or `param` for a tensor"
+        diagnostic.help(f"`{name.id}` is only an argument: {advice}")
     return Refusal(suggest(diagnostic, cx.span(name), closest(name.id, members)))
 
 

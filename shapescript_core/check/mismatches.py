@@ -48,6 +48,8 @@ class Target:
 def difference(cx: Context, found: Entry, expected: Entry) -> str:
     """Why two entries do not match."""
     ours, theirs = described(found), described(expected)
+    if ours == theirs and ours.endswith("(...)`"):
+        return f"each {ours} makes a new axis; compute it once, as a `dim`, and use that"
     if ours == theirs:
         return f"these are two different axes that are both called {ours}, and may differ in size"
     if isinstance(found, Group) or isinstance(expected, Group):
@@ -174,7 +176,12 @@ def broadcast_mismatch(
         is_written = value.call is None and other.call is None
         if "sizes are equal" in diagnostic.notes[-1]:
             diagnostic.help("if they are meant to pair up, give them one name with `as`")
-        elif any(one.call and "over" in one.call.arguments for one in (value, other)):
+        elif sorted(map(str, small)) == sorted(map(str, large)):
+            diagnostic.help(f"its axes are in another order: move them with `to {theirs}`")
+        elif any(
+            one.builtin != "concat" and one.call and "over" in one.call.arguments
+            for one in (value, other)
+        ):
             diagnostic.help("is `over=` right?")
         elif (
             len(small) == len(large) == 1 and is_written and "different" not in diagnostic.notes[-1]

@@ -146,7 +146,7 @@ def symbol_value(cx: Context, symbol: Symbol, node: t.Name, path: tuple[str, ...
     if symbol.kind == "method" and cx.role == "initialiser":
         advice = "make it a function outside the model, and pass it what it needs"
         raise cx.refusal("E0602", "a method cannot run before its model is built", node, advice)
-    return cx.opened(Value(type_, code, node))
+    return cx.opened(Value(type_, code, node, None, None, symbol.outcomes))
 
 
 def restored(symbol: Symbol, type_: ty.Type, code: ir.Code) -> ir.Code:

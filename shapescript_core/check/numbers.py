@@ -73,12 +73,15 @@ def arithmetic(cx: Context, op: str, left: Value, right: Value, node: t.Node) ->
     elif op not in _OPERATIONS:
         raise cx.refusal("E0305", f"`{op}` takes whole numbers", node)
     x, y = constant_of(a), constant_of(b)
+    if op == "**" and x is not None and x < 0 and y is not None and y % 1:
+        raise cx.refusal("E0405", "a negative number has no fractional power", node)
     base = number_kind(cx, a)
-    result = ty.Float(kind=signs.of_operation(op, base, number_kind(cx, b), x, y))
+    kind = signs.of_operation(op, base, number_kind(cx, b), x, y)
+    result = ty.Float(kind=kind if signs.non_negative(kind) else None)
     if x is not None and y is not None:
         with suppress(ArithmeticError, TypeError):
             result.value = float(_OPERATIONS[op](float(x), float(y)))
-    if op == "**" and isinstance(b, ty.Float) and not signs.non_negative(base):
+    if op == "**" and isinstance(b, ty.Float) and (base is None or base.assumed):
         # Python's `**` would give a complex number for a root of a negative one.
         return Value(result, ir.template("math.pow({x}, {y})", x=left.code, y=right.code), node)
     return Value(result, infix(op, left.code, right.code), node)

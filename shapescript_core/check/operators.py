@@ -38,6 +38,7 @@ def unary(cx: Context, node: t.Unary) -> Value:
         return Value(ty.Tensor(type_.shape, type_.dtype), code, node)
     refuse_mask(cx, value)
     kind = signs.of_negation(type_.kind) if node.op == "-" else type_.kind
+    kind = signs.in_dtype(kind, type_.dtype)
     return Value(ty.Tensor(type_.shape, type_.dtype, kind, whole=type_.whole), code, node)
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from shapescript_core.check import argument_habits, layout, mends, names
 from shapescript_core.check import code as ir
-from shapescript_core.check import habits, layout, mends, names
 from shapescript_core.check.analysis import PLACEHOLDER, Given, Value
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.elements import tensor_of
@@ -20,6 +20,7 @@ from shapescript_core.types.axes import (
     is_one,
     merged,
     show_shape,
+    spelled_alike,
 )
 from shapescript_core.types.kinds import moved
 from shapescript_core.types.printing import show
@@ -73,7 +74,9 @@ def _entries(cx: Context, given: Given, operand: ty.Type | None, is_alone: bool)
     if not isinstance(value.type, ty.Int) or value.type.axis is None:
         raise cx.refusal("E0302", f"expected an axis, found `{show(value.type)}`", node)
     if value.type.axis.size.constant is not None:
-        raise habits.position_for_axis(cx, given if is_alone else Given(None, node), operand)
+        raise argument_habits.position_for_axis(
+            cx, given if is_alone else Given(None, node), operand
+        )
     return (value.type.axis,)
 
 
@@ -122,6 +125,9 @@ def no_such_axis(cx: Context, operand: Value, over: Value, entry: Entry, shape: 
         isinstance(other, Axis) and cx.facts.equal(other.size, entry.size) for other in shape
     ):
         diagnostic.help(f"an axis of that size is there: name it `{entry}` with `as`")
+    for other in shape:
+        if isinstance(other, Axis) and any(spelled_alike(entry, one) for one in other.factors):
+            diagnostic.help(f"it is only a part of `{other}`: name that, or split it with `to`")
     if len(named_by(over)) == 1:
         _offer_axes(cx, diagnostic, over.node, shape)
     return Refusal(diagnostic)

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from shapescript_core.check import code as ir
 from shapescript_core.check import mends
+from shapescript_core.check.analysis import Value
 from shapescript_core.check.brackets import is_same_stretch
+from shapescript_core.check.context import Refusal
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import constant_of, kind_of, number_kind
-from shapescript_core.sizes import ONE
+from shapescript_core.sizes import ONE, Condition
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
@@ -98,11 +100,9 @@ def _average(call: Invocation, result: ty.Tensor) -> Kind | None:
 
 def _sum(call: Invocation, result: ty.Tensor) -> Kind | None:
     kind = _carried(call)
-    return (
-        signs.as_logits(kind)
-        if kind and kind.over is not None and kind.name != "Prob"
-        else signs.sign_of([kind])
-    )
+    if kind and kind.over is not None and kind.name != "Prob":
+        return signs.as_logits(kind)
+    return kind if kind and kind.name == "NonPos" else signs.sign_of([kind])
 
 
 def _all_operands(call: Invocation) -> list[Kind | None]:
@@ -122,6 +122,8 @@ def _exp(call: Invocation, result: ty.Tensor) -> Kind | None:
     kind = _operand(call)
     if kind and kind.name == "LogProb":
         return Kind("Prob", kind.over)
+    if kind and signs.non_positive(kind) and not kind.assumed:
+        return signs.derived((), is_positive=True, below_one=True)
     return Kind("Positive", intent=Intent.DERIVED)
 
 
@@ -137,8 +139,10 @@ def _warn_if_negative(call: Invocation) -> None:
         diagnostic.help("rounding can make it NaN: `clamp(min=1e-12)` it, or claim `as NonNeg`")
         for code in ir.walk(value.code):
             if isinstance(code, ir.Member) and code.symbol.kind == "state":
-                name = code.symbol.name
-                diagnostic.help(f"if `{name}` is never negative, declare it `NonNeg` or `Prob`")
+                advice = "`Prob` if it is from 0 to 1, or `NonNeg`"
+                diagnostic.help(
+                    f"`{code.symbol.name}` has only the kind that it declares: {advice}"
+                )
                 break
         mends.add_stage(cx, diagnostic, value.node, "|> clamp(min=1e-12)")
         mends.add_stage(cx, diagnostic, value.node, "as NonNeg")
@@ -168,11 +172,9 @@ def _log(call: Invocation, result: ty.Tensor) -> Kind | None:
         )
         diagnostic.help("`log_softmax` does both at once")
         diagnostic.fix("Use `log_softmax`", mends.replaced(cx, call.node, renamed), preferred=True)
-    return (
-        Kind("LogProb", kind.over)
-        if kind and kind.name == "Prob" and kind.over is not None
-        else None
-    )
+    if kind is None or not signs.is_prob(kind):
+        return None
+    return signs.below_zero((kind,)) if kind.over is None else Kind("LogProb", kind.over)
 
 
 def _softmax(call: Invocation, result: ty.Tensor) -> Kind | None:
@@ -197,9 +199,18 @@ def _clamp(call: Invocation, result: ty.Tensor) -> Kind | None:
     low, high = (None if one is None or one.type is ty.NONE else one for one in (low, high))
     if any(one and isinstance(one.type, ty.Union) for one in (low, high)):
         return None
+    if high and result.dtype == "i64" and isinstance(high.type, ty.Int):
+        _require_positions(call, high, low)
     if low:
         kind = _larger(call, kind, kind_of(call.cx, low.type, result.dtype))
     return _smaller(call, kind, kind_of(call.cx, high.type, result.dtype)) if high else kind
+
+
+def _require_positions(call: Invocation, high: Value, low: Value | None) -> None:
+    """`clamp(i, 0, n - 1)` is meant to give positions, and there are none if `n` is 0."""
+    count = ty.size_of(high.type) + ONE
+    if low and constant_of(low.type) == 0 and not count.expanded.signed and count.constant is None:
+        call.cx.require(Condition(count, ">=", ONE), "`clamp` to positions", high.node)
 
 
 def _larger(call: Invocation, a: Kind | None, b: Kind | None) -> Kind | None:
@@ -241,7 +252,21 @@ def _pair(choose: Callable[[Invocation, Kind | None, Kind | None], Kind | None])
 
 def _where(call: Invocation, result: ty.Tensor) -> Kind | None:
     kinds = [signs.elementwise(_operand(call, index, result.dtype)) for index in (1, 2)]
+    for kind, other in (kinds, kinds[::-1]):
+        # An operand that has any position has position 0, and without any the result is empty.
+        if kind and kind.index and other and other.index and other.index.size.constant == 1:
+            return kind
     return signs.as_logits(*kinds) or shared(kinds, call.cx.facts)
+
+
+def _mask(call: Invocation, result: ty.Tensor) -> Kind | None:
+    kind, value = _operand(call), call.given()[0][1]
+    if kind and kind.name == "Prob" and kind.intent is Intent.STATED:
+        message = "`mask` takes logits, and these are probabilities"
+        diagnostic = call.cx.diagnostic("E0501", message, value.node, f"this is `{value.shown}`")
+        advice = "mask the scores before the softmax; `where(keep, p, 0)` makes probabilities 0"
+        raise Refusal(diagnostic.help(advice))
+    return signs.as_logits(kind)
 
 
 def _lerp(call: Invocation, result: ty.Tensor) -> Kind | None:
@@ -356,7 +381,7 @@ _RULES: dict[str, Rule] = {
     "minimum": _pair(_smaller),
     "where": _where,
     "lerp": _lerp,
-    "mask": lambda call, _: signs.as_logits(_operand(call)),
+    "mask": _mask,
     "full": _full,
     "between": _between,
     "softplus": _softplus,

@@ -213,14 +213,17 @@ def kept_element(
             var for var in made_since(element, -1) if var is source.turn or var in source.fresh
         ]
     if changing:
-        message = (
-            f"the elements of a list must have one type, but `{show(type_)}` changes with each turn"
+        # The sizes of a layer would be shown in terms of a count that the program never names.
+        shown = (
+            f"{type_.constructor.symbol.name}(...)" if isinstance(type_, ty.Model) else show(type_)
         )
+        message = f"the elements of a list must have one type, but `{shown}` changes with each turn"
         diagnostic = cx.diagnostic("E0409", message, node)
-        diagnostic.also(changing[0].origin, f"`{changing[0].name}` is made here")
+        if changing[0].nominal:
+            diagnostic.also(changing[0].origin, f"`{changing[0].name}` is made here")
         if ty.is_callable(element):
             diagnostic.help(
-                "declare what they share, as in `layer xs: List[fn([b D]) -> [b D]] = ...`"
+                "declare what they share, as in `layer xs: List[fn([b D t]) -> [b D ?s]] = ...`"
             )
             diagnostic.help(
                 "for layers of changing widths, let a model contain itself, with a `dims`"

@@ -123,7 +123,9 @@ class TensorIndex:
                 index.node,
                 f"this is `{show(index.type)}`",
             )
-            raise Refusal(diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`"))
+            diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`")
+            advice = "they do not broadcast: repeat each with `to`, as in `arange(b) to [b K]`"
+            raise Refusal(diagnostic.help(advice))
         return False
 
     def _mask(self, place: int, index: Value) -> None:

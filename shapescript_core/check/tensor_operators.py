@@ -1,15 +1,15 @@
 """Binary operators that work on each element of a tensor: their dtypes, shapes and kinds."""
 
-from dataclasses import replace
-
+from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context
 from shapescript_core.check.conversions import cast
 from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype, wrong_dtype
 from shapescript_core.check.fitting import require_adapts
 from shapescript_core.check.mismatches import broadcast_together
+from shapescript_core.check.mixtures import as_probabilities, share_of
 from shapescript_core.check.numbers import constant_of, infix, is_number, kind_of
-from shapescript_core.sizes import ONE, ZERO, Condition
+from shapescript_core.sizes import ONE, ZERO, Condition, apply
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
@@ -30,18 +30,19 @@ def elementwise(cx: Context, op: str, left: Value, right: Value, node: t.Node) -
     x = with_dtype(a, dtype) if left in tensors else a.code
     y = with_dtype(b, dtype) if right in tensors else b.code
     code = infix(op, x, y)
+    if op == "//" and dtype in FLOATS:
+        # The operator has no gradient, where this has one of 0.
+        code = ir.template("torch.div({a}, {b}, rounding_mode='floor')", a=x, b=y)
     if op in COMPARISONS or op in _BITWISE:
         return Value(ty.Tensor(shape, "bool" if op in COMPARISONS else dtype), code, node)
     if op == "**" and dtype in ("f16", "bf16"):
         code = cast(code, dtype)
     is_whole = op == "//" or (op not in ("/", "**") and _is_whole(a.type) and _is_whole(b.type))
     kind = None if dtype == "complex" else _kind(cx, op, a, b, dtype)
-    share = _share(op, left, right) if dtype in FLOATS else None
-    if share and any(tensor_of(value).shape != shape for value in tensors):
-        share = None
-    if share and kind and share[1] <= 1 + 1e-9:
-        over = share[0] if share[1] >= 1 - 1e-9 else None
-        kind = replace(kind, name="Prob", over=over, positive=kind.is_positive)
+    share = None
+    if dtype in FLOATS:
+        share = share_of(cx, op, left, right, shape)
+        kind = as_probabilities(kind, share)
     type_ = ty.Tensor(shape, dtype, kind, whole=is_whole and dtype in FLOATS)
     return Value(type_, code, node, share=share)
 
@@ -65,9 +66,11 @@ def _dtype(cx: Context, op: str, left: Value, right: Value, tensors: list[Value]
         _refuse_positions_and_scores(cx, left, right)
     dtype = common_dtype(cx, tensors, elementwise=True)
     if op in _BITWISE and dtype not in ("bool", *INTEGERS):
-        if op == "^":
+        if op == "^" or (op in ("&", "|") and len(tensors) == 1):
+            brackets = f"it binds before a comparison: write `(x > 0) {op} (x < 1)`"
+            advice = "a power is `**`" if op == "^" else brackets
             whole = t.Node(left.node.start, right.node.end)
-            raise cx.refusal("E0502", "`^` takes masks or integers", whole, "a power is `**`")
+            raise cx.refusal("E0502", f"`{op}` takes masks or integers", whole, advice)
         raise wrong_dtype(cx, tensors[0], "bool")
     if dtype == "complex" and op not in ("+", "-", "*", "/", "**", "==", "!="):
         raise wrong_dtype(cx, tensors[0], "float")
@@ -93,28 +96,6 @@ def _refuse_positions_and_scores(cx: Context, left: Value, right: Value) -> None
             raise cx.refusal("E0502", message, scores.node, advice)
 
 
-def _own_share(value: Value) -> tuple[int | None, float] | None:
-    if not isinstance(value.type, ty.Tensor):
-        number = constant_of(value.type)
-        return (None, number) if number is not None and number >= 0 else None
-    kind = value.type.kind
-    is_prob = kind is not None and kind.name == "Prob" and not kind.assumed
-    return value.share or ((kind.over, 1.0) if kind and is_prob else None)
-
-
-def _share(op: str, left: Value, right: Value) -> tuple[int | None, float] | None:
-    """Follows a mixture of probabilities, such as `0.9 * p + 0.1 * q` or `(p + q) / 2`."""
-    a, b = _own_share(left), _own_share(right)
-    if a is None or b is None:
-        return None
-    if op == "+":
-        return a[0] if a[0] == b[0] else None, a[1] + b[1]
-    if op == "*" and (is_number(left.type) or is_number(right.type)):
-        factor, other = (left, b) if is_number(left.type) else (right, a)
-        return None if constant_of(factor.type) is None else (other[0], a[1] * b[1])
-    return (a[0], a[1] / b[1]) if op == "/" and constant_of(right.type) else None
-
-
 def _is_whole(type_: ty.Type) -> bool:
     return type_.whole if isinstance(type_, ty.Tensor) else isinstance(type_, ty.Int)
 
@@ -122,20 +103,43 @@ def _is_whole(type_: ty.Type) -> bool:
 def _kind(cx: Context, op: str, a: Value, b: Value, dtype: str) -> Kind | None:
     if dtype == "i64" and (bound := _bound(cx, op, a, b)):
         return Kind("Index", index=bound, intent=Intent.INCIDENTAL)
-    if op == "*" and cx.text(a.node) == cx.text(b.node) and t.is_pure(a.node):
-        return signs.derived((), is_positive=False)
+    is_square = op == "*" and cx.text(a.node) == cx.text(b.node) and t.is_pure(a.node)
+    if is_square or (op == "**" and constant_of(b.type) == 2 and _is_within_one(a)):
+        return signs.derived((), is_positive=False, below_one=_is_within_one(a))
     first, second = kind_of(cx, a.type), kind_of(cx, b.type)
     kind = signs.of_operation(op, first, second, constant_of(a.type), constant_of(b.type))
+    kind = signs.in_dtype(kind, dtype)
     if dtype in INTEGERS and kind and kind.name == "Prob":
         return signs.derived((kind,), kind.positive)
     return kind
 
 
+def _is_within_one(value: Value) -> bool:
+    return value.builtin in ("tanh", "sin", "cos")
+
+
 def _bound(cx: Context, op: str, a: Value, b: Value) -> Axis | None:
-    """A size that every element of a sum or remainder of positions stays below."""
+    """A size that every element of a sum, quotient or remainder of positions stays below."""
     first, second = kind_of(cx, a.type, "i64"), kind_of(cx, b.type, "i64")
-    if op == "%" and isinstance(b.type, ty.Int) and second:
-        return b.type.axis
     if op == "+" and first and first.index and second and second.index:
         return Axis(first.index.size + second.index.size - ONE)
-    return None
+    if op == "+":
+        return _shifted_clamp(cx, a, b) or _shifted_clamp(cx, b, a)
+    if not (isinstance(b.type, ty.Int) and second):
+        return None
+    if op == "//" and first and first.index:
+        count, step = first.index.size, ty.size_of(b.type)
+        is_exact = cx.facts.equal(apply("%", count, step), ZERO)
+        return Axis(apply("//", count if is_exact else count + step - ONE, step))
+    return b.type.axis if op == "%" else None
+
+
+def _shifted_clamp(cx: Context, clamped: Value, shift: Value) -> Axis | None:
+    """For relative positions, as in `clamp(offsets, -M, M) + M`."""
+    arguments = clamped.call.arguments if clamped.call and clamped.builtin == "clamp" else {}
+    numbers = [shift.type, *(arguments[name].type for name in ("min", "max") if name in arguments)]
+    if len(numbers) < 3 or not all(isinstance(one, ty.Int) for one in numbers):
+        return None
+    step, low, high = map(ty.size_of, numbers)
+    is_position = cx.facts.at_least(low + step, ZERO) and cx.facts.at_least(high + step, ZERO)
+    return Axis(high + step + ONE) if is_position else None

@@ -1,10 +1,11 @@
 """Writes a call of PyTorch's as ShapeScript does: `x.sum(1)` and `torch.sum(x, 1)` alike."""
 
+import sys
 from typing import NamedTuple
 
 from shapescript_core.check import mends
 from shapescript_core.check import torch_names as torch
-from shapescript_core.check.brackets import ATOM, bare, bracketed, parent_of
+from shapescript_core.check.brackets import ATOM, bare, bracketed, is_same_stretch, parent_of
 from shapescript_core.check.context import Context
 from shapescript_core.check.torch_layout import (
     index_in,
@@ -21,6 +22,8 @@ from shapescript_core.types.axes import Axis, Shape, has_group, spelled_alike
 
 _MOVES = ("unsqueeze", "squeeze", "permute", "transpose", "swapaxes", "flatten")
 _TRANSPOSES = ("T", "mT", "t")
+# PyTorch's take nothing after the position but another one, or `keepdim`.
+_TAKE_ONLY_AXES = ("flip", "sum", "mean", "prod", "max", "min", "argmax", "argmin", "any", "all")
 _OPPOSITES = {"==": "!=", "!=": "=="}
 
 
@@ -73,10 +76,28 @@ def is_needless(keyword: str, value: str) -> bool:
     return keyword in torch.NEEDLESS_KEYWORDS and (keyword != "training" or value.endswith(keyword))
 
 
+def is_broadcast_back(cx: Context, node: t.Node, rank: int) -> bool:
+    """Whether a reduction goes straight into an operation with a tensor of its operand's rank.
+
+    Only then is `keepdim=True` needless. Elsewhere, later code may count on the axis of size 1.
+    """
+    parent = parent_of(cx.item, node)
+    while isinstance(parent, t.Paren):
+        node, parent = parent, parent_of(cx.item, parent)
+    if not isinstance(parent, t.Binary) or parent.op == "@":
+        return False
+    other = parent.right if is_same_stretch(parent.left, node) else parent.left
+    tensor = _plain_tensor(cx, other)
+    return tensor is not None and len(tensor.shape) == rank
+
+
 def needs_shape(cx: Context, name: str) -> bool:
     """Whether the function cannot be rewritten without knowing the axes of its operand."""
     layouts = (*_MOVES, *_TRANSPOSES, "reshape", "masked_fill", "numel", "clone")
-    return name in layouts or _over_place(cx, torch.RENAMED.get(name, name)) is not None
+    is_operator = name in torch.OPERATORS and not cx.program.builtin(torch.RENAMED.get(name, name))
+    return (
+        name in layouts or is_operator or _over_place(cx, torch.RENAMED.get(name, name)) is not None
+    )
 
 
 def rewritten(call: TorchCall) -> Rewrite | None:
@@ -97,7 +118,9 @@ def rewritten(call: TorchCall) -> Rewrite | None:
         op = torch.OPERATORS[name]
         level, right = PRECEDENCE[op], bare(call.cx.item, call.arguments[0].value)
         left = bracketed(call.text, level + (op == "**" or level == COMPARISON))
-        return Rewrite(call.node, f"{left} {op} {bracketed(right, level + 1)}")
+        # On integers, the logical operations are not the bitwise ones.
+        is_sure = not name.startswith("logical_") or _is_mask(call.cx, call.operand)
+        return Rewrite(call.node, f"{left} {op} {bracketed(right, level + 1)}", is_sure)
     if name == "masked_fill" and len(values) == 2:
         return _masked(call, *values)
     ours = torch.RENAMED.get(name, name)
@@ -156,9 +179,7 @@ def _written_size(cx: Context, expr: t.Expr) -> Axis | None:
             with cx.unrecorded():
                 size = cx.infer_size(expr).type
             return size.axis if isinstance(size, ty.Int) else None
-    with cx.unrecorded():
-        tensor = cx.infer(owner).type
-    shape = tensor.shape if isinstance(tensor, ty.Tensor) else ()
+    shape = tensor.shape if (tensor := _plain_tensor(cx, owner)) else ()
     at = index_in(shape, whole_number(index[0])) if index else None
     entry = None if at is None else shape[at]
     return entry if isinstance(entry, Axis) else None
@@ -242,12 +263,18 @@ def _masked(call: TorchCall, dropped: t.Expr, fill: t.Expr) -> Rewrite:
     return Rewrite(call.node, _applied(call, "mask", [keep]))
 
 
-def _is_mask(cx: Context, expr: t.Expr) -> bool:
-    if any(isinstance(node, t.Call) for node in t.walk(expr)):
-        return False
+def _is_mask(cx: Context, expr: t.Node) -> bool:
+    tensor = _plain_tensor(cx, expr)
+    return tensor is not None and tensor.dtype == "bool"
+
+
+def _plain_tensor(cx: Context, expr: t.Node) -> ty.Tensor | None:
+    """The type of an expression without calls, which the checker may go through again."""
+    if not isinstance(expr, t.Expr) or not t.is_pure(expr):
+        return None
     with cx.unrecorded():
         type_ = cx.infer(expr).type
-    return isinstance(type_, ty.Tensor) and type_.dtype == "bool"
+    return type_ if isinstance(type_, ty.Tensor) else None
 
 
 def _over_place(cx: Context, name: str) -> int | None:
@@ -257,37 +284,77 @@ def _over_place(cx: Context, name: str) -> int | None:
         symbol.type.overloads if symbol and isinstance(symbol.type, ty.Routine) else ()
     ):
         names = [parameter.name for parameter in signature.parameters]
+        if "over" in names and (signature.traits or {}).get("rule") in ("loss", "ignoring_loss"):
+            # PyTorch's losses take no axis.
+            return sys.maxsize
         if "over" in names:
             return torch.AXIS_PLACES.get(name, names.index("over") - 1)
     return None
 
 
 def _function(call: TorchCall, ours: str) -> Rewrite | None:
-    cx, node, place = call.cx, call.node, _over_place(call.cx, ours)
+    cx, place = call.cx, _over_place(call.cx, ours)
     is_sure = call.name not in torch.DIFFERENT
     kept = [a for a in call.arguments if not (a.name and is_needless(a.name.id, cx.text(a.value)))]
     keywords = (a for a in kept if a.name and a.name.id in torch.AXIS_KEYWORDS)
     plain = [argument for argument in kept if argument.name is None]
     axis = next(keywords, plain[place] if place is not None and place < len(plain) else None)
     needs_axis = place is not None and (axis or ours in torch.DEFAULT_AXES)
-    if not needs_axis or any(a.name and a.name.id == "over" for a in kept):
-        return Rewrite(node, _applied(call, ours, [cx.text(a) for a in kept]), is_sure)
-    if call.name in ("max", "min", "sort") and (axis or ours == "sort"):
-        if axis and axis.name is None and whole_number(axis.value) is None:
+    if needs_axis and not any(a.name and a.name.id == "over" for a in kept):
+        rewrite = _along(call, ours, kept, axis)
+        return rewrite and rewrite._replace(is_sure=rewrite.is_sure and is_sure)
+    if ours == "unstack" and kept:
+        return None
+    text = _applied(call, ours, [cx.text(argument) for argument in kept])
+    return Rewrite(call.node, text, is_sure and not _keeps_axes(call))
+
+
+def _along(
+    call: TorchCall, ours: str, kept: list[t.Argument], axis: t.Argument | None
+) -> Rewrite | None:
+    """For a function that takes `over=`. `axis` is the one of `kept` that gives the position."""
+    cx, node, is_sure = call.cx, call.node, True
+    if call.name in torch.GIVE_POSITIONS and (axis or ours == "sort"):
+        is_other = axis and axis.name is None and whole_number(axis.value) is None
+        if axis and is_other and ours in ("max", "min"):
             return Rewrite(node, _applied(call, f"{ours}imum", [cx.text(axis)]), is_sure=False)
         node, ours, is_sure = _part_taken(cx, node, ours)
     naming, over = _over(call, ours, axis)
-    if not over or (naming and ours == "concat"):
+    others = [argument for argument in kept if argument is not axis]
+    texts = [cx.text(argument) for argument in others]
+    before = sum(argument.name is None for argument in others)
+    if not over or (naming and ours == "concat") or (before and ours in _TAKE_ONLY_AXES):
         return None
-    texts = [cx.text(argument) for argument in kept if argument is not axis]
-    before = sum(argument is not axis for argument in plain)
     if ours in ("norm", "normalize") and before:
-        # Without an axis, `linalg.norm` means a norm of matrices.
+        if axis is None and len(call.shape) > 1 and "linalg.norm" in cx.text(call.node):
+            # That is a norm of matrices.
+            return None
         texts[0], before, is_sure = f"p={texts[0]}", 0, axis is not None
     texts.insert(before, f"over={over}")
     if ours == "concat" and isinstance(call.inner, t.List | t.Tuple):
         return Rewrite(node, f"concat({', '.join([*map(cx.text, call.inner.elements), *texts])})")
-    return Rewrite(node, _applied(call, ours, texts, naming), is_sure)
+    text = _applied(call, ours, texts, naming)
+    if _keeps_axes(call) and not is_broadcast_back(cx, node, len(call.shape)):
+        stage = "" if naming else with_ones(call.shape, over)
+        text, is_sure = f"{text} {stage}".rstrip(), is_sure and bool(stage)
+    return Rewrite(node, text, is_sure)
+
+
+def _keeps_axes(call: TorchCall) -> bool:
+    return any(
+        argument.name and argument.name.id in torch.KEEP_KEYWORDS
+        for argument in call.arguments
+        if call.cx.text(argument.value) != "False"
+    )
+
+
+def with_ones(shape: Shape, over: str) -> str:
+    """The stage that puts a `1` in the place of each axis that `over` has reduced."""
+    reduced = over.removeprefix("(").removesuffix(")").split(", ")
+    spellings = [str(entry) for entry in shape]
+    if len(set(spellings)) < len(spellings) or not set(reduced) <= set(spellings):
+        return ""
+    return f"to [{' '.join('1' if text in reduced else text for text in spellings)}]"
 
 
 def _over(call: TorchCall, ours: str, axis: t.Argument | None) -> tuple[str, str]:
@@ -296,6 +363,10 @@ def _over(call: TorchCall, ours: str, axis: t.Argument | None) -> tuple[str, str
         return "", axis.value.id
     if axis:
         return named_axes(call.cx, call.shape, [whole_number(one) for one in listed(axis.value)])
+    if ours == "attention":
+        keys = _plain_tensor(call.cx, call.values[0]) if call.values else None
+        naming, over = named_axes(call.cx, keys.shape if keys else (), [-2])
+        return "", "" if naming else over
     if (default := torch.DEFAULT_AXES.get(ours)) is not None:
         return named_axes(call.cx, call.shape, [default])
     if len(call.shape) == 1 and str(call.shape[0]).isidentifier():
@@ -304,12 +375,13 @@ def _over(call: TorchCall, ours: str, axis: t.Argument | None) -> tuple[str, str
 
 
 def _part_taken(cx: Context, node: t.Node, ours: str) -> tuple[t.Node, str, bool]:
-    """PyTorch's `max`, `min` and `sort` give values and positions. Here those are two functions."""
+    """Of PyTorch's values and positions. Here those are two functions, if there are positions."""
     match parent := parent_of(cx.item, node):
         case t.Attribute(name=t.Name(id="values")) | t.Subscript(indices=[t.Literal(value=0)]):
             return parent, ours, True
         case t.Attribute(name=t.Name(id="indices")) | t.Subscript(indices=[t.Literal(value=1)]):
-            return parent, f"arg{ours}", True
+            if cx.program.builtin(f"arg{ours}"):
+                return parent, f"arg{ours}", True
     return node, ours, False
 
 

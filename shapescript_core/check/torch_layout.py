@@ -100,7 +100,7 @@ def viewed(cx: Context, shape: Shape, sizes: list[Axis | None]) -> str:
     for old, new in runs:
         whole, wanted = merged(old), [size for size in new if size is None or not is_one(size)]
         product = merged(size for size in wanted if size)
-        if in_other_order(whole, product):
+        if in_other_order(whole, product) or _scrambles(old, wanted):
             return ""
         if len(wanted) == 1:
             is_kept = wanted[0] is None or matches(whole, product, cx.facts)
@@ -119,6 +119,12 @@ def viewed(cx: Context, shape: Shape, sizes: list[Axis | None]) -> str:
     if result != (named if stages else [str(entry) for entry in shape]):
         stages.append(_stage("to", result))
     return " ".join(stages) or _stage("to", result)
+
+
+def _scrambles(old: list[Entry], new: list[Axis | None]) -> bool:
+    """As `view(-1, D)` does to `[b D h w]`, where no row of the result lies along that `D`."""
+    named = [str(entry) for entry in old if isinstance(entry, Axis) and entry.name]
+    return len(new) > 1 and any(str(size) in named for size in new if size and size.name)
 
 
 def _runs(cx: Context, shape: Shape, sizes: list[Axis | None]) -> list[_Run] | None:

@@ -8,15 +8,26 @@ _MOVE = "move axes by name with `to`, as in `x to [b H t Dh]`; `as [b t H*Dh]` n
 _SIZE = "an axis's name is its size: with `x: [b D]`, write `b`"
 _TRAIN = "`minimize(loss, opt)` clears the gradients, computes them and steps"
 _IMMUTABLE = "leave it out: tensors are immutable"
+_REPEAT = "`to` repeats along a new axis, or in place of a `1`, as in `x to [n b D]`"
+_NEW = "`zeros(b, D)` and the like are made at the precision and on the device of the call"
 _LOSS = "losses are functions, as in `cross_entropy(logits, y, over=C)` or `mse(prediction, y)`"
 
 ADVICE = {
     **dict.fromkeys(("view", "reshape", "permute", "movedim", "unflatten", "rearrange"), _MOVE),
     **dict.fromkeys(("view_as", "reshape_as", "swapaxes"), _MOVE),
     **dict.fromkeys(("unsqueeze", "squeeze"), "add or drop a `1` with `to`, as in `x to [b 1]`"),
-    **dict.fromkeys(
-        ("expand", "repeat", "expand_as", "tile"), "`x to [n b D]` repeats along a new axis"
-    ),
+    **dict.fromkeys(("expand", "expand_as", "broadcast_to"), _REPEAT),
+    **dict.fromkeys(("repeat", "tile"), f"`tile(x, 2, over=t)` makes an axis longer; {_REPEAT}"),
+    **dict.fromkeys(("index_add", "scatter_add"), "use `put(x, i, values, over=n, add=True)`"),
+    **dict.fromkeys(("index_copy", "index_fill", "index_put"), "use `put(x, i, values, over=n)`"),
+    **dict.fromkeys(("take_along_dim", "take"), "use `gather(x, i, over=n)`"),
+    **dict.fromkeys(("new_zeros", "new_ones", "new_full", "new_empty", "new_tensor"), _NEW),
+    **dict.fromkeys(("addmm", "addmv", "baddbmm"), "write `bias + a @ b`"),
+    **dict.fromkeys(("neg", "negative"), "write `-x`"),
+    **dict.fromkeys(("logical_not", "bitwise_not"), "write `~x`"),
+    "clamp_min": "write `clamp(x, min=...)`",
+    "clamp_max": "write `clamp(x, max=...)`",
+    "masked_select": "index with the mask, as in `x[keep]`",
     **dict.fromkeys(("shape", "size", "numel", "ndim", "dim"), _SIZE),
     **dict.fromkeys(("cuda", "cpu", "device"), NO_DEVICE),
     **dict.fromkeys(("backward", "step", "zero_grad"), _TRAIN),
@@ -36,6 +47,7 @@ ADVICE = {
     "einsum": "use `@`, or `dot(a, b, over=d)`, which pairs the other axes by name",
     "parameters": "pass the model itself, as in `adam(net)`",
     "append": "lists are immutable: write `xs += [x]`",
+    "pop": "lists are immutable: read `xs[-1]`, and go on with `xs = xs[:-1]`",
     "ModuleList": "a list of layers is a plain list: `layer blocks = [Block(D) for _ in range(L)]`",
     "Parameter": "declare it as a member: `param weight: [In Out] = randn(In, Out)`",
     "register_buffer": "declare it as a member: `state mean: [D] = zeros(D)`",
@@ -44,6 +56,13 @@ ADVICE = {
     "utils": "`minimize(loss, opt, clip=1.0)` clips gradients, and `batches` goes through data",
     "format": 'write an f-string, as in `f"{loss:.3f}"`',
     "Module": "declare a model with `model Name(In: dim):`",
+}
+# As methods of a tensor, these do something else than the built-in of their name.
+OTHER_METHODS = {
+    "unfold": "`windows(x, size, step, over=t)` cuts an axis into windows",
+    "where": "write `where(keep, x, other)`",
+    "put": "`put(x, i, values, over=n)` writes along one axis",
+    "resize": _MOVE,
 }
 # These are common as names of variables, so alone they are no sign of PyTorch.
 EVERYDAY = (
@@ -88,6 +107,8 @@ RENAMED = {
     **dict.fromkeys(("T", "mT", "t"), "transpose"),
     "Sequential": "Chain",
     "unbind": "unstack",
+    "inverse": "inv",
+    "pinverse": "pinv",
     "clip": "clamp",
     "amax": "max",
     "amin": "min",
@@ -95,7 +116,9 @@ RENAMED = {
     "mse_loss": "mse",
     "l1_loss": "l1",
     "huber_loss": "huber",
+    "smooth_l1_loss": "smooth_l1",
     "nll_loss": "nll",
+    "vector_norm": "norm",
     "binary_cross_entropy": "bce",
     "binary_cross_entropy_with_logits": "bce_with_logits",
     "scaled_dot_product_attention": "attention",
@@ -111,8 +134,11 @@ RENAMED = {
 # These take other arguments here, or give another result, so a rewrite is only a guess.
 DIFFERENT = (
     *("save", "load", "multinomial", "scatter", "kl_div", "pad", "flatten"),
-    *("diagonal", "diff", "nonzero", "rot90", "vander"),
+    *("diagonal", "diff", "nonzero", "rot90", "vander", "svd", "lstsq", "alpha_dropout"),
+    *("fftn", "ifftn", "rfftn", "irfftn"),
 )
+# Along an axis, PyTorch's give values and positions. Here they give the values.
+GIVE_POSITIONS = ("max", "min", "sort", "median", "mode", "cummax", "cummin")
 
 DTYPES = {
     **dict.fromkeys(("float", "float32"), "f32"),
@@ -124,7 +150,12 @@ DTYPES = {
     "bfloat16": "bf16",
 }
 OPERATORS = {
-    **dict.fromkeys(("matmul", "mm", "bmm"), "@"),
+    **dict.fromkeys(("matmul", "mm", "bmm", "mv"), "@"),
+    **dict.fromkeys(("logical_and", "bitwise_and"), "&"),
+    **dict.fromkeys(("logical_or", "bitwise_or"), "|"),
+    **dict.fromkeys(("logical_xor", "bitwise_xor"), "^"),
+    "floor_divide": "//",
+    "remainder": "%",
     "add": "+",
     "sub": "-",
     "mul": "*",
@@ -138,9 +169,11 @@ OPERATORS = {
     "ge": ">=",
 }
 
+KEEP_KEYWORDS = ("keepdim", "keepdims")
 NEEDLESS_KEYWORDS = {
-    "keepdim": "leave it out: broadcasting finds axes by name, so `[b C] / [b]` works",
-    "keepdims": "leave it out: broadcasting finds axes by name, so `[b C] / [b]` works",
+    **dict.fromkeys(
+        KEEP_KEYWORDS, "leave it out: broadcasting finds axes by name, so `[b C] / [b]` works"
+    ),
     "device": NO_DEVICE,
     "inplace": _IMMUTABLE,
     "training": "leave it out: it follows the mode of the model",
@@ -155,6 +188,7 @@ RENAMED_KEYWORDS = {
     "batch_size": "size",
     "learning_rate": "lr",
 }
+TAKE_SIZES = ("zeros", "ones", "rand", "randn")
 AXIS_KEYWORDS = ("dim", "dims", "axis")
 
 # The axis that PyTorch takes if it is given none. None stands for all of them.
@@ -166,4 +200,7 @@ DEFAULT_AXES: dict[str, int | None] = {
     "attention": -2,
 }
 # Where PyTorch has `dim` among the arguments after the tensor, if not where `over` is here.
-AXIS_PLACES = {"gather": 0, "norm": 1, "normalize": 1, "concat": 0}
+AXIS_PLACES = {
+    **dict.fromkeys(("gather", "index_select", "narrow", "concat"), 0),
+    **dict.fromkeys(("norm", "normalize", "fftn", "ifftn", "rfftn", "irfftn"), 1),
+}

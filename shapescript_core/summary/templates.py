@@ -145,8 +145,6 @@ class Template:
             length = sum(len(value) for value in values if isinstance(value, list | tuple | str))
             self._budget.spend(length * max([0, *numbers]) if function is operator.mul else length)
         result = function(*values)
-        if isinstance(result, complex):
-            raise ValueError("a negative number has no fractional power")
         if isinstance(result, int) and abs(result) > limits.SIZE_VALUE:
             return otherwise
         if isinstance(result, range | zip | enumerate) or function is reversed:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from shapescript_core.types.kinds import Intent, Kind, moved
+from shapescript_core.types.kinds import FLOATS, Intent, Kind, moved
 
 Operands = Sequence[Kind | None]
 
@@ -19,6 +19,16 @@ def of_values(values: Sequence[float]) -> Kind | None:
 
 def non_negative(kind: Kind | None) -> bool:
     return kind is not None and kind.is_non_negative
+
+
+def non_positive(kind: Kind | None) -> bool:
+    return kind is not None and kind.name in ("NonPos", "LogProb")
+
+
+def below_zero(sources: Operands) -> Kind:
+    """Of a result that is never positive. No program writes this kind, and no message shows it."""
+    assumed = any(kind.assumed for kind in sources if kind)
+    return Kind("NonPos", intent=Intent.INCIDENTAL, assumed=assumed)
 
 
 def positive(kind: Kind | None) -> bool:
@@ -42,6 +52,11 @@ def sign_of(sources: Operands, keeps_positive: bool = True) -> Kind | None:
     if not all(map(non_negative, sources)):
         return None
     return derived(sources, keeps_positive and all(map(positive, sources)))
+
+
+def in_dtype(kind: Kind | None, dtype: str) -> Kind | None:
+    """Only floats are followed below zero, since a `u8` wraps around."""
+    return None if dtype not in FLOATS and non_positive(kind) else kind
 
 
 def as_logits(*operands: Kind | None) -> Kind | None:
@@ -76,7 +91,9 @@ def of_operation(
         return scores
     if op == "%":
         return derived((b,), is_positive=False) if non_negative(b) else None
-    if op not in ("+", "*", "/", "//") or not (non_negative(a) and non_negative(b)):
+    if not (non_negative(a) and non_negative(b)):
+        return _with_a_negative(op, a, b, x, y)
+    if op not in ("+", "*", "/", "//"):
         return None
     if op == "+":
         return derived((a, b), positive(a) or positive(b))
@@ -84,7 +101,27 @@ def of_operation(
     return derived((a, b), op != "//" and positive(a) and (op == "/" or positive(b)), is_small)
 
 
+def _with_a_negative(
+    op: str, a: Kind | None, b: Kind | None, x: float | None, y: float | None
+) -> Kind | None:
+    if op == "/" and non_positive(b):
+        # Its 0 may have either sign, and so may the infinite quotient.
+        return None
+    first, second = _sign(a, x), _sign(b, y) * (-1 if op == "-" else 1)
+    sign = first * second if op in ("*", "/") else first * (op in ("+", "-") and first == second)
+    if sign < 0:
+        return below_zero((a, b))
+    return derived((a, b), is_positive=False) if sign else None
+
+
+def _sign(kind: Kind | None, number: float | None) -> int:
+    """0 if it is not known."""
+    if non_negative(kind):
+        return 1
+    return -1 if non_positive(kind) or (number is not None and number < 0) else 0
+
+
 def of_negation(kind: Kind | None) -> Kind | None:
-    if kind is not None and kind.name == "LogProb":
+    if non_positive(kind):
         return derived((kind,), is_positive=False)
-    return as_logits(kind)
+    return below_zero((kind,)) if non_negative(kind) else as_logits(kind)

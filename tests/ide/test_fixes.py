@@ -60,7 +60,7 @@ EXPRESSIONS = {
     "x |> torch.nn.functional.gelu": ["!x |> gelu"],
     "z |> softmax(dim=-1)": ["!z |> softmax(over=C)"],
     "softmax(s, dim=2) @ e": ["!softmax(s as [b t t2], over=t2) @ e"],
-    "sum(e, dim=(0, 1), keepdim=True)": ["!sum(e, over=(b, t))"],
+    "sum(e, dim=(0, 1), keepdim=True)": ["!sum(e, over=(b, t)) to [1 1 D]"],
     "e.view(b, t, H, Dh).transpose(1, 2)": ["!e as [b t H*Dh] to [b H t Dh]"],
     "e.view(b, -1)": ["!flatten(e)"],
     "v.unsqueeze(1) * x": ["!(v to [b 1]) * x"],

@@ -153,7 +153,7 @@ class Witness:
         if kind is None or kind.name == "Logit" or kind.assumed or self.is_wild:
             return
         found = f"values from {low:.3g} to {high:.3g}"
-        if kind.name == "LogProb":
+        if kind.name in ("LogProb", "NonPos"):
             self.require(high <= SLACK, "kind", found)
         else:
             self.require(low >= 0 and (kind.name != "Prob" or high <= 1 + SLACK), "kind", found)

@@ -235,6 +235,6 @@ def test_a_condition_on_a_list_is_decided_only_if_its_elements_are_known(conditi
 
 
 def test_a_size_from_the_root_of_a_negative_number_is_an_error():
-    workspace, file = workspace_of("model Net():\n    layer f = Linear(4, int((-8.0) ** 0.5))")
-    with pytest.raises(SummaryError, match="no fractional power"):
-        summarise(workspace, file, "Net()")
+    workspace, file = workspace_of("model Net(a: float):\n    layer f = Linear(4, int(a ** 0.5))")
+    with pytest.raises(SummaryError, match="math domain"):
+        summarise(workspace, file, "Net(-8.0)")
