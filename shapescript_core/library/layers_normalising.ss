@@ -92,6 +92,17 @@ model LayerNorm(
     fn forward(x: [..b normalized_shape]) -> [..b normalized_shape]:
         pass
 
+## The same, with the one size in a list.
+model LayerNorm(
+    normalized_shape: single, eps: float = 1e-5, elementwise_affine: flag = True, bias: flag = True
+):
+    const torch = "nn.LayerNorm({normalized_shape}, eps={eps}, elementwise_affine={elementwise_affine}, bias={bias})"
+    param weight: [normalized_shape[0]] = elementwise_affine
+    param bias: [normalized_shape[0]] = elementwise_affine * bias
+
+    fn forward(x: [..b normalized_shape[0]]) -> [..b normalized_shape[0]]:
+        pass
+
 ## The same, over the last two axes.
 model LayerNorm(
     normalized_shape: pair, eps: float = 1e-5, elementwise_affine: flag = True, bias: flag = True
@@ -125,6 +136,14 @@ model RMSNorm(normalized_shape: dim, eps: float | None = None, elementwise_affin
     param weight: [normalized_shape] = elementwise_affine
 
     fn forward(x: [..b normalized_shape]) -> [..b normalized_shape]:
+        pass
+
+## The same, with the one size in a list.
+model RMSNorm(normalized_shape: single, eps: float | None = None, elementwise_affine: flag = True):
+    const torch = "nn.RMSNorm({normalized_shape}, eps={eps}, elementwise_affine={elementwise_affine})"
+    param weight: [normalized_shape[0]] = elementwise_affine
+
+    fn forward(x: [..b normalized_shape[0]]) -> [..b normalized_shape[0]]:
         pass
 
 ## The same, over the last two axes.

@@ -136,6 +136,8 @@ def _dtypes(word, floats):
 def _assert_has_kind(value, kind, sizes):
     slack = 0.05 if value.element_size() == 2 else 1e-2
     value = value.double()
+    if kind.name == "NonPos":
+        value = -value
     if kind.name == "LogProb":
         value = value.exp()
     if kind.name != "Logit":

@@ -141,6 +141,8 @@ LAYERS = {
     "LayerNorm(D)": (partial(nn.LayerNorm, 6), TOK),
     "LayerNorm(D, eps=0.1, bias=False)": (partial(nn.LayerNorm, 6, 0.1, bias=False), TOK),
     "RMSNorm(D, eps=0.1)": (partial(nn.RMSNorm, 6, 0.1), TOK),
+    "LayerNorm([D])": (partial(nn.LayerNorm, [6]), TOK),
+    "RMSNorm((D,))": (partial(nn.RMSNorm, (6,)), TOK),
     "LayerNorm((C, D))": (partial(nn.LayerNorm, (4, 6)), OUTER),
     "LayerNorm([1, C, D], bias=False)": (partial(nn.LayerNorm, [1, 4, 6], bias=False), STACKED),
     "RMSNorm([C, D])": (partial(nn.RMSNorm, [4, 6]), OUTER),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin
+from shapescript_core.check.context import Refusal
 from shapescript_core.check.demands import among_elements
 from shapescript_core.check.elements import common_dtype, tensor_of
 from shapescript_core.check.fitting import as_tensor, require_adapts
@@ -72,6 +73,9 @@ def _align(call: Invocation) -> None:
         elif isinstance(value.type, ty.Union) and isinstance(ty.present(value.type), ty.Tensor):
             raise may_be_none(cx, value)
     tensors = {name: value for name, value in operands.items() if isinstance(value.type, ty.Tensor)}
+    if not tensors:
+        # The overload for numbers came first, and has the reason.
+        raise Refusal(None)
     shape, placements = broadcast_values(cx, list(tensors.values()))
     for (name, value), placement in zip(tensors.items(), placements, strict=True):
         pairs = zip(tensor_of(value).shape, placement, strict=True)
