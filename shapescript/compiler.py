@@ -8,6 +8,7 @@ from shapescript.cache import Compiled, digests_of
 from shapescript.files import RememberingLoader, shown
 from shapescript.report import Report
 from shapescript_core.check.program import File
+from shapescript_core.emit import Options, emit_module
 from shapescript_core.workspace import Workspace
 
 
@@ -25,6 +26,7 @@ class Compiler:
             raise CompileError(f"error: cannot read `{shown(path)}`: no such file")
         refuse_errors(Report(self._workspace, [file]))
         self._digests = digests_of(loader.contents)
+        self._options = Options(linked=True)
 
     def has(self, path: str) -> bool:
         return path in self._digests
@@ -32,7 +34,7 @@ class Compiler:
     def compiled(self, path: str) -> Compiled:
         files = self._workspace.with_imports(self._workspace.files[path])
         digests = {one.path: self._digests[one.path] for one in files if self.has(one.path)}
-        return Compiled(code_of(files[0]), digests, dict(self._workspace.probed))
+        return Compiled(code_of(files[0], self._options), digests, dict(self._workspace.probed))
 
 
 def refuse_errors(report: Report) -> None:
@@ -40,10 +42,8 @@ def refuse_errors(report: Report) -> None:
         raise CompileError(report.text().rstrip("\n"), report.text(color=True).rstrip("\n"))
 
 
-def code_of(file: File) -> CodeType:
-    from shapescript_core.emit import Options, emit_module
-
-    emitted = emit_module(file, Options(linked=True))
+def code_of(file: File, options: Options | None = None) -> CodeType:
+    emitted = emit_module(file, options or Options(linked=True))
     tree = ast.parse(emitted.source)
     _relocate(tree, emitted.lines)
     return compile(tree, file.path, "exec", dont_inherit=True)

@@ -23,7 +23,7 @@ def entries(folder, monkeypatch):
 def load(folder, entries, monkeypatch):
     """Imports `sizes` afresh. Gives its `N`, and whether it had to be compiled."""
     compiled, code_of = [], compiler.code_of
-    monkeypatch.setattr(compiler, "code_of", lambda file: compiled.append(file) or code_of(file))
+    monkeypatch.setattr(compiler, "code_of", lambda *args: compiled.append(args) or code_of(*args))
     sys.path[:0] = [str(folder), str(folder / "jobs")]
     shapescript.install()
 
