@@ -263,3 +263,16 @@ class Each:
         if not isinstance(self.stream, Sized):
             raise TypeError("this stream has no length")
         return len(self.stream)
+
+
+def extent(told: int | None, *positions: Any) -> int:
+    """The size that a function was told, or else the smallest that holds these positions."""
+    if told is not None:
+        return told
+    size = 0
+    for x in positions:
+        if isinstance(x, list | tuple):
+            size = max(size, extent(None, *x))
+        elif isinstance(x, Tensor) and x.dtype == torch.int64 and x.numel() and not x.is_meta:
+            size = max(size, int(x.max()) + 1)
+    return size

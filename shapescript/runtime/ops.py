@@ -194,12 +194,11 @@ def size_of(module: nn.Module, name: str) -> int:
     return int(value[0] if isinstance(value, tuple) else value)
 
 
-def extent(*positions: Any) -> int:
-    """The smallest size that holds these positions, where nothing else gives it."""
-    size = 0
-    for x in positions:
-        if isinstance(x, list | tuple):
-            size = max(size, extent(*x))
-        elif isinstance(x, Tensor) and x.dtype == torch.int64 and x.numel() and not x.is_meta:
-            size = max(size, int(x.max()) + 1)
+def told(size: int | None, keyword: str, function: str) -> int:
+    """A size that only an `Index` has. Its values cannot show it."""
+    if size is None:
+        raise TypeError(
+            f"`{function}` needs the size of an `Index`, which no argument's shape gives: "
+            f"pass it as `{keyword}=...`, or make it a `dim` parameter"
+        )
     return size

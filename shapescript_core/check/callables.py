@@ -9,9 +9,11 @@ from shapescript_core.check.chains import first_signature, is_plain_call
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.fitting import fit
 from shapescript_core.check.mismatches import Target
+from shapescript_core.check.solvable import first_unshown, only_indexed
 from shapescript_core.check.weights import refuse_building
 from shapescript_core.sizes import Facts
 from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
 from shapescript_core.types.kinds import DTYPE_CLASSES
 from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution, mentioned, renamed
@@ -51,6 +53,16 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
                 refusal.diagnostic.fixes = []
                 refusal.diagnostic.note(f"it must serve as a `{show(wanted)}`")
             raise
+    unshown = [
+        name for name in only_indexed(types, wanted.generics) if name not in wanted.unmeasured
+    ]
+    if name := first_unshown(result.code, unshown):
+        message = f"this needs the size `{name.name}`, which `{show(wanted)}` does not give it"
+        advice = f"declare `dim {name.name}`, or give it to the function around as a `dim`"
+        raise cx.refusal("E0208", message, value.node, advice)
+    # Only a gradient is told such sizes, after its arguments.
+    parameters += [cx.temporary(size.name) for size in wanted.unmeasured]
+    types += [ty.Int(Axis(size.size)) for size in wanted.unmeasured]
     for warning in warnings:
         warning.fixes = []
     cx.analysis.diagnostics += warnings

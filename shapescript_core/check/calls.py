@@ -223,11 +223,11 @@ def _call_own(call: Invocation) -> Value:
     call.require_where(substitute)
     result = substitute(signature.result)
     symbol = signature.symbol
+    hidden = {v.name: ir.size(v.size.substitute(substitute.sizes)) for v in signature.unmeasured}
     if symbol is None:
-        return _call_value(call, codes, result)
+        return _call_value(call, codes, [*hidden.values()], result)
     written = [(given.name, name) for name, some in call.assigned.items() for given in some]
     arguments = [(keyword, codes[name]) for keyword, name in written]
-    hidden = {v.name: ir.size(v.size.substitute(substitute.sizes)) for v in signature.unmeasured}
     if symbol.kind == "model":
         model = ty.Model(signature, dict(call.site.bindings))
         return call.finish(
@@ -252,12 +252,15 @@ def _call_own(call: Invocation) -> Value:
     )
 
 
-def _call_value(call: Invocation, codes: dict[str, ir.Code], result: ty.Type) -> Value:
+def _call_value(
+    call: Invocation, codes: dict[str, ir.Code], sizes: list[ir.Code], result: ty.Type
+) -> Value:
     """A function-typed value may be Python's, unless it is a layer that was checked here."""
     arguments: list[tuple[str | None, ir.Code]] = [
         (None, codes.get(parameter.name) or parameter.default.code)
         for parameter in call.signature.parameters
     ]
+    arguments += [(None, size) for size in sizes]
     callee = call.callee.code
     if isinstance(callee, ir.Member) and callee.symbol.kind == "layer":
         return call.finish(result, ir.Call(callee, arguments, "module"))

@@ -11,6 +11,7 @@ from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.joins import made_since
 from shapescript_core.check.members import find_member
 from shapescript_core.check.over import read_over
+from shapescript_core.check.solvable import first_unshown, only_indexed
 from shapescript_core.check.weights import placed, refuse_building, unplaced
 from shapescript_core.sizes import Var, next_serial
 from shapescript_core.syntax import tree as t
@@ -214,6 +215,12 @@ class _Builder:
             return stage, unplaced(callee.code)
         stage.overload = result.call.signature if result.call else None
         names = [name for name in mentioned(input_type) if name in self.generics]
+        if name := first_unshown(body, only_indexed([input_type], names)):
+            message = f"where the chain is built, nothing says how large `{name.name}` is"
+            advice = (
+                "give the chain a type, as in `layer body: fn([b] Index[C]) -> ... = Chain(...)`"
+            )
+            raise cx.refusal("E0602", message, node, advice)
         if is_routine:
             return stage, ir.Lambda(
                 [x], [input_type], names, body, as_module=True, name=cx.text(node)

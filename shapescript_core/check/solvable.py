@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from shapescript_core.check import code as ir
 from shapescript_core.check.context import Context
 from shapescript_core.check.outline import index_of, operand_of
 from shapescript_core.diagnostics import Diagnostic
@@ -34,8 +35,10 @@ def _measurable(type_: ty.Type) -> list[ty.Type]:
     return [type_, *_measurable(type_.element)] if isinstance(type_, ty.List) else [type_]
 
 
-def unsolved(types: list[ty.Type], generics: Sequence[ty.Generic]) -> list[ty.Generic]:
-    """The generics that values of `types` do not show."""
+def unsolved(
+    types: list[ty.Type], generics: Sequence[ty.Generic], surely: bool = False
+) -> list[ty.Generic]:
+    """The generics that values of `types` do not show. With `surely`, no factor may be 0."""
     unknown = set(generics)
     parts = [part for type_ in types for part in _measurable(type_)] if unknown else []
     before = 0
@@ -46,9 +49,55 @@ def unsolved(types: list[ty.Type], generics: Sequence[ty.Generic]) -> list[ty.Ge
                 groups = [entry for entry in part.shape if entry in unknown]
                 unknown.difference_update(groups if len(groups) == 1 else ())
             for size in _own_sizes(part):
-                if len(names := size.variables & unknown) == 1 and size.linear_in(*names):
+                names = size.variables & unknown
+                line = size.linear_in(*names) if len(names) == 1 else None
+                if line and (not surely or line[0].expanded.constant):
                     unknown -= names
     return [name for name in generics if name in unknown]
+
+
+def only_indexed(types: list[ty.Type], generics: Sequence[ty.Generic]) -> list[Var]:
+    """The generics that an `Index` has, and that no shape is sure to show.
+
+    Positions say nothing certain about the size of their axis, so the caller must pass these.
+    """
+    sets = {_index_set(part) for type_ in types for part in _measurable(type_)}
+    if sets.isdisjoint(generics):
+        return []
+    certain = [part for type_ in types for part in _always_there(type_)]
+    unsure = unsolved(certain, generics, surely=True)
+    return [name for name in unsure if isinstance(name, Var) and name in sets]
+
+
+def _always_there(type_: ty.Type) -> list[ty.Type]:
+    """An optional value may be absent, and a list empty."""
+    if isinstance(type_, ty.Tuple):
+        return [part for element in type_.elements for part in _always_there(element)]
+    if isinstance(type_, ty.List):
+        return [ty.List(ty.NEVER, type_.length, type_.sizes)]
+    return [] if isinstance(type_, ty.Union) else [type_]
+
+
+def first_unshown(code: ir.Code, names: list[Var]) -> Var | None:
+    """For a function made here, which is not told the sizes `names`: one that `code` needs.
+
+    Those that it only hands on become None, which a callee that needs them refuses.
+    """
+    for node in ir.walk(code) if names else ():
+        read: list[ty.Generic] = []
+        if isinstance(node, ir.Call):
+            for keyword, size in node.hidden.items():
+                if isinstance(size, ir.SizeOf) and getattr(size.value, "var", None) in names:
+                    node.hidden[keyword] = ir.NOTHING
+        elif isinstance(node, ir.SizeOf) and isinstance(node.value, Size):
+            read += node.value.expanded.variables
+        elif isinstance(node, ir.Guard):
+            read += node.condition.variables
+        elif isinstance(node, ir.Checked):
+            read += mentioned(node.type)
+        if needed := [name for name in names if name in read]:
+            return needed[0]
+    return None
 
 
 def check_solvable(cx: Context, signature: ty.Signature) -> None:
@@ -57,10 +106,10 @@ def check_solvable(cx: Context, signature: ty.Signature) -> None:
     for type_ in types:
         if isinstance(type_, ty.Over):
             given += _groups_beside(signature, type_)
-    for name in unsolved(types, [name for name in signature.generics if name not in given]):
-        if isinstance(name, Var) and any(_index_set(type_) is name for type_ in types):
-            signature.unmeasured.append(name)
-        else:
+    wanted = [name for name in signature.generics if name not in given]
+    signature.unmeasured = only_indexed(types, wanted)
+    for name in unsolved(types, wanted):
+        if name not in signature.unmeasured:
             _report_unsolved(cx, signature, name)
             return
     for parameter in signature.parameters:

@@ -7,7 +7,7 @@ from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.outline import index_of, operand_of
 from shapescript_core.emit.expressions import ExpressionWriter
-from shapescript_core.emit.measuring import Step, entry_steps
+from shapescript_core.emit.measuring import Step, entry_steps, sizes_to_check
 from shapescript_core.emit.page import Line, without_unused
 from shapescript_core.emit.placement import check_placement
 from shapescript_core.emit.scope import Python
@@ -27,7 +27,7 @@ def check_arguments(writer: ExpressionWriter, signature: ty.Signature, title: st
         Subject(local, type_, _site_maker(writer, title, at, signature.parameters[at]))
         for at, (local, type_) in enumerate(writer.typed)
     ]
-    checks = Checks(writer, subjects, entry_steps(signature), "argument")
+    checks = Checks(writer, subjects, entry_steps(signature, sizes_to_check(signature)), "argument")
     tensors = [one for one in subjects if isinstance(one.type, ty.Tensor)]
     with writer.apart() as explanations:
         checks.each(checks.forms, tensors)

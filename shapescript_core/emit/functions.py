@@ -7,7 +7,7 @@ from shapescript_core.emit.ambience import signature_of
 from shapescript_core.emit.boundary import check_arguments
 from shapescript_core.emit.growing import unshared_lists
 from shapescript_core.emit.hints import hint
-from shapescript_core.emit.measuring import entry_steps, extents
+from shapescript_core.emit.measuring import entry_steps, told_sizes
 from shapescript_core.emit.names import size_keywords
 from shapescript_core.emit.page import WIDTH, Line, docstring, indented, without_unused
 from shapescript_core.emit.scope import Module
@@ -99,22 +99,15 @@ def function_lines(module: Module, item: Item) -> list[Line]:
     ]
     if item.name == "forward" and item.parent and has_checks:
         head.insert(0, Line("@", writer.filled("ops.checks_once"), origin=writer.origin))
-    measure_extents(writer, signature)
     title = f"{item.parent.name}.{item.name}" if item.parent else item.name
     if call := checking_call(writer, signature, title):
         writer.nest("if not _checked", None, [Line("", call, origin=writer.origin)])
     checks, writer.lines = writer.lines, []
-    steps = entry_steps(signature)
+    used = writer.sizes_used(code) if signature.unmeasured else set()
+    steps = entry_steps(signature, told_sizes(signature, used))
     writer.survey(code, steps)
     writer.unshared = unshared_lists(code)
     writer.bind(steps, may_be_unused=True)
     writer.statements(code)
     body = without_unused([*checks, *writer.opening, *writer.lines])
     return [*head, *indented(module.names.with_late_imports(body))]
-
-
-def measure_extents(writer: Writer, signature: ty.Signature) -> None:
-    """A size that only an `Index` has is passed unseen. From Python, the values must show it."""
-    for var, name in size_keywords(signature).items():
-        line = Line(f"{name} = ", writer.expr(extents(writer.typed)[var]), origin=writer.origin)
-        writer.nest(f"if {name} is None", None, [line])

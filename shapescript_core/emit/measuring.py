@@ -1,6 +1,6 @@
 """Reads sizes off values at run time, given their types."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
@@ -12,12 +12,14 @@ from shapescript_core.sizes import ONE, ZERO, Size, SizeList, Var, show_size
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group, Shape, has_group, rank_of
 from shapescript_core.types.printing import size_name
+from shapescript_core.types.substitute import mentioned
 
 Typed = tuple[ir.Code, ty.Type]
 # A size, the code that reads it, and the size that this divides by.
 Reading = tuple[ty.Generic, ir.Code, Size | None]
 # A value inside another, with its type and the test that it is there.
 Part = tuple[ir.Code, ty.Type, ir.Code | None]
+Unshown = dict[ty.Generic, ir.Code]
 Unknown = Mapping[ty.Generic, None]
 # How many sums or products may lie between a size and a value that shows one by itself.
 _LONGEST_DETOUR = 2
@@ -38,14 +40,32 @@ class Step:
     divisor: Size | None = None
 
 
-def entry_steps(signature: ty.Signature) -> list[Step]:
-    """How a function finds its generic sizes."""
-    seeds = [Step(var, ir.template(name), []) for var, name in size_keywords(signature).items()]
-    seeds += [step for one in signature.parameters for step in _group_before(signature, one)]
+def entry_steps(signature: ty.Signature, unshown: Unshown | None = None) -> list[Step]:
+    """How a function finds its generic sizes. `unshown` has those that only its caller knows."""
+    seeds = [step for one in signature.parameters for step in _group_before(signature, one)]
     # A size that is a parameter is what the shapes are held to, wherever it stands.
     parameters = sorted(signature.parameters, key=lambda one: not size_name(one.type))
     values = [(ir.Local(one.symbol), one.type) for one in parameters]
-    return measure(values, signature.generics, seeds)
+    return measure(values, signature.generics, seeds, unshown)
+
+
+def told_sizes(signature: ty.Signature, used: Collection[ty.Generic]) -> Unshown:
+    """From their keywords. One that Python leaves out is None, and is refused if it is `used`."""
+    function = signature.symbol.name
+    return {
+        var: ir.template(f"ops.told({name}, {name!r}, {function!r})" if var in used else name)
+        for var, name in size_keywords(signature).items()
+    }
+
+
+def sizes_to_check(signature: ty.Signature) -> Unshown:
+    """Where Python leaves one out, any size that holds the positions will do for the checks."""
+    sizes: Unshown = {}
+    for var, name in size_keywords(signature).items():
+        holders = [one for one in signature.parameters if var in mentioned(one.type)]
+        values = ir.Items([ir.Local(parameter.symbol) for parameter in holders])
+        sizes[var] = ir.template(f"checks.extent({name}, *{{values}})", values=values)
+    return sizes
 
 
 def _group_before(signature: ty.Signature, axis: ty.Parameter) -> Iterator[Step]:
@@ -108,41 +128,30 @@ def _parts(code: ir.Code, type_: ty.Type, when: ir.Code | None) -> Iterator[Part
         yield from _parts(code, ty.present(type_), given("{x} is not None"))
 
 
-def extents(values: Iterable[Typed]) -> dict[ty.Generic, ir.Code]:
-    """For each size that an `Index` has, the smallest that holds all its positions."""
-    holders: dict[ty.Generic, dict[ir.Code, None]] = {}
-    for code, type_, when in (part for value in values for part in _parts(*value, None)):
-        for part in ty.parts(type_) if when is None and not isinstance(type_, ty.Tuple) else ():
-            kind = part.kind if isinstance(part, ty.Tensor) else None
-            if kind and kind.index and (var := kind.index.size.var):
-                holders.setdefault(var, {})[code] = None
-    return {
-        var: ir.template("ops.extent(*{values})", values=ir.Items([*codes]))
-        for var, codes in holders.items()
-    }
-
-
 def measure(
-    values: Sequence[Typed], names: Iterable[ty.Generic], seeds: Sequence[Step] = ()
+    values: Sequence[Typed],
+    names: Iterable[ty.Generic],
+    seeds: Sequence[Step] = (),
+    unshown: Unshown | None = None,
 ) -> list[Step]:
     """Steps that each use only earlier ones. What may be absent is used last."""
     parts = [part for code, type_ in values for part in _parts(code, type_, None)]
     steps = list(seeds)
     unknown = dict.fromkeys(name for name in names if all(name is not seed.name for seed in seeds))
-    least = extents(values)
+    unshown = unshown or {}
     while options := _options(parts, unknown):
         certain = [step for step in options if step.when is None and step.divisor is None]
         if not certain:
             name = min(options, key=lambda step: step.when is not None).name
             ways = _ways(name, parts, unknown, (name,))
-            certain = [_first_usable(ways, least.get(name) or _guess(name, parts, unknown))]
+            certain = [_first_usable(ways, unshown.get(name) or _guess(name, parts, unknown))]
         for step in certain:
             if step.name in unknown:
                 del unknown[step.name]
                 steps.append(step)
     # The rest is shown by no shape.
-    steps += [Step(name, least[name], []) for name in unknown if name in least]
-    rest = [name for name in unknown if name not in least]
+    steps += [Step(name, unshown[name], []) for name in unknown if name in unshown]
+    rest = [name for name in unknown if name not in unshown]
     return steps + [Step(name, _nothing(name), [], ir.Const(False)) for name in rest]
 
 

@@ -13,9 +13,8 @@ from shapescript_core.emit.functions import (
     documentation,
     function_lines,
     header,
-    measure_extents,
 )
-from shapescript_core.emit.measuring import entry_steps
+from shapescript_core.emit.measuring import entry_steps, told_sizes
 from shapescript_core.emit.names import attribute_name
 from shapescript_core.emit.page import Line, comment, constant, indented
 from shapescript_core.emit.scope import Module, Python
@@ -94,7 +93,6 @@ def _constructor_lines(
         writer.write("super().__init__()")
     else:
         writer.write("", writer.filled("nn.Module.__init__({me})", me=ast.Name(writer.self_name)))
-    measure_extents(writer, signature)
     if call := checking_call(writer, signature, writer.item.name):
         writer.write("", call)
     first, writer.lines = writer.lines, []
@@ -103,7 +101,7 @@ def _constructor_lines(
         _keep(writer, parameter)
     steps = [
         step
-        for step in entry_steps(signature)
+        for step in entry_steps(signature, told_sizes(signature, signature.unmeasured))
         if getattr(step.name, "owner", None) not in writer.locals
     ]
     writer.needed |= {step.name for step in steps}
@@ -146,7 +144,6 @@ def _builder_lines(writer: Writer, signature: ty.Signature) -> list[Line]:
         *header(writer, item.name, signature, [], signature.result),
         *indented(documentation(writer)),
     ]
-    measure_extents(writer, signature)
     if call := checking_call(writer, signature, item.name):
         writer.write("", call)
     built = writer.expr(item.file.program.body(item).code)

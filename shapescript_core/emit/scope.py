@@ -175,6 +175,17 @@ class Scope:
             used = [step.code for step in steps if step.name in wanted]
             wanted = {name for node in ir.walk(*used) for name in self._read_by(node)}
 
+    def sizes_used(self, code: Sequence[ir.Code]) -> set[ty.Generic]:
+        """The sizes that `code` reads, but for those that it only hands on unseen."""
+        nodes = list(ir.walk(*code))
+        handed = {
+            size
+            for node in nodes
+            for size in (node.hidden.values() if isinstance(node, ir.Call) else ())
+            if isinstance(size, ir.SizeOf) and getattr(size.value, "var", None)
+        }
+        return {name for node in nodes if node not in handed for name in self._read_by(node)}
+
     def _read_by(self, node: ir.Code) -> Iterator[ty.Generic]:
         if isinstance(node, ir.SizeOf):
             yield from self.roots(node.value)

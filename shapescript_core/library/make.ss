@@ -90,7 +90,7 @@ fn eye(n: dim, m: dim = n) -> [n m] Prob:
 ## For each position, the distribution that is 1 there.
 fn one_hot(i: [..s] Index[c]) -> [..s c] Prob over c where c >= 1:
     torch = "F.one_hot({i}, {c}).to({dtype})"
-    rule = "one_hot"
+    rule = "index_width"
     rounds = True
 
 ## The same, with the width stated.

@@ -51,6 +51,7 @@ fn bucketize(x: [..s] Num, boundaries: [n] Num, right: bool = False) -> [..s] In
 ## How often each position occurs.
 fn bincount(i: [..s] Index[c]) -> [c] i64 NonNeg:
     torch = "kernels.bincount({i}, {c})"
+    rule = "index_width"
     kind = "derived"
 
 ## How many values fall in each of `bins` equal steps from `min` to `max`. If those are equal, the

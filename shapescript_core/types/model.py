@@ -166,7 +166,7 @@ Bindings = dict[Generic, Binding]
 class Signature(Type):
     """A function's type. `fresh` are the `?` names of its result.
 
-    `unmeasured` are the generics that only an `Index` has, so that no argument shows their size.
+    `unmeasured` are the generics that an `Index` has, and no shape is sure to show.
     `symbol` is its declaration, if it has one, and `traits` what the library says in its body.
     The checker keeps in `outline` what all its calls have in common.
     """

@@ -60,15 +60,50 @@ def test_a_result_that_is_too_short_for_its_type():
         ss.f(ones(1))
 
 
-def test_every_index_counts_towards_a_size_that_nothing_else_shows():
+@pytest.mark.parametrize("checks", [True, False])
+def test_a_size_that_only_an_index_has_is_never_guessed(checks):
+    ss = compiled(
+        """
+        fn hot(y: [b] Index[C]) -> [b C] Prob over C:
+            return one_hot(y)
+        fn through(y: [b] Index[C]) -> [b C] Prob over C:
+            return hot(y)
+        fn count(y: [b] Index[C]) -> int:
+            return b
+        fn counted(y: [b] Index[C]) -> int:
+            return count(y)
+        fn absent(table: [k] | None, i: [n] Index[k], more: List[[n] Index[k], m]) -> int:
+            return k
+        fn inside(i: [n] Index[7]) -> int:
+            return absent(None, i, [i])
+        """,
+        checks,
+    )
+    assert ss.hot(PICKS, _C=9).shape == ss.through(PICKS, _C=9).shape == (len(PICKS), 9)
+    assert ss.counted(PICKS) == len(PICKS)
+    assert (ss.inside(PICKS), ss.absent(ones(5), PICKS, [])) == (7, 5)
+    for call in (ss.hot, ss.through, lambda y: ss.absent(None, y, [y])):
+        with pytest.raises(TypeError, match="needs the size of an `Index`"):
+            call(PICKS)
+
+
+def test_positions_are_checked_with_or_without_their_size():
+    ss = compiled("fn count(y: [b] Index[C]) -> int:\n    return b\n")
+    for call in (lambda: ss.count(PICKS, _C=2), lambda: ss.count(PICKS - 5)):
+        with pytest.raises(ShapeError):
+            call()
+
+
+def test_a_gradient_is_told_such_a_size():
     ss = compiled("""
-        fn listed(i: [n] Index[k], more: List[[n] Index[k], m]) -> int:
-            return k
-        fn absent(table: [k] | None, i: [n] Index[k], j: [n] Index[k] | None) -> int:
-            return k
+        fn loss(net: fn([b d]) -> [b C], x: [b d], y: [b] Index[C]) -> []:
+            return cross_entropy(net(x), y, over=C)
+        fn attack(net: fn([b d]) -> [b 5], x: [b d], y: [b] Index[5]) -> [b d]:
+            return grad(loss, wrt=x)(net, x, y)
     """)
-    assert [ss.listed(PICKS, more) for more in ([], [PICKS, PICKS + 2])] == [3, 5]
-    assert [ss.absent(None, PICKS + 1, j) for j in (None, PICKS, PICKS + 2)] == [4, 4, 5]
+    net, x = torch.nn.Linear(4, 5), torch.rand(len(PICKS), 4, requires_grad=True)
+    (wanted,) = torch.autograd.grad(torch.nn.functional.cross_entropy(net(x), PICKS), x)
+    torch.testing.assert_close(ss.attack(net, x.detach(), PICKS), wanted)
 
 
 @pytest.mark.parametrize("checks", [True, False])
@@ -93,6 +128,3 @@ def test_the_keyword_for_such_a_size_hides_no_other_name(name, checks):
         other=other,
     )
     assert (ss.g(ones(1), PICKS), ss.h(ones(1), PICKS)) == (7, 24)
-    direct = compiled(other, checks)
-    assert direct.f(ones(1), PICKS, PICKS) == 16
-    assert len(direct.M(ones(1), PICKS).w) == 3

@@ -187,7 +187,7 @@ def test_functions_as_values(build):
     assert_close(ss.force(x, w), 4 * x * w)
 
 
-def test_an_index_alone_gives_its_size(build):
+def test_the_size_of_an_index_is_passed_unseen(build):
     ss = build("""
         dim C = 4
         fn spread(y: [n] Index[c]) -> [n c] Prob over c:
@@ -197,7 +197,7 @@ def test_an_index_alone_gives_its_size(build):
     """)
     y = torch.tensor([0, 1])
     assert_close(ss.classes(y), F.one_hot(y, 4).float())
-    assert_close(ss.spread(y), F.one_hot(y).float())
+    assert_close(ss.spread(y, _c=3), F.one_hot(y, 3).float())
 
 
 def test_a_helper_follows_the_mode_of_its_model(build):

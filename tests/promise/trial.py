@@ -18,6 +18,7 @@ from torch.utils._pytree import tree_map_only
 from shapescript.errors import RunError, ShapeError
 from shapescript.runtime import portable_source, train
 from shapescript_core.emit import Options, emit_module
+from shapescript_core.emit.names import size_keywords
 from shapescript_core.workspace import analyses
 from tests.promise.arguments import LARGE_SIZES, SIZE_POOLS, Arguments, Unsuitable
 from tests.promise.probes import read_types, with_probes
@@ -160,6 +161,10 @@ class _Run:
             except Unsuitable:
                 continue
             self.sizes = {generic.name: size for generic, size in arguments.sizes.items()}
+            self.keywords = [
+                {name: arguments.sizes[var] for var, name in size_keywords(one).items()}
+                for one in self.signatures
+            ]
             self.is_training = random.random() < 0.5
             return True
         return False
@@ -177,11 +182,13 @@ class _Run:
         torch.default_generator.manual_seed(seed)
         try:
             with warnings.catch_warnings(action="ignore"):
-                entry = module["Net"](*built_with[0]) if built_with else module["f"]
+                entry = (
+                    module["Net"](*built_with[0], **self.keywords[0]) if built_with else module["f"]
+                )
                 if built_with:
                     entry.to(self.device, self.precision).train(self.is_training)
                 with torch.autocast("cpu", enabled=is_autocast):
-                    entry(*arguments)
+                    entry(*arguments, **self.keywords[-1])
         except Exception as error:
             return error
         return None

@@ -28,7 +28,7 @@ RULES: dict[str, Callable[[Invocation], Value]] = {
     "ignoring_loss": losses.ignoring_loss,
     "ctc_loss": losses.ctc_loss,
     "mistake": mistakes.mistake,
-    "one_hot": mistakes.one_hot,
+    "index_width": mistakes.index_width,
     "sigmoid": mistakes.sigmoid,
     "randint": mistakes.randint,
     "pad": moving.pad,

@@ -229,6 +229,12 @@ def _for_scores(
     found = find(named_by(over)[0], shape, cx.facts) if named_by(over) else []
     if shape and (matches(shape[-1], scores[-1], cx.facts) or is_one(shape[-1])) and not found:
         found = [len(shape) - 1]
+    if shape and not found:
+        message = (
+            f"`{name}` is about the keys, but `{show_shape(shape)}` has no axis `{scores[-1]}`"
+        )
+        advice = "is it the queries' one? If it is meant, add a last axis `1` with `to`"
+        raise cx.refusal("E0402", message, value.node, advice)
     order = [at for at in range(len(shape)) if at not in found[-1:]]
     placement = _within(cx, value, tuple(shape[at] for at in order), q, scores[:-1])
     order, placement = order + found[-1:], [*placement, *[last] * bool(found)]

@@ -1,7 +1,7 @@
 """`gather` and `put`, which read and write along one axis at positions that a tensor gives."""
 
 from shapescript_core.check import code as ir
-from shapescript_core.check import layout
+from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.conversions import filled
@@ -13,7 +13,16 @@ from shapescript_core.check.over import one_position
 from shapescript_core.records import record
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
-from shapescript_core.types.axes import Axis, Shape, is_one, matches, merged, same_shape, show_shape
+from shapescript_core.types.axes import (
+    Axis,
+    Shape,
+    find,
+    is_one,
+    matches,
+    merged,
+    same_shape,
+    show_shape,
+)
 from shapescript_core.types.broadcast import Placement
 from shapescript_core.types.kinds import moved, shared
 from shapescript_core.types.printing import show
@@ -95,7 +104,16 @@ def _others_placed(cx: Context, x: Value, index: int, holder: Value, shape: Shap
         others, shape[:index] + shape[index + 1 :], cx.facts
     ):
         return [at for at in range(len(shape)) if at != index]
-    return _placed(cx, x, others, holder, shape)
+    try:
+        return _placed(cx, x, others, holder, shape)
+    except Refusal as refusal:
+        own = [one for one in shape if not (is_one(one) or find(one, others, cx.facts))]
+        if refusal.diagnostic and len(own) <= 1:
+            full = show_shape((*operand[:index], *own, *operand[index + 1 :]))
+            advice = f"to pick whole rows, repeat the positions along the other axes: `to {full}`"
+            refusal.diagnostic.helps, refusal.diagnostic.fixes = [advice], []
+            mends.add_stage(cx, refusal.diagnostic, holder.node, f"to {full}")
+        raise
 
 
 def gather(call: Invocation) -> Value:

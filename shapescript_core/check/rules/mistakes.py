@@ -22,12 +22,12 @@ def mistake(call: Invocation) -> Value:
     raise Refusal(diagnostic)
 
 
-def one_hot(call: Invocation) -> Value:
-    """PyTorch's takes its width from the largest value, which no type can know."""
-    labels = call.arguments["i"]
+def index_width(call: Invocation) -> Value:
+    """PyTorch's `one_hot` and `bincount` are as wide as the largest value, which no type knows."""
+    labels, name = call.arguments["i"], call.site.name
     kind = tensor_of(labels).kind
     if kind is None or kind.index is None:
-        message = f"`one_hot` takes its width from an `Index`, but this is `{show(labels.type)}`"
+        message = f"`{name}` takes its width from an `Index`, but this is `{show(labels.type)}`"
         advice = "name the set of classes, as in `labels as Index[C]`"
         raise call.cx.refusal("E0501", message, labels.node, advice)
     return call_builtin(call)

@@ -28,10 +28,8 @@ def grad(call: Invocation) -> Value:
     signature = function.type
     if isinstance(signature, ty.Routine) and signature.overloads[0].traits is None:
         signature = Substitution(signature.bound)(signature.overloads[0])
-    if (
-        not isinstance(signature, ty.Signature)
-        or signature.unmeasured
-        or any(isinstance(p.type, ty.Over) for p in signature.parameters)
+    if not isinstance(signature, ty.Signature) or any(
+        isinstance(p.type, ty.Over) for p in signature.parameters
     ):
         advice = "wrap it in a function of your own, with plain parameters"
         raise cx.refusal(

@@ -117,3 +117,18 @@ model Inverted(In: dim, Out: dim):
 
     fn of_another(x: [b In], other: Inverted(2, 2)) -> [b Out]:
         return mix(x) + x if other.has_shortcut else mix(x)  # expect: E0404
+
+model Hot():
+    layer guessing = Chain(one_hot, Linear(C, 2))  # expect: E0602
+    layer told: fn([b] Index[C]) -> [b 2] = Chain(one_hot, Linear(C, 2))
+
+fn widths(y: [b] Index[C]):
+    any_width: fn([n] Index[K]) -> [n K] = one_hot  # expect: E0208
+    one_width: fn([n] Index[C]) -> [n C] = one_hot
+    print(any_width(y), one_width(y))
+
+fn padded_queries(q: [b t d], k: [b s d], keep: [b t] Mask) -> [b t d]:
+    return attention(q, k, k, over=s, keep=keep)  # expect: E0402
+
+fn histogram(y: [n] i64):
+    print(bincount(y))  # expect: E0501
