@@ -136,7 +136,8 @@ class CallSite:
 class Variable:
     """A variable at one point of a body.
 
-    `pattern` is its annotation if that has `?` names, which are `fresh` and now stand for `sizes`.
+    `pattern` is its annotation, if later values must fit that: a function type, or one with `?`
+    names, which are `fresh` and now stand for `sizes`.
     `doubt` is the `if` that may have left it unassigned, and `conflict` the error that reading it
     would be. A `leftover` was first assigned in a loop that has ended. `assigned` is the value
     that it was last given.

@@ -292,7 +292,13 @@ class Reader:
         cx, name = self.cx, node.name
         if not self.decides:
             advice = "`?` belongs in a result, a local annotation or a `Stream`"
-            raise cx.refusal("E0308", "the caller decides a parameter's sizes", node, advice)
+            is_signature = cx.role == "signature"
+            message = (
+                "the caller decides a parameter's sizes"
+                if is_signature
+                else "this size cannot change"
+            )
+            raise cx.refusal("E0308", message, node, advice)
         existing = names.axis_named(cx, name.id)
         if existing and any(self.symbols.get(var) is existing for var in self.fresh):
             return

@@ -64,7 +64,11 @@ def settle(cx: Context, name: str, variable: Variable, at: int) -> list[ir.State
     """Puts `variable` in scope, with new sizes for its `?` names and its open numbers."""
     code: ir.Code = ir.Local(variable.symbol)
     type_ = variable.type
-    if variable.pattern and type_ in (variable.pattern, ty.present(variable.pattern)):
+    if (
+        variable.pattern
+        and variable.fresh
+        and type_ in (variable.pattern, ty.present(variable.pattern))
+    ):
         bindings, made = renamed(variable.fresh)
         type_ = Substitution(bindings)(type_)
         for var in made:
@@ -101,7 +105,8 @@ def _assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.State
         raise refuse_target(cx, target)
     if member := shadowed_member(cx, target.id):
         return [_assign_member(cx, target, member, value, at)]
-    if value.type is ty.DATA:
+    before = cx.variables.get(target.id)
+    if value.type is ty.DATA and not (before and isinstance(before.pattern, ty.Tensor)):
         advice = f"write it as in `{target.id}: [n D] = ...`; the data is checked as it loads"
         raise cx.refusal("E0308", "data from a file needs a type", target, advice)
     if value.type is ty.NONE and value.call and isinstance(value.node, t.Call):
@@ -109,7 +114,6 @@ def _assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.State
             value.call.name == "load"
         )
         raise cx.refusal("E0302", f"`{value.call.name}` returns nothing", value.node, advice)
-    before = cx.variables.get(target.id)
     variable = Variable(local_symbol(cx, target), value.type, value.call, assigned=value.node)
     if before and before.pattern:
         fitted, found = solve(cx, value, before.pattern, Target(f"`{target.id}`"), before.fresh)

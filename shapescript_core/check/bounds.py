@@ -22,7 +22,7 @@ class Cut:
     text: str
 
 
-def _whole(cx: Context, value: Value) -> Size:
+def index_size(cx: Context, value: Value) -> Size:
     known(value)
     if not isinstance(value.type, ty.Int):
         is_scalar = isinstance(value.type, ty.Tensor) and not value.type.shape
@@ -35,7 +35,7 @@ def _whole(cx: Context, value: Value) -> Size:
 
 def require_index(cx: Context, index: Value, axis: Axis) -> Size:
     """Gives the index as counted from the start, where its sign is known."""
-    size = _whole(cx, index)
+    size = index_size(cx, index)
     constant = size.expanded.constant
     if cx.facts.proves(Condition(size, "<", ZERO)) if constant is None else constant < 0:
         cx.require(Condition(axis.size, ">=", -size), "this index", index.node, "E0410")
@@ -62,9 +62,8 @@ def cut_of(cx: Context, node: t.Slice, axis: Axis, parts: dict[str, ir.Code]) ->
         if written is None:
             continue
         value = cx.infer_size(written)
-        size, bare = _whole(cx, value), t.unwrapped(written)
-        from_end = isinstance(bare, t.Unary) and bare.op == "-"
-        if from_end or (constant_of(value.type) or 0) < 0:
+        size = index_size(cx, value)
+        if _is_from_end(cx, t.unwrapped(written), size):
             ends[at] = axis.size + size
             is_safe = cx.facts.at_least(-size, ONE)
             # Python reads `-0` as the start.
@@ -87,11 +86,21 @@ def cut_of(cx: Context, node: t.Slice, axis: Axis, parts: dict[str, ir.Code]) ->
             raise cx.refusal(
                 "E0410", "a step must be positive", node.step, "`flip` and `reversed` reverse"
             )
-        cx.require(Condition(_whole(cx, step), ">=", ONE), "this step", node.step, "E0410")
+        cx.require(Condition(index_size(cx, step), ">=", ONE), "this step", node.step, "E0410")
         length = apply("//", length + ty.size_of(step.type) - ONE, ty.size_of(step.type))
         texts[2] = hole(step.code)
     kept = next((one for one in (axis, spelled) if one.size == length), None) or Axis(length)
     return Cut(start, kept, node.step is not None, ":".join(texts).removesuffix(":") or ":")
+
+
+def _is_from_end(cx: Context, bound: t.Expr, size: Size) -> bool:
+    """`-k`, and what is negative in the same way: `-k-1`, `-2*k`, `-n//2`."""
+    if isinstance(bound, t.Unary) and bound.op == "-":
+        return True
+    if (constant := size.expanded.constant) is not None:
+        return constant < 0
+    is_negated = all(scale < 0 for scale in size.terms.values())
+    return cx.text(bound)[0] == "-" and (is_negated or cx.facts.at_least(ZERO, size))
 
 
 def _tidy(condition: Condition) -> Condition:

@@ -24,12 +24,18 @@ def either_way(condition: Condition) -> tuple[Knowledge, Knowledge]:
     return Knowledge([condition.negated()]), Knowledge([condition])
 
 
-def test(cx: Context, expr: t.Expr) -> Value:
-    """`expr` as a `bool`. A mistake in it is reported here."""
+def test(cx: Context, expr: t.Expr, is_kept: bool = False) -> Value:
+    """`expr` as a `bool`. A mistake in it is reported here.
+
+    Where it `is_kept` as the value of `and` or `or`, Python would give the operand itself.
+    """
     outer, cx.wants_size = cx.wants_size, cx.wants_size and cx.role == "signature"
-    value = cx.infer(expr)
+    value = cx.infer(expr, None if is_kept else ty.TRUTH)
     cx.wants_size = outer
     try:
+        if is_kept and isinstance(value.type, (ty.Int, ty.Float, ty.Str, ty.List)):
+            message = f"`and` and `or` give a `bool`, and never this `{show(value.type)}`"
+            raise cx.refusal("E0302", message, expr, "compare it, or choose with `a if a else b`")
         return truth(cx, value)
     except Refusal as refusal:
         return cx.recover(refusal, expr)
@@ -70,12 +76,14 @@ def negation(cx: Context, node: t.Unary) -> Value:
     return Value(ty.Bool(), ir.template("not {x}", x=operand.code), node, outcomes=(true, false))
 
 
-def logical(cx: Context, op: str, first: t.Expr, second: t.Expr, node: t.Node) -> Value:
-    left = test(cx, first)
+def logical(
+    cx: Context, op: str, first: t.Expr, second: t.Expr, node: t.Node, is_kept: bool = False
+) -> Value:
+    left = test(cx, first, is_kept)
     goes_on = op == "and"
     with cx.branch():
         cx.learn(outcomes(left)[goes_on])
-        right = test(cx, second) if left.type is not ty.UNKNOWN else cx.infer(second)
+        right = test(cx, second, is_kept) if left.type is not ty.UNKNOWN else cx.infer(second)
     a, b = outcomes(left)[goes_on], outcomes(right)[goes_on]
     both = Knowledge(a.conditions + b.conditions, a.variables | b.variables, a.is_dead or b.is_dead)
     shown = (Knowledge(), both) if goes_on else (both, Knowledge())

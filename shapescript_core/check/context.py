@@ -23,7 +23,7 @@ from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Entry, Shape
 
-_MAY_BE_OPEN = frozenset({ty.Int, ty.List, ty.Tuple})
+_MAY_BE_OPEN = frozenset({ty.Int, ty.List, ty.Tuple, ty.Model, ty.Union})
 
 
 class Refusal(Exception):
@@ -165,7 +165,9 @@ class Context(ABC):
         type_ = value.type
         if type(type_) not in _MAY_BE_OPEN or (type(type_) is ty.Int and type_.axis):
             return value
-        return self._opened(value, name)
+        if (own := ty.of_one_value(type_)) is not type_:
+            value = Value(own, value.code, value.node, value.call, value.elements)
+        return value if type(type_) is ty.Model else self._opened(value, name)
 
     def _opened(self, value: Value, name: str) -> Value:
         names: list[Var] = []

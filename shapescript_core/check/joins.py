@@ -192,10 +192,10 @@ def vague(type_: ty.Type) -> ty.Type:
         case ty.Bool() | ty.Str():
             return type(type_)()
         case ty.List():
-            return ty.List(type_.element)
+            return ty.List(ty.of_any_value(type_.element))
         case ty.Tuple():
             return ty.Tuple(tuple(map(vague, type_.elements)))
-    return type_
+    return ty.of_any_value(type_)
 
 
 def made_since(type_: ty.Type, serial: int) -> list[Var]:

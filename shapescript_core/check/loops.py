@@ -14,6 +14,7 @@ from shapescript_core.check.flow import State, assume_equal, changed_type, equal
 from shapescript_core.check.joins import Joiner, is_settled, made_since, outside, vague
 from shapescript_core.check.loop_heads import Source, enter_loop, loop_source
 from shapescript_core.check.numbers import is_number, number_kind
+from shapescript_core.check.sequences import GATHERING
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.records import record
 from shapescript_core.sizes import ZERO, Condition, Var, next_serial, number
@@ -65,7 +66,7 @@ class LoopChecker:
                 and not (variable.doubt or variable.conflict or variable.symbol.model)
             ):
                 keeps = isinstance(variable.type, (ty.List, ty.Tuple)) and not grows
-                type_ = variable.pattern or (variable.type if keeps else vague(variable.type))
+                type_ = variable.pattern or (ty.of_any_value if keeps else vague)(variable.type)
                 self.carried[name] = replace(variable, type=type_, call=None)
         # Sizes that start equal are taken to stay so, until a turn shows otherwise.
         self.equal = equal_pairs(self.entry, self.carried)
@@ -189,7 +190,8 @@ class LoopChecker:
         )
         if joined is not None:
             conflict.message = f"`{name}` cannot hold a size that changes with each turn"
-            conflict.help("declare it first, with a `?` for that size")
+            advice = "declare it first, with a `?` for that size"
+            conflict.help(GATHERING if isinstance(joined, ty.List) else advice)
         if start.leftover or self._is_new(type_):
             return Variable(start.symbol, ty.UNKNOWN, conflict=conflict)
         self.errors[name] = conflict

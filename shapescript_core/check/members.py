@@ -134,6 +134,9 @@ def member_value(cx: Context, owner: Value, model: ty.Model, symbol: Symbol, nod
         return Value(ty.Routine(symbol.type.overloads, bindings), code, node)
     substitute = Substitution(bindings)
     type_ = substitute(symbol.type)
+    if ty.holds_tensors(type_) and not isinstance(type_, ty.Tensor):
+        known_types = {} if model.private is None else model.private
+        type_ = known_types.setdefault(symbol, ty.of_one_value(ty.of_any_value(type_)))
     if symbol.is_builtin and symbol.spelling:
         # In the library, a member's value says whether the layer has it.
         presence = Condition(substitute.axis(symbol.spelling).size, ">=", ONE)
@@ -144,11 +147,11 @@ def member_value(cx: Context, owner: Value, model: ty.Model, symbol: Symbol, nod
 
 def _private_sizes(model: ty.Model, member: Symbol) -> dict[Var, Var]:
     """The sizes in a member's type that only the instance knows, each with a name of its own."""
-    private = {}
+    private, named = {}, {} if model.private is None else model.private
     for var in _held_sizes(model, member):
         if var not in model.arguments:
             fresh = Var(var.name, var.origin, signed=var.signed, nominal=False)
-            private[var] = model.private.setdefault(var, fresh)
+            private[var] = named.setdefault(var, fresh)
     return private
 
 

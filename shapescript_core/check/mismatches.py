@@ -176,6 +176,8 @@ def broadcast_mismatch(
         is_written = value.call is None and other.call is None
         if "sizes are equal" in diagnostic.notes[-1]:
             diagnostic.help("if they are meant to pair up, give them one name with `as`")
+        elif ours == theirs:
+            diagnostic.help("if they are equal, name each with `as`, and `assert` that")
         elif sorted(map(str, small)) == sorted(map(str, large)):
             diagnostic.help(f"its axes are in another order: move them with `to {theirs}`")
         elif any(

@@ -48,7 +48,9 @@ def binary(cx: Context, node: t.Binary, expected: ty.Type | None) -> Value:
             cx, [cx.infer(side, expected) for side in (node.left, node.right)], node
         )
     if node.op in ("and", "or"):
-        return conditions.logical(cx, node.op, node.left, node.right, node)
+        return conditions.logical(
+            cx, node.op, node.left, node.right, node, expected is not ty.TRUTH
+        )
     if node.op in ("is", "is not"):
         return conditions.none_test(cx, node)
     return operate(cx, node.op, cx.infer(node.left), cx.infer(node.right), node)

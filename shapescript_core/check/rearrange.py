@@ -83,6 +83,12 @@ def rearranged(cx: Context, value: Value, target: Shape, node: t.Node) -> tuple[
                 [leaves[i] for i, o in enumerate(origins) if o is None],
                 node,
             )
+    for leaf, origin in zip(leaves, origins, strict=True):
+        is_named = isinstance(leaf, Axis) and leaf.size.constant is None
+        if origin is None and is_named and any(spelled_alike(leaf, one) for one in sources):
+            message = f"`{show_shape(target)}` does not say which `{leaf}` is the new one"
+            advice = f"give the old axis another name first, with `as`, and repeat along `{leaf}`"
+            raise cx.refusal("E0403", message, node, advice)
     code, shape = value.code, tensor.shape
     for index in reversed(range(len(shape))):
         if len(split[index]) > 1:

@@ -17,6 +17,11 @@ from shapescript_core.types.kinds import moved
 from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution, mentioned, renamed
 
+GATHERING = (
+    "join parts of different sizes as they come: start with `rows: [?k D] = zeros(0, D)`, "
+    "and assign `rows = concat(rows, part, over=k)`"
+)
+
 
 def tuple_of(cx: Context, node: t.Tuple, expected: ty.Type | None) -> Value:
     wanted = expected.elements if isinstance(expected, ty.Tuple) else ()
@@ -228,5 +233,5 @@ def kept_element(
             diagnostic.help(
                 "for layers of changing widths, let a model contain itself, with a `dims`"
             )
-        raise Refusal(diagnostic)
+        raise Refusal(diagnostic.help(GATHERING if isinstance(element, ty.Tensor) else ""))
     return element

@@ -40,7 +40,8 @@ def read_signature(cx: Context, node: t.Callable, symbol: Symbol) -> ty.Signatur
     # Sizes come first, since other types may use them; function types last, since a name in one
     # is generic there only if nothing outside binds it.
     for parameter, one in sorted(pairs, key=lambda pair: _reading_order(cx, pair[1])):
-        parameter.symbol.type = parameter.type = _parameter_type(cx, reader, parameter, one)
+        parameter.type = _parameter_type(cx, reader, parameter, one)
+        parameter.symbol.type = ty.of_one_value(parameter.type)
     if holder:
         _share_with_members(cx, reader, signature)
     signature.where = _where(cx, node, signature)
@@ -235,11 +236,16 @@ def _result(cx: Context, reader: Reader, node: t.TypeExpr) -> ty.Type:
             diagnostic.note(
                 f"no argument gives `{name}`; write `?{name}` if the function decides it"
             )
+            if any(isinstance(one, t.FunctionType) for one in t.walk(cx.item.parsed.node or node)):
+                diagnostic.help(
+                    f"a function type does not give a size: add a parameter `{name}: dim`"
+                )
     for var in reader.fresh:
         cx.axes.pop(var.name, None)
     hidden = unsolved([result], reader.fresh)
     if hidden and result is not ty.UNKNOWN:
-        cx.report("E0208", f"the result's shapes do not show `{hidden[0].name}`", node)
+        diagnostic = cx.report("E0208", f"the result's shapes do not show `{hidden[0].name}`", node)
+        diagnostic.help("only the size of an axis can be decided; take this one as a `dim`")
         return ty.UNKNOWN
     return result
 

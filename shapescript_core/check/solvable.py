@@ -56,17 +56,19 @@ def unsolved(
     return [name for name in generics if name in unknown]
 
 
-def only_indexed(types: list[ty.Type], generics: Sequence[ty.Generic]) -> list[Var]:
-    """The generics that an `Index` has, and that no shape is sure to show.
+def index_sets(types: list[ty.Type]) -> set[Var | None]:
+    return {_index_set(part) for type_ in types for part in _measurable(type_)}
 
-    Positions say nothing certain about the size of their axis, so the caller must pass these.
-    """
-    sets = {_index_set(part) for type_ in types for part in _measurable(type_)}
-    if sets.isdisjoint(generics):
-        return []
+
+def _unsure(types: list[ty.Type], generics: Sequence[ty.Generic]) -> list[Var]:
+    """The sizes that some values of `types` do not show."""
     certain = [part for type_ in types for part in _always_there(type_)]
-    unsure = unsolved(certain, generics, surely=True)
-    return [name for name in unsure if isinstance(name, Var) and name in sets]
+    return [name for name in unsolved(certain, generics, surely=True) if isinstance(name, Var)]
+
+
+def only_indexed(types: list[ty.Type], generics: Sequence[ty.Generic]) -> list[Var]:
+    """Those that an `Index` has, and no shape is sure to show. Positions say nothing of them."""
+    return [name for name in _unsure(types, generics) if name in index_sets(types)]
 
 
 def _always_there(type_: ty.Type) -> list[ty.Type]:
@@ -107,11 +109,15 @@ def check_solvable(cx: Context, signature: ty.Signature) -> None:
         if isinstance(type_, ty.Over):
             given += _groups_beside(signature, type_)
     wanted = [name for name in signature.generics if name not in given]
-    signature.unmeasured = only_indexed(types, wanted)
-    for name in unsolved(types, wanted):
-        if name not in signature.unmeasured:
-            _report_unsolved(cx, signature, name)
-            return
+    if unsolved([part for type_ in types for part in _always_there(type_)], wanted, surely=True):
+        sets, is_model = index_sets(types), signature.symbol.kind == "model"
+        for name in unsolved(types, wanted):
+            if name not in sets:
+                _report_unsolved(cx, signature, name)
+                return
+        # The caller counts on those in the result, even if it passes None or an empty list.
+        relied_on = {*sets, *(wanted if is_model else mentioned(signature.result))}
+        signature.unmeasured = [name for name in _unsure(types, wanted) if name in relied_on]
     for parameter in signature.parameters:
         if isinstance(parameter.type, ty.Over) and not operand_of(signature, parameter.type):
             message = f"no tensor parameter has the axis `{parameter.type.entries[0]}`"
@@ -142,6 +148,10 @@ def _report_unsolved(cx: Context, signature: ty.Signature, name: ty.Generic) -> 
     if isinstance(name, Group):
         diagnostic.help("a shape has one group, or two around an `axis` parameter")
     else:
+        if any(
+            isinstance(p, ty.Stream) for one in signature.parameters for p in ty.parts(one.type)
+        ):
+            diagnostic.note("a `Stream` shows no size until it is read")
         diagnostic.help(f"declare `dim {name.name}`, or add a parameter `{name.name}: dim`")
     cx.analysis.diagnostics.append(diagnostic)
     for parameter in signature.parameters:

@@ -1,12 +1,13 @@
 """Reads sizes off values at run time, given their types."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.outline import index_of, operand_of
+from shapescript_core.check.solvable import index_sets
 from shapescript_core.emit.names import attribute_name, size_keywords
 from shapescript_core.sizes import ONE, ZERO, Size, SizeList, Var, show_size
 from shapescript_core.types import model as ty
@@ -19,7 +20,8 @@ Typed = tuple[ir.Code, ty.Type]
 Reading = tuple[ty.Generic, ir.Code, Size | None]
 # A value inside another, with its type and the test that it is there.
 Part = tuple[ir.Code, ty.Type, ir.Code | None]
-Unshown = dict[ty.Generic, ir.Code]
+# For each size that the caller passes: its code, given a guess for a call from Python without it.
+Unshown = dict[ty.Generic, Callable[[ir.Code], ir.Code]]
 Unknown = Mapping[ty.Generic, None]
 # How many sums or products may lie between a size and a value that shows one by itself.
 _LONGEST_DETOUR = 2
@@ -50,22 +52,38 @@ def entry_steps(signature: ty.Signature, unshown: Unshown | None = None) -> list
 
 
 def told_sizes(signature: ty.Signature, used: Collection[ty.Generic]) -> Unshown:
-    """From their keywords. One that Python leaves out is None, and is refused if it is `used`."""
+    """Where Python leaves out the size of an `Index`, it is None, and refused if it is `used`."""
     function = signature.symbol.name
-    return {
-        var: ir.template(f"ops.told({name}, {name!r}, {function!r})" if var in used else name)
-        for var, name in size_keywords(signature).items()
-    }
+    return _from_keywords(
+        signature,
+        lambda var, name: ir.template(
+            f"ops.told({name}, {name!r}, {function!r})" if var in used else name
+        ),
+    )
 
 
 def sizes_to_check(signature: ty.Signature) -> Unshown:
-    """Where Python leaves one out, any size that holds the positions will do for the checks."""
-    sizes: Unshown = {}
-    for var, name in size_keywords(signature).items():
+    """Where Python leaves out the size of an `Index`, any that holds the positions will do."""
+
+    def extent(var: Var, name: str) -> ir.Code:
         holders = [one for one in signature.parameters if var in mentioned(one.type)]
         values = ir.Items([ir.Local(parameter.symbol) for parameter in holders])
-        sizes[var] = ir.template(f"checks.extent({name}, *{{values}})", values=values)
-    return sizes
+        return ir.template(f"checks.extent({name}, *{{values}})", values=values)
+
+    return _from_keywords(signature, extent)
+
+
+def _from_keywords(signature: ty.Signature, of_index: Callable[[Var, str], ir.Code]) -> Unshown:
+    sets = index_sets([parameter.type for parameter in signature.parameters])
+
+    def told(var: Var, name: str, guess: ir.Code) -> ir.Code:
+        if var in sets:
+            return of_index(var, name)
+        if isinstance(guess, ir.Const) and guess.value == 0:
+            return ir.template(f"{name} or 0")
+        return ir.Choice(ir.template(f"{name} is None"), guess, ir.template(name))
+
+    return {var: partial(told, var, name) for var, name in size_keywords(signature).items()}
 
 
 def _group_before(signature: ty.Signature, axis: ty.Parameter) -> Iterator[Step]:
@@ -144,13 +162,14 @@ def measure(
         if not certain:
             name = min(options, key=lambda step: step.when is not None).name
             ways = _ways(name, parts, unknown, (name,))
-            certain = [_first_usable(ways, unshown.get(name) or _guess(name, parts, unknown))]
+            guess = _guess(name, parts, unknown)
+            certain = [_first_usable(ways, unshown[name](guess) if name in unshown else guess)]
         for step in certain:
             if step.name in unknown:
                 del unknown[step.name]
                 steps.append(step)
     # The rest is shown by no shape.
-    steps += [Step(name, unshown[name], []) for name in unknown if name in unshown]
+    steps += [Step(name, unshown[name](_nothing(name)), []) for name in unknown if name in unshown]
     rest = [name for name in unknown if name not in unshown]
     return steps + [Step(name, _nothing(name), [], ir.Const(False)) for name in rest]
 

@@ -90,7 +90,7 @@ def unused_name(stem: str, *taken: "set[str] | frozenset[str]") -> str:
 
 
 def size_keywords(signature: ty.Signature) -> dict[Var, str]:
-    """Under which a function takes the sizes that only an `Index` has. They hide no other name."""
+    """Under which a function takes its `unmeasured` sizes. They hide no other name."""
     if not signature.unmeasured:
         return {}
     items = signature.symbol.item.file.items

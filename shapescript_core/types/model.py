@@ -1,7 +1,7 @@
 """The types of values. They are never changed once built."""
 
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -33,6 +33,8 @@ SCHEDULE = Simple("Schedule")
 CONTEXT = Simple("Context")
 # As an expected type, it keeps `range` and the like lazy.
 LAZY = Simple("Lazy")
+# As an expected type, it says that only the truth of the value matters.
+TRUTH = Simple("Truth")
 # A file's contents, until an annotation gives them a type.
 DATA = Simple("Data")
 # Only the library asks for these.
@@ -166,7 +168,7 @@ Bindings = dict[Generic, Binding]
 class Signature(Type):
     """A function's type. `fresh` are the `?` names of its result.
 
-    `unmeasured` are the generics that an `Index` has, and no shape is sure to show.
+    `unmeasured` are the sizes that a caller passes unseen, since no shape is sure to show them.
     `symbol` is its declaration, if it has one, and `traits` what the library says in its body.
     The checker keeps in `outline` what all its calls have in common.
     """
@@ -194,13 +196,14 @@ class Routine(Type):
 class Model(Type):
     """An instance. `built` is the expression that made it, in the function that did.
 
-    `private` has its own names for the sizes that its initialisers decided.
+    `private` has what is this one instance's own: names for the sizes that its initialisers
+    decided, and the types of its members. It is None in a type that several instances may have.
     """
 
     constructor: Signature
     arguments: Bindings
     built: Span | None = None
-    private: dict[Var, Var] = field(default_factory=dict)
+    private: dict[Any, Any] | None = None
 
 
 @record
@@ -273,6 +276,34 @@ def parts(type_: Type) -> list[Type]:
         return [type_, *[part for element in inner for part in parts(element)]]
     assert isinstance(type_, (List, Stream, Range))
     return [type_, *parts(type_.element)]
+
+
+def of_one_value(type_: Type) -> Type:
+    """With a `private` for each model that lacks one. A list's elements still share their type."""
+    if isinstance(type_, Model) and type_.private is None:
+        return Model(type_.constructor, type_.arguments, type_.built, {})
+    if not isinstance(type_, (Tuple, Union)):
+        return type_
+    inner = type_.elements if isinstance(type_, Tuple) else type_.options
+    own = tuple(map(of_one_value, inner))
+    return type_ if own == inner else type(type_)(own)
+
+
+def of_any_value(type_: Type) -> Type:
+    """Without what is known of just one instance of each model in it."""
+    match type_:
+        case Model():
+            return Model(type_.constructor, type_.arguments, type_.built)
+        case Tuple():
+            return Tuple(tuple(map(of_any_value, type_.elements)))
+        case Union():
+            return Union(tuple(map(of_any_value, type_.options)))
+        case List():
+            return replace(type_, element=of_any_value(type_.element))
+        case Chain():
+            stages = [replace(one, callee=of_any_value(one.callee)) for one in type_.stages]
+            return Chain(stages, type_.built)
+    return type_
 
 
 def first_tensor(type_: Type | None) -> Tensor | None:

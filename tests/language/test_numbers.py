@@ -1,7 +1,9 @@
-"""Arithmetic on Python numbers, where Python's own result would have another type."""
+"""Python numbers in arithmetic, and as positions."""
 
 import pytest
+import torch
 
+from shapescript.errors import ShapeError
 from tests.support.running import compiled
 
 
@@ -10,3 +12,33 @@ def test_a_root_of_a_negative_number_is_never_complex():
     assert ss.root(5.0, 1.0) == 2.0
     with pytest.raises(ValueError):
         ss.root(1.0, 5.0)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "length"),
+    [("-k-2:-k", "2"), ("-k-1:-1", "k"), ("-2*k:", "2*k"), ("-n//2:", "n-n//2")],
+)
+def test_a_negative_bound_counts_from_the_end(bounds, length):
+    ss = compiled(f"fn cut(x: [n], k: dim) -> [{length}]:\n    return x[{bounds}]\n")
+    x = torch.arange(7.0)
+    assert torch.equal(ss.cut(x, 2), eval(f"x[{bounds}]", {"x": x, "k": 2, "n": 7}))
+
+
+def test_put_takes_one_position():
+    ss = compiled("fn f(x: [n d], row: [d], at: int) -> [n d]:\n    return put(x, at, row, over=n)")
+    assert ss.f(torch.zeros(3, 2), torch.ones(2), 1).tolist() == [[0, 0], [1, 1], [0, 0]]
+    with pytest.raises(ShapeError):
+        ss.f(torch.zeros(3, 2), torch.ones(2), 3)
+
+
+def test_a_size_of_the_result_survives_an_empty_list_and_none():
+    ss = compiled("""
+        fn like_rows(rows: List[[m]]) -> [m]:
+            return zeros(m)
+        fn like(row: [m] | None) -> [m]:
+            return zeros(m)
+        fn f(x: [n m]) -> ([m], [m]):
+            return like_rows(unstack(x)), like(x[0] if n > 0 else None)
+    """)
+    assert [one.shape for one in ss.f(torch.zeros(0, 4))] == [(4,), (4,)]
+    assert ss.like(None).shape == (0,)

@@ -3,6 +3,7 @@
 from shapescript_core.check import code as ir
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
+from shapescript_core.check.bounds import index_size, require_index
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.conversions import filled
 from shapescript_core.check.elements import common_dtype, fit_index, tensor_of, with_dtype
@@ -11,6 +12,7 @@ from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.mismatches import broadcast_values
 from shapescript_core.check.over import one_position
 from shapescript_core.records import record
+from shapescript_core.sizes import ZERO, Condition
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
 from shapescript_core.types.axes import (
@@ -24,7 +26,7 @@ from shapescript_core.types.axes import (
     show_shape,
 )
 from shapescript_core.types.broadcast import Placement
-from shapescript_core.types.kinds import moved, shared
+from shapescript_core.types.kinds import Kind, moved, shared
 from shapescript_core.types.printing import show
 
 
@@ -79,8 +81,18 @@ def _operands(call: Invocation) -> tuple[Value, Value, int]:
     index = one_position(cx, x, call.arguments["over"])
     axis = tensor_of(x).shape[index]
     assert isinstance(axis, Axis)
+    if not isinstance(positions.type, ty.Tensor):
+        positions = _one_position(cx, positions, axis)
     fit_index(cx, positions, axis, x)
     return x, positions, index
+
+
+def _one_position(cx: Context, number: Value, axis: Axis) -> Value:
+    """As in `put(buffer, step % n, row, over=n)`."""
+    cx.require(Condition(index_size(cx, number), ">=", ZERO), "this index", number.node, "E0410")
+    require_index(cx, number, axis)
+    type_ = ty.Tensor((), "i64", Kind("Index", index=axis))
+    return Value(type_, filled(number.code, (), "i64"), number.node)
 
 
 def _placed(cx: Context, value: Value, part: Shape, holder: Value, shape: Shape) -> Placement:

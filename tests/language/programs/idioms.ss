@@ -132,3 +132,20 @@ fn padded_queries(q: [b t d], k: [b s d], keep: [b t] Mask) -> [b t d]:
 
 fn histogram(y: [n] i64):
     print(bincount(y))  # expect: E0501
+
+fn by_default(steps: int, flag: bool) -> int:
+    if steps and not (flag or steps):
+        print(steps or 100)  # expect: E0302
+    return steps
+
+fn square(keep: [b t] Mask) -> [b t t] Mask:
+    return keep to [b t t]  # expect: E0403
+
+fn rows_alike(keep: [b t] Mask) -> [b t t] Mask:
+    return keep as [b key] to [b t key]
+
+fn deep(widths: dims) -> fn([b 4]) -> [b 4]:
+    net: fn([b 4]) -> [b 4] = Identity()
+    for w in widths:
+        net = Chain(net, Linear(4, w), relu, Linear(w, 4))
+    return net
