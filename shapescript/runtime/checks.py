@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from shapescript.errors import Argument, Declaration, ShapeError
+from shapescript.errors import Argument, Declaration, RunError, ShapeError
 from shapescript.runtime.norms import let_norms_cast
 from shapescript.runtime.ops import first_tensor
 from shapescript.runtime.values import extremes
@@ -255,9 +255,24 @@ class Each:
             raise Site(subject, "Stream").wrong(stream)
         self.stream = stream
         self.change = change
+        self.subject = subject
+        self.has_given = self.has_ended = False
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self.change, self.stream)
+        return map(self.change, self._once() if isinstance(self.stream, Iterator) else self.stream)
+
+    def _once(self) -> Iterator[Any]:
+        """A generator goes on where a `break` left it, but cannot start again."""
+        is_spent = self.has_given and self.has_ended
+        for element in self.stream:
+            self.has_given, is_spent = True, False
+            yield element
+        self.has_ended = True
+        if is_spent:
+            raise RunError(
+                f"{self.subject} is used up: a Python generator gives its elements only once\n"
+                "Make it again for each pass, or use what can start again, such as a `DataLoader`."
+            )
 
     def __len__(self) -> int:
         if not isinstance(self.stream, Sized):

@@ -24,21 +24,57 @@ def call(module: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 class Stage(nn.Module):
-    """A function as a layer. It gets `captured`, then if `modal` the mode, then any `layer`."""
+    """A function as a layer. It gets `captured`, which is not held, and then any `layer`.
 
-    def __init__(
-        self, function: Callable[..., Any], *captured: Any, modal: bool = False, layer: Any = None
-    ) -> None:
+    It holds the models that the function is bound to, and tells it its mode, precision and device.
+    """
+
+    def __init__(self, function: Callable[..., Any], *captured: Any, layer: Any = None) -> None:
         nn.Module.__init__(self)
         self.function = function
         self.captured = captured
-        self.modal = modal
         self.layer = layer
+        if models := [one for one in _bound_models([function, layer]) if one is not layer]:
+            self.models = nn.ModuleList(models)
+        self.told = _ambient(function)
+        if "_dtype" in self.told or "_device" in self.told:
+            like = torch.empty(0, dtype=self.told.get("_dtype"), device=self.told.get("_device"))
+            self.register_buffer("like", like, persistent=False)
 
     def forward(self, *args: Any) -> Any:
-        mode = (self.training,) if self.modal else ()
         owned = () if self.layer is None else (self.layer,)
-        return self.function(*self.captured, *mode, *owned, *args)
+        if not self.told:
+            return self.function(*self.captured, *owned, *args)
+        told = {
+            name: self.training if name == "_training" else getattr(self.like, name[1:])
+            for name in self.told
+        }
+        return self.function(*self.captured, *owned, *args, **told)
+
+
+def _bound_models(value: Any) -> list[nn.Module]:
+    if isinstance(value, partial):
+        return _bound_models((value.func, value.args))
+    if isinstance(value, list | tuple):
+        return [model for one in value for model in _bound_models(one)]
+    owner = getattr(value, "__self__", value)
+    return [owner] if isinstance(owner, nn.Module) else []
+
+
+def _ambient(function: Any) -> dict[str, Any]:
+    """What a function takes from its caller unseen, with the values that it has if none tells."""
+    if isinstance(function, nn.Module):
+        return {}
+    if isinstance(function, partial):
+        keywords = {**_ambient(function.func), **function.keywords}
+    else:
+        keywords = getattr(function, "__kwdefaults__", None) or {}
+    return {name: keywords[name] for name in ("_training", "_dtype", "_device") if name in keywords}
+
+
+def in_mode(function: Any, training: bool) -> Any:
+    """A function follows its caller's mode. A model has its own."""
+    return partial(function, _training=training) if "_training" in _ambient(function) else function
 
 
 def layer(value: Any) -> Any:
@@ -74,13 +110,15 @@ def placed(model: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Mod
 
 
 def grad(function: Callable[..., Tensor], places: int | tuple[int, ...]) -> Callable[..., Any]:
-    return partial(_gradients, function, places)
+    return partial(_gradients, function, places, **_ambient(function))
 
 
-def _gradients(function: Callable[..., Tensor], places: int | tuple[int, ...], *args: Any) -> Any:
+def _gradients(
+    function: Callable[..., Tensor], places: int | tuple[int, ...], *args: Any, **ambient: Any
+) -> Any:
     """`torch.func.grad` refuses a model that updates its state, so it serves only where it must."""
     if torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active():
-        return torch.func.grad(function, places)(*args)
+        return torch.func.grad(function, places)(*args, **ambient)
     is_tracked = torch.is_grad_enabled() and _is_tracked((function, args))
     given = list(args)
     wanted = [places] if isinstance(places, int) else places
@@ -89,7 +127,7 @@ def _gradients(function: Callable[..., Tensor], places: int | tuple[int, ...], *
             given[at] = _mapped(_alias, given[at])
         leaves: list[Tensor] = []
         _mapped(leaves.append, [given[at] for at in wanted])
-        result = function(*given)
+        result = function(*given, **ambient)
         if result.requires_grad and leaves:
             found = iter(
                 torch.autograd.grad(result, leaves, create_graph=is_tracked, materialize_grads=True)
@@ -138,8 +176,38 @@ def stored(value: Any, old: Any = None) -> Any:
     return value.detach().to(dtype, copy=True, memory_format=torch.contiguous_format)
 
 
-def snapshot(weight: Tensor | None) -> Tensor | None:
-    return None if weight is None else weight.clone()
+def snapshot(weight: Any) -> Any:
+    """The value that a weight has now. A gradient passes through only until the weight changes."""
+    if not isinstance(weight, Tensor):
+        return None if weight is None else [snapshot(element) for element in weight]
+    copy: Any = weight.clone()
+    if not torch.compiler.is_compiling():
+        copy.snapshot_of = weight
+        if copy.requires_grad:
+            copy.register_hook(partial(_require_version, weight, weight._version))
+    return copy
+
+
+def _require_version(weight: Tensor, version: int, gradient: Tensor) -> None:
+    if weight._version != version:
+        raise RuntimeError("a weight was modified by an inplace operation after it was read")
+
+
+def unshared(value: Any) -> Any:
+    """`value`, with a snapshot for each weight or view of one."""
+    if isinstance(value, list | tuple | nn.ParameterList):
+        elements = [unshared(element) for element in value]
+        return tuple(elements) if isinstance(value, tuple) else elements
+    base = getattr(value, "_base", None)
+    return snapshot(value) if isinstance(value if base is None else base, nn.Parameter) else value
+
+
+def keep(model: nn.Module, name: str, value: Tensor | None) -> None:
+    """Stores a tensor argument. A weight stays one, which ties it; any other is not saved."""
+    if isinstance(value, nn.Parameter):
+        model.register_parameter(name, value)
+    else:
+        model.register_buffer(name, value, persistent=False)
 
 
 def parameter(value: Any) -> Any:

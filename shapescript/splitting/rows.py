@@ -50,20 +50,26 @@ class Rows:
                 return False
         return True
 
+    def follow_an_axis(self, type_: ty.Type) -> bool:
+        return isinstance(type_, ty.Tensor) and any(map(self.in_entry, type_.shape[1:]))
+
     def are_named_by(self, site: CallSite) -> bool:
         """Whether the call has an `over=` that takes in the rows."""
         overs = [one.type for one in site.arguments.values() if isinstance(one.type, ty.Over)]
         return any(not over.entries or any(map(self.in_entry, over.entries)) for over in overs)
 
     def are_worked_along(self, site: CallSite) -> bool:
-        """Whether a built-in gets the rows for an axis of its own, as `tril` and `fft` have."""
+        """Whether a built-in gets the rows for an axis of its own, as `tril` and `conv1d` have.
+
+        Those are all but the first, and the `b` that a recurrent layer may have second.
+        """
         inner = self.inside(site)
         return site.name not in _EVEN_HANDED and any(
-            isinstance(axis, Axis) and inner.in_entry(axis)
+            isinstance(axis, Axis)
+            and inner.in_entry(axis)
+            and (str(axis) != "b" or isinstance(tensor.shape[0], Group))
             for parameter in site.signature.parameters
             if isinstance(tensor := parameter.type, ty.Tensor)
-            and tensor.shape
-            and isinstance(tensor.shape[0], Group)
             for axis in tensor.shape[1:]
         )
 

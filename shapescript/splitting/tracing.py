@@ -292,7 +292,9 @@ class Tracer:
             return (self._row_by_row if site.signature.fresh else self._result_of)(node, held)
         # The gradient of a mean for each row is divided by the number of rows.
         is_gradient = self._has_grad and site is not None and symbol is None
-        if Held.MEAN in held or is_gradient or self._is_given_count(given):
+        # The convolutions and pools of a chain work along every axis but the first.
+        is_along = site is None and self._rows.follow_an_axis(self._type(given[0][0]))
+        if Held.MEAN in held or is_gradient or is_along or self._is_given_count(given):
             raise self._refuse(node, _USES_MEAN if Held.MEAN in held else _MIXES)
         return self._row_by_row(node, held)
 

@@ -47,7 +47,10 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
             )
             result.code = cx.guarded(result.code)
             if wanted.result is not ty.NONE:
-                result = fit(cx, result, wanted.result, Target("the declared result"), wanted.fresh)
+                # A function such as `sigmoid` may well be meant as a plain activation.
+                is_network = isinstance(value.type, (ty.Model, ty.Chain))
+                target = Target("the declared result", is_result=is_network)
+                result = fit(cx, result, wanted.result, target, wanted.fresh)
         except Refusal as refusal:
             if refusal.diagnostic:
                 refusal.diagnostic.fixes = []

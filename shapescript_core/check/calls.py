@@ -264,7 +264,8 @@ def _call_value(
     callee = call.callee.code
     if isinstance(callee, ir.Member) and callee.symbol.kind == "layer":
         return call.finish(result, ir.Call(callee, arguments, "module"))
-    return _unchecked_result(call, ir.Call(callee, arguments, "plain"), result, "result")
+    style = "plain" if isinstance(callee, ir.Member) else "value"
+    return _unchecked_result(call, ir.Call(callee, arguments, style), result, "result")
 
 
 def _unchecked_result(call: Invocation, code: ir.Code, result: ty.Type, scope: str) -> Value:

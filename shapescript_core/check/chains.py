@@ -2,11 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Given, Value
 from shapescript_core.check.arguments import as_given
 from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.conversions import Change, unchanged
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.joins import made_since
 from shapescript_core.check.members import find_member
@@ -192,6 +194,13 @@ class _Builder:
         cx = self.cx
         x, holder = cx.temporary("x"), cx.temporary("layer")
         is_routine = isinstance(callee.type, ty.Routine)
+        method = callee.code
+        wrap: Change = unchanged
+        if is_routine and isinstance(method, ir.Member) and method.owner:
+            # The stage holds the model of a method.
+            owner = cx.temporary("model")
+            callee = replace(callee, code=ir.Member(owner, method.symbol))
+            wrap = partial(ir.Let, owner, method.owner)
         outer, cx.layout = cx.layout, []
         serial = next_serial()
         try:
@@ -222,9 +231,8 @@ class _Builder:
             )
             raise cx.refusal("E0602", message, node, advice)
         if is_routine:
-            return stage, ir.Lambda(
-                [x], [input_type], names, body, as_module=True, name=cx.text(node)
-            )
+            function = ir.Lambda([x], [input_type], names, body, as_module=True, name=cx.text(node))
+            return stage, wrap(function)
         types = [ty.ANYTHING, input_type]
         return stage, ir.Lambda(
             [holder, x], types, names, body, True, unplaced(callee.code), cx.text(node)

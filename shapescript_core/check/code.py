@@ -107,7 +107,8 @@ class Format(Code):
 
 @record
 class Call(Code):
-    """`style` is `trusted` for a function that need not check, `module`, or `plain`.
+    """`style` is `trusted` for a function that need not check, `module`, `plain`, or `value` for
+    a value of a function type that no model holds.
 
     `hidden` are keywords that the user does not write. `symbol` is the function or method.
     """

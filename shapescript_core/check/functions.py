@@ -8,6 +8,7 @@ from shapescript_core.check.analysis import Analysis, Variable
 from shapescript_core.check.assignments import check_name, settle, shadowed_member
 from shapescript_core.check.conversions import received
 from shapescript_core.check.expressions import Checker
+from shapescript_core.check.lost_weights import note_hidden_building, report_stale_arguments
 from shapescript_core.check.snapshots import copy_views_of_weights
 from shapescript_core.check.statements import Body
 from shapescript_core.check.weights import report_untrained
@@ -85,8 +86,10 @@ def _check_function(
         and not isinstance(result, ty.Union)
     ):
         _report_missing_return(cx, node, result)
+    note_hidden_building(cx)
     report_untrained(cx)
-    copy_views_of_weights(cx.analysis.code, cx.analysis.calls)
+    report_stale_arguments(cx, cx.analysis.calls)
+    copy_views_of_weights(cx)
     if is_whole and not cx.analysis.diagnostics:
         _hint_unused(cx, header)
     if cx.is_in_main:

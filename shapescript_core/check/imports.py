@@ -104,6 +104,13 @@ def _imported_by(file: File) -> list[File]:
     return found
 
 
+def check_precisions(cx: Context, words: list[t.Name]) -> None:
+    word = next((word for word in words if word.id == "f64"), None)
+    if word and "mps" in devices_of(cx.item.file):
+        diagnostic = cx.report("E0702", "this file may run on `mps`, which has no `f64`", word)
+        diagnostic.help("use `f32`, or take `mps` out of `devices`")
+
+
 def devices_of(file: File) -> tuple[str, ...]:
     """Empty if its code may run anywhere."""
     items = file.scope.items(DEVICES)

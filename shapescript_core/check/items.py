@@ -7,7 +7,8 @@ from shapescript_core.check.context import Refusal
 from shapescript_core.check.definitions import MODULE_NAMES, define
 from shapescript_core.check.expressions import Checker, as_refusal
 from shapescript_core.check.functions import check_callable
-from shapescript_core.check.imports import check_devices, check_import
+from shapescript_core.check.imports import check_devices, check_import, check_precisions
+from shapescript_core.check.lost_weights import report_stale_arguments
 from shapescript_core.check.program import DEVICES, IMPORTS, Item
 from shapescript_core.check.signatures import read_signature
 from shapescript_core.check.weights import report_endless
@@ -86,11 +87,13 @@ def check_body(item: Item) -> Analysis:
     elif isinstance(node, t.Definition):
         _check_own_name(cx, node)
         report_endless(cx, header.builds)
+        report_stale_arguments(cx, header.calls)
     elif isinstance(node, t.Callable):
         _check_own_name(cx, node)
         if header.symbol and isinstance(header.symbol.type, ty.Routine):
             cx.axes, cx.facts = dict(header.axes), header.facts
             check_callable(cx, node, header.symbol.type.overloads[0], header)
+    check_precisions(cx, [*header.words, *cx.analysis.words])
     return cx.analysis
 
 

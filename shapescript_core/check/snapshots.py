@@ -2,57 +2,142 @@
 view of a weight gets a copy, in a function that may change weights."""
 
 import re
+from collections.abc import Iterable
 
 from shapescript_core.check import code as ir
-from shapescript_core.check.analysis import CallSite
+from shapescript_core.check.analysis import CallSite, Symbol
+from shapescript_core.check.context import Context
 from shapescript_core.types import model as ty
 
 _VIEW = re.compile(
     r"\{x\}(\[|\.(mT|transpose|permute|movedim|unsqueeze|squeeze|expand|flatten|unflatten|reshape"
-    r"|detach|to|unbind|split)\b)|list\(\{x\}\."
+    r"|detach|to|unbind|split|chunk|diagonal|narrow|unfold|real|imag|conj)\b)"
+    r"|list\(\{x\}|F\.\w*dropout"
 )
 
 
-def copy_views_of_weights(body: list[ir.Statement], calls: list[CallSite]) -> None:
-    if not any(map(_may_change_weights, calls)):
+def copy_views_of_weights(cx: Context) -> None:
+    changes = any(_may_change_weights(site, cx.role) for site in cx.analysis.calls)
+    if not changes and not any(symbol.kind == "state" for _, symbol in cx.analysis.references):
         return
-    # What goes to an optimiser must stay the weight itself.
-    trained = [
+    statements = list(ir.walk(*cx.analysis.code))
+    spared = _trained(statements, cx.analysis.calls)
+    kept, passing = _Copier(changes), _Copier(changes=False)
+    for node in statements:
+        if isinstance(node, ir.Loop) and kept.may_be_weight(node.source):
+            kept.aliases |= _variables([node.target])
+        elif isinstance(node, ir.Return) and node.value:
+            node.value = passing.copied(node.value)
+        elif isinstance(node, ir.Assign) and spared.isdisjoint(_variables(node.targets)):
+            is_state = isinstance(node.targets[0], ir.Member)
+            node.value = node.value if is_state else kept.copied(node.value)
+        elif isinstance(node, ir.Assign) and kept.may_be_weight(node.value):
+            kept.aliases |= _variables(node.targets)
+
+
+def _may_change_weights(site: CallSite, role: str) -> bool:
+    if site.signature.traits is not None:
+        return site.name in ("minimize", "blend", "load", "assign")
+    parts = [part for value in site.arguments.values() for part in ty.parts(value.type)]
+    if any(part is ty.OPTIMIZER or isinstance(part, ty.Model) for part in parts):
+        return True
+    # A model's own code is spared the copies that these rarer ways to train would cost.
+    symbol = site.signature.symbol
+    is_method = symbol is not None and symbol.kind == "method" and symbol.name != "forward"
+    return role == "function" and (is_method or any(map(ty.is_callable, parts)))
+
+
+def _variables(codes: Iterable[ir.Code]) -> set[Symbol]:
+    return {code.symbol for code in ir.walk(*codes) if isinstance(code, ir.Local)}
+
+
+def _trained(statements: list[ir.Code], calls: list[CallSite]) -> set[Symbol]:
+    """The variables whose values go to an optimiser, and so must stay the weights themselves."""
+    found = _variables(
         value.code
         for site in calls
         for parameter in site.signature.parameters
         if parameter.type in (ty.WEIGHTS, ty.MODULE)
-        and (value := site.arguments.get(parameter.name))
-    ]
-    spared = {code.symbol for code in ir.walk(*trained) if isinstance(code, ir.Local)}
-    for statement in ir.walk(*body):
-        if isinstance(statement, ir.Assign) and not any(
-            isinstance(target, ir.Local) and target.symbol in spared
-            for target in ir.walk(*statement.targets)
-        ):
-            statement.value = _copied(statement.value)
+        or (site.signature.traits and (site.name, parameter.name) == ("assign", "weight"))
+        if (value := site.arguments.get(parameter.name))
+    )
+    # A model ties a weight that it is given.
+    found |= _variables(
+        value.code
+        for site in calls
+        if site.signature.symbol and site.signature.symbol.kind == "model"
+        for value in site.arguments.values()
+        if isinstance(value.code, ir.Local) and isinstance(value.type, ty.Tensor)
+    )
+    for node in reversed(statements):
+        if isinstance(node, ir.Loop) and found & _variables([node.target]):
+            found |= _variables([node.source])
+        elif isinstance(node, ir.Assign) and found & _variables(node.targets):
+            is_passed_on = not any(isinstance(part, ir.Call) for part in ir.walk(node.value))
+            found |= _variables([node.value] * is_passed_on)
+    return found
 
 
-def _may_change_weights(site: CallSite) -> bool:
-    if site.signature.traits is not None:
-        return site.name in ("minimize", "blend", "load", "assign")
-    parts = [part for value in site.arguments.values() for part in ty.parts(value.type)]
-    return any(part is ty.OPTIMIZER or isinstance(part, ty.Model) for part in parts)
+class _Copier:
+    """Unless the code `changes` weights, it only copies batch norm's statistics.
+
+    `aliases` are the variables that may hold weights themselves.
+    """
+
+    def __init__(self, changes: bool) -> None:
+        self.changes = changes
+        self.aliases: set[Symbol] = set()
+
+    def may_be_weight(self, code: ir.Code) -> bool:
+        match code:
+            case ir.Member():
+                return code.symbol.kind == "param"
+            case ir.Local():
+                return code.symbol in self.aliases
+            case ir.Template():
+                is_view = _VIEW.match(code.text) or code.text.startswith(("zip", "enumerate"))
+                return bool(is_view) and any(map(self.may_be_weight, code.parts.values()))
+            case ir.Call():
+                return _is_getter(code) or any(self.may_be_weight(x) for _, x in code.arguments)
+            case ir.Items():
+                return any(map(self.may_be_weight, code.elements))
+            case ir.Guarded() | ir.Bind() | ir.Checked() | ir.Spread():
+                return self.may_be_weight(code.value)
+        return False
+
+    def copied(self, code: ir.Code) -> ir.Code:
+        match code:
+            case ir.Member() if code.symbol.kind in ("param", "state"):
+                # Batch norm moves its statistics whenever it is called.
+                is_moving = code.symbol.kind == "state" and code.symbol.is_builtin
+                if self.changes or is_moving:
+                    return ir.template("ops.snapshot({x})", x=code)
+            case ir.Local() | ir.Call() if self.changes and self.may_be_weight(code):
+                return ir.template("ops.unshared({x})", x=code)
+            case ir.Template() if _VIEW.match(code.text) and "x" in code.parts:
+                code.parts["x"] = self.copied(code.parts["x"])
+            case ir.Items():
+                code.elements = [self.copied(element) for element in code.elements]
+            case ir.Guarded() | ir.Bind() | ir.Checked() | ir.Spread():
+                code.value = self.copied(code.value)
+            case ir.Let():
+                code.body = self.copied(code.body)
+            case ir.Comprehension():
+                for loop in (one for one in code.loops if self.may_be_weight(one.source)):
+                    self.aliases |= _variables([loop.target])
+                code.element = self.copied(code.element)
+            case ir.Choice():
+                code.then, code.otherwise = self.copied(code.then), self.copied(code.otherwise)
+        return code
 
 
-def _copied(code: ir.Code) -> ir.Code:
-    match code:
-        case ir.Member() if code.symbol.kind in ("param", "state"):
-            is_plain = isinstance(code.symbol.type, ty.Tensor)
-            return ir.template("ops.snapshot({x})", x=code) if is_plain else code
-        case ir.Template() if _VIEW.match(code.text):
-            code.parts["x"] = _copied(code.parts["x"])
-        case ir.Items():
-            code.elements = [_copied(element) for element in code.elements]
-        case ir.Guarded() | ir.Bind() | ir.Checked() | ir.Spread():
-            code.value = _copied(code.value)
-        case ir.Comprehension():
-            code.element = _copied(code.element)
-        case ir.Choice():
-            code.then, code.otherwise = _copied(code.then), _copied(code.otherwise)
-    return code
+def _is_getter(call: ir.Call) -> bool:
+    """Whether it is given a model and no tensor."""
+    symbol = call.symbol
+    if symbol is None or not isinstance(symbol.type, ty.Routine):
+        return False
+    signature = symbol.type.overloads[0]
+    given = [part for one in signature.parameters for part in ty.parts(one.type)]
+    has_model = symbol.kind == "method" or any(map(ty.is_callable, given))
+    gives_tensor = ty.first_tensor(signature.result) is not None
+    return has_model and gives_tensor and not any(isinstance(one, ty.Tensor) for one in given)

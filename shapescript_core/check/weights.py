@@ -36,7 +36,7 @@ def built(call: Invocation, value: Value) -> Value:
 
 def placed(cx: Context, value: Value) -> Value:
     """A model that a function builds is put at the call's precision and device."""
-    if cx.role == "initialiser":
+    if cx.role in ("initialiser", "method"):
         return value
     return replace(
         value, code=ir.template(_PLACED, model=value.code, device=ir.DEVICE, dtype=ir.DTYPE)
@@ -126,11 +126,11 @@ def kept_parameters(model: Item) -> list[ty.Parameter]:
     assert model.members is not None and isinstance(routine, ty.Routine)
     members = model.members.all().values()
     held = [
-        code.body
+        code.body if isinstance(code, ir.Lambda) else code
         for one in members
         if one.keyword != "fn"
         for code in ir.walk(program.header(one).code)
-        if isinstance(code, ir.Lambda)
+        if isinstance(code.body if isinstance(code, ir.Let) else code, ir.Lambda)
     ]
     now = _members_in(program.header(one).code for one in members if one.keyword != "fn")
     later = _members_in(

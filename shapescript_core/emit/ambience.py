@@ -8,6 +8,7 @@ from shapescript_core.check.program import Item
 from shapescript_core.types import model as ty
 
 AMBIENT = ("dtype", "device", "training")
+DEFAULTS = {"dtype": None, "device": None, "training": True}
 _MINIMIZES = "minimizes"
 
 
@@ -95,4 +96,6 @@ def _direct(code: Iterable[ir.Code]) -> tuple[set[str], list[Item]]:
             needs.add(_MINIMIZES)
         elif isinstance(node, ir.Call) and node.symbol and node.symbol.item:
             callees.append(node.symbol.item)
+        elif isinstance(node, ir.Call) and node.style == "value":
+            needs.add("training")
     return needs, callees

@@ -84,6 +84,10 @@ class ExpressionWriter(Scope):
                 return self._guarded(code)
             case ir.Let():
                 value = self.expr(code.value)
+                is_bound = self.is_constructor and isinstance(code.body, ir.Lambda)
+                if is_bound and isinstance(value, ast.Attribute):
+                    # By a name of its own, so that the function is bound to it and not to `self`.
+                    value = self._spilled(value, code.local.symbol.name)
                 self.locals[code.local.symbol] = self.named(value, code.local.symbol.name)
                 return self.expr(code.body)
             case ir.External() if self.names.options.linked:
@@ -313,9 +317,9 @@ class ExpressionWriter(Scope):
 
     def _found_ambient(self, name: str) -> ast.expr:
         own = next((local for local, type_ in self.typed if shows(type_, name)), None)
-        if own is None and self.outer:
-            return self.outer._ambient(name)
         variable = ast.Name(f"_{name}")
+        if own is None and self.outer:
+            return variable
         if name == "training":
             return (
                 self.filled("{self}.training", self=ast.Name(self.self_name))
@@ -355,7 +359,14 @@ class ExpressionWriter(Scope):
         ]
         if code.style == "module" and checks:
             callee, positional = self.filled("ops.call"), [callee, *positional]
+        elif code.style == "value" and self._has_other_modes():
+            callee = self.filled("ops.in_mode({f}, {mode})", f=callee, mode=ir.TRAINING)
         return self._sized(ast.Call(callee, positional, keywords), exprs)
+
+    def _has_other_modes(self) -> bool:
+        """Whether a function that is a value here may have been named in another mode."""
+        given = (part for _, type_ in self.typed for part in ty.parts(type_))
+        return self.model is None or self.outer is not None or any(map(ty.is_callable, given))
 
     def _formatted(self, code: ir.Format, is_spec: bool = False) -> str:
         values = [part.value for part in code.parts if isinstance(part, ir.Format) and part.value]

@@ -3,7 +3,7 @@
 import ast
 
 from shapescript_core.check.program import Item
-from shapescript_core.emit.ambience import signature_of
+from shapescript_core.emit.ambience import DEFAULTS, signature_of
 from shapescript_core.emit.boundary import check_arguments
 from shapescript_core.emit.growing import unshared_lists
 from shapescript_core.emit.hints import hint
@@ -90,7 +90,7 @@ def function_lines(module: Module, item: Item) -> list[Line]:
     extra = []
     for name in writer.hidden:
         annotation = ast.unparse(writer.filled(_HIDDEN_HINTS[name]))
-        extra.append(f"_{name}: {annotation} = {True if name == 'training' else None}")
+        extra.append(f"_{name}: {annotation} = {DEFAULTS[name]}")
     has_checks = module.names.options.checks
     extra += [f"_checked: {writer.names.external('bool')} = False"] * has_checks
     head = [

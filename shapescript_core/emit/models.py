@@ -124,7 +124,8 @@ def _keep(writer: Writer, parameter: ty.Parameter) -> None:
     """Stores an argument of the constructor that the methods read."""
     name, value = attribute_name(parameter.symbol), writer.local(parameter.symbol)
     if isinstance(ty.present(parameter.type), ty.Tensor):
-        _register(writer, name, value, ", persistent=False")
+        text, me = "ops.keep({me}, {name}, {x})", ast.Name(writer.self_name)
+        writer.write("", writer.filled(text, me=me, name=constant(name), x=value))
         return
     if any(map(ty.is_callable, ty.parts(parameter.type))):
         value = writer.filled("ops.layer({x})", x=value)
@@ -133,8 +134,8 @@ def _keep(writer: Writer, parameter: ty.Parameter) -> None:
     writer.write(f"{writer.self_name}.{name} = ", value)
 
 
-def _register(writer: Writer, name: str, value: ast.expr, options: str = "") -> None:
-    text, me = f"{{me}}.register_buffer({{name}}, {{x}}{options})", ast.Name(writer.self_name)
+def _register(writer: Writer, name: str, value: ast.expr) -> None:
+    text, me = "{me}.register_buffer({name}, {x})", ast.Name(writer.self_name)
     writer.write("", writer.filled(text, me=me, name=constant(name), x=value))
 
 

@@ -8,6 +8,8 @@ from typing import TypeVar
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.assignments import RESERVED
+from shapescript_core.emit.ambience import AMBIENT, DEFAULTS
 from shapescript_core.emit.expressions import ExpressionWriter
 from shapescript_core.emit.growing import added_to
 from shapescript_core.emit.measuring import measure
@@ -315,9 +317,6 @@ class Writer(ExpressionWriter):
         """A function of the module, so that what holds it can be copied and pickled."""
         inner = self._inside(code)
         own = [ast.unparse(inner.local(parameter.symbol)) for parameter in code.parameters]
-        mode = inner.fresh("training")
-        if code.as_module:
-            inner.ambient["training"] = ast.Name(mode)
         inner.bind(measure(inner.typed, code.names), may_be_unused=True)
         result = inner.expr(code.body)
         is_alias = isinstance(result, ast.Call) and not inner.lines and not result.keywords
@@ -331,22 +330,40 @@ class Writer(ExpressionWriter):
             inner.write("return ", result)
         inner.lines = without_unused(inner.lines)
         read = dict.fromkeys(word for line in inner.lines for word in names_in(line))
-        captured = [word for word in read if word in self.taken and word != "_checked"]
+        captured = [word for word in read if word in self.taken and word not in RESERVED]
+        told = [name for name in AMBIENT if f"_{name}" in read]
         name = self.names.fresh(
             f"_{(self.model or self.item).name}_{'stage' if code.as_module else 'function'}"
         )
-        parameters = ", ".join([*captured, *[mode] * (mode in read), *own])
+        # A layer must not hold the model that it is a part of.
+        unheld = [word for word in captured if self.is_constructor and word == self.self_name]
+        held = [word for word in captured if word not in unheld]
+        keywords = [f"_{one}={DEFAULTS[one]}" for one in told]
+        parameters = ", ".join([*held, *unheld, *own, *["*", *keywords] * bool(keywords)])
         self.module.helpers.append(
             [
                 Line(f"def {name}({parameters}):", origin=self.origin),
                 *indented(self.names.with_late_imports(inner.lines)),
             ]
         )
-        parts = {"f": ast.Name(name), "captured": ast.Tuple([*map(ast.Name, captured)])}
-        if not code.as_module:
-            return self.filled("partial({f}, *{captured})", **parts) if captured else parts["f"]
-        text = "ops.Stage({f}, *{captured}" + ", modal=True" * (mode in read) + ", layer={layer})"
-        return self.filled(text, **parts, **({"layer": code.layer} if code.layer else {}))
+        is_module = code.as_module or bool(unheld)
+        bound: list[ir.Code] = [Python(ast.Name(word)) for word in held]
+        bound += [
+            ir.Keyword(f"_{one}", ir.Ambient(one))
+            for one in told
+            if not (is_module and one == "training")
+        ]
+        function: ast.expr = ast.Name(name)
+        if bound:
+            function = self.filled("partial({f}, *{bound})", f=function, bound=ir.Items(bound))
+        if not is_module:
+            return function
+        return self.filled(
+            "ops.Stage({f}, *{unheld}, layer={layer})",
+            f=function,
+            unheld=ast.Tuple([*map(ast.Name, unheld)]),
+            **({"layer": code.layer} if code.layer else {}),
+        )
 
 
 def _are_variables(code: ir.Code) -> bool:

@@ -19,6 +19,8 @@ model Net():
     layer inner = Chain(Linear(D, D), BatchNorm1d(D), relu)
     layer head = Linear(D, C)
     layer memory = LSTM(D, D)
+    layer conv = Conv1d(D, D, 3, padding=1)
+    layer convs = Chain(conv, relu)
     state centre: [D] = zeros(D)
 
     fn forward(x: [b D]) -> [b C]:
@@ -101,6 +103,8 @@ def obstacle(body, after=""):
         "sum([mse(net(x * k), zeros(len(x), C)) for k in range(1, 3)])",
         "mean(stack([net(x), net(-x)]), over=all)",
         "mean(net.memory(x as [n D] to [n 5 D] as [n t D], over=t)[0], over=all)",
+        "mean(net.memory(x as [n D] to [5 n D] as [t n D], over=t)[0], over=all)",
+        "mean(net.convs(max_pool1d(x as [n D] to [n D 6], 2)), over=all)",
         "mean(gather(net(x), y, over=C), over=all)",
         "mean(x |> Linear(D, 1), over=all) + mean(x |> Chain(relu, tanh), over=all)",
         "net.loss(x, y) if epoch > 0 else energy(x)",
@@ -133,6 +137,12 @@ def test_a_sum_of_means_is_split(loss):
         ("energy(x * roll(x, 1, over=batch))", "roll(x, 1, over=batch)"),
         ("energy(x[randperm(len(x))])", "randperm(len(x))"),
         ("energy(tril(x))", "tril(x)"),
+        (
+            "mean(avg_pool2d(x[None, None], 3, 1, 1), over=all)",
+            "avg_pool2d(x[None, None], 3, 1, 1)",
+        ),
+        ("mean(net.conv(transpose(x)[None]), over=all)", "net.conv(transpose(x)[None])"),
+        ("mean(net.convs(transpose(x)[None]), over=all)", "net.convs(transpose(x)[None])"),
         ("energy(x[y == 0])", "x[y == 0]"),
         ("energy(x[1:])", "x[1:]"),
         ("mean(net(x)[0], over=C)", "net(x)[0]"),

@@ -4,6 +4,7 @@ import cmath
 import math
 from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -17,6 +18,13 @@ Gradients = dict[str, Tensor]
 
 # How autograd says that a graph was freed, or that a weight in it has changed since.
 _STALE_GRAPH = ("through the graph a second time", "modified by an inplace operation")
+_STALE_LOSS = (
+    "this loss uses a value from before an earlier `minimize` or change of the weights\n"
+    "Compute that value again or `detach` it. For one loss and several optimisers, write "
+    "`minimize(loss, [a, b])`."
+)
+# Walking a loss's graph would slow each step, so only the first few of every so many are watched.
+_WATCHED_STEPS, _WATCH_PERIOD = 3, 100
 
 
 def minimize(
@@ -59,15 +67,19 @@ def minimize(
 def _disjoint(optimizers: Sequence[Optimizer]) -> Sequence[Optimizer]:
     if not optimizers:
         raise RunError("`minimize` needs at least one optimiser")
-    seen: set[Tensor] = set()
+    seen: dict[Tensor, str] = {}
     for opt in optimizers:
         for name, parameter in opt.parameters.items():
             if parameter in seen:
-                raise RunError(
-                    f"`{name or 'a weight'}` is in two of these optimisers, and would move twice"
-                )
-            seen.add(parameter)
+                weight = _named(max(name, seen[parameter], key=len))
+                raise RunError(f"{weight} is in two of these optimisers, and would move twice")
+            seen[parameter] = name
     return optimizers
+
+
+def _named(key: str) -> str:
+    """A `param` that an optimiser was given alone has no key, and one in a list only a number."""
+    return f"`{key}`" if key and not key.isdigit() else "a weight"
 
 
 def _differentiate(loss: Tensor, optimizers: Sequence[Optimizer]) -> None:
@@ -81,6 +93,8 @@ def _differentiate(loss: Tensor, optimizers: Sequence[Optimizer]) -> None:
     unfrozen = [parameter for parameter in parameters if parameter.requires_grad]
     if not loss.requires_grad or not unfrozen:
         return None
+    if optimizers[0].steps % _WATCH_PERIOD < _WATCHED_STEPS:
+        _require_fresh(loss, set(unfrozen))
     try:
         # Unlike `autograd.grad`, this gives each gradient its own memory, laid out as its
         # parameter is, which fused updates rely on.
@@ -88,11 +102,23 @@ def _differentiate(loss: Tensor, optimizers: Sequence[Optimizer]) -> None:
     except RuntimeError as error:
         if not any(symptom in str(error) for symptom in _STALE_GRAPH):
             raise
-        raise RunError(
-            "this loss uses a value from before an earlier `minimize` or change of the weights\n"
-            "Compute that value again or `detach` it. For one loss and several optimisers, write "
-            "`minimize(loss, [a, b])`."
-        ) from None
+        raise RunError(_STALE_LOSS) from None
+
+
+def _require_fresh(loss: Tensor, weights: set[Tensor]) -> None:
+    """Autograd misses an old value if it saved nothing to differentiate it, as for a `concat`."""
+    pending: list[Any] = [loss.grad_fn] if loss.grad_fn else []
+    seen = set(pending)
+    for node in pending:
+        for place, (source, _) in enumerate(node.next_functions):
+            weight = getattr(source, "variable", None)
+            if weight is not None and weight in weights:
+                key = "shapescript_version", place
+                if node.metadata.setdefault(key, weight._version) != weight._version:
+                    raise RunError(_STALE_LOSS)
+            elif source is not None and source not in seen:
+                seen.add(source)
+                pending.append(source)
 
 
 def _take_gradients(opt: Optimizer) -> Gradients:
@@ -150,7 +176,7 @@ def _require_usable(loss: float, groups: Collection[Gradients], step: int) -> No
         if not gradient.isfinite().all():
             raise RunError(
                 f"the loss is {loss:.4g} at step {step}, but the gradient of "
-                f"`{name or 'the weight'}` is not finite; the weights were left as they were\n"
+                f"{_named(name)} is not finite; the weights were left as they were\n"
                 "Look for a `sqrt`, `log` or division at 0, also in the unused half of a `where`."
             )
 

@@ -5,15 +5,19 @@ from contextlib import contextmanager
 from copy import deepcopy
 from functools import partial
 from types import MethodType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import nn
 
-from shapescript.errors import RunError
+from shapescript.errors import RunError, ShapeError
+from shapescript.runtime.checks import Site
 from shapescript.runtime.train import ranks
 
 Model = TypeVar("Model")
+
+# For each `evaluating` that is open, the modes that it will put back.
+_open_blocks: dict[object, list[tuple[nn.Module, bool]]] = {}
 
 
 def holders(value: object, name: str = "") -> Iterator[tuple[str, nn.Module | nn.Parameter]]:
@@ -33,6 +37,13 @@ def modules_of(value: object) -> list[nn.Module]:
     return [holder for _, holder in holders(value) if isinstance(holder, nn.Module)]
 
 
+def original(value: object) -> object:
+    """With the weight itself for each snapshot of one, as a function may have been given."""
+    if isinstance(value, list | tuple):
+        return [original(element) for element in value]
+    return getattr(value, "snapshot_of", value) if isinstance(value, torch.Tensor) else value
+
+
 def dotted(*parts: str) -> str:
     """A key made of the parts that are not empty."""
     return ".".join(filter(None, parts))
@@ -42,7 +53,8 @@ def dotted(*parts: str) -> str:
 def evaluating(*modules: object) -> Iterator[None]:
     """Evaluation mode without gradients. Afterwards every submodule has its old mode."""
     roots = modules_of(modules)
-    modes = [(module, module.training) for root in roots for module in root.modules()]
+    block = object()
+    _open_blocks[block] = [(one, one.training) for root in roots for one in root.modules()]
     try:
         for root in roots:
             root.eval()
@@ -50,7 +62,7 @@ def evaluating(*modules: object) -> Iterator[None]:
             yield
     finally:
         # Through `train`, which a model may override to undo what `eval` did. Parents come first.
-        for module, training in modes:
+        for module, training in _open_blocks.pop(block):
             if module.training != training:
                 module.train(training)
 
@@ -66,13 +78,27 @@ def autocast(dtype: torch.dtype, device: torch.device | str) -> torch.autocast:
 
 
 def copy(module: Model) -> Model:
-    """An independent model with the same weights, tied as the original's are."""
-    return deepcopy(module)
+    """An independent model with the same weights, tied as the original's are.
+
+    It leaves evaluation mode when the original does.
+    """
+    # `deepcopy` refuses a tensor argument that was computed with gradients.
+    copies: dict[int, Any] = {
+        id(buffer): buffer.detach().clone()
+        for root in modules_of(module)
+        for buffer in root.buffers()
+        if not buffer.is_leaf
+    }
+    made = deepcopy(module, copies)
+    for modes in list(_open_blocks.values()):
+        modes += [(copies[id(one)], training) for one, training in modes if id(one) in copies]
+    return made
 
 
 @torch.no_grad()
-def assign(weight: torch.Tensor, value: torch.Tensor | float) -> None:
+def assign(weight: object, value: torch.Tensor | float) -> None:
     """Overwrite a parameter in place, so that its optimiser and what is tied to it follow."""
+    weight = original(weight)
     if not isinstance(weight, nn.Parameter):
         raise RunError("`assign` overwrites a whole `param`, as in `assign(net.head.bias, 0)`")
     # A copy first, since the value may be a view of the weight, such as its transpose.
@@ -91,6 +117,8 @@ def blend(target: object, source: object, w: float) -> None:
     for key in sorted(targets.keys() | sources.keys()):
         if key not in targets or key not in sources or targets[key].shape != sources[key].shape:
             raise RunError(f"`blend` needs two models of one design, but they differ at `{key}`")
+    if not 0 <= w <= 1:
+        _require_kinds(target, sources, w)
     # A tied weight has several keys, and must move once.
     for old, key in {tensor: key for key, tensor in targets.items()}.items():
         new = sources[key].to(old)
@@ -101,6 +129,24 @@ def blend(target: object, source: object, w: float) -> None:
         else:
             # A constant such as a mask of `-inf` would turn into NaN.
             old.copy_(torch.where(old == new, old, old.lerp(new, w)))
+
+
+def _require_kinds(target: object, sources: dict[str, torch.Tensor], w: float) -> None:
+    """Past either model, a `state` may leave the range of its kind."""
+    roots = [(name, one) for name, one in holders(target) if isinstance(one, nn.Module)]
+    for path, module in (pair for name, root in roots for pair in root.named_modules(prefix=name)):
+        for member, old in module.named_buffers(recurse=False):
+            if not old.is_floating_point():
+                continue
+            key = dotted(path, member)
+            new = old.lerp(sources[key].to(old), w)
+            try:
+                if member == "running_var":
+                    Site("it", "NonNeg").values(new, "NonNeg")
+                elif check := getattr(module, "_check_state", None):
+                    check(member, new)
+            except ShapeError as error:
+                raise RunError(f"`blend` by {w} would break `{key}`: {error}") from None
 
 
 def _members(model: object) -> dict[str, torch.Tensor]:

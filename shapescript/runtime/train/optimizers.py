@@ -17,7 +17,7 @@ from torch.optim.sgd import sgd as sgd_rule
 
 from shapescript.errors import RunError
 from shapescript.runtime.train import ranks
-from shapescript.runtime.train.models import holders, modules_of
+from shapescript.runtime.train.models import holders, modules_of, original
 from shapescript.runtime.train.schedules import Schedule
 from shapescript.runtime.train.settings import require_at_least, require_fraction
 
@@ -40,7 +40,7 @@ class Optimizer:
         """`slots` names the lists that `rule` takes after the gradients; None is an unused one."""
         self.kind = kind
         self.serial_number = next(_serial_numbers)
-        self.parameters = _trainable(weights)
+        self.parameters = _trainable(original(weights))
         if not self.parameters:
             raise RunError(f"`{kind}` was given nothing to train: no `param` was found")
         self.modules = modules_of(weights)
