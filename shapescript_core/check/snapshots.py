@@ -41,10 +41,12 @@ def _may_change_weights(site: CallSite, role: str) -> bool:
     parts = [part for value in site.arguments.values() for part in ty.parts(value.type)]
     if any(part is ty.OPTIMIZER or isinstance(part, ty.Model) for part in parts):
         return True
-    # A model's own code is spared the copies that these rarer ways to train would cost.
+    # Rarer ways to train. Code that only computes, as a model's does, is spared the copies.
+    if role != "function" or any(getattr(p, "shape", ()) for p in ty.parts(site.signature.result)):
+        return False
     symbol = site.signature.symbol
     is_method = symbol is not None and symbol.kind == "method" and symbol.name != "forward"
-    return role == "function" and (is_method or any(map(ty.is_callable, parts)))
+    return is_method or any(map(ty.is_callable, parts))
 
 
 def _variables(codes: Iterable[ir.Code]) -> set[Symbol]:

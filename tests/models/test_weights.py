@@ -239,7 +239,7 @@ def test_a_weight_as_an_argument_stays_tied():
             layer encoder = Linear(2, 2)
         fn through_a_variable(encoder: Linear(2, 2)) -> Decoder:
             w = encoder.weight
-            assign(encoder.bias, 0)
+            assign(encoder.weight, 0)
             return Decoder(w)
     """)
     net = train.copy(ss.Coder()).double()
