@@ -165,12 +165,12 @@ def _is_part_of_layer(path: list[t.Node], node: t.Node) -> bool:
     )
 
 
-def _new_member(method: Item, model: Item, line: str) -> TextEdit:
-    """Below the members that stand before the first method."""
+def _new_member(user: Item, model: Item, line: str) -> TextEdit:
+    """Below the members that stand before the first method, or without one, above its `user`."""
     members = members_of(model)
-    first = next(member for member in members if member.keyword == "fn")
-    assert method.parsed.node is not None
-    line = indentation(method.text, method.parsed.node.start) + line
+    first = next((member for member in members if member.keyword == "fn"), user)
+    assert user.parsed.node is not None
+    line = indentation(user.text, user.parsed.node.start) + line
     if first is members[0]:
         return edit_in(first, 0, 0, f"{line}\n\n")
     return line_after(members[members.index(first) - 1], line)

@@ -13,6 +13,11 @@ FINDS = {
         "model M(a b):\n    fn f(x: [n]) -> [n]:\n        re$0turn x\n",
         False,
     ),
+    "moving a layer in a model without methods": (
+        "fn twice(x: [4], f: fn([4]) -> [4]) -> [4]:\n    return f(f(x))\n"
+        "model M():\n    layer net = Chain(Linear(4, 4), twice($0Linear(4, 4)))\n",
+        False,
+    ),
     "`Chain` given a function type": ("fn f():\n    g: fn([2]) -> [2] = $0Chain\n", False),
     "`Chain` as its own stage": ("fn f():\n    print(Chain($0Chain, relu)(ones(2)))\n", False),
 }
