@@ -25,9 +25,9 @@ def imports(bench: Bench) -> Iterator[Row]:
             return pool.submit(_import, path, counts_install, bench.uses_cpu_time).result()
 
         def unchanged(path: Path, counts_install: bool) -> float:
-            seconds, has_loaded_core = in_new_process(path, counts_install)
-            if has_loaded_core:
-                raise MeasurementError(f"importing an unchanged {path.name} loaded the compiler")
+            seconds, has_loaded_parser = in_new_process(path, counts_install)
+            if has_loaded_parser:
+                raise MeasurementError(f"importing an unchanged {path.name} loaded the parser")
             return seconds
 
         for lines in (20, 500):
@@ -58,4 +58,4 @@ def _import(path: Path, counts_install: bool, uses_cpu_time: bool) -> tuple[floa
     if not counts_install:
         start = clock()
     import_module(path.stem)
-    return clock() - start, "shapescript_core" in sys.modules
+    return clock() - start, "shapescript_core.syntax" in sys.modules

@@ -15,7 +15,7 @@ from types import CodeType
 from typing import NamedTuple
 
 import shapescript_core
-from shapescript_core.syntax.tables import cache_folder, write_entry
+from shapescript_core.caching import cache_folder, write_entry
 
 _FOLDER = "modules"
 _CHECKSUM_BYTES = 8

@@ -15,6 +15,7 @@ CORE = [
     "source",
     "limits",
     "records",
+    "caching",
     "diagnostics",
     "syntax",
     "sizes",

@@ -2,7 +2,6 @@
 
 Importing lark takes longer than checking a file, so the tables are kept in the user's cache folder.
 The cache is only ever a short cut: whatever is wrong with it, the tables are made again.
-The import hook keeps its entries in the same folder, so this module loads no other of ours.
 """
 
 import marshal
@@ -11,6 +10,8 @@ import sys
 import zlib
 from contextlib import suppress
 from typing import TYPE_CHECKING
+
+from shapescript_core.caching import cache_folder, write_entry
 
 if TYPE_CHECKING:
     import lark.grammar
@@ -43,34 +44,6 @@ def load_tables() -> Tables:
     with suppress(OSError):
         write_entry(cache_folder(make=True), name, _checksum(data) + data)
     return tables
-
-
-def cache_folder(*inner: str, make: bool = False) -> str:
-    """Ours, or one inside it. What it holds is trusted, so `OSError` if others can write there."""
-    folder = os.environ.get("XDG_CACHE_HOME", "")
-    folder = folder if os.path.isabs(folder) else os.path.expanduser("~/.cache")
-    if not os.path.isabs(folder):
-        raise FileNotFoundError("this user has no home folder")
-    for name in ("shapescript", *inner):
-        folder = os.path.join(folder, name)
-        if make:
-            os.makedirs(folder, mode=0o700, exist_ok=True)
-        status = os.stat(folder)
-        if sys.platform != "win32" and (status.st_uid != os.getuid() or status.st_mode & 0o022):
-            raise PermissionError(folder)
-    return folder
-
-
-def write_entry(folder: str, name: str, data: bytes) -> None:
-    """It is renamed into place, so that another process never reads half of it."""
-    draft = os.path.join(folder, os.urandom(8).hex())
-    try:
-        with open(draft, "xb") as file:
-            file.write(data)
-        os.replace(draft, os.path.join(folder, name))
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft)
 
 
 def _checksum(data: bytes) -> bytes:
