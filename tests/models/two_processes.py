@@ -1,5 +1,6 @@
 """One rank of `test_parallel`: trains each model for two steps under DDP, on half of each batch."""
 
+import os
 import sys
 
 import torch
@@ -32,7 +33,9 @@ def main(rank, folder):
     dist.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=2)
     found = {name: trained(name, DistributedDataParallel, slice(rank, None, 2)) for name in NAMES}
     torch.save((found, centre_after_training(rank)), f"{folder}/{rank}.pt")
-    dist.destroy_process_group()
+    dist.barrier()
+    # DDP keeps gloo's threads alive, and now and then they abort a process as Python shuts down.
+    os._exit(0)
 
 
 if __name__ == "__main__":

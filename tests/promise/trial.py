@@ -39,7 +39,7 @@ _ABOUT_VALUES = re.compile(
     "ZeroDivisionError|LinAlgError|OverflowError|math domain error|cannot convert float"
     "|negative integer powers|probability tensor|invalid multinomial"
     "|does not support (negative|non-positive) values|probability has to be between"
-    "|(eps|margin|lambda|.tol) must be|lstsq.*has illegal value"
+    "|(eps|margin|lambda|.tol) must be|lstsq.*has illegal value|step must be nonzero"
 )
 
 
