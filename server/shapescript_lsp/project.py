@@ -84,7 +84,8 @@ class Project:
         """A buffer that is no file gets a name in the first folder, so that it can import."""
         if uri in self._paths:
             return self._paths[uri]
-        path = uris.to_fs_path(uri)
+        # RFC 8089 has `localhost` mean this machine, but pygls takes it for a network share.
+        path = uris.to_fs_path(uri.replace("file://localhost/", "file:///", 1))
         if not path:
             folder = self.folders[0] if self.folders else os.path.abspath(os.sep)
             return os.path.join(folder, quote(uri, safe=""))

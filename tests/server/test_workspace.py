@@ -266,6 +266,14 @@ def test_any_uri_is_answered_in_its_own_spelling(tmp_path, uri):
     assert stepper.codes(uri) == []
 
 
+def test_localhost_in_a_uri_is_this_machine(tmp_path):
+    write(tmp_path / "sizes.ss", "dim C = 4\n")
+    uri = (tmp_path / "user.ss").as_uri().replace("file://", "file://localhost")
+    stepper = Stepper(tmp_path)
+    stepper.open(uri, USER)
+    assert stepper.codes(uri) == ["E0401"]
+
+
 def test_windows_buffers_import_each_other_however_the_drive_is_spelled():
     stepper = Stepper()
     stepper.open("file:///C:/work/sizes.ss", SIZES)
