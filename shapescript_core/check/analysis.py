@@ -30,7 +30,7 @@ class Symbol:
     `kind` is dim, const, function, method, model, module, param, state, layer, parameter,
     variable, axis, group, or temporary. `item` is set where the symbol belongs to a file or a
     model, and so is reached from other items. `spelling` is the axis that a name stands for,
-    and `outcomes` what a `const` shows about sizes when it is false, and when it is true.
+    and `outcomes` are those of the `Value` that defines it.
     """
 
     name: str
@@ -81,7 +81,8 @@ class Value:
     """A checked expression. `call` is the one that made it, seen through variables.
 
     `elements` are those of a tuple or list written in place. `outcomes` is what a test shows when
-    it is false, and when it is true. With a `share` it is a `Prob` times a weight.
+    it is false, and when it is true; for an optional value, when it is `None`, and when it is not.
+    With a `share` it is a `Prob` times a weight.
     """
 
     type: ty.Type

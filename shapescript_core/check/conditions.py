@@ -93,6 +93,17 @@ def logical(
     return Value(type_, ir.Logical(op, left.code, right.code), node, outcomes=shown)
 
 
+def presence(
+    condition: Value, then: ty.Type, otherwise: ty.Type
+) -> tuple[Knowledge, Knowledge] | None:
+    """What a choice between a value and `None` shows when it is `None`, and when it is not."""
+    if (then is ty.NONE) == (otherwise is ty.NONE):
+        return None
+    false, true = outcomes(condition)
+    absent, present, other = (true, false, otherwise) if then is ty.NONE else (false, true, then)
+    return Knowledge() if isinstance(other, ty.Union) else absent, present
+
+
 def none_test(cx: Context, node: t.Binary) -> Value:
     """`x is None` or `x is not None`."""
     value, other = cx.infer(node.left), cx.infer(node.right)
@@ -110,6 +121,11 @@ def none_test(cx: Context, node: t.Binary) -> Value:
     if variable and isinstance(variable.type, ty.Union):
         absent.variables[name.id] = replace(variable, type=ty.NONE)
         present.variables[name.id] = replace(variable, type=ty.present(variable.type))
+        # These members are never assigned, so the test that chose them still holds.
+        if variable.symbol.kind in ("layer", "param") and variable.symbol.outcomes:
+            absent.conditions, present.conditions = (
+                shown.conditions for shown in variable.symbol.outcomes
+            )
     elif variable and variable.type is ty.NONE:
         present = Knowledge([], {name.id: replace(variable, type=ty.UNKNOWN)}, is_dead=True)
     shown = (present, absent) if node.op == "is" else (absent, present)

@@ -10,7 +10,7 @@ from shapescript_core.check.fitting import solve
 from shapescript_core.check.joins import made_since
 from shapescript_core.check.mismatches import Target
 from shapescript_core.check.statements import define_dim
-from shapescript_core.sizes import next_serial
+from shapescript_core.sizes import Size, next_serial
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import FLOATS, Intent
@@ -52,17 +52,17 @@ def define(cx: Checker, node: t.Definition, symbol: Symbol) -> ir.Code:
         value = cx.infer_size(node.value)
         define_dim(cx, symbol, value)
     else:
-        value = as_expected(cx, cx.infer(node.value, declared), declared)
+        value = cx.infer(node.value, declared)
+        if value.outcomes:
+            false, true = value.outcomes
+            symbol.outcomes = _lasting(false, serial), _lasting(true, serial)
+        value = as_expected(cx, value, declared)
         if declared:
             fitted, _ = solve(cx, value, declared, Target(f"the type of `{symbol.name}`"), ())
             is_exact = isinstance(declared, (ty.Tensor, ty.Signature, ty.Union, ty.List))
             value = _with_length(fitted, value) if is_exact else value
         known(value)
         symbol.type = _member_type(cx, node, value, declared is not None)
-        if value.outcomes and next_serial() == serial + 1:
-            # Without sizes of its own making, the test means the same in every method.
-            false, true = value.outcomes
-            symbol.outcomes = Knowledge(false.conditions), Knowledge(true.conditions)
     code = cx.guarded(value.code)
     if is_member:
         _keep_sizes(cx, symbol, serial)
@@ -76,6 +76,15 @@ def define(cx: Checker, node: t.Definition, symbol: Symbol) -> ir.Code:
             advice,
         )
     return _stored(node.keyword, symbol.type, code)
+
+
+def _lasting(shown: Knowledge, serial: int) -> Knowledge:
+    """What means the same in every method: a size that only the initialiser had does not."""
+
+    def lasts(size: Size) -> bool:
+        return all(var.serial < serial or var.owner for var in size.expanded.variables)
+
+    return Knowledge([one for one in shown.conditions if lasts(one.left) and lasts(one.right)])
 
 
 def _with_length(fitted: Value, value: Value) -> Value:

@@ -201,7 +201,10 @@ def _conditional(cx: Checker, node: t.Conditional, expected: Expected) -> Value:
                 "declare a function type that both have, as in `layer f: fn([b D]) -> [b D] = ...`"
             )
         raise Refusal(diagnostic)
-    return cx.opened(Value(joined, ir.Choice(condition.code, values[0].code, values[1].code), node))
+    choice = ir.Choice(condition.code, values[0].code, values[1].code)
+    chosen = cx.opened(Value(joined, choice, node))
+    chosen.outcomes = conditions.presence(condition, a, b)
+    return chosen
 
 
 def _misplaced(cx: Checker, node: t.Expr, expected: Expected) -> Value:
