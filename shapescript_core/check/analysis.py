@@ -160,8 +160,9 @@ class Variable:
 class Cursor:
     """What the checker saw at the placeholder.
 
-    `role` is value, size, over, word (a dtype, kind or type), member or stage. `subject` is the
-    operand of `over=`, the value before the dot, or the piped value. `call` is the one around it.
+    `role` is value, size, over, wrt, word (a dtype, kind or type), member or stage. `subject` is
+    the operand of `over=`, the function of `wrt=`, the value before the dot, or the piped value.
+    `call` is the one around it.
     """
 
     role: str

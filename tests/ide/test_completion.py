@@ -140,6 +140,15 @@ def test_an_extern_header_offers_from():
     assert "from" not in offered("fn g(x: [b]) -> [b] $0")
 
 
+@pytest.mark.parametrize(
+    ("written", "labels"),
+    [("wrt=$0)", "w x"), ("wrt=$0", "w x"), ("wrt=(w, $0", "w x"), ("$0", "w wrt= x")],
+)
+def test_wrt_offers_the_parameters_that_have_a_gradient(written, labels):
+    loss = "fn loss(w: [n], x: [n], i: [n] i64, k: int) -> []:\n    return sum(w * x, over=n)\n"
+    assert sorted(offered(f"{loss}fn f(z: [2]):\n    g = grad(loss, {written}")) == labels.split()
+
+
 def test_an_imported_axis_is_offered_under_the_name_that_it_has_here():
     source = "from other import Width as W\nfn f(x: [W]):\n    y = sum(x, over=$0"
     assert list(offered(source, other=OTHER)) == ["W", "all"]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from shapescript_core.check import code as ir
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import PLACEHOLDER, Value
 from shapescript_core.check.builtins import call_builtin, spelled
 from shapescript_core.check.context import Refusal
 from shapescript_core.check.elements import tensor_of
@@ -70,6 +70,11 @@ def _assuming_where(call: Invocation, function: Value, signature: ty.Signature) 
         return cx.adapt(function, signature)
 
 
+def has_gradient(type_: ty.Type) -> bool:
+    leaf = next(part for part in ty.parts(type_) if not isinstance(part, ty.List))
+    return isinstance(leaf, ty.Tensor) and leaf.dtype in FLOATS
+
+
 def _gradient(type_: ty.Type) -> ty.Type:
     if isinstance(type_, ty.List):
         return replace(type_, element=_gradient(type_.element))
@@ -79,14 +84,15 @@ def _gradient(type_: ty.Type) -> ty.Type:
 
 def _parameter(call: Invocation, signature: ty.Signature, name: t.Node) -> int:
     cx, names = call.cx, [parameter.name for parameter in signature.parameters]
+    if isinstance(name, t.Name) and name.id == PLACEHOLDER:
+        raise cx.at_cursor("wrt", signature)
     if not isinstance(name, t.Name) or name.id not in names:
         diagnostic = cx.diagnostic("E0301", "`wrt=` names parameters of the function", name)
         diagnostic.note(f"they are {', '.join(f'`{one}`' for one in names)}")
         raise Refusal(suggest(diagnostic, cx.span(name), closest(cx.text(name), names)))
     parameter = signature.parameters[names.index(name.id)]
     cx.refer(name, parameter.symbol)
-    leaf = next(part for part in ty.parts(parameter.type) if not isinstance(part, ty.List))
-    if not isinstance(leaf, ty.Tensor) or leaf.dtype not in FLOATS:
+    if not has_gradient(parameter.type):
         raise cx.refusal("E0502", f"`{show(parameter.type)}` has no gradient", name)
     return names.index(name.id)
 

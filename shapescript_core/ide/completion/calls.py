@@ -1,8 +1,9 @@
-"""Completion among a call's arguments: keywords, the choices of one, and the axes for `over=`."""
+"""Completion among a call's arguments: keywords, the choices of one, `over=` and `wrt=`."""
 
 from shapescript_core.check.analysis import PLACEHOLDER, CallSite, Cursor, Given, Symbol
 from shapescript_core.check.imports import resolve
 from shapescript_core.check.program import File
+from shapescript_core.check.rules.training import has_gradient
 from shapescript_core.ide import describing
 from shapescript_core.ide.completion.offers import Completion, Offers, Rank
 from shapescript_core.syntax import tree as t
@@ -76,6 +77,14 @@ def offer_over(offers: Offers, file: File, cursor: Cursor, allows_all: bool) -> 
         _offer_axes(offers, file, tensor)
     if tensors and allows_all:
         offers.add(Completion("all", "keyword", Rank.KEYWORD, "every axis"))
+
+
+def offer_wrt(offers: Offers, cursor: Cursor) -> None:
+    assert isinstance(cursor.subject, ty.Signature) and cursor.call
+    offer_arguments(offers, cursor.call)
+    for parameter in cursor.subject.parameters:
+        if has_gradient(parameter.type):
+            offers.add(Completion(parameter.name, "parameter", Rank.FITTING, show(parameter.type)))
 
 
 def _other_operands(site: CallSite) -> list[ty.Type]:

@@ -8,7 +8,7 @@ from shapescript_core.check.members import find_member, member_names
 from shapescript_core.check.program import Item
 from shapescript_core.ide import describing
 from shapescript_core.ide.completion.builtins import builtin_completions
-from shapescript_core.ide.completion.calls import offer_arguments, offer_over
+from shapescript_core.ide.completion.calls import offer_arguments, offer_over, offer_wrt
 from shapescript_core.ide.completion.declarations import offer_auto_imports, offer_members_of
 from shapescript_core.ide.completion.offers import (
     Completion,
@@ -49,6 +49,8 @@ def offer(
         _offer_words(offers, workspace, item, cursor, words)
     elif cursor and cursor.role == "over":
         offer_over(offers, item.file, cursor, allows_all=words[-2:] == ["over", "="])
+    elif cursor and cursor.role == "wrt":
+        offer_wrt(offers, cursor)
     elif cursor and cursor.role == "member":
         _offer_members(offers, workspace, cursor.subject)
     elif found and cursor and cursor.role == "size" and _is_in_shape(statement):
