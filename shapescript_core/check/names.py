@@ -166,8 +166,8 @@ def axis_names(cx: Context) -> list[str]:
     outside = [
         name
         for scope in _scopes(cx)
-        for name, item in scope.all().items()
-        if item.keyword == "dim" or (item.keyword == "import" and axis_named(cx, name))
+        for name, item in scope.dims_and_imports().items()
+        if item.keyword == "dim" or axis_named(cx, name)
     ]
     return [*cx.axes, *outside]
 

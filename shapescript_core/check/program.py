@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from shapescript_core.check.cells import Cell, Tracker
 from shapescript_core.diagnostics import Diagnostic
@@ -98,13 +98,17 @@ offset_of = attrgetter("offset")
 class Scope:
     """The names of a file, or of a model. Reading one records the use, even if it is missing."""
 
-    __slots__ = ("_cells", "_items", "_listing", "_tracker")
+    __slots__ = ("_cells", "_dims_and_imports", "_items", "_listing", "_tracker")
 
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
         self._items: dict[str, list[Item]] = {}
+        self._dims_and_imports: dict[Item, None] = {}
         self._cells: dict[str, Cell[None]] = {}
         self._listing: Cell[None] = Cell()
+
+    def __contains__(self, name: Any) -> bool:
+        return bool(self.items(name))
 
     def items(self, name: str) -> Sequence[Item]:
         """The items that declare `name`, in the file's order."""
@@ -116,6 +120,12 @@ class Scope:
         """Each name with its first item."""
         self._tracker.use(self._listing)
         return {name: items[0] for name, items in self._items.items() if name[0] != "<"}
+
+    def dims_and_imports(self) -> dict[str, Item]:
+        """That part of `all`, without a visit to the rest: many signatures ask for it."""
+        self._tracker.use(self._listing)
+        pairs = ((name, item) for item in self._dims_and_imports for name in item.names)
+        return {name: one for name, one in pairs if name[0] != "<" and self._items[name][0] is one}
 
     def declare(self, item: Item, names: Sequence[str]) -> None:
         """Makes `names` the ones that `item` declares."""
@@ -133,6 +143,10 @@ class Scope:
                 cell.forget()
         if self._listing.users:
             self._listing.forget()
+        if names and item.keyword in ("dim", "import"):
+            self._dims_and_imports[item] = None
+        else:
+            self._dims_and_imports.pop(item, None)
         item.names = names
 
 

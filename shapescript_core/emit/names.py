@@ -4,7 +4,7 @@ import ast
 import builtins
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from keyword import iskeyword
 
@@ -80,7 +80,7 @@ def attribute_name(symbol: Symbol) -> str:
     return f"{symbol.name}_" if is_taken else symbol.name
 
 
-def unused_name(stem: str, *taken: "set[str] | frozenset[str]") -> str:
+def unused_name(stem: str, *taken: Container[str]) -> str:
     stem = re.sub(r"\W+", "_", stem).rstrip("_") or "value"
     stem = stem if stem.isidentifier() and not iskeyword(stem) else f"_{stem}"
     name, number = stem, 1
@@ -93,13 +93,12 @@ def size_keywords(signature: ty.Signature) -> dict[Var, str]:
     """Under which a function takes its `unmeasured` sizes. They hide no other name."""
     if not signature.unmeasured:
         return {}
-    items = signature.symbol.item.file.items
-    taken = {name for item in items if item.parent is None for name in (item.name, *item.names)}
-    taken |= {*RESERVED, *(parameter.name for parameter in signature.parameters)}
+    declared = signature.symbol.item.file.scope
+    taken = {*RESERVED, *(parameter.name for parameter in signature.parameters)}
     keywords = {}
     for var in signature.unmeasured:
         # Inside a class, Python renames what starts with two underscores.
-        keywords[var] = unused_name(f"_{var.name.strip('_') or 'size'}", taken)
+        keywords[var] = unused_name(f"_{var.name.strip('_') or 'size'}", taken, declared)
         taken.add(keywords[var])
     return keywords
 
