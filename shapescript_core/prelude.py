@@ -7,10 +7,9 @@ from functools import cache
 
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.imports import declared
-from shapescript_core.check.members import Overloads
+from shapescript_core.check.members import overloaded
 from shapescript_core.check.program import File
 from shapescript_core.store import Store, set_text
-from shapescript_core.types import model as ty
 
 FOLDER = os.path.join(os.path.dirname(__file__), "library")
 _DECLARED = re.compile(r"\n(?:fn|model|const) (\w+)")
@@ -56,12 +55,7 @@ class Library(Store):
         if name not in self._symbols and name in self._homes:
             scopes = [self._split(path).scope for path in self._homes[name]]
             items = [item for scope in scopes for item in scope.items(name)]
-            first = declared(items[0])
-            if len(items) > 1:
-                first = Symbol(
-                    name, first.kind, first.span, ty.Routine(Overloads(items)), first.item
-                )
-            self._symbols[name] = first
+            self._symbols[name] = overloaded(items) if len(items) > 1 else declared(items[0])
         return self._symbols.get(name)
 
     def builtin_names(self) -> list[str]:

@@ -8,7 +8,7 @@ from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.conversions import cast, once, unchanged
 from shapescript_core.check.joins import made_since
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.sizes import Var, next_serial
+from shapescript_core.sizes import next_serial
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import position, rank_of
@@ -39,16 +39,12 @@ def call_chain(cx: Context, callee: Value, chain: ty.Chain, site: CallSite) -> V
         guards += [guard for guard in ir.walk(result.code) if isinstance(guard, ir.Guard)]
         type_ = result.type
     # A size that only exists inside the chain is checked by the stages themselves.
-    outer = [g for g in guards if all(v.serial < serial for v in _roots(g))]
+    outer = [g for g in guards if all(v.serial < serial for v in g.condition.roots)]
     cx.guards += outer
     code = ir.Call(module, [(None, argument)], "module" if outer == guards else "plain")
     return Value(
         type_, wrap(cx.bind(cx.guarded(code), type_, made_since(type_, serial))), site.node
     )
-
-
-def _roots(guard: ir.Guard) -> frozenset[Var]:
-    return guard.condition.left.expanded.variables | guard.condition.right.expanded.variables
 
 
 def _rerun(

@@ -10,7 +10,7 @@ from shapescript_core.check.fitting import solve
 from shapescript_core.check.joins import made_since
 from shapescript_core.check.mismatches import Target
 from shapescript_core.check.statements import define_dim
-from shapescript_core.sizes import Size, next_serial
+from shapescript_core.sizes import next_serial
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import FLOATS, Intent
@@ -80,11 +80,9 @@ def define(cx: Checker, node: t.Definition, symbol: Symbol) -> ir.Code:
 
 def _lasting(shown: Knowledge, serial: int) -> Knowledge:
     """What means the same in every method: a size that only the initialiser had does not."""
-
-    def lasts(size: Size) -> bool:
-        return all(var.serial < serial or var.owner for var in size.expanded.variables)
-
-    return Knowledge([one for one in shown.conditions if lasts(one.left) and lasts(one.right)])
+    return Knowledge(
+        [one for one in shown.conditions if all(v.serial < serial or v.owner for v in one.roots)]
+    )
 
 
 def _with_length(fitted: Value, value: Value) -> Value:

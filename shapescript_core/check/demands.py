@@ -1,6 +1,5 @@
 """What a declaration's traits ask of its arguments, beyond their types and its `where`."""
 
-import operator
 from dataclasses import replace
 
 from shapescript_core.check import code as ir
@@ -12,13 +11,12 @@ from shapescript_core.check.fitting import require_adapts
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import constant_of, is_number
 from shapescript_core.check.spelling import closest, suggest
-from shapescript_core.sizes import ONE, Condition
+from shapescript_core.sizes import ONE, RELATIONS, Condition
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import merged
 from shapescript_core.types.kinds import FLOATS
 
 _LARGEST_F16 = 65504
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, "!=": operator.ne}
 
 
 def _options(signature: ty.Signature, name: str) -> list[str]:
@@ -81,7 +79,7 @@ def _require_range(call: Invocation, stated: str) -> None:
             constant_of(call.argument(word).type) if word in parameters else float(word)
             for word in (left, right)
         )
-        if a is not None and b is not None and not _COMPARISONS[op](a, b):
+        if a is not None and b is not None and not RELATIONS[op](a, b):
             value = call.arguments.get(right) or call.arguments[left]
             raise call.cx.refusal("E0309", f"`{call.site.name}` needs `{stated}`", value.node)
 

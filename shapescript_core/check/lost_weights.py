@@ -17,18 +17,20 @@ from shapescript_core.types.kinds import FLOATS
 def note_hidden_building(cx: Context) -> None:
     """Adds to `only_called` the models that a list or a function type hides."""
     sites = cx.analysis.calls
-    makers = [site for site in sites if _constructs(site) or _gives_function(site)]
-    if not makers or cx.is_in_main or (cx.role == "function" and not _only_calls_models(cx)):
+    built = [site for site in sites if _constructs(site)]
+    if not (built or any(map(_gives_function, sites))):
+        return
+    if cx.is_in_main or (cx.role == "function" and not _only_calls_models(cx)):
         return
     lists = (node for node, _ in cx.analysis.types if isinstance(node, (t.List, t.Comprehension)))
     listed = {element for node in lists for element in t.children(node)}
     for site in sites:
         span = cx.span(site.node)
-        if site in makers and not _constructs(site) and _makes_weights(site, (cx.item,)):
+        if _gives_function(site) and _makes_weights(site, (cx.item,)):
             cx.only_called[span] = site.name
             cx.called.add(span)
         elif site.node in listed and any(
-            _constructs(one) and span.start <= cx.span(one.node).start < span.end for one in makers
+            span.start <= cx.span(one.node).start < span.end for one in built
         ):
             cx.only_called.setdefault(span, site.name)
 

@@ -42,6 +42,12 @@ class Overloads(Sequence[ty.Signature]):
         return self._read[index]
 
 
+def overloaded(items: Sequence[Item]) -> Symbol:
+    """One symbol for the library's several declarations of a name."""
+    first = declared(items[0])
+    return Symbol(first.name, first.kind, first.span, ty.Routine(Overloads(items)), first.item)
+
+
 def attribute(cx: Context, node: t.Attribute, call: t.Call | None = None) -> Value:
     """`call` is the one that it is the callee of, which only matters to messages."""
     habits.refuse_prefix(cx, node, call, names.outer)
@@ -101,8 +107,7 @@ def find_member(model: ty.Model, name: str) -> Symbol | None:
     item = _model_item(model)
     members = item.members.items(name) if item.members else ()
     if len(members) > 1 and model.constructor.traits is not None:
-        first = declared(members[0])
-        return Symbol(name, first.kind, first.span, ty.Routine(Overloads(members)), first.item)
+        return overloaded(members)
     if members:
         return declared(members[0])
     if model.constructor.traits is not None:

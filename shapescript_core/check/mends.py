@@ -180,7 +180,7 @@ def offer_where(cx: Context, diagnostic: Diagnostic, condition: Condition) -> No
     """For a fact about sizes that cannot be proved."""
     if cx.facts.decide(condition) is False:
         return
-    unknown: set[Var] = {*condition.left.expanded.variables, *condition.right.expanded.variables}
+    unknown: set[Var] = set(condition.roots)
     for item in filter(None, (cx.item.parent, cx.item)):
         node = item.parsed.node
         if not isinstance(node, t.Callable):

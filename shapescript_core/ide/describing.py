@@ -130,13 +130,9 @@ def likely_overloads(site: CallSite) -> list[ty.Signature]:
         one
         for one in real_overloads(routine)
         if one.parameters and first and first.type is not ty.UNKNOWN
-        if bool(first_tensor(one.parameters[0].type)) == bool(first_tensor(first.type))
+        if bool(ty.first_tensor(one.parameters[0].type)) == bool(ty.first_tensor(first.type))
     ]
     return sorted(alike, key=lambda one: one is not site.signature) or [site.signature]
-
-
-def first_tensor(type_: ty.Type | None) -> ty.Tensor | None:
-    return next((part for part in ty.parts(type_ or ty.NONE) if isinstance(part, ty.Tensor)), None)
 
 
 def doc_of(symbol: Symbol | None) -> str:

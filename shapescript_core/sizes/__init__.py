@@ -1,6 +1,6 @@
 """Size algebra and proofs. Knows nothing of tensors."""
 
-from shapescript_core.sizes.facts import NO_FACTS, Condition, Facts
+from shapescript_core.sizes.facts import NO_FACTS, RELATIONS, Condition, Facts
 from shapescript_core.sizes.polynomial import (
     ONE,
     ZERO,
@@ -18,6 +18,7 @@ from shapescript_core.sizes.printing import show_size
 __all__ = [
     "NO_FACTS",
     "ONE",
+    "RELATIONS",
     "ZERO",
     "Apply",
     "Condition",

@@ -23,7 +23,7 @@ from shapescript_core.sizes.printing import show_size
 from shapescript_core.sizes.settling import settled
 
 _OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
-_COMPARISONS: dict[str, Callable[[int, int], bool]] = {
+RELATIONS: dict[str, Callable[[float, float], bool]] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -53,6 +53,11 @@ class Condition:
     @property
     def variables(self) -> frozenset[Var]:
         return self.left.variables | self.right.variables
+
+    @property
+    def roots(self) -> frozenset[Var]:
+        """The names that are left in it once definitions are followed."""
+        return self.left.expanded.variables | self.right.expanded.variables
 
     def __str__(self) -> str:
         left = show_size(self.left)
@@ -96,7 +101,7 @@ class Facts:
             return True
         left, right = condition.left.expanded.constant, condition.right.expanded.constant
         if left is not None and right is not None:
-            return _COMPARISONS[condition.op](left, right)
+            return RELATIONS[condition.op](left, right)
         if self._each:
             return self._about_elements_in(condition).proves(condition)
         gap = self.normal(condition.left) - self.normal(condition.right)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from shapescript.errors import ShapeError
-from shapescript.runtime.train.models import dotted, holders
+from shapescript.runtime.train.models import buffers_in, dotted, holders
 from shapescript.runtime.train.tensor_files import listing
 
 # PyTorch also does without this counter, which older published batch norms lack.
@@ -39,15 +39,13 @@ def faults(targets: Mapping[str, Tensor], found: Mapping[str, Tensor], strict: b
 
 def wrong_values(parts: Mapping[str, object], found: Mapping[str, Tensor]) -> Iterator[str]:
     """A `state` that is declared with a kind, such as `Index`, must have it in the file too."""
-    for prefix, model in _models(parts):
-        for path, module in model.named_modules(prefix=prefix):
-            check = getattr(module, "_check_state", None)
-            for member, _ in module.named_buffers(recurse=False):
-                try:
-                    if check and (key := dotted(path, member)) in found:
-                        check(member, found[key])
-                except ShapeError as error:
-                    yield f"{key}: {error}"
+    for prefix, thing in parts.items():
+        for key, module, member, _ in buffers_in(thing, prefix):
+            try:
+                if key in found and (check := getattr(module, "_check_state", None)):
+                    check(member, found[key])
+            except ShapeError as error:
+                yield f"{key}: {error}"
 
 
 @torch.no_grad()

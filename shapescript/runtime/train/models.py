@@ -33,6 +33,15 @@ def holders(value: object, name: str = "") -> Iterator[tuple[str, nn.Module | nn
             yield from holders(element, dotted(name, str(position)))
 
 
+def buffers_in(value: object, name: str = "") -> Iterator[tuple[str, nn.Module, str, torch.Tensor]]:
+    """Each buffer's key, the module that holds it, its name there, and the buffer."""
+    for prefix, holder in holders(value, name):
+        modules = holder.named_modules(prefix=prefix) if isinstance(holder, nn.Module) else ()
+        for path, module in modules:
+            for member, buffer in module.named_buffers(recurse=False):
+                yield dotted(path, member), module, member, buffer
+
+
 def modules_of(value: object) -> list[nn.Module]:
     return [holder for _, holder in holders(value) if isinstance(holder, nn.Module)]
 
@@ -133,20 +142,17 @@ def blend(target: object, source: object, w: float) -> None:
 
 def _require_kinds(target: object, sources: dict[str, torch.Tensor], w: float) -> None:
     """Past either model, a `state` may leave the range of its kind."""
-    roots = [(name, one) for name, one in holders(target) if isinstance(one, nn.Module)]
-    for path, module in (pair for name, root in roots for pair in root.named_modules(prefix=name)):
-        for member, old in module.named_buffers(recurse=False):
-            if not old.is_floating_point():
-                continue
-            key = dotted(path, member)
-            new = old.lerp(sources[key].to(old), w)
-            try:
-                if member == "running_var":
-                    Site("it", "NonNeg").values(new, "NonNeg")
-                elif check := getattr(module, "_check_state", None):
-                    check(member, new)
-            except ShapeError as error:
-                raise RunError(f"`blend` by {w} would break `{key}`: {error}") from None
+    for key, module, member, old in buffers_in(target):
+        if not old.is_floating_point():
+            continue
+        new = old.lerp(sources[key].to(old), w)
+        try:
+            if member == "running_var":
+                Site("it", "NonNeg").values(new, "NonNeg")
+            elif check := getattr(module, "_check_state", None):
+                check(member, new)
+        except ShapeError as error:
+            raise RunError(f"`blend` by {w} would break `{key}`: {error}") from None
 
 
 def _members(model: object) -> dict[str, torch.Tensor]:

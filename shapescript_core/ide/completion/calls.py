@@ -72,7 +72,7 @@ def offer_over(offers: Offers, file: File, cursor: Cursor, allows_all: bool) -> 
         if any(one.name for one in site.given):
             return
     operands = [cursor.subject, *(_other_operands(site) if site and here else ())]
-    tensors = [tensor for operand in operands if (tensor := describing.first_tensor(operand))]
+    tensors = [tensor for operand in operands if (tensor := ty.first_tensor(operand))]
     for tensor in tensors:
         _offer_axes(offers, file, tensor)
     if tensors and allows_all:
