@@ -46,7 +46,8 @@ def names_in(line: Line) -> list[str]:
         elif isinstance(node, list):
             pending += node
         elif isinstance(node, ast.AST):
-            pending += vars(node).values()
+            # Only its fields: Python shares nodes such as `Load`, and IPython gives them a parent.
+            pending += [getattr(node, field, None) for field in node._fields]
     strings = [text.replace("{{", "") for text in names if text.startswith('f"')]
     fields = [field for text in strings for field in re.findall(r"\{([^{}]*)", text)]
     return [*names, *(word for field in fields for word in re.findall(r"(?<![\w.])\w+", field))]
