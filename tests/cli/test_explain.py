@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from shapescript_core.diagnostics import UNUSED
-from shapescript_core.diagnostics.codes import explain, families, titles
+from shapescript_core.diagnostics.codes import explain, families, marked_families, titles
 from tests.support.programs import assert_as_marked, workspace_of
+from tests.support.running import generated
 
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "errors.md"
@@ -17,7 +18,7 @@ INTRODUCTION = """\
 <!-- Generated from shapescript_core/diagnostics/codes by `python -m tests.cli.test_explain`. -->
 
 An `E` code stops a file from compiling; a `W` code does not. `shapescript explain CODE` prints the
-same text as this page. In a wrong example, `# expect:` marks the line that gets the diagnostic.
+same text as this page.
 """
 
 
@@ -26,7 +27,8 @@ def page():
 
 
 def examples(code):
-    *files, wrong, mended = re.findall(r"```\w+\n(.*?)```", explain(code), re.DOTALL)
+    section = "".join(marked_families()).split(f"### {code}:")[1].partition("\n### ")[0]
+    *files, wrong, mended = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
     return wrong, mended, {re.match(r"# (\w+)\.ss", text)[1]: text for text in files}
 
 
@@ -44,10 +46,19 @@ def test_the_wrong_example_gets_its_code_alone(code):
 
 
 @pytest.mark.parametrize("code", titles())
-def test_the_mended_example_gets_nothing(code):
+def test_the_mended_example_gets_nothing_and_compiles(code):
     _, mended, others = examples(code)
     assert_as_marked(mended, **others)
     assert code not in codes_of(mended, others)
+    compile(generated(mended, **others), code, "exec")
+
+
+@pytest.mark.parametrize("code", titles())
+def test_a_reader_sees_the_tested_examples_without_their_marks(code):
+    wrong, mended, _ = examples(code)
+    assert "# expect" not in explain(code)
+    assert wrong.replace(f"# expect: {code}", "# <- here") in explain(code)
+    assert mended in explain(code)
 
 
 def test_the_codes_in_the_source_are_those_with_a_text():

@@ -8,7 +8,9 @@ from tests.docs.pages import PAGES, blocks_of
 from tests.support.programs import assert_as_marked
 from tests.support.running import generated
 
-BLOCKS = [block for page in PAGES for block in blocks_of(page, "shapescript")]
+# The examples of errors.md are tested from its sources, which have the marks.
+MARKED = [page for page in PAGES if page.name != "errors.md"]
+BLOCKS = [block for page in MARKED for block in blocks_of(page, "shapescript")]
 
 
 @pytest.mark.parametrize("block", BLOCKS, ids=str)
@@ -18,8 +20,7 @@ def test_a_block_checks_as_marked(block):
         for name, text in block.files.items()
         if name.endswith(".ss") and name != block.name
     }
-    # The page of errors also marks hints, which `check` does not report.
-    source = block.whole.replace("  # expect: W0202", "")
+    source = block.whole
     assert_as_marked(source, **others)
     if "# expect: E" not in source:
         compile(generated(source, **others), str(block), "exec")

@@ -1,24 +1,31 @@
 """Every diagnostic's code, declared once in the Markdown files beside this one.
 
 A file is one family. A code is a section `### CODE: title`, which says what it means and ends with
-a wrong and a mended example. An example that imports another file is fenced as `ss`.
+a wrong and a mended example. In the wrong one, `# expect: CODE` tells the tests which line gets it.
 """
 
 import os
+import re
 from functools import cache
 
 _FOLDER = os.path.dirname(__file__)
 _CODE_HEADING = "### "
+_MARK = r"# expect: \w+"
 
 
 @cache
-def families() -> list[str]:
+def marked_families() -> list[str]:
     texts = []
     for name in sorted(os.listdir(_FOLDER)):
         if name.endswith(".md"):
             with open(os.path.join(_FOLDER, name), encoding="utf-8") as file:
                 texts.append(file.read())
     return texts
+
+
+def families() -> list[str]:
+    """As users read them."""
+    return [re.sub(_MARK, "# <- here", text) for text in marked_families()]
 
 
 @cache
