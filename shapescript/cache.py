@@ -15,6 +15,7 @@ from types import CodeType
 from typing import NamedTuple
 
 import shapescript_core
+from shapescript.files import is_file
 from shapescript_core.caching import cache_folder, write_entry
 
 _FOLDER = "modules"
@@ -79,7 +80,7 @@ def _checksum(path: str, body: bytes) -> bytes:
 def _is_current(compiled: Compiled, vouched: Compiled | None) -> bool:
     probed = compiled.probed.items() - (vouched.probed.items() if vouched else ())
     digests = compiled.digests.items() - (vouched.digests.items() if vouched else ())
-    return all(os.path.isfile(path) == was for path, was in probed) and are_unchanged(dict(digests))
+    return all(is_file(path) == was for path, was in probed) and are_unchanged(dict(digests))
 
 
 def _read(path: str) -> bytes:

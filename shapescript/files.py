@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import chain
 
-from shapescript.ignoring import Ignored
+from shapescript.ignoring import Paths, ignored_by_gitignore, ignored_by_repository
 from shapescript_core import limits
 
 SUFFIX = ".ss"
@@ -22,7 +23,10 @@ class DiskLoader:
             return None
 
     def exists(self, path: str) -> bool:
-        return os.path.isfile(path)
+        return is_file(path)
+
+    def is_miscased(self, path: str) -> bool:
+        return is_miscased(path)
 
 
 class RememberingLoader(DiskLoader):
@@ -36,6 +40,30 @@ class RememberingLoader(DiskLoader):
         if data is not None:
             self.contents[path] = data
         return data
+
+
+def is_file(path: str) -> bool:
+    """As an import wants it: in this very case, even on a disk that ignores case."""
+    return os.path.isfile(path) and not is_miscased(path)
+
+
+def is_miscased(path: str) -> bool:
+    """Whether the last part of `path` is spelled otherwise in its folder's listing."""
+    folder, name = os.path.split(os.path.abspath(path))
+    try:
+        if name in _listing(folder, os.stat(folder).st_mtime_ns):
+            return False
+        from unicodedata import normalize
+
+        # Listed again, since a folder's time can miss a change. macOS may list `é` as two points.
+        return normalize("NFC", name) not in {normalize("NFC", one) for one in os.listdir(folder)}
+    except OSError:
+        return False
+
+
+@lru_cache(maxsize=64)
+def _listing(folder: str, _modified: int) -> frozenset[str]:
+    return frozenset(os.listdir(folder))
 
 
 def find_sources(folder: str, on_error: Callable[[OSError], None] | None = None) -> Iterator[str]:
@@ -52,7 +80,7 @@ def sources_by_folder(
 ) -> Iterator[list[str]]:
     """A list for each folder, even an empty one, so that a caller can pause in a large tree."""
     top = os.path.abspath(folder)
-    pending = [(top, Ignored.above(top))]
+    pending: list[tuple[str, Paths | None]] = [(top, None)]
     while pending:
         path, ignored = pending.pop()
         try:
@@ -64,13 +92,18 @@ def sources_by_folder(
             continue
         if path != top and not _ENVIRONMENT_MARKS.isdisjoint(entries):
             continue
-        ignored = ignored.inside(path, entries)
+        if entries and (path == top or ".git" in entries):
+            ignored = ignored_by_repository(path)
+        if ignored is None and os.path.isfile(os.path.join(path, ".gitignore")):
+            ignored = ignored_by_gitignore(path)
         folders, sources = [], []
         for name, is_folder in sorted(entries.items()):
             child = os.path.join(path, name)
-            if is_folder and name not in _FOREIGN_FOLDERS and not ignored.has(child, is_folder):
+            if ignored and child in ignored:
+                continue
+            if is_folder and name not in _FOREIGN_FOLDERS:
                 folders.append((child, ignored))
-            elif name.endswith(SUFFIX) and os.path.isfile(child) and not ignored.has(child):
+            elif name.endswith(SUFFIX) and os.path.isfile(child):
                 sources.append(child)
         pending += reversed(folders)
         yield sources

@@ -18,12 +18,12 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from shapescript import CompileError, cache
+from shapescript.files import SUFFIX, is_file, is_miscased
 
 if TYPE_CHECKING:
     from shapescript.compiler import Compiler
 
 IMPORTER = "__shapescript_import__"
-_SUFFIX = ".ss"
 # A file that no `import` could name gets one with its path in it, so that pickle can find it again.
 _BY_PATH = "shapescript.at_"
 # The name that each file, by its real path, was last loaded under.
@@ -35,20 +35,9 @@ def install() -> None:
     if _Finder not in sys.meta_path:
         is_present = PathFinder in sys.meta_path
         sys.meta_path.insert(sys.meta_path.index(PathFinder) if is_present else 0, _Finder)
-        _install_in_workers()
+        from shapescript.child_processes import pass_hook_on
 
-
-def _install_in_workers() -> None:
-    """A spawned process unpickles its parent's settings before it imports the user's code."""
-    from multiprocessing import spawn
-
-    settings = spawn.get_preparation_data
-    spawn.get_preparation_data = lambda name: {**settings(name), "shapescript": _Installer()}
-
-
-class _Installer:
-    def __reduce__(self) -> tuple[Any, ...]:
-        return install, ()
+        pass_hook_on()
 
 
 class _Finder:
@@ -61,7 +50,7 @@ class _Finder:
         source = _locate(name, list(sys.path if path is None else path))
         if source is None:
             return None
-        is_ours = source.endswith(_SUFFIX)
+        is_ours = source.endswith(SUFFIX)
         loader: Any = _Loader(source) if is_ours else SourceFileLoader(name, source)
         return spec_from_file_location(name, source, loader=loader)
 
@@ -76,13 +65,19 @@ def _locate(name: str, folders: list[str]) -> str | None:
         return None
     stem = name.rpartition(".")[2]
     for index, folder in enumerate(folders):
-        if isinstance(folder, str) and os.path.isfile(os.path.join(folder, stem + _SUFFIX)):
+        if isinstance(folder, str) and is_file(os.path.join(folder, stem + SUFFIX)):
             earlier = PathFinder.find_spec(name, folders[:index])
-            is_package = os.path.isfile(os.path.join(folder, stem, "__init__.py"))
+            is_package = _has_file(folder, stem, "__init__.py")
             if is_package or (earlier and earlier.has_location):
                 return None
-            return os.path.abspath(os.path.join(folder, stem + _SUFFIX))
+            return os.path.abspath(os.path.join(folder, stem + SUFFIX))
     return None
+
+
+def _has_file(folder: str, *parts: str) -> bool:
+    """Whether `folder` has a file at `parts`, each in this very case."""
+    inner = [os.path.join(folder, *parts[:end]) for end in range(1, len(parts) + 1)]
+    return os.path.isfile(inner[-1]) and not any(map(is_miscased, inner))
 
 
 class _Loader:
@@ -203,13 +198,14 @@ def _import_source(
 
 def _import_extern(folder: str, package: str, name: str) -> ModuleType:
     """The module beside the `.ss` file if there is one, or else whatever `import` finds."""
-    stem = os.path.join(folder, *name.split("."))
-    candidates = (os.path.join(stem, "__init__.py"), stem + ".py")
-    path = next(filter(os.path.isfile, candidates), None)
+    *outer, last = name.split(".")
+    stem = os.path.join(folder, *outer, last)
+    candidates = ([*outer, last, "__init__.py"], [*outer, f"{last}.py"])
+    path = next((os.path.join(folder, *one) for one in candidates if _has_file(folder, *one)), None)
     if path is None:
         return importlib.import_module(name)
-    if os.path.isfile(stem + _SUFFIX) and _is_generated(path):
-        path = stem + _SUFFIX
+    if is_file(stem + SUFFIX) and _is_generated(path):
+        path = stem + SUFFIX
     # So that it can import its own neighbours.
     if not package and folder not in sys.path:
         sys.path.append(folder)

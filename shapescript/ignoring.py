@@ -1,101 +1,74 @@
-"""What git ignores, read from its files. Git is not run: a repository can make it run code."""
+"""Asks git what it ignores, in such a way that a repository cannot make it run anything."""
 
 import os
-import re
-from collections.abc import Container
-from contextlib import suppress
-from fnmatch import fnmatchcase
 
-_CLASSES = {
-    "alnum": "0-9A-Za-z",
-    "alpha": "A-Za-z",
-    "digit": "0-9",
-    "lower": "a-z",
-    "upper": "A-Z",
-    "xdigit": "0-9A-Fa-f",
-    **dict.fromkeys(("blank", "space"), " \t"),
-}
-# A space at the end counts only after a backslash.
-_TRAILING_SPACES = re.compile(r"(?<![\\ ]) +$|(?<=\\ ) +$")
-_SETTING = re.compile(r'\s*excludesfile\s*=\s*"?([^"#;]*)', re.IGNORECASE)
+_GIT = "git.exe" if os.name == "nt" else "git"
+# Git would wait for ever on a `.gitignore` that is a named pipe.
+_TIMEOUT_SECONDS = 10
+_LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--directory")
+
+Paths = frozenset[str]
 
 
-class _Rule:
-    """One line of a `.gitignore` in `folder`."""
-
-    def __init__(self, folder: str, line: str) -> None:
-        self.folder = os.path.join(folder, "")
-        self.ignores = not line.startswith("!")
-        self.wants_folder = line.endswith("/")
-        pattern = line.removeprefix("!").removesuffix("/")
-        anchored = pattern.removeprefix("/") if "/" in pattern else f"**/{pattern}"
-        # At the end, `**` is what a folder holds, and not the folder.
-        anchored += "/*" * anchored.endswith("/**")
-        anchored = re.sub(r"\[:(\w+):\]", lambda found: _CLASSES.get(found[1], found[0]), anchored)
-        self.steps = re.sub(r"\\(.)", _literal, anchored.replace("[^", "[!")).split("/")
-
-    def matches(self, path: str, is_folder: bool) -> bool:
-        if self.wants_folder and not is_folder:
-            return False
-        names = path.removeprefix(self.folder).split(os.sep)
-        reached = [0]
-        for step in self.steps:
-            if step == "**":
-                reached = list(range(min(reached, default=len(names)), len(names)))
-            else:
-                reached = [i + 1 for i in reached if i < len(names) and fnmatchcase(names[i], step)]
-        return len(names) in reached
+def repositories_around(path: str) -> list[str]:
+    """The roots of the working trees that hold an absolute path, the nearest first."""
+    folders = [path]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return [folder for folder in folders if os.path.exists(os.path.join(folder, ".git"))]
 
 
-def _literal(escape: re.Match[str]) -> str:
-    return f"[{escape[1]}]" if escape[1] in "*?[" else escape[1]
+def ignored_by_repository(folder: str) -> Paths | None:
+    """The files and folders under `folder` that its repository ignores, and does not track.
+
+    None if git gives no answer, or if `folder` is itself ignored.
+    """
+    for root in repositories_around(os.path.realpath(folder))[:1]:
+        ignored = _ask_git(folder, root, os.path.join(root, ".git"), "--exclude-standard")
+        return None if ignored == frozenset([folder]) else ignored
+    return None
 
 
-class Ignored:
-    """The rules that hold in one folder, the strongest first."""
+def ignored_by_gitignore(folder: str) -> Paths | None:
+    """What the `.gitignore` files name, outside a repository. Git is lent an empty one."""
+    from tempfile import TemporaryDirectory
 
-    def __init__(self, rules: list[_Rule]) -> None:
-        self._rules = rules
-
-    @staticmethod
-    def above(folder: str) -> "Ignored":
-        """The rules from the folders around `folder`. None, if they ignore `folder` itself."""
-        parents = [folder]
-        while not os.path.exists(os.path.join(parents[-1], ".git")):
-            if (parent := os.path.dirname(parents[-1])) == parents[-1]:
-                return Ignored([])
-            parents.append(parent)
-        ignored = Ignored([])
-        for parent in reversed(parents[1:]):
-            ignored = ignored.inside(parent, [".gitignore", *[".git"] * (parent == parents[-1])])
-        return Ignored([]) if ignored.has(folder, is_folder=True) else ignored
-
-    def inside(self, folder: str, names: Container[str]) -> "Ignored":
-        """The rules in `folder`, which holds `names`."""
-        own = _read(folder, ".gitignore") if ".gitignore" in names else []
-        if ".git" not in names:
-            return Ignored(own + self._rules)
-        return Ignored(own + _read(folder, ".git/info/exclude") + _read(folder, _personal(folder)))
-
-    def has(self, path: str, is_folder: bool = False) -> bool:
-        return next((rule.ignores for rule in self._rules if rule.matches(path, is_folder)), False)
+    with TemporaryDirectory() as empty:
+        for name in ("objects", "refs"):
+            os.mkdir(os.path.join(empty, name))
+        with open(os.path.join(empty, "HEAD"), "wb") as head:
+            head.write(b"ref: refs/heads/main\n")
+        return _ask_git(folder, folder, empty, "--exclude-per-directory=.gitignore")
 
 
-def _personal(repository: str) -> str:
-    """The user's own list: `core.excludesFile`, as the last of git's settings files has it."""
-    home = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git")
-    files = [f"{home}/config", os.path.expanduser("~/.gitconfig"), f"{repository}/.git/config"]
-    chosen = [found[1] for path in files for found in map(_SETTING.match, _lines(path)) if found]
-    return os.path.expanduser(chosen[-1].strip()) if chosen else os.path.join(home, "ignore")
+def _ask_git(folder: str, work_tree: str, git_dir: str, rules: str) -> Paths | None:
+    import subprocess
 
-
-def _read(folder: str, name: str) -> list[_Rule]:
-    lines = [_TRAILING_SPACES.sub("", line) for line in _lines(os.path.join(folder, name))]
-    return [_Rule(folder, line) for line in reversed(lines) if line and line[0] != "#"]
-
-
-def _lines(path: str) -> list[str]:
-    if os.path.isfile(path):
-        with suppress(OSError), open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            return file.read().split("\n")
-    return []
+    # Windows, or a `.` in PATH, would find a `git` that the repository holds.
+    places = (os.path.join(entry, _GIT) for entry in os.get_exec_path() if os.path.isabs(entry))
+    git = next((path for path in places if os.path.isfile(path)), None)
+    if git is None:
+        return None
+    # A git hook's variables describe the repository that started it, which may be another.
+    variables = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith("GIT_CONFIG")
+    }
+    # Listing files runs a repository's commands in two ways: as the file system's monitor, and to
+    # fetch what a partial clone lacks. The empty values turn both off.
+    variables["GIT_ALLOW_PROTOCOL"] = ""
+    options = ["-c", "core.fsmonitor=", f"--git-dir={git_dir}", f"--work-tree={work_tree}"]
+    try:
+        listing = subprocess.check_output(
+            [git, *options, *_LIST_IGNORED, rules],
+            cwd=folder,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    names = os.fsdecode(listing).split("\0")[:-1]
+    return frozenset(os.path.normpath(os.path.join(folder, name)) for name in names)

@@ -6,6 +6,7 @@ Paths are absolute and normalised, and are whatever the loader understands.
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Protocol, runtime_checkable
 
 from shapescript_core import limits
 from shapescript_core.check.analysis import Analysis, Symbol
@@ -17,6 +18,13 @@ from shapescript_core.prelude import library
 from shapescript_core.source import Anchor, Loader, Span, clean
 from shapescript_core.store import Store, set_text
 from shapescript_core.syntax.repeats import merge_repeats
+
+
+@runtime_checkable
+class _Disk(Protocol):
+    """A loader that may find a folder by another case than its own."""
+
+    def is_miscased(self, path: str) -> bool: ...
 
 
 class Workspace(Store):
@@ -103,12 +111,20 @@ class Workspace(Store):
     def module(self, importer: File, path: Sequence[str]) -> File | None:
         relative = os.path.join(*path) + ".ss"
         beside = os.path.join(os.path.dirname(importer.path), relative)
-        if beside != importer.path and self._exists(beside):
+        if beside != importer.path and self._finds(beside, len(path)):
             return self._imported(beside)
         root = self.root(importer.path)
-        if root is not None and self._exists(under_root := os.path.join(root, relative)):
+        if root is not None and self._finds(under_root := os.path.join(root, relative), len(path)):
             return self._imported(under_root)
         return importer if beside == importer.path else None
+
+    def _finds(self, path: str, parts: int) -> bool:
+        """The import wrote the last `parts` of `path`, so their case counts, on any disk."""
+        if not self._exists(path):
+            return False
+        folders = [path := os.path.dirname(path) for _ in range(parts - 1)]
+        disk = self.loader
+        return not (folders and isinstance(disk, _Disk) and any(map(disk.is_miscased, folders)))
 
     def _imported(self, path: str) -> File | None:
         try:

@@ -1,7 +1,9 @@
 """Diagnostics for other programs. Lines and columns count characters from 1."""
 
 import json
+import os
 
+from shapescript.ignoring import repositories_around
 from shapescript.report import Report
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.source import Span
@@ -34,7 +36,8 @@ def as_github(report: Report) -> str:
 
 def _annotation(report: Report, one: Diagnostic) -> str:
     place = _place(report, one.span)
-    properties = {"file": place["file"], "line": place["line"], "endLine": place["end_line"]}
+    file = _from_checkout(one.span.path) or place["file"]
+    properties = {"file": file, "line": place["line"], "endLine": place["end_line"]}
     # GitHub drops the columns of an annotation on several lines.
     if place["line"] == place["end_line"]:
         properties |= {"col": place["column"], "endColumn": place["end_column"]}
@@ -43,6 +46,18 @@ def _annotation(report: Report, one: Diagnostic) -> str:
     remarks = [*(f"note: {note}" for note in one.notes), *(f"help: {text}" for text in one.helps)]
     message = "\n".join(filter(None, [one.message, one.label, *remarks]))
     return f"::{one.severity} {listed}::{message.translate(_DATA_ESCAPES)}\n"
+
+
+def _from_checkout(path: str) -> str | None:
+    """GitHub counts from the repository's root, whichever folder the step runs in."""
+    path = os.path.realpath(path)
+    roots = repositories_around(path)
+    if workspace := os.environ.get("GITHUB_WORKSPACE"):
+        top = os.path.join(os.path.realpath(workspace), "")
+        if path.startswith(top):
+            # The outermost is the checkout, and those inside it are its submodules.
+            roots = [root for root in reversed(roots) if f"{root}{os.sep}".startswith(top)] or [top]
+    return os.path.relpath(path, roots[0]).replace(os.sep, "/") if roots else None
 
 
 def _place(report: Report, span: Span) -> dict[str, str | int]:

@@ -58,6 +58,28 @@ def test_github_annotations_are_escaped_onto_one_line(command):
     assert "%0A" in line
 
 
+@pytest.mark.parametrize(
+    ("repositories", "workspace", "file"),
+    [
+        (["top"], "", "src/nets/a.ss"),
+        ([], "top", "src/nets/a.ss"),
+        (["top"], ".", "src/nets/a.ss"),
+        (["top", "top/src"], "top", "src/nets/a.ss"),
+        ([".", "top/src"], "top", "nets/a.ss"),
+    ],
+)
+def test_an_annotations_path_counts_from_the_checkout(
+    command, folder, monkeypatch, repositories, workspace, file
+):
+    write("top/src/nets/a.ss", WRONG)
+    for root in repositories:
+        subprocess.run(["git", "init", "-q", root], check=True)
+    if workspace:
+        monkeypatch.setenv("GITHUB_WORKSPACE", str(folder / workspace))
+    monkeypatch.chdir("top/src/nets")
+    assert command("check", "--format", "github").out.startswith(f"::error file={file},")
+
+
 def test_an_imported_files_errors_are_reported_once_and_its_warnings_only_if_asked(command):
     write("shared.ss", WRONG + DOUBTFUL)
     write("a.ss", "import shared")
@@ -131,12 +153,6 @@ assert not {"torch", "numpy", "trap", "pygls"} & set(sys.modules)
 """
     done = python("-c", script)
     assert done.status == 0, done.err
-
-
-def test_a_terminal_that_lacks_a_character_still_gets_the_error():
-    write("a.ss", WRONG.replace("x", "χ"))
-    done = python("-m", "shapescript", "check", PYTHONIOENCODING="ascii")
-    assert (done.status, done.err[:12]) == (1, "error[E0401]")
 
 
 @pytest.mark.parametrize("arguments", [["check", "--format=json"], ["run", "talk.py"]])

@@ -1,7 +1,6 @@
 import importlib
 import io
 import os
-import pickle
 import sys
 import traceback
 from importlib import import_module
@@ -10,7 +9,7 @@ import pytest
 import torch
 
 import shapescript
-from tests.support.commands import forget_modules, python, write
+from tests.support.commands import forget_modules, write
 
 SCALE = "fn scale(x: [n]) -> [n]:\n    return x * {}\n"
 NET = """
@@ -173,21 +172,3 @@ def test_a_long_pipeline_runs_and_the_recursion_limit_is_left_alone():
         assert (factor("maths"), sys.getrecursionlimit()) == (1, 1000)
     finally:
         sys.setrecursionlimit(before)
-
-
-def test_a_model_reaches_a_spawned_worker():
-    write("nets.ss", NET)
-    assert pickle.loads(pickle.dumps(import_module("nets").Net())).body[0].in_features == 2
-    script = """
-        import multiprocessing, torch
-        from nets import Net
-
-        def work(net):
-            return tuple(net(torch.ones(5, 2)).shape)
-
-        if __name__ == "__main__":
-            with multiprocessing.get_context("spawn").Pool(1) as pool:
-                print(pool.apply_async(work, [Net()]).get(60))
-    """
-    write("script.py", script)
-    assert python("-m", "shapescript", "run", "script.py") == (0, "(5, 3)\n", "")

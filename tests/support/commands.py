@@ -45,16 +45,17 @@ def cache_home(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def folder(tmp_path, cache_home, monkeypatch):
     """The current folder. What is imported from it, and the import hook, are forgotten after."""
-    from multiprocessing import spawn
+    from multiprocessing import spawn, util
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache_home))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "no-settings"))
-    for name in ("NO_COLOR", "FORCE_COLOR", "SHAPESCRIPT_TRACEBACK"):
+    for name in ("NO_COLOR", "FORCE_COLOR", "SHAPESCRIPT_TRACEBACK", "GITHUB_WORKSPACE"):
         monkeypatch.delenv(name, raising=False)
     for name in ("path", "meta_path", "argv"):
         monkeypatch.setattr(sys, name, list(getattr(sys, name)))
     monkeypatch.setattr(spawn, "get_preparation_data", spawn.get_preparation_data)
+    monkeypatch.setattr(util, "spawnv_passfds", util.spawnv_passfds)
     main = sys.modules["__main__"]
     yield tmp_path
     forget_modules(tmp_path)
