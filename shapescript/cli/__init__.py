@@ -9,9 +9,15 @@ import os
 import sys
 from contextlib import suppress
 from importlib import import_module
-from io import TextIOWrapper
 
-from shapescript.cli.terminal import INTERRUPTED, USAGE, CommandError, Parser, complain
+from shapescript.cli.terminal import (
+    INTERRUPTED,
+    USAGE,
+    CommandError,
+    Parser,
+    complain,
+    escape_unencodable,
+)
 
 COMMANDS = {
     "check": "Report the mistakes in ShapeScript files, without running them.",
@@ -32,12 +38,11 @@ def main() -> int:
         stream or open(os.devnull, "w")  # noqa: SIM115
         for stream in (sys.stdout, sys.stderr)
     )
+    escape_unencodable(sys.stdout)
     is_ours = arguments[:1] != ["run"]
     if is_ours:
         # Nearly all that the compiler makes lives to the end, so looking for garbage is waste.
         gc.disable()
-        if isinstance(sys.stdout, TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = dispatch(arguments)
         if not sys.stdout.closed:

@@ -2,14 +2,18 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from os.path import expanduser
 
 from shapescript.cli.sources import Sources
+from shapescript.cli.terminal import write_data
 from shapescript.cli.workers import check_ahead, process_count
 from shapescript_core.check.program import File
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", metavar="PATH", help="files or folders (default: .)")
+    parser.add_argument(
+        "paths", nargs="*", type=expanduser, metavar="PATH", help="files or folders (default: .)"
+    )
     parser.add_argument(
         "--format",
         choices=["text", "json", "github"],
@@ -32,9 +36,7 @@ def execute(arguments: Namespace) -> int:
         return sources.show(report)
     from shapescript.cli import formats
 
-    print(
-        formats.as_json(report) if arguments.format == "json" else formats.as_github(report), end=""
-    )
+    write_data(formats.as_json(report) if arguments.format == "json" else formats.as_github(report))
     return sources.status_after(report)
 
 

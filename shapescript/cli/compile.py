@@ -1,12 +1,11 @@
 """`shapescript compile`. The files that the source imports are compiled with it."""
 
 import os
-import sys
 from argparse import ArgumentParser, Namespace
 
 from shapescript.cli.saving import save
 from shapescript.cli.sources import Sources
-from shapescript.cli.terminal import CommandError
+from shapescript.cli.terminal import CommandError, write_data
 from shapescript.files import SUFFIX, shown
 from shapescript.runtime import portable_source
 from shapescript_core.check.program import File
@@ -17,10 +16,11 @@ _STANDARD_OUTPUT = "-"
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a .ss file")
+    parser.add_argument("file", type=os.path.expanduser, metavar="FILE", help="a .ss file")
     parser.add_argument(
         "-o",
         "--output",
+        type=os.path.expanduser,
         metavar="OUT",
         help="a file, a folder, or - for standard output (default: beside FILE)",
     )
@@ -54,7 +54,7 @@ def execute(arguments: Namespace) -> int:
 
             texts[os.path.splitext(target)[0] + ".pyi"] = stub_of(one, python)
     if is_printed:
-        sys.stdout.buffer.write(texts.popitem()[1].encode())
+        write_data(texts.popitem()[1])
     else:
         _write(texts)
     return 0

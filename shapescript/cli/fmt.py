@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from os.path import expanduser
 
 from shapescript.cli.saving import rewrite
 from shapescript.cli.sources import Sources
@@ -13,7 +14,9 @@ from shapescript_core.syntax.repeats import merge_repeats
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", metavar="PATH", help="files or folders (default: .)")
+    parser.add_argument(
+        "paths", nargs="*", type=expanduser, metavar="PATH", help="files or folders (default: .)"
+    )
     parser.add_argument(
         "--check",
         action="store_true",

@@ -32,13 +32,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def add_session_option(parser: argparse.ArgumentParser, name: str, default: str | None) -> None:
     metavar, purpose = SESSION_OPTIONS[name]
-    parser.add_argument(f"--{name}", metavar=metavar, help=purpose, default=default)
+    convert = os.path.expanduser if metavar == "DIR" else str
+    parser.add_argument(f"--{name}", type=convert, metavar=metavar, help=purpose, default=default)
 
 
 def execute(arguments: argparse.Namespace) -> int:
     if not arguments.command:
         raise CommandError("say what to run: `shapescript run FILE`")
-    file, *rest = arguments.command
+    file, rest = os.path.expanduser(arguments.command[0]), arguments.command[1:]
     if file.lower().endswith(".ss") and not file.endswith(".ss"):
         raise CommandError(f"cannot run `{file}`: its name must end in `.ss`, in small letters")
     sys.argv = [file, *rest]

@@ -1,9 +1,12 @@
 """What the subcommands share: exit statuses, complaints, colour and the reading of options."""
 
 import argparse
+import codecs
 import os
 import sys
 from functools import partial
+from io import TextIOWrapper
+from typing import Any
 
 FAILED = 1
 USAGE = 2
@@ -19,6 +22,28 @@ class Parser(argparse.ArgumentParser):
         # Without a width, argparse imports `shutil` and three compression libraries to find one.
         layout = partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_position=32)
         super().__init__(name, description=description, formatter_class=layout, allow_abbrev=False)
+
+
+def escape_unencodable(stream: object) -> None:
+    """Where `stream` would raise over a character, it writes an escape such as `\\u03c7`."""
+    if not isinstance(stream, TextIOWrapper):
+        return
+    # Such as `surrogateescape`, by which a script prints a file's name as the bytes that it has.
+    usual = codecs.lookup_error(stream.errors or "strict")
+
+    def handle(error: Any) -> tuple[str | bytes, int]:
+        try:
+            return usual(error)
+        except UnicodeEncodeError:
+            return codecs.backslashreplace_errors(error)
+
+    codecs.register_error("shapescript", handle)
+    stream.reconfigure(errors="shapescript")
+
+
+def write_data(text: str) -> None:
+    """Output for another program is UTF-8, whatever the terminal's encoding."""
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
 
 
 def wants_color() -> bool:

@@ -72,7 +72,11 @@ def show(*values: object, sep: str = " ", end: str = "\n") -> None:
     text = sep.join(format(v.detach() if isinstance(v, Tensor) else v) for v in values) + end
     for bar in _bars:
         bar.meter.clear()
-    print(text, end="", flush=True)
+    try:
+        print(text, end="", flush=True)
+    except UnicodeEncodeError:
+        encoding = sys.stdout.encoding
+        print(text.encode(encoding, "backslashreplace").decode(encoding), end="", flush=True)
     if text:
         _output.muted = sys.stdout.isatty() and not text.endswith("\n")
     for bar in _bars:
