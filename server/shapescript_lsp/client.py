@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from lsprotocol import types as lsp
+
 from shapescript_lsp.connection import Json
 from shapescript_lsp.positions import ENCODINGS
 
@@ -13,12 +15,12 @@ _CODE_OR_MARK = re.compile(
 
 
 class Client:
-    def __init__(self, initialization: Json) -> None:
-        self._capabilities = initialization.get("capabilities")
+    def __init__(self, initialization: lsp.InitializeParams) -> None:
+        self._capabilities = initialization.capabilities
         offered = self.capability("general.positionEncodings") or ()
         self.encoding: str = next((one for one in offered if one in ENCODINGS), "utf-16")
         self.hints = {"assignments": True, "pipelines": True}
-        self.configure(initialization.get("initializationOptions"))
+        self.configure(initialization.initialization_options)
 
     def capability(self, path: str) -> Any:
         return lookup(self._capabilities, path)

@@ -1,19 +1,25 @@
-"""JSON-RPC over standard input and output, on the public parts of pygls.
+"""JSON-RPC over standard input and output. pygls frames it, and lsprotocol validates what arrives.
 
 One thread reads messages into a queue, so that the other, which does all the work, can see what is
-waiting: a later edit, or the cancellation of a request. Messages stay plain JSON, since turning
-them into lsprotocol's classes and back would take longer than checking an edit does.
+waiting: a later edit, or the cancellation of a request.
 """
 
-import json
 import logging
 import threading
 from collections import deque
-from collections.abc import Callable
-from typing import Any, BinaryIO
+from collections.abc import Callable, Mapping
+from typing import Any, BinaryIO, NamedTuple, get_args
 
-from cattrs import Converter
-from pygls.exceptions import JsonRpcException, JsonRpcInvalidRequest, JsonRpcParseError
+import attrs
+from cattrs import Converter, transform_error
+from lsprotocol import converters
+from lsprotocol import types as lsp
+from pygls.exceptions import (
+    JsonRpcException,
+    JsonRpcInvalidParams,
+    JsonRpcInvalidRequest,
+    JsonRpcParseError,
+)
 from pygls.io_ import StdoutWriter, run
 from pygls.protocol import (
     JsonRPCNotification,
@@ -27,58 +33,78 @@ Json = dict[str, Any]
 
 log = logging.getLogger("shapescript")
 
-# The result of a request of ours that the client has answered with an error.
-_REFUSED = object()
+
+class Call(NamedTuple):
+    """A request, or without an `id` a notification. `error` says why it has no `params`."""
+
+    method: str
+    params: Any = None
+    id: int | str | None = None
+    error: JsonRpcException | None = None
 
 
-class Encoded(str):
-    """A result that is JSON text already, put together from parts that were kept."""
+Response = JsonRPCResponseMessage | lsp.ResponseErrorMessage
 
 
-def plain_converter() -> Converter:
-    """Leaves parameters as they are, and out if there are none: they may not be null."""
+def make_converter() -> Converter:
+    """What we send is JSON already, and copying a file's tokens would take ten keystrokes' time."""
 
-    def plain(message: JsonRPCNotification | JsonRPCRequestMessage) -> Json:
-        fields = {name: getattr(message, name, None) for name in ("id", "method", "params")}
-        return {"jsonrpc": "2.0"} | {name: one for name, one in fields.items() if one is not None}
+    def fields(message: Any) -> Json:
+        # `params` may be left out, but may not be null.
+        found = attrs.asdict(message, recurse=False)
+        return {name: one for name, one in found.items() if one is not None or name != "params"}
 
-    converter = Converter()
-    converter.register_unstructure_hook(JsonRPCNotification, plain)
-    converter.register_unstructure_hook(JsonRPCRequestMessage, plain)
+    converter = converters.get_converter()
+    for outgoing in (JsonRPCNotification, JsonRPCRequestMessage, *get_args(Response)):
+        converter.register_unstructure_hook(outgoing, fields)
+    # A newer client may list values that lsprotocol would refuse, and that a server must ignore.
+    for open_ended in (lsp.ClientCapabilities, lsp.TraceValue):
+        converter.register_structure_hook(open_ended, lambda value, _: value)
     return converter
 
 
 class Connection(JsonRPCProtocol):
-    """Each of the `waiting` messages has an object for its `params`."""
+    """`message_types` has the class of each request and notification that is served."""
 
     def __init__(self, server: JsonRPCServer, converter: Converter) -> None:
         super().__init__(server, converter)
-        self.waiting: deque[Json] = deque()
+        self.message_types: Mapping[str, type] = {}
+        self.waiting: deque[Call | Response] = deque()
         self._arrival = threading.Condition()
         self._stop = threading.Event()
 
     def write_to(self, sink: BinaryIO) -> None:
-        self._sink = StdoutWriter(sink)
-        self.set_writer(self._sink)
+        self.set_writer(StdoutWriter(sink))
 
     def read_from(self, source: BinaryIO) -> None:
-        """Until `exit` or the end of the input, which counts as one."""
-        try:
-            run(self._stop, source, self, log, lambda *_: self.refuse({}, JsonRpcParseError()))
-        finally:
-            self.handle_message({"method": "exit"})
+        """Until `exit` or the end of the input."""
+        run(self._stop, source, self, log, lambda *_: self.refuse(Call(""), JsonRpcParseError()))
 
-    def structure_message(self, data: Json) -> Json:
-        return data
+    def get_message_type(self, method: str) -> type | None:
+        return self.message_types.get(method)
+
+    def structure_message(self, data: Json) -> Any:
+        """Called for each object of a message. pygls alone would leave a bad request unanswered."""
+        method = data.get("method")
+        if "jsonrpc" not in data or method is None:
+            return super().structure_message(data)
+        if not isinstance(method, str):
+            return data
+        if method not in self.message_types:
+            return Call(method, None, data.get("id"))
+        data["params"] = data.get("params") or {}
+        try:
+            return Call(method, super().structure_message(data).params, data.get("id"))
+        except JsonRpcException as error:
+            faults = "; ".join(transform_error(error.__cause__ or error))
+            return Call(method, None, data.get("id"), JsonRpcInvalidParams(faults))
 
     def handle_message(self, message: Any) -> None:
         """Runs on the reading thread."""
-        if not isinstance(message, dict) or not isinstance(message.get("method", ""), str):
-            self.refuse({}, JsonRpcInvalidRequest())
+        if not isinstance(message, Call | Response):
+            self.refuse(Call(""), JsonRpcInvalidRequest())
             return
-        if not isinstance(message.get("params"), dict):
-            message["params"] = {}
-        if message.get("method") == "exit":
+        if isinstance(message, Call) and message.method == lsp.EXIT:
             self._stop.set()
         with self._arrival:
             self.waiting.append(message)
@@ -89,27 +115,22 @@ class Connection(JsonRPCProtocol):
         with self._arrival:
             return bool(self.waiting) or self._arrival.wait(seconds)
 
-    def upcoming(self, method: str) -> list[Json]:
-        """The parameters of the waiting messages that have this method."""
+    def upcoming(self, method: str) -> list[Any]:
+        """The parameters of the valid waiting messages that have this method."""
         with self._arrival:
-            return [one["params"] for one in self.waiting if one.get("method") == method]
+            calls = [one for one in self.waiting if isinstance(one, Call)]
+        return [one.params for one in calls if one.method == method and not one.error]
 
     def ask(self, method: str, params: Json, receive: Callable[[Any], None]) -> None:
         """`receive` gets the result, unless the client answers with an error."""
-        self.send_request(method, params, lambda got: None if got is _REFUSED else receive(got))
+        answer = self.send_request(method, params)
+        answer.add_done_callback(lambda done: None if done.exception() else receive(done.result()))
 
-    def take_response(self, response: Json) -> None:
-        result = _REFUSED if response.get("error") else response.get("result")
-        super().handle_message(JsonRPCResponseMessage(response.get("id", ""), "2.0", result))
+    def take_response(self, response: Response) -> None:
+        super().handle_message(response)  # type: ignore[arg-type]
 
-    def answer(self, request: Json, result: Any) -> None:
-        text = result if isinstance(result, Encoded) else json.dumps(result)
-        self._respond(request, "result", text)
+    def answer(self, request: Call, result: Any) -> None:
+        self._send_response(request.id, result)  # type: ignore[arg-type]
 
-    def refuse(self, request: Json, error: JsonRpcException) -> None:
-        self._respond(request, "error", json.dumps({"code": error.code, "message": error.message}))
-
-    def _respond(self, request: Json, key: str, text: str) -> None:
-        """pygls has no public way to answer later, or with a text that is JSON already."""
-        body = f'{{"jsonrpc":"2.0","id":{json.dumps(request.get("id"))},"{key}":{text}}}'.encode()
-        self._sink.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+    def refuse(self, request: Call, error: JsonRpcException) -> None:
+        self._send_response(request.id, error=error.to_response_error())  # type: ignore[arg-type]

@@ -1,5 +1,7 @@
 """Converts between offsets in a file's clean text and the protocol's lines and columns."""
 
+from lsprotocol import types as lsp
+
 from shapescript_lsp.connection import Json
 
 ENCODINGS = ("utf-8", "utf-16", "utf-32")
@@ -55,16 +57,16 @@ class Positions:
         self._read = line, start
         return self._read
 
-    def offset(self, position: Json) -> int:
-        line, start = self._go_to(position["line"])
-        if line < position["line"]:
+    def offset(self, position: lsp.Position) -> int:
+        line, start = self._go_to(position.line)
+        if line < position.line:
             return len(self.text)
         end = self.text.find("\n", start)
-        column = position["character"] - (0 if line else self.margin)
+        column = position.character - (0 if line else self.margin)
         return start + index_of(self.text[start : end if end >= 0 else None], column, self.encoding)
 
-    def offsets(self, range_: Json) -> tuple[int, int]:
-        start, end = self.offset(range_["start"]), self.offset(range_["end"])
+    def offsets(self, range_: lsp.Range) -> tuple[int, int]:
+        start, end = self.offset(range_.start), self.offset(range_.end)
         return min(start, end), max(start, end)
 
     def position(self, offset: int) -> Json:

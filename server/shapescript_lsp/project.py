@@ -1,10 +1,11 @@
 """The files that the server knows: open buffers, and the rest as they are on disk."""
 
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain
 from urllib.parse import quote
 
+from lsprotocol import types as lsp
 from pygls import uris
 
 from shapescript.files import DiskLoader, sources_by_folder
@@ -140,7 +141,9 @@ class Project:
         self._take_buffer(path, 0)
         return path
 
-    def edit(self, uri: str, version: int, changes: list[Json]) -> str:
+    def edit(
+        self, uri: str, version: int, changes: Sequence[lsp.TextDocumentContentChangeEvent]
+    ) -> str:
         path = self._paths[uri]
         buffer = self.buffers[path]
         buffer.version = version

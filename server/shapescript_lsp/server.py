@@ -5,15 +5,13 @@ import logging
 import os
 import sys
 import threading
-from typing import Any
+from typing import Any, BinaryIO
 
-from lsprotocol import converters
 from lsprotocol import types as lsp
 from pygls.exceptions import (
     JsonRpcContentModified,
     JsonRpcException,
     JsonRpcInternalError,
-    JsonRpcInvalidParams,
     JsonRpcInvalidRequest,
     JsonRpcMethodNotFound,
     JsonRpcRequestCancelled,
@@ -22,10 +20,9 @@ from pygls.exceptions import (
 from pygls.server import JsonRPCServer
 
 from shapescript_lsp import features
-from shapescript_lsp.client import lookup
-from shapescript_lsp.connection import Connection, Json, log, plain_converter
+from shapescript_lsp.connection import Call, Connection, Response, log, make_converter
 from shapescript_lsp.features.lifecycle import initialize
-from shapescript_lsp.session import HANDLERS, Session
+from shapescript_lsp.session import HANDLERS, MESSAGE_TYPES, Session
 
 # How often an idle server looks for changes on disk that no watcher has told it of.
 _POLL_SECONDS = 2.0
@@ -37,6 +34,7 @@ _NEED_ALL_FILES = (
     lsp.WORKSPACE_SYMBOL,
     lsp.WORKSPACE_WILL_RENAME_FILES,
 )
+_HANDLED_HERE = (lsp.INITIALIZE, lsp.CANCEL_REQUEST)
 _CHANGE_TEXT = (lsp.TEXT_DOCUMENT_DID_CHANGE, lsp.TEXT_DOCUMENT_DID_CLOSE)
 
 
@@ -44,12 +42,14 @@ class Server(JsonRPCServer):
     protocol: Connection
 
     def __init__(self) -> None:
-        super().__init__(Connection, plain_converter)
+        super().__init__(Connection, make_converter)
         self._session: Session | None = None
         self._is_shut_down = self._has_exited = False
         # Requests that wait for the workspace's files to be read.
-        self._parked: list[Json] = []
+        self._parked: list[Call] = []
         features.load()
+        own = {method: lsp.METHOD_TO_TYPES[method][0] for method in _HANDLED_HERE}
+        self.protocol.message_types = own | MESSAGE_TYPES
 
     def run(self) -> int:
         """Gives the exit code."""
@@ -76,40 +76,49 @@ class Server(JsonRPCServer):
             return session is not None and session.step()
         return True
 
-    def _receive(self, message: Json) -> None:
-        method, session = message.get("method"), self._session
-        if method is None:
+    def listen(self, source: BinaryIO) -> None:
+        """The end of the input counts as `exit`."""
+        try:
+            self.protocol.read_from(source)
+        finally:
+            self.protocol.handle_message(Call(lsp.EXIT))
+
+    def report_server_error(self, error: Exception, source: object) -> None:
+        log.error("Could not send a message", exc_info=error)
+
+    def _receive(self, message: Call | Response) -> None:
+        session = self._session
+        if not isinstance(message, Call):
             self.protocol.take_response(message)
-        elif method == lsp.EXIT:
+        elif message.method == lsp.EXIT:
             self._has_exited = True
         elif error := self._objection(message):
             self._refuse(message, error)
-        elif method == lsp.CANCEL_REQUEST:
-            wanted = message["params"].get("id")
-            self._drop([one for one in self._parked if one["id"] == wanted], _cancelled())
-        elif "id" in message and method in _NEED_ALL_FILES and session and session.is_listing:
+        elif message.method == lsp.CANCEL_REQUEST:
+            self._drop([one for one in self._parked if one.id == message.params.id], _cancelled())
+        elif message.method in _NEED_ALL_FILES and session and session.is_listing:
             self._parked.append(message)
         else:
-            if method in _CHANGE_TEXT:
+            if message.method in _CHANGE_TEXT:
                 moved = [one for one in self._parked if _uri(one) == _uri(message)]
                 self._drop(moved, JsonRpcContentModified("the document has changed"))
             self._dispatch(message)
 
-    def _dispatch(self, message: Json) -> None:
-        method, params = message["method"], message["params"]
+    def _dispatch(self, call: Call) -> None:
         try:
-            result = self._handle(method, params)
-            if "id" in message:
-                self.protocol.answer(message, result)
+            result = self._handle(call.method, call.params)
+            if call.id is not None:
+                self.protocol.answer(call, result)
         except JsonRpcException as refusal:
-            self._refuse(message, refusal)
+            self._refuse(call, refusal)
         except BrokenPipeError:
             raise
         except Exception as error:
-            log.exception("Could not handle %s", method)
-            self._refuse(message, _blamed(method, params, error))
+            log.exception("Could not handle %s", call.method)
+            told = f"ShapeScript failed with {error!r}; its log has the details"
+            self._refuse(call, JsonRpcInternalError(told))
 
-    def _handle(self, method: str, params: Json) -> Any:
+    def _handle(self, method: str, params: Any) -> Any:
         if self._session is None:
             session = Session(self.protocol, params)
             result, self._session = initialize(session, params), session
@@ -122,44 +131,36 @@ class Server(JsonRPCServer):
         self._session.interrupt()
         return HANDLERS[method](self._session, params)
 
-    def _refuse(self, message: Json, error: JsonRpcException) -> None:
+    def _refuse(self, call: Call, error: JsonRpcException) -> None:
         """A notification gets no answer."""
-        if "id" in message:
-            self.protocol.refuse(message, error)
+        if call.id is not None:
+            self.protocol.refuse(call, error)
+        elif call.error:
+            log.error("Ignored a malformed %s: %s", call.method, call.error.message)
 
-    def _objection(self, message: Json) -> JsonRpcException | None:
+    def _objection(self, call: Call) -> JsonRpcException | None:
         if self._is_shut_down:
             return JsonRpcInvalidRequest("the server has been shut down")
-        if message["method"] == lsp.INITIALIZE:
-            return JsonRpcInvalidRequest("`initialize` comes once") if self._session else None
+        if call.method == lsp.INITIALIZE:
+            return JsonRpcInvalidRequest("`initialize` comes once") if self._session else call.error
         if self._session is None:
             return JsonRpcServerNotInitialized("`initialize` must come first")
-        cancels = self.protocol.upcoming(lsp.CANCEL_REQUEST) if "id" in message else ()
-        return _cancelled() if any(one.get("id") == message["id"] for one in cancels) else None
+        cancels = () if call.id is None else self.protocol.upcoming(lsp.CANCEL_REQUEST)
+        return _cancelled() if any(one.id == call.id for one in cancels) else call.error
 
-    def _drop(self, requests: list[Json], error: JsonRpcException) -> None:
+    def _drop(self, requests: list[Call], error: JsonRpcException) -> None:
         for request in requests:
             self._parked.remove(request)
-            self.protocol.refuse(request, error)
+            self._refuse(request, error)
 
 
 def _cancelled() -> JsonRpcException:
     return JsonRpcRequestCancelled("the request was cancelled")
 
 
-def _uri(message: Json) -> Any:
-    return lookup(message, "params.textDocument.uri") or lookup(message, "params.item.uri")
-
-
-def _blamed(method: str, params: Json, error: Exception) -> JsonRpcException:
-    """Parameters are held to the protocol only once a handler has failed, since that is slow."""
-    described: Any = lsp.METHOD_TO_TYPES.get(method)
-    try:
-        if described and described[2]:
-            converters.get_converter().structure(params, described[2])
-    except Exception:
-        return JsonRpcInvalidParams(f"these are not the parameters of `{method}`")
-    return JsonRpcInternalError(f"ShapeScript failed with {error!r}; its log has the details")
+def _uri(call: Call) -> str | None:
+    subject = getattr(call.params, "text_document", None) or getattr(call.params, "item", None)
+    return subject.uri if subject else None
 
 
 def serve() -> int:
@@ -167,6 +168,8 @@ def serve() -> int:
     source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     logging.basicConfig(format="%(asctime)s %(message)s")
+    # What goes wrong is logged here, in a line where pygls would write a traceback.
+    logging.getLogger("pygls").setLevel(logging.CRITICAL)
     # An endless recursion would otherwise log every one of its frames, at each keystroke.
     sys.tracebacklimit = 200
     # The reading thread gets its turn this soon, while the other is busy in the background.
@@ -174,5 +177,5 @@ def serve() -> int:
     gc.set_threshold(20_000)
     server = Server()
     server.protocol.write_to(sink)
-    threading.Thread(target=server.protocol.read_from, args=(source,), daemon=True).start()
+    threading.Thread(target=server.listen, args=(source,), daemon=True).start()
     return server.run()

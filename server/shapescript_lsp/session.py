@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
+import attrs
 from lsprotocol import types as lsp
 
 from shapescript_core.check.program import File
-from shapescript_lsp.client import Client, lookup
-from shapescript_lsp.connection import Connection, Json, log
+from shapescript_lsp.client import Client
+from shapescript_lsp.connection import Connection, log
 from shapescript_lsp.diagnostics import Reporter
 from shapescript_lsp.positions import Positions
 from shapescript_lsp.progress import Progress
@@ -30,7 +31,7 @@ class Document(NamedTuple):
 class Session:
     """`edited` has the documents whose diagnostics the client is waiting for."""
 
-    def __init__(self, connection: Connection, initialization: Json) -> None:
+    def __init__(self, connection: Connection, initialization: lsp.InitializeParams) -> None:
         self.connection = connection
         self.client = Client(initialization)
         self.reporter = Reporter(connection, self.client)
@@ -49,7 +50,7 @@ class Session:
     def report_edits(self) -> None:
         """Leaves a document for later if a newer version of it is already waiting."""
         newer = self.connection.upcoming(lsp.TEXT_DOCUMENT_DID_CHANGE)
-        uris = [lookup(params, "textDocument.uri") for params in newer]
+        uris = [params.text_document.uri for params in newer]
         for path in [path for path in self.edited if self.project.uri(path) not in uris]:
             del self.edited[path]
             self.reporter.report_edit(path)
@@ -102,17 +103,25 @@ def _advanced(steps: Iterator[None]) -> Iterator[None] | None:
     return steps
 
 
-Handler = Callable[[Session, Json], Any]
-DocumentHandler = Callable[[Session, Document, Json], Any]
+Handler = Callable[[Session, Any], Any]
+DocumentHandler = Callable[[Session, Document, Any], Any]
 H = TypeVar("H", bound=Handler)
 D = TypeVar("D", bound=DocumentHandler)
 
 HANDLERS: dict[str, Handler] = {}
+MESSAGE_TYPES: dict[str, type] = {}
 
 
-def handles(method: str) -> Callable[[H], H]:
+def handles(method: str, params: type | None = None) -> Callable[[H], H]:
+    """`params` is the class of the parameters, for a request that is not the protocol's own."""
+
     def register(handler: H) -> H:
         HANDLERS[method] = handler
+        if params is None:
+            MESSAGE_TYPES[method] = lsp.METHOD_TO_TYPES[method][0]
+        else:
+            field = {"params": attrs.field(type=params)}
+            MESSAGE_TYPES[method] = attrs.make_class("Request", field, eq=False, repr=False)
         return handler
 
     return register
@@ -122,11 +131,11 @@ def answers(method: str) -> Callable[[D], D]:
     """For a request about a `textDocument`. The answer is null if there is no such document."""
 
     def register(handler: D) -> D:
-        def handle(session: Session, params: Json) -> Any:
-            document = session.document(params["textDocument"]["uri"])
+        @handles(method)
+        def handle(session: Session, params: Any) -> Any:
+            document = session.document(params.text_document.uri)
             return document and handler(session, document, params)
 
-        HANDLERS[method] = handle
         return handler
 
     return register

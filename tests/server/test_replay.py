@@ -31,7 +31,9 @@ def ask_for_everything(stepper, uri, cursor):
         stepper.request(f"textDocument/{method}", **document)
     stepper.request("textDocument/selectionRange", **document, positions=[cursor])
     touched = {"start": before, "end": cursor}
-    stepper.request("textDocument/codeAction", **document, range=touched, context={})
+    stepper.request(
+        "textDocument/codeAction", **document, range=touched, context={"diagnostics": []}
+    )
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.rglob("*.ss")), ids=lambda path: path.name)

@@ -5,9 +5,11 @@ import re
 import subprocess
 from importlib.metadata import version
 
+import pytest
+
 from shapescript_core import store
 from shapescript_lsp.features import reading
-from tests.support.server import PROGRAM, Stepper, write
+from tests.support.server import HEADERS, PROGRAM, Stepper, frames, write
 
 URI = "file:///nowhere/a.ss"
 AT = {"textDocument": {"uri": URI}, "position": {"line": 0, "character": 4}}
@@ -18,7 +20,7 @@ def loading(folder, capabilities=None):
     for number in range(30):
         write(folder / f"f{number}.ss", f"dim D{number} = 1\ndim Wrong = nothing\n")
     stepper = Stepper(capabilities=capabilities or {})
-    event = {"added": [{"uri": folder.as_uri()}], "removed": []}
+    event = {"added": [{"uri": folder.as_uri(), "name": ""}], "removed": []}
     stepper.send("workspace/didChangeWorkspaceFolders", event=event)
     stepper.turns(3)
     return stepper
@@ -73,7 +75,7 @@ def test_it_answers_while_it_walks_folders_without_sources(tmp_path):
     for number in range(30):
         (tmp_path / str(number)).mkdir()
     stepper = Stepper()
-    event = {"added": [{"uri": tmp_path.as_uri()}], "removed": []}
+    event = {"added": [{"uri": tmp_path.as_uri(), "name": ""}], "removed": []}
     stepper.send("workspace/didChangeWorkspaceFolders", event=event)
     stepper.turns(5)
     search = stepper.request("workspace/symbol", query="")
@@ -115,7 +117,7 @@ def asking_for_a_token(folder):
 def test_a_token_that_the_client_refuses_is_not_used(tmp_path):
     stepper, request = asking_for_a_token(tmp_path)
     error = {"code": -32603, "message": "no"}
-    stepper.server.protocol.handle_message({"id": request["id"], "error": error})
+    stepper.write(id=request["id"], error=error)
     stepper.turns()
     assert len(stepper.shown) == 30 and not stepper.sent("$/progress")
 
@@ -169,14 +171,40 @@ def test_mistaken_messages_are_refused_or_ignored():
     ]
     stepper.edit("file:///never/opened.ss", 2, {"text": ""})
     stepper.send("$/cancelRequest")
-    stepper.server.protocol.handle_message({"method": "$/cancelRequest", "params": [1]})
+    stepper.write(method="$/cancelRequest", params=[1])
     stepper.turns()
     assert [stepper.response(n)["error"]["code"] for n in numbers] == [-32601, -32602, -32600]
     assert stepper.ask("textDocument/hover", **AT) is None
 
 
-def frames(*bodies):
-    return b"".join(b"Content-Length: %d\r\n\r\n%b" % (len(body), body) for body in bodies)
+@pytest.mark.parametrize(
+    ("method", "params", "culprit"),
+    [
+        ("textDocument/hover", {**AT, "position": {"line": -1, "character": 0}}, "position"),
+        ("textDocument/rename", AT, "newName"),
+        ("shapescript/summary", {"uri": URI}, "call"),
+    ],
+)
+def test_parameters_are_validated_before_any_handler_runs(method, params, culprit, caplog):
+    stepper = Stepper()
+    stepper.open(URI, "dim A = 1\n")
+    number = stepper.request(method, **params)
+    stepper.turns()
+    error = stepper.response(number)["error"]
+    assert error["code"] == -32602 and culprit.lower() in error["message"].replace("_", "").lower()
+    assert not [record for record in caplog.records if record.name == "shapescript"]
+
+
+def test_a_malformed_edit_changes_nothing():
+    stepper = Stepper()
+    stepper.open(URI, "dim A = 1\n")
+    stepper.edit(URI, 2, {"text": "dim B = 1\n"}, {"range": {}, "text": ""})
+    assert "dim A" in stepper.ask("textDocument/hover", **AT)["contents"]["value"]
+
+
+def test_capabilities_from_a_later_protocol_are_ignored():
+    kinds = {"completion": {"completionItemKind": {"valueSet": [1, 99]}}}
+    assert Stepper(capabilities={"textDocument": kinds}).capabilities["hoverProvider"]
 
 
 def test_it_outlives_broken_input_and_writes_nothing_but_protocol():
@@ -190,7 +218,7 @@ def test_it_outlives_broken_input_and_writes_nothing_but_protocol():
         b'{"jsonrpc":"2.0","method":"exit"}',
     )
     done = subprocess.run([PROGRAM, "--stdio"], input=sent, capture_output=True, timeout=60)
-    first, *bodies = re.split(rb"Content-Length: \d+\r\n\r\n", done.stdout)
+    first, *bodies = re.split(HEADERS, done.stdout)
     answers = [(one["id"], one.get("error", {}).get("code")) for one in map(json.loads, bodies)]
     assert (done.returncode, first) == (0, b"")
     assert answers == [

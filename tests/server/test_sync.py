@@ -3,6 +3,8 @@
 import random
 
 import pytest
+from lsprotocol import types as lsp
+from lsprotocol.types import TextDocumentContentChangePartial as Change
 
 from shapescript_lsp.project import Project
 from tests.support.server import Stepper, position
@@ -29,8 +31,8 @@ def test_random_edits_keep_the_text_and_its_positions(encoding, mark):
             first = chance.randrange(len(offsets))
             start, end = offsets[first], chance.choice(offsets[first : first + 4])
             new = "".join(chance.choices(PIECES, k=chance.randint(0, 3)))
-            ends = {"start": position(text, start, encoding), "end": position(text, end, encoding)}
-            changes.append({"range": ends, "text": new})
+            ends = (lsp.Position(**position(text, at, encoding)) for at in (start, end))
+            changes.append(Change(lsp.Range(*ends), new))
             text = text[:start] + new + text[end:]
         project.edit(URI, version, changes)
         assert project.buffers[path].text == text
@@ -38,15 +40,15 @@ def test_random_edits_keep_the_text_and_its_positions(encoding, mark):
         for at in chance.choices(places(text)[text.startswith("\ufeff") :], k=3):
             offset = len(text[:at].removeprefix("\ufeff").replace("\r\n", "\n"))
             assert positions.position(offset) == position(text, at, encoding)
-            assert positions.offset(position(text, at, encoding)) == offset
+            assert positions.offset(lsp.Position(**position(text, at, encoding))) == offset
 
 
 def test_a_position_past_a_line_or_the_file_means_its_end():
     project = Project("utf-16", lambda path: None)
     path = project.open(URI, 0, "ab\r\ncd")
-    far = [{"line": 0, "character": 9}, {"line": 9, "character": 0}]
+    far = [lsp.Position(0, 9), lsp.Position(9, 0)]
     assert [project.positions(path).offset(place) for place in far] == [2, 5]
-    project.edit(URI, 1, [{"range": {"start": one, "end": one}, "text": "!"} for one in far])
+    project.edit(URI, 1, [Change(lsp.Range(one, one), "!") for one in far])
     assert project.buffers[path].text == "ab!\r\ncd!"
 
 

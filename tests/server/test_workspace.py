@@ -40,8 +40,8 @@ def test_folders_come_and_go(tmp_path):
     first, second = write(tmp_path / "a/x.ss", BROKEN), write(tmp_path / "b/x.ss", BROKEN)
     stepper = Stepper(tmp_path / "a")
     event = {
-        "added": [{"uri": (tmp_path / "b").as_uri()}],
-        "removed": [{"uri": (tmp_path / "a").as_uri()}],
+        "added": [{"uri": (tmp_path / "b").as_uri(), "name": ""}],
+        "removed": [{"uri": (tmp_path / "a").as_uri(), "name": ""}],
     }
     stepper.send("workspace/didChangeWorkspaceFolders", event=event)
     assert (stepper.codes(first), stepper.codes(second)) == ([], ["E0201"])

@@ -18,6 +18,7 @@ from tests.support.cursors import MARK, without_marks
 PROGRAM = str(Path(sys.executable).with_name("shapescript-lsp"))
 _CONVERTER = converters.get_converter()
 _PATIENCE_SECONDS = 60
+HEADERS = rb"Content-Length: \d+\r\n(?:[^\r]+\r\n)*\r\n"
 
 _MARKDOWN = ["markdown", "plaintext"]
 CAPABILITIES = {
@@ -45,6 +46,10 @@ def position(text, offset, encoding="utf-16"):
         encoding
     ]
     return {"line": len(above), "character": len(line.encode(codec)) // width}
+
+
+def frames(*bodies):
+    return b"".join(b"Content-Length: %d\r\n\r\n%b" % (len(body), body) for body in bodies)
 
 
 def write(path, text):
@@ -142,25 +147,29 @@ class Stepper:
         self.send("initialized")
         self.turns(None if settle else 1)
 
+    def write(self, **message):
+        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+        self.server.protocol.read_from(io.BytesIO(frames(body)))
+
     def send(self, method, **params):
-        self.server.protocol.handle_message({"method": method, "params": params})
+        self.write(method=method, params=params)
 
     def request(self, method, **params):
         self._asked += 1
-        self.server.protocol.handle_message({"id": self._asked, "method": method, "params": params})
+        self.write(id=self._asked, method=method, params=params)
         return self._asked
 
     def answer(self, request, result=None):
-        self.server.protocol.handle_message({"id": request["id"], "result": result})
+        self.write(id=request["id"], result=result)
 
     def turns(self, most=None):
         """Until there is nothing to do, or `most` times. Gives what the server sent."""
         while most != 0 and self.server.turn():
             most = most and most - 1
-        frames = re.split(rb"Content-Length: \d+\r\n(?:[^\r]+\r\n)*\r\n", self._sink.getvalue())
+        _, *bodies = re.split(HEADERS, self._sink.getvalue())
         self._sink.seek(0)
         self._sink.truncate()
-        messages = [json.loads(frame) for frame in frames[1:]]
+        messages = [json.loads(body) for body in bodies]
         self.received += messages
         for params in (
             m["params"] for m in messages if m.get("method", "").endswith("shDiagnostics")
@@ -181,9 +190,8 @@ class Stepper:
         return [message for message in self.received if message.get("method") == method]
 
     def open(self, uri, text, version=1):
-        self.send(
-            "textDocument/didOpen", textDocument={"uri": uri, "version": version, "text": text}
-        )
+        document = {"uri": uri, "languageId": "shapescript", "version": version, "text": text}
+        self.send("textDocument/didOpen", textDocument=document)
 
     def edit(self, uri, version, *changes):
         document = {"uri": uri, "version": version}

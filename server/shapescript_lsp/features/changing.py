@@ -14,7 +14,6 @@ from shapescript_core.ide.moves import mend_imports
 from shapescript_core.ide.refactorings import refactorings
 from shapescript_core.ide.rename import CannotRename, prepare_rename, rename
 from shapescript_core.syntax.format import format_source
-from shapescript_lsp.client import lookup
 from shapescript_lsp.connection import Json
 from shapescript_lsp.session import Document, Session, answers, handles
 
@@ -57,46 +56,53 @@ def _refusing() -> Iterator[None]:
 
 
 @answers(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
-def answer_prepare_rename(session: Session, document: Document, params: Json) -> Json:
+def answer_prepare_rename(
+    session: Session, document: Document, params: lsp.PrepareRenameParams
+) -> Json:
     with _refusing():
-        place = prepare_rename(document.file, document.positions.offset(params["position"]))
+        place = prepare_rename(document.file, document.positions.offset(params.position))
     return document.positions.range(*place)
 
 
 @answers(lsp.TEXT_DOCUMENT_RENAME)
-def answer_rename(session: Session, document: Document, params: Json) -> Json:
-    offset = document.positions.offset(params["position"])
+def answer_rename(session: Session, document: Document, params: lsp.RenameParams) -> Json:
+    offset = document.positions.offset(params.position)
     session.project.catch_up()
     with _refusing():
-        edits = rename(session.workspace, document.file, offset, params["newName"])
+        edits = rename(session.workspace, document.file, offset, params.new_name)
     return _workspace_edit(session, edits)
 
 
 @handles(lsp.WORKSPACE_WILL_RENAME_FILES)
-def answer_will_rename(session: Session, params: Json) -> Json | None:
+def answer_will_rename(session: Session, params: lsp.RenameFilesParams) -> Json | None:
     path = session.project.path
     session.project.catch_up()
-    moves = {path(one["oldUri"]): path(one["newUri"]) for one in params["files"]}
+    moves = {path(one.old_uri): path(one.new_uri) for one in params.files}
     edits = mend_imports(session.workspace, moves)
     return _workspace_edit(session, edits) if edits else None
 
 
 @answers(lsp.TEXT_DOCUMENT_CODE_ACTION)
-def answer_actions(session: Session, document: Document, params: Json) -> list[Json]:
+def answer_actions(
+    session: Session, document: Document, params: lsp.CodeActionParams
+) -> list[Json]:
     workspace, file = session.workspace, document.file
     if not session.project.is_reported(file.path):
         return []
-    start, end = document.positions.offsets(params["range"])
-    only = lookup(params, "context.only")
+    start, end = document.positions.offsets(params.range)
+    only = params.context.only
 
     def is_wanted(kind: str) -> bool:
         return not only or any(f"{kind}.".startswith(f"{one}.") or not one for one in only)
 
     actions = []
     for problem, fix in quick_fixes(workspace, file, start, end) if is_wanted(QUICK_FIX) else ():
-        place = document.positions.range(problem.start, problem.end)
-        shown = lookup(params, "context.diagnostics") or ()
-        mended = [one for one in shown if one.get("code") == problem.code and one["range"] == place]
+        mended = [
+            one
+            for one in params.context.diagnostics
+            if one.code == problem.code
+            if document.positions.offsets(one.range) == (problem.start, problem.end)
+        ]
         actions.append(_action(session, fix) | {"diagnostics": mended})
     if is_wanted(EXTRACT) or is_wanted(REWRITE):
         found = refactorings(workspace, file, start, end)
@@ -115,7 +121,9 @@ def _action(session: Session, action: Action) -> Json:
 
 
 @answers(lsp.TEXT_DOCUMENT_FORMATTING)
-def answer_formatting(session: Session, document: Document, params: Json) -> list[Json]:
+def answer_formatting(
+    session: Session, document: Document, params: lsp.DocumentFormattingParams
+) -> list[Json]:
     """A file with syntax errors is left as it is."""
     file = document.file
     formatted = None if file.problem else format_source(file.text)

@@ -2,6 +2,7 @@
 
 import os
 
+import attrs
 from lsprotocol import types as lsp
 
 from shapescript_core.diagnostics.codes import explain
@@ -13,8 +14,19 @@ from shapescript_lsp.session import Document, Session, answers, handles
 _UNREADABLE = "The file cannot be read."
 
 
+@attrs.define
+class ExplainParams:
+    code: str
+
+
+@attrs.define
+class SummaryParams:
+    uri: str
+    call: str
+
+
 @answers(lsp.TEXT_DOCUMENT_CODE_LENS)
-def answer_lenses(session: Session, document: Document, params: Json) -> list[Json]:
+def answer_lenses(session: Session, document: Document, params: lsp.CodeLensParams) -> list[Json]:
     if not session.project.is_reported(document.file.path):
         return []
     return [
@@ -30,12 +42,12 @@ def answer_lenses(session: Session, document: Document, params: Json) -> list[Js
     ]
 
 
-@handles("shapescript/generatedCode")
-def answer_generated_code(session: Session, params: Json) -> Json:
+@handles("shapescript/generatedCode", lsp.TextDocumentIdentifier)
+def answer_generated_code(session: Session, params: lsp.TextDocumentIdentifier) -> Json:
     # Only this request needs the emitter, so the server starts without it.
     from shapescript_core.emit import Options, emit_module
 
-    document = session.document(params["uri"])
+    document = session.document(params.uri)
     reason = _first_error(session, document) if document else _UNREADABLE
     if reason or document is None:
         return {"code": None, "reason": reason}
@@ -52,15 +64,15 @@ def _first_error(session: Session, document: Document) -> str | None:
     return None
 
 
-@handles("shapescript/explain")
-def answer_explain(session: Session, params: Json) -> Json | None:
-    text = explain(params["code"])
+@handles("shapescript/explain", ExplainParams)
+def answer_explain(session: Session, params: ExplainParams) -> Json | None:
+    text = explain(params.code)
     return {"markdown": text} if text else None
 
 
-@handles("shapescript/models")
-def answer_models(session: Session, params: Json) -> list[Json]:
-    document = session.document(params["uri"])
+@handles("shapescript/models", lsp.TextDocumentIdentifier)
+def answer_models(session: Session, params: lsp.TextDocumentIdentifier) -> list[Json]:
+    document = session.document(params.uri)
     models = [item for item in document.file.items if item.keyword == "model"] if document else []
     return [
         {"name": model.name, "call": instance.call}
@@ -69,12 +81,12 @@ def answer_models(session: Session, params: Json) -> list[Json]:
     ]
 
 
-@handles("shapescript/summary")
-def answer_summary(session: Session, params: Json) -> Json:
-    document = session.document(params["uri"])
+@handles("shapescript/summary", SummaryParams)
+def answer_summary(session: Session, params: SummaryParams) -> Json:
+    document = session.document(params.uri)
     if document is None:
         return {"text": None, "reason": _UNREADABLE}
     try:
-        return {"text": summarise(session.workspace, document.file, params["call"]), "reason": None}
+        return {"text": summarise(session.workspace, document.file, params.call), "reason": None}
     except SummaryError as error:
         return {"text": None, "reason": str(error)}

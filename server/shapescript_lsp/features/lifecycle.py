@@ -1,6 +1,7 @@
 """What the server offers, and the notifications that keep its files and settings current."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from lsprotocol import types as lsp
@@ -35,9 +36,9 @@ _PLAIN_PROVIDERS = (
 )
 
 
-def initialize(session: Session, params: Json) -> Json:
-    root = params.get("rootUri")
-    folders = params.get("workspaceFolders") or ([{"uri": root}] if root else [])
+def initialize(session: Session, params: lsp.InitializeParams) -> Json:
+    root = params.root_uri
+    folders = params.workspace_folders or ([lsp.WorkspaceFolder(root, "")] if root else [])
     session.project.folders = _paths(session, folders)
     return {"capabilities": capabilities(session), "serverInfo": {"name": "shapescript-lsp"}}
 
@@ -77,12 +78,12 @@ def capabilities(session: Session) -> Json:
     return offered
 
 
-def _paths(session: Session, folders: list[Json]) -> list[str]:
-    return [session.project.path(one["uri"]) for one in folders if one["uri"].startswith("file:")]
+def _paths(session: Session, folders: Sequence[lsp.WorkspaceFolder]) -> list[str]:
+    return [session.project.path(one.uri) for one in folders if one.uri.startswith("file:")]
 
 
 @handles(lsp.INITIALIZED)
-def initialized(session: Session, params: Json) -> None:
+def initialized(session: Session, params: lsp.InitializedParams) -> None:
     session.list_folders()
     wanted = {
         lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES: {"watchers": _WATCHERS},
@@ -101,8 +102,8 @@ def initialized(session: Session, params: Json) -> None:
 
 
 @handles(lsp.WORKSPACE_DID_CHANGE_CONFIGURATION)
-def did_change_configuration(session: Session, params: Json) -> None:
-    settings = lookup(params, f"settings.{_SECTION}")
+def did_change_configuration(session: Session, params: lsp.DidChangeConfigurationParams) -> None:
+    settings = lookup(params.settings, _SECTION)
     if settings is None:
         _ask_for_settings(session)
     _configure(session, settings)
@@ -123,50 +124,50 @@ def _configure(session: Session, settings: Any) -> None:
 
 
 @handles(lsp.TEXT_DOCUMENT_DID_OPEN)
-def did_open(session: Session, params: Json) -> None:
-    opened = params["textDocument"]
-    session.edited[session.project.open(opened["uri"], opened["version"], opened["text"])] = None
+def did_open(session: Session, params: lsp.DidOpenTextDocumentParams) -> None:
+    opened = params.text_document
+    session.edited[session.project.open(opened.uri, opened.version, opened.text)] = None
 
 
 @handles(lsp.TEXT_DOCUMENT_DID_CHANGE)
-def did_change(session: Session, params: Json) -> None:
-    edited = params["textDocument"]
-    path = session.project.edit(edited["uri"], edited["version"], params["contentChanges"])
+def did_change(session: Session, params: lsp.DidChangeTextDocumentParams) -> None:
+    edited = params.text_document
+    path = session.project.edit(edited.uri, edited.version, params.content_changes)
     session.edited[path] = None
 
 
 @handles(lsp.TEXT_DOCUMENT_DID_CLOSE)
-def did_close(session: Session, params: Json) -> None:
-    uri = params["textDocument"]["uri"]
+def did_close(session: Session, params: lsp.DidCloseTextDocumentParams) -> None:
+    uri = params.text_document.uri
     session.edited.pop(session.project.path(uri), None)
     session.project.close(uri)
 
 
 @handles(lsp.TEXT_DOCUMENT_DID_SAVE)
-def did_save(session: Session, params: Json) -> None:
+def did_save(session: Session, params: lsp.DidSaveTextDocumentParams) -> None:
     """A new file, which a client without watchers reports in no other way."""
-    if session.project.path(params["textDocument"]["uri"]) not in session.project.listed:
+    if session.project.path(params.text_document.uri) not in session.project.listed:
         session.list_folders()
 
 
 @handles(lsp.TEXT_DOCUMENT_DIAGNOSTIC)
-def diagnostic(session: Session, params: Json) -> Json:
-    path = session.project.path(params["textDocument"]["uri"])
+def diagnostic(session: Session, params: lsp.DocumentDiagnosticParams) -> Json:
+    path = session.project.path(params.text_document.uri)
     return {"kind": "full", "items": session.reporter.current(path)}
 
 
 @handles(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
-def did_change_folders(session: Session, params: Json) -> None:
-    added, removed = (_paths(session, params["event"][key]) for key in ("added", "removed"))
+def did_change_folders(session: Session, params: lsp.DidChangeWorkspaceFoldersParams) -> None:
+    added, removed = _paths(session, params.event.added), _paths(session, params.event.removed)
     project = session.project
     project.folders = [*(folder for folder in project.folders if folder not in removed), *added]
     session.list_folders()
 
 
 @handles(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
-def did_change_files(session: Session, params: Json) -> None:
+def did_change_files(session: Session, params: lsp.DidChangeWatchedFilesParams) -> None:
     project, workspace = session.project, session.workspace
-    paths = {project.path(change["uri"]) for change in params["changes"]}
+    paths = {project.path(change.uri) for change in params.changes}
     folders = tuple(os.path.join(path, "") for path in paths)
     known = {*workspace.files, *workspace.probed}
     touched = [path for path in known if path in paths or path.startswith(folders)]

@@ -7,7 +7,6 @@ from shapescript_core.check.program import File
 from shapescript_core.ide import call_hierarchy, symbols
 from shapescript_core.ide.definition import definition, type_definition
 from shapescript_core.ide.references import highlights, references
-from shapescript_lsp.client import lookup
 from shapescript_lsp.connection import Json
 from shapescript_lsp.session import Document, Session, answers, handles
 
@@ -26,39 +25,49 @@ def _kind(name: str) -> Kind:
 
 
 @answers(lsp.TEXT_DOCUMENT_DEFINITION)
-def answer_definition(session: Session, document: Document, params: Json) -> Json | None:
-    span = definition(document.file, document.positions.offset(params["position"]))
+def answer_definition(
+    session: Session, document: Document, params: lsp.DefinitionParams
+) -> Json | None:
+    span = definition(document.file, document.positions.offset(params.position))
     return session.project.location(span.path, span.start, span.end) if span else None
 
 
 @answers(lsp.TEXT_DOCUMENT_TYPE_DEFINITION)
-def answer_type_definition(session: Session, document: Document, params: Json) -> list[Json]:
-    spans = type_definition(document.file, document.positions.offset(params["position"]))
+def answer_type_definition(
+    session: Session, document: Document, params: lsp.TypeDefinitionParams
+) -> list[Json]:
+    spans = type_definition(document.file, document.positions.offset(params.position))
     return [session.project.location(span.path, span.start, span.end) for span in spans]
 
 
 @answers(lsp.TEXT_DOCUMENT_REFERENCES)
-def answer_references(session: Session, document: Document, params: Json) -> list[Json]:
-    offset = document.positions.offset(params["position"])
-    with_declaration = bool(lookup(params, "context.includeDeclaration"))
+def answer_references(
+    session: Session, document: Document, params: lsp.ReferenceParams
+) -> list[Json]:
+    offset = document.positions.offset(params.position)
+    with_declaration = params.context.include_declaration
     uses = references(session.workspace, document.file, offset, with_declaration)
     return [session.project.location(use.path, use.start, use.end) for use in uses]
 
 
 @answers(lsp.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)
-def answer_highlights(session: Session, document: Document, params: Json) -> list[Json]:
+def answer_highlights(
+    session: Session, document: Document, params: lsp.DocumentHighlightParams
+) -> list[Json]:
     kinds = lsp.DocumentHighlightKind
     return [
         {
             "range": document.positions.range(use.start, use.end),
             "kind": kinds.Write if use.is_write or use.is_declaration else kinds.Read,
         }
-        for use in highlights(document.file, document.positions.offset(params["position"]))
+        for use in highlights(document.file, document.positions.offset(params.position))
     ]
 
 
 @answers(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
-def answer_outline(session: Session, document: Document, params: Json) -> list[Json]:
+def answer_outline(
+    session: Session, document: Document, params: lsp.DocumentSymbolParams
+) -> list[Json]:
     entries = symbols.outline(document.file)
     if session.client.has("textDocument.documentSymbol.hierarchicalDocumentSymbolSupport"):
         return [_nested(document, entry) for entry in entries]
@@ -83,20 +92,24 @@ def _flat(session: Session, entry: symbols.Entry) -> Json:
 
 
 @handles(lsp.WORKSPACE_SYMBOL)
-def answer_search(session: Session, params: Json) -> list[Json]:
-    return [_flat(session, entry) for entry in symbols.search(session.workspace, params["query"])]
+def answer_search(session: Session, params: lsp.WorkspaceSymbolParams) -> list[Json]:
+    return [_flat(session, entry) for entry in symbols.search(session.workspace, params.query)]
 
 
 @answers(lsp.TEXT_DOCUMENT_PREPARE_CALL_HIERARCHY)
-def answer_calls(session: Session, document: Document, params: Json) -> list[Json] | None:
-    offset = document.positions.offset(params["position"])
+def answer_calls(
+    session: Session, document: Document, params: lsp.CallHierarchyPrepareParams
+) -> list[Json] | None:
+    offset = document.positions.offset(params.position)
     caller = call_hierarchy.prepare_calls(document.file, offset)
     return [_caller(session, caller)] if caller else None
 
 
 @handles(lsp.CALL_HIERARCHY_INCOMING_CALLS)
-def answer_incoming(session: Session, params: Json) -> list[Json] | None:
-    place = _place_of(session, params["item"])
+def answer_incoming(
+    session: Session, params: lsp.CallHierarchyIncomingCallsParams
+) -> list[Json] | None:
+    place = _place_of(session, params.item)
     return place and [
         {"from": _caller(session, caller), "fromRanges": _ranges(session, caller.path, calls)}
         for caller, calls in call_hierarchy.incoming_calls(session.workspace, *place)
@@ -104,18 +117,20 @@ def answer_incoming(session: Session, params: Json) -> list[Json] | None:
 
 
 @handles(lsp.CALL_HIERARCHY_OUTGOING_CALLS)
-def answer_outgoing(session: Session, params: Json) -> list[Json] | None:
-    place = _place_of(session, params["item"])
+def answer_outgoing(
+    session: Session, params: lsp.CallHierarchyOutgoingCallsParams
+) -> list[Json] | None:
+    place = _place_of(session, params.item)
     return place and [
         {"to": _caller(session, callee), "fromRanges": _ranges(session, place[0].path, calls)}
         for callee, calls in call_hierarchy.outgoing_calls(*place)
     ]
 
 
-def _place_of(session: Session, item: Json) -> tuple[File, int] | None:
+def _place_of(session: Session, item: lsp.CallHierarchyItem) -> tuple[File, int] | None:
     """Of the name of a function that the client has been given, and now asks about."""
-    document = session.document(item["uri"])
-    return document and (document.file, document.positions.offset(item["selectionRange"]["start"]))
+    document = session.document(item.uri)
+    return document and (document.file, document.positions.offset(item.selection_range.start))
 
 
 def _ranges(session: Session, path: str, places: list[tuple[int, int]]) -> list[Json]:

@@ -12,8 +12,8 @@ from shapescript_lsp.session import Document, Session, answers
 
 
 @answers(lsp.TEXT_DOCUMENT_HOVER)
-def answer_hover(session: Session, document: Document, params: Json) -> Json | None:
-    found = hover(document.file, document.positions.offset(params["position"]))
+def answer_hover(session: Session, document: Document, params: lsp.HoverParams) -> Json | None:
+    found = hover(document.file, document.positions.offset(params.position))
     if found is None:
         return None
     is_markdown = session.client.shows_markdown("textDocument.hover.contentFormat")
@@ -24,8 +24,8 @@ def answer_hover(session: Session, document: Document, params: Json) -> Json | N
 
 
 @answers(lsp.TEXT_DOCUMENT_INLAY_HINT)
-def answer_hints(session: Session, document: Document, params: Json) -> list[Json]:
-    start, end = document.positions.offsets(params["range"])
+def answer_hints(session: Session, document: Document, params: lsp.InlayHintParams) -> list[Json]:
+    start, end = document.positions.offsets(params.range)
     return [
         {
             "position": document.positions.position(hint.offset),
@@ -38,7 +38,9 @@ def answer_hints(session: Session, document: Document, params: Json) -> list[Jso
 
 
 @answers(lsp.TEXT_DOCUMENT_FOLDING_RANGE)
-def answer_folding(session: Session, document: Document, params: Json) -> list[Json]:
+def answer_folding(
+    session: Session, document: Document, params: lsp.FoldingRangeParams
+) -> list[Json]:
     position = document.positions.position
     return [
         {"startLine": position(fold.start)["line"], "endLine": position(fold.end)["line"]}
@@ -48,9 +50,11 @@ def answer_folding(session: Session, document: Document, params: Json) -> list[J
 
 
 @answers(lsp.TEXT_DOCUMENT_SELECTION_RANGE)
-def answer_selection(session: Session, document: Document, params: Json) -> list[Json]:
+def answer_selection(
+    session: Session, document: Document, params: lsp.SelectionRangeParams
+) -> list[Json]:
     chains = []
-    for position in params["positions"]:
+    for position in params.positions:
         chain: Json = {}
         offset = document.positions.offset(position)
         for start, end in reversed(selection_ranges(document.file, offset)):

@@ -10,7 +10,7 @@ from shapescript_core.check.program import Item
 from shapescript_core.ide.lookup import items_between
 from shapescript_core.ide.occurrences import remembered
 from shapescript_core.ide.semantic_tokens import semantic_tokens
-from shapescript_lsp.connection import Encoded, Json
+from shapescript_lsp.connection import Json
 from shapescript_lsp.positions import Positions, units
 from shapescript_lsp.session import Document, Session, answers
 
@@ -35,40 +35,43 @@ _NUMBERS = {sort: LEGEND["tokenTypes"].index(name) for sort, name in _TYPES.item
 
 
 class _Run(NamedTuple):
-    """An item's tokens as JSON, without the first number, which depends on the items above.
+    """An item's tokens, without the first number, which depends on the items above.
 
     The lines are counted from the item's first, and `height` is the next item's first.
     """
 
-    numbers: str
+    numbers: list[int]
     first_line: int
     last_line: int
     height: int
 
 
 @answers(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL)
-def answer_full(session: Session, document: Document, params: Json) -> Encoded:
+def answer_full(session: Session, document: Document, params: lsp.SemanticTokensParams) -> Json:
     return _encoded(document.file.items, document.positions)
 
 
 @answers(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE)
-def answer_range(session: Session, document: Document, params: Json) -> Encoded:
+def answer_range(
+    session: Session, document: Document, params: lsp.SemanticTokensRangeParams
+) -> Json:
     """Of whole items, which the protocol allows."""
-    items = items_between(document.file, *document.positions.offsets(params["range"]))
+    items = items_between(document.file, *document.positions.offsets(params.range))
     return _encoded(items, document.positions)
 
 
-def _encoded(items: list[Item], positions: Positions) -> Encoded:
-    parts = []
+def _encoded(items: list[Item], positions: Positions) -> Json:
+    data: list[int] = []
     gap = positions.position(items[0].offset)["line"] if items else 0
     first, other = (_encoder(positions.encoding, margin) for margin in (positions.margin, 0))
     for item in items:
         numbers, first_line, last_line, height = remembered(item, other if item.offset else first)
         if numbers:
-            parts.append(f"{gap + first_line},{numbers}")
+            data.append(gap + first_line)
+            data += numbers
             gap = -last_line
         gap += height
-    return Encoded(f'{{"data":[{",".join(parts)}]}}')
+    return {"data": data}
 
 
 @cache
@@ -85,7 +88,7 @@ def _run(item: Item, encoding: str, margin: int) -> _Run:
         numbers += (down, position["character"] - (0 if down else column), length, sort, modifiers)
         line, column = position["line"], position["character"]
     first_line = numbers[0] if numbers else 0
-    return _Run(",".join(map(str, numbers[1:])), first_line, line, item.text.count("\n"))
+    return _Run(numbers[1:], first_line, line, item.text.count("\n"))
 
 
 def _placed(item: Item, encoding: str, margin: int) -> Iterator[tuple[Json, int, int, int]]:

@@ -1,6 +1,5 @@
 """Completion and signature help."""
 
-import json
 from functools import lru_cache
 
 from lsprotocol import types as lsp
@@ -8,8 +7,8 @@ from lsprotocol.types import CompletionItemKind as Kind
 
 from shapescript_core.ide.completion import Completion, completions
 from shapescript_core.ide.signature_help import Overload, signature_help
-from shapescript_lsp.client import Client, lookup, markup
-from shapescript_lsp.connection import Encoded, Json
+from shapescript_lsp.client import Client, markup
+from shapescript_lsp.connection import Json
 from shapescript_lsp.features.changing import text_edit
 from shapescript_lsp.positions import units
 from shapescript_lsp.session import Document, Session, answers
@@ -35,25 +34,20 @@ _SIGNATURE = "textDocument.signatureHelp.signatureInformation"
 
 
 @answers(lsp.TEXT_DOCUMENT_COMPLETION)
-def answer_completion(session: Session, document: Document, params: Json) -> Encoded:
+def answer_completion(session: Session, document: Document, params: lsp.CompletionParams) -> Json:
     """The list is incomplete, since another letter may bring names from other files."""
-    client, offset = session.client, document.positions.offset(params["position"])
-    trigger = lookup(params, "context.triggerCharacter") or ""
+    offset = document.positions.offset(params.position)
+    trigger = (params.context.trigger_character if params.context else None) or ""
     items = []
     for one in completions(session.workspace, document.file, offset, trigger):
-        if one.edit is None:
-            items.append(_encoded(one, client))
-        else:
-            edits = {"additionalTextEdits": [text_edit(session, one.edit)]}
-            items.append(json.dumps(_item(one, client) | edits))
-    return Encoded(f'{{"isIncomplete":{json.dumps(bool(items))},"items":[{",".join(items)}]}}')
+        item = _item(one, session.client)
+        if one.edit:
+            item = item | {"additionalTextEdits": [text_edit(session, one.edit)]}
+        items.append(item)
+    return {"isIncomplete": bool(items), "items": items}
 
 
 @lru_cache(maxsize=4096)
-def _encoded(completion: Completion, client: Client) -> str:
-    return json.dumps(_item(completion, client))
-
-
 def _item(completion: Completion, client: Client) -> Json:
     kind = _KINDS.get(completion.kind, Kind.Variable)
     known = client.capability("textDocument.completion.completionItemKind.valueSet")
@@ -74,8 +68,10 @@ def _item(completion: Completion, client: Client) -> Json:
 
 
 @answers(lsp.TEXT_DOCUMENT_SIGNATURE_HELP)
-def answer_signature_help(session: Session, document: Document, params: Json) -> Json | None:
-    found = signature_help(document.file, document.positions.offset(params["position"]))
+def answer_signature_help(
+    session: Session, document: Document, params: lsp.SignatureHelpParams
+) -> Json | None:
+    found = signature_help(document.file, document.positions.offset(params.position))
     if found is None:
         return None
     signatures = [_signature(overload, session.client) for overload in found.overloads]
