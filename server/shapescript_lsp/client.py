@@ -12,6 +12,10 @@ from shapescript_lsp.positions import ENCODINGS
 _CODE_OR_MARK = re.compile(
     r"((?<!`)`[^`\n]+`(?!`))|[\\`*\[\]<>&~|]|(?<!\w)_|_(?!\w)|^[#+:=-]", re.MULTILINE
 )
+# Commands that a client may offer to carry out.
+DEBUG_FILE = "shapescript.debugFile"
+RENAME = "shapescript.rename"
+SUGGEST = "shapescript.suggest"
 
 
 class Client:
@@ -21,6 +25,7 @@ class Client:
         self.encoding: str = next((one for one in offered if one in ENCODINGS), "utf-16")
         self.hints = {"assignments": True, "pipelines": True}
         self.configure(initialization.initialization_options)
+        self._commands = lookup(initialization.initialization_options, "commands")
 
     def capability(self, path: str) -> Any:
         return lookup(self._capabilities, path)
@@ -28,6 +33,10 @@ class Client:
     def has(self, path: str) -> bool:
         """A capability without options is an empty object."""
         return self.capability(path) not in (None, False)
+
+    def carries_out(self, command: str) -> bool:
+        """Others would send the command back to the server, or complain of it."""
+        return isinstance(self._commands, list) and command in self._commands
 
     def configure(self, settings: Any) -> bool:
         """Takes the section `shapescript`, and says whether anything has changed."""

@@ -68,7 +68,10 @@ def _stamp(path: str) -> _Stamp:
 
 
 class Project:
-    """`listed` are the folders' sources. `changed` hears of a file that is new, edited or gone."""
+    """`listed` are the folders' sources. `changed` hears of a file that is new, edited or gone.
+
+    `has_reloaded` is set when a file is read from the disk again.
+    """
 
     def __init__(self, encoding: str, changed: Callable[[str], None]) -> None:
         self.encoding = encoding
@@ -78,6 +81,7 @@ class Project:
         self.folders: list[str] = []
         self.listed: set[str] = set()
         self.buffers: dict[str, Buffer] = {}
+        self.has_reloaded = False
         self._paths: dict[str, str] = {}
         self._positions: dict[str, Positions] = {}
 
@@ -170,6 +174,7 @@ class Project:
         """Takes a closed file as it now is on disk."""
         if path in self.buffers or _is_library(path):
             return
+        self.has_reloaded = True
         try:
             data = self._loader.read(path) if path in self.listed else None
         except OSError:

@@ -28,8 +28,18 @@ class Document(NamedTuple):
     positions: Positions
 
 
+class SentTokens(NamedTuple):
+    """The last semantic tokens that were sent for a whole file, in pieces."""
+
+    id: str
+    pieces: list[list[int]]
+
+
 class Session:
-    """`edited` has the documents whose diagnostics the client is waiting for."""
+    """`edited` has the documents whose diagnostics the client is waiting for.
+
+    `has_views` says that it has shown generated code or a summary, which must follow the disk.
+    """
 
     def __init__(self, connection: Connection, initialization: lsp.InitializeParams) -> None:
         self.connection = connection
@@ -38,6 +48,8 @@ class Session:
         self.project = self.reporter.project
         self.workspace = self.project.workspace
         self.edited: dict[str, None] = {}
+        self.has_views = False
+        self.sent_tokens = SentTokens("", [])
         self._progress = Progress(connection, self.client)
         self._listing: Iterator[None] | None = None
         self._following: Iterator[None] | None = None
@@ -86,6 +98,9 @@ class Session:
             self.reporter.has_affected_others = False
             for method in _REFRESHES:
                 self.refresh(method)
+        elif self.has_views and self.project.has_reloaded:
+            self.project.has_reloaded = False
+            self.connection.notify("$/shapescript/filesChanged", {})
         else:
             return False
         return True

@@ -1,8 +1,9 @@
 """Edits as plain data, which stay valid when the workspace tries other texts."""
 
 from bisect import bisect_right
-from collections.abc import Container, Iterable
-from itertools import accumulate, count
+from collections.abc import Container, Iterable, Sequence
+from itertools import accumulate, count, takewhile
+from operator import eq
 from typing import NamedTuple
 
 from shapescript_core.check.program import File, Item
@@ -19,12 +20,16 @@ class TextEdit(NamedTuple):
 
 
 class Action(NamedTuple):
-    """`kind` is `QUICK_FIX`, `EXTRACT` or `REWRITE`. The edits are in order."""
+    """`kind` is `QUICK_FIX`, `EXTRACT` or `REWRITE`. The edits are in order.
+
+    `new_name` is where a name that was made up stands in the edited text, for the user to change.
+    """
 
     title: str
     kind: str
     edits: list[TextEdit]
     preferred: bool = False
+    new_name: int | None = None
 
 
 def edit_in(item: Item, start: int, end: int, text: str) -> TextEdit:
@@ -45,6 +50,12 @@ def edited_texts(workspace: Workspace, edits: Iterable[TextEdit]) -> dict[str, s
     for edit in edits:
         by_path.setdefault(edit.path, []).append(edit)
     return {path: applied(workspace.files[path].text, own) for path, own in by_path.items()}
+
+
+def common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
+    """How many elements the two share at their start, and how many others at their end."""
+    first = sum(takewhile(bool, map(eq, old, new)))
+    return first, sum(takewhile(bool, map(eq, old[first:][::-1], new[first:][::-1])))
 
 
 class Shift:

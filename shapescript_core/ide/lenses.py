@@ -1,5 +1,7 @@
 """What stands above a model or `main`: its parameter count, or an offer to run it."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from shapescript_core.check.imports import declared
@@ -8,10 +10,14 @@ from shapescript_core.ide.describing import as_routine, counted
 from shapescript_core.ide.lookup import calls_in
 from shapescript_core.ide.occurrences import remembered
 from shapescript_core.ide.symbols import entry_of
-from shapescript_core.summary import parameters_built
+from shapescript_core.summary import SummaryError, layout, parameters_built
+from shapescript_core.summary.rows import walk
+from shapescript_core.types import model as ty
 
 # Each count may walk all the file's other models, so counting every one could take minutes.
 _MOST_COUNTED = 64
+# Any of these divides itself, as a width and its number of heads must.
+_SAMPLE_SIZES = (8, 2, 64, 1, 3)
 
 
 class Lens(NamedTuple):
@@ -72,7 +78,58 @@ def _instances_in(main: Item) -> dict[Item, Instance]:
 
 
 def _plainest(model: Item) -> Instance:
+    call = f"{model.name}({', '.join(one.name for one in _required(model))})"
+    return Instance(call, parameters_built(model.file, call))
+
+
+def _required(model: Item) -> list[ty.Parameter]:
     constructor = as_routine(declared(model).type)
     parameters = constructor.overloads[0].parameters if constructor else []
-    call = f"{model.name}({', '.join(one.name for one in parameters if one.default is None)})"
-    return Instance(call, parameters_built(model.file, call))
+    return [one for one in parameters if one.default is None]
+
+
+def suggested_calls(file: File) -> dict[str, str]:
+    """For each model, a call to start from. It is one that builds, if any such is found."""
+    models = [item for item in file.items if item.keyword == "model"]
+    instances = {model: one for model in models if (one := instance_of(model))}
+    known = [one.call for one in instances.values() if one.parameters is not None]
+    inner = _calls_inside(file, known[:_MOST_COUNTED]) if len(known) < len(instances) else {}
+    calls = {}
+    for number, (model, instance) in enumerate(instances.items()):
+        is_wanting = instance.parameters is None and number < _MOST_COUNTED
+        tried = [*inner.get(model.name, ()), *_samples(model)] if is_wanting else []
+        building = (call for call in tried if parameters_built(file, call) is not None)
+        calls[model.name] = next(building, instance.call)
+    return calls
+
+
+def _calls_inside(file: File, calls: list[str]) -> dict[str, list[str]]:
+    """The first way that each model is built, as a layer of what `calls` build."""
+    found: dict[str, list[str]] = {}
+    for call in calls:
+        with suppress(SummaryError):
+            for _, row in walk(layout(file, call)):
+                found.setdefault(row.title.partition("(")[0], [row.title])
+    return found
+
+
+def _samples(model: Item) -> Iterator[str]:
+    """With a small number for each size that the file has no name for."""
+    for size in _SAMPLE_SIZES:
+        arguments = (f"{one.name}={_sample(model, one, size)}" for one in _required(model))
+        yield f"{model.name}({', '.join(arguments)})"
+
+
+def _sample(model: Item, parameter: ty.Parameter, size: int) -> str:
+    if model.file.scope.items(parameter.name):
+        return parameter.name
+    match parameter.type:
+        case ty.Int():
+            return str(size)
+        case ty.List():
+            return f"[{size}, {size}]"
+        case ty.Float():
+            return "0.1"
+        case ty.Bool():
+            return "True"
+    return parameter.name

@@ -1,10 +1,11 @@
 """Changes that keep what a program does. Only those that bring no new diagnostic are offered."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 
 from shapescript_core.check.program import File, Item
-from shapescript_core.ide.changes import REWRITE, Action, edit_in
+from shapescript_core.ide.changes import EXTRACT, REWRITE, Action, edit_in
 from shapescript_core.ide.extract_function import extract_function
 from shapescript_core.ide.extract_value import extract_dim, extract_variable
 from shapescript_core.ide.lookup import item_at, nodes_at, types_in
@@ -17,6 +18,7 @@ from shapescript_core.workspace import Workspace
 
 # Each offer checks its item again, which must not hold up the editor.
 _LONGEST_ITEM = 20_000
+_DECLARED = re.compile(r"\s*(?:(?:fn|dim) )?(\w+)")
 
 
 def refactorings(workspace: Workspace, file: File, start: int, end: int) -> list[Action]:
@@ -44,8 +46,18 @@ def refactorings(workspace: Workspace, file: File, start: int, end: int) -> list
     found: dict[str, Action] = {}
     for action in candidates:
         if action.title not in found and is_harmless(workspace, file, action.edits, before):
-            found[action.title] = action
+            found[action.title] = action._replace(new_name=_new_name(action))
     return list(found.values())
+
+
+def _new_name(action: Action) -> int | None:
+    """An extraction inserts a declaration, which starts with the name or with `fn` or `dim`."""
+    growth = 0
+    for edit in sorted(action.edits) if action.kind == EXTRACT else ():
+        if edit.start == edit.end and (found := _DECLARED.match(edit.text)):
+            return edit.start + growth + found.start(1)
+        growth += len(edit.text) - (edit.end - edit.start)
+    return None
 
 
 def _annotation(item: Item, path: list[t.Node]) -> Iterator[Action]:

@@ -9,15 +9,23 @@ from shapescript_core.check.program import File, Item
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.sizes import TooLarge
 from shapescript_core.summary.building import Builder
-from shapescript_core.summary.drawing import as_mermaid, as_text
-from shapescript_core.summary.rows import Layout
+from shapescript_core.summary.drawing import Branch, as_mermaid, as_text, as_tree, total
+from shapescript_core.summary.rows import Layout, Row
 from shapescript_core.summary.values import Frame, SummaryError, Value
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.printing import show
 from shapescript_core.workspace import Workspace
 
-__all__ = ["FORMATS", "SummaryError", "parameter_count", "parameters_built", "summarise"]
+__all__ = [
+    "FORMATS",
+    "SummaryError",
+    "layout",
+    "outline",
+    "parameter_count",
+    "parameters_built",
+    "summarise",
+]
 
 FORMATS = {"text": as_text, "mermaid": as_mermaid}
 
@@ -26,14 +34,33 @@ def summarise(workspace: Workspace, file: File, call_text: str, format: str = "t
     """Of the model that `call_text` builds in `file`. Ends with a newline."""
     if format not in FORMATS:
         raise SummaryError(f"the format is one of {', '.join(FORMATS)}, not `{format}`")
+    root = _checked_layout(workspace, file, call_text)
+    with _explained():
+        return FORMATS[format](root)
+
+
+def outline(workspace: Workspace, file: File, call_text: str) -> tuple[str, Branch]:
+    """The same summary for an editor to draw: its total, and its tree."""
+    root = _checked_layout(workspace, file, call_text)
+    with _explained():
+        return total(root), as_tree(root)
+
+
+def _checked_layout(workspace: Workspace, file: File, call_text: str) -> Row:
+    """Refuses a file with errors, whose counts could be wrong."""
     for one in workspace.with_imports(file):
         errors = [found for found in workspace.diagnostics(one) if found.severity == "error"]
         if errors:
             line = one.lines.position(errors[0].span.start)[0] + 1
             raise SummaryError(f"{one.path} has an error on line {line}: {errors[0].message}")
+    return layout(file, call_text)
+
+
+def layout(file: File, call_text: str) -> Row:
+    """The tree of the model that `call_text` builds in `file`."""
     builder = Builder()
     with _explained():
-        return FORMATS[format](Layout(builder).row(_built(builder, file, call_text)))
+        return Layout(builder).row(_built(builder, file, call_text))
 
 
 def parameters_built(file: File, call_text: str) -> int | None:

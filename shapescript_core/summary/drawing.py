@@ -1,38 +1,45 @@
-"""Writes a tree of rows as a table, or as a Mermaid diagram."""
+"""Writes a tree of rows as a table, as a Mermaid diagram, or for an editor to fold."""
 
 import re
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from shapescript_core.summary.building import Totals
-from shapescript_core.summary.rows import Row
+from shapescript_core.summary.rows import Row, walk
 
 _UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
 # A longer label pushes only its own row's figures to the right.
 _LABEL_WIDTH = 72
 
 
+class Branch(NamedTuple):
+    """A row's texts. It starts open unless all that it holds is weights."""
+
+    label: str
+    parameters: str
+    memory: str
+    shape: str
+    is_open: bool
+    children: "list[Branch]"
+
+
 def as_text(root: Row) -> str:
     table = [("layer", "parameters", "memory", "shape")]
-    for depth, row in _walk(root):
-        totals = row.totals or Totals()
-        count = _count(totals) if totals.parameters or totals.has_extern else ""
-        memory = show_memory(totals.memory) if totals.memory else ""
-        table.append(("  " * depth + row.label, count, memory, row.shape))
+    for depth, row in walk(root):
+        label, count, memory, shape = _cells(row)
+        table.append(("  " * depth + label, count, memory, shape))
     labels, counts, memories = (max(len(cells[at]) for cells in table) for at in range(3))
     labels = min(labels, _LABEL_WIDTH)
     lines = [
         f"{label:<{labels}}  {count:>{counts}}  {memory:>{memories}}  {shape}".rstrip()
         for label, count, memory, shape in table
     ]
-    totals = root.totals or Totals()
-    ending = ", and whatever the extern models hold" if totals.has_extern else ""
-    return "\n".join([*lines, "", f"{_described(totals)} of weights at f32{ending}", ""])
+    return "\n".join([*lines, "", total(root), ""])
 
 
 def as_mermaid(root: Row) -> str:
     lines = ["flowchart LR"]
     ancestors: list[int] = []
-    for number, (depth, row) in enumerate(_walk(root)):
+    for number, (depth, row) in enumerate(walk(root)):
         figures = _described(row.totals) if row.totals and row.totals.memory else ""
         texts = [_escaped(text) for text in (row.label, row.shape, figures) if text]
         lines.append(f'    n{number}["{"<br/>".join(texts)}"]')
@@ -42,12 +49,22 @@ def as_mermaid(root: Row) -> str:
     return "\n".join([*lines, ""])
 
 
-def _walk(root: Row) -> Iterator[tuple[int, Row]]:
-    pending = [(0, root)]
-    while pending:
-        depth, row = pending.pop()
-        yield depth, row
-        pending += [(depth + 1, child) for child in reversed(row.children)]
+def as_tree(row: Row) -> Branch:
+    children = [as_tree(child) for child in row.children]
+    holds_layers = any(not child.is_weight for child in row.children)
+    return Branch(*_cells(row), holds_layers, children)
+
+
+def total(root: Row) -> str:
+    totals = root.totals or Totals()
+    ending = ", and whatever the extern models hold" if totals.has_extern else ""
+    return f"{_described(totals)} of weights at f32{ending}"
+
+
+def _cells(row: Row) -> tuple[str, str, str, str]:
+    totals = row.totals or Totals()
+    count = _count(totals) if totals.parameters or totals.has_extern else ""
+    return row.label, count, show_memory(totals.memory) if totals.memory else "", row.shape
 
 
 def _count(totals: Totals) -> str:

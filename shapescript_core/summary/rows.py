@@ -1,6 +1,6 @@
 """Lays a built model out as a tree of rows, in which nothing is spelled out twice."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
 from shapescript_core.check.members import find_member
@@ -24,6 +24,7 @@ class Row:
     title: str
     shape: str
     totals: Totals | None
+    is_weight: bool
     repeats: int = 1
     children: "list[Row]" = field(default_factory=list)
 
@@ -34,6 +35,15 @@ class Row:
         return ": ".join(filter(None, (self.name, self.title)))
 
 
+def walk(root: Row) -> Iterator[tuple[int, Row]]:
+    """Each row from the top, with its depth."""
+    pending = [(0, root)]
+    while pending:
+        depth, row = pending.pop()
+        yield depth, row
+        pending += [(depth + 1, child) for child in reversed(row.children)]
+
+
 class Layout:
     """`_paths` has where each weight and layer first stands, and each way of building a model."""
 
@@ -42,13 +52,13 @@ class Layout:
         self._paths: dict[Hashable, str] = {}
 
     def row(self, value: Value, name: str = "", path: str = "") -> Row:
-        title, shape = _title(value), _shape(value)
+        title, shape, is_weight = _title(value), _shape(value), isinstance(value, Weight)
         self._builder.budget.spend()
         if _has_identity(value):
             if value in self._paths:
-                return Row(name, title, f"shared with {self._paths[value]}", None)
+                return Row(name, title, f"shared with {self._paths[value]}", None, is_weight)
             self._paths[value] = path
-        row = Row(name, title, shape, self._builder.totals(value))
+        row = Row(name, title, shape, self._builder.totals(value), is_weight)
         if isinstance(value, Instance) and not value.is_extern:
             recipe = value.recipe() if value.members is None else None
             members = self._builder.members(value)

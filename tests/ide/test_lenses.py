@@ -1,4 +1,6 @@
-from shapescript_core.ide.lenses import code_lenses
+from shapescript_core.ide.lenses import code_lenses, suggested_calls
+from shapescript_core.ide.options import options_of_main
+from shapescript_core.summary import summarise
 from tests.support.cursors import fixture
 
 PROGRAM = """
@@ -45,3 +47,33 @@ def test_a_crowd_of_models_is_counted_only_in_part():
     models = "".join(f"model M{number}():\n    pass\n" for number in range(200))
     lenses = code_lenses(fixture(f"{models}fn main():\n    pass\n").file)
     assert len(lenses) == 65 and lenses[-1].title == "Run"
+
+
+def test_every_suggested_call_builds():
+    found = fixture(
+        """
+        dim D = 6
+        model Block(Width: dim, Heads: dim) where Width % Heads == 0:
+            layer fc = Linear(Width, Heads)
+        model Net(W: dim = 12) where W % 3 == 0:
+            layer blocks = [Block(W, 3) for _ in range(2)]
+        model Alone(K: dim, D: dim, hidden: dims, rate: float) where K < 8:
+            layer fc = Linear(K, D)
+        """
+    )
+    calls = suggested_calls(found.file)
+    assert (calls["Block"], calls["Net"]) == ("Block(12, 3)", "Net()")
+    assert "D=D" in calls["Alone"]
+    assert all(summarise(found.workspace, found.file, call) for call in calls.values())
+
+
+def test_the_options_of_main_have_their_types_and_defaults():
+    main = "fn main(data: str, widths: dims = [3,1], quick: bool | None = None):\n    pass\n"
+    expected = [
+        ("data", "str", None, "word"),
+        ("widths", "dims", "[3, 1]", "list"),
+        ("quick", "bool | None", "None", "flag"),
+    ]
+    assert options_of_main(fixture(main).file) == expected
+    assert options_of_main(fixture("from other import main\n", other=main).file) == expected
+    assert options_of_main(fixture("dim main = 3\n").file) is None

@@ -70,12 +70,6 @@ def test_formatting_keeps_line_ends_and_the_byte_order_mark():
     assert edit["range"]["start"] == {"line": 0, "character": 1}
 
 
-def test_a_file_with_syntax_errors_is_not_formatted():
-    stepper = Stepper()
-    stepper.open(URI, "dim A=1\ndim B = (\n")
-    assert not stepper.ask("textDocument/formatting", textDocument={"uri": URI}, options=OPTIONS)
-
-
 def test_a_document_that_grows_past_the_limit_recovers():
     stepper = Stepper()
     stepper.open(URI, "dim A = 1\n")

@@ -1,19 +1,27 @@
 """Rename, code actions and formatting: the requests whose answers are edits."""
 
-import operator
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import takewhile
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from shapescript_core.ide.changes import EXTRACT, QUICK_FIX, REWRITE, Action, TextEdit
+from shapescript_core.ide.changes import (
+    EXTRACT,
+    QUICK_FIX,
+    REWRITE,
+    Action,
+    TextEdit,
+    applied,
+    common_ends,
+)
 from shapescript_core.ide.fixes import quick_fixes
+from shapescript_core.ide.indenting import indent_on_type
 from shapescript_core.ide.moves import mend_imports
 from shapescript_core.ide.refactorings import refactorings
 from shapescript_core.ide.rename import CannotRename, prepare_rename, rename
 from shapescript_core.syntax.format import format_source
+from shapescript_lsp.client import RENAME
 from shapescript_lsp.connection import Json
 from shapescript_lsp.session import Document, Session, answers, handles
 
@@ -103,43 +111,63 @@ def answer_actions(
             if one.code == problem.code
             if document.positions.offsets(one.range) == (problem.start, problem.end)
         ]
-        actions.append(_action(session, fix) | {"diagnostics": mended})
+        actions.append(_action(session, document, fix) | {"diagnostics": mended})
     if is_wanted(EXTRACT) or is_wanted(REWRITE):
         found = refactorings(workspace, file, start, end)
-        actions += [_action(session, one) for one in found if is_wanted(one.kind)]
+        actions += [_action(session, document, one) for one in found if is_wanted(one.kind)]
     return actions
 
 
-def _action(session: Session, action: Action) -> Json:
-    edit = _workspace_edit(session, action.edits)
-    return {
+def _action(session: Session, document: Document, action: Action) -> Json:
+    converted = {
         "title": action.title,
         "kind": action.kind,
         "isPreferred": action.preferred,
-        "edit": edit,
+        "edit": _workspace_edit(session, action.edits),
     }
+    if action.new_name is not None and session.client.carries_out(RENAME):
+        edited = applied(document.file.text, action.edits)
+        place = document.positions.edited(edited, document.positions.margin, 0)
+        arguments = [document.uri, place.position(action.new_name)]
+        converted["command"] = {"title": "Rename", "command": RENAME, "arguments": arguments}
+    return converted
 
 
 @answers(lsp.TEXT_DOCUMENT_FORMATTING)
 def answer_formatting(
     session: Session, document: Document, params: lsp.DocumentFormattingParams
 ) -> list[Json]:
-    """A file with syntax errors is left as it is."""
+    """A file with syntax errors is left as it is, and the user is told."""
     file = document.file
     formatted = None if file.problem else format_source(file.text)
+    if formatted is None:
+        warning = {"type": lsp.MessageType.Warning, "message": _why_unformatted(document)}
+        session.connection.notify(lsp.WINDOW_SHOW_MESSAGE, warning)
     if formatted is None or formatted == file.text:
         return []
     return [text_edit(session, _difference(file.path, file.text, formatted))]
 
 
+def _why_unformatted(document: Document) -> str:
+    """Quotes nothing from the file, since an editor may follow links in a message."""
+    starts = [one.span.start for item in document.file.items for one in item.parsed.diagnostics]
+    line = document.positions.position(min(starts, default=0))["line"] + 1
+    return f"The file was not formatted, because of the syntax error on line {line}."
+
+
+@answers(lsp.TEXT_DOCUMENT_ON_TYPE_FORMATTING)
+def answer_typing(
+    session: Session, document: Document, params: lsp.DocumentOnTypeFormattingParams
+) -> list[Json]:
+    unit = " " * params.options.tab_size if params.options.insert_spaces else "\t"
+    offset = document.positions.offset(params.position)
+    edits = indent_on_type(document.file, offset, params.ch, unit)
+    return [text_edit(session, edit) for edit in edits]
+
+
 def _difference(path: str, old: str, new: str) -> TextEdit:
     """Of whole lines, so that an editor keeps its marks and its cursor on those around them."""
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
-    first = _in_common(before, after)
-    kept = _in_common(before[first:][::-1], after[first:][::-1])
+    first, kept = common_ends(before, after)
     start, end = (len("".join(before[:line])) for line in (first, len(before) - kept))
     return TextEdit(path, start, end, "".join(after[first : len(after) - kept]))
-
-
-def _in_common(a: list[str], b: list[str]) -> int:
-    return sum(takewhile(bool, map(operator.eq, a, b)))

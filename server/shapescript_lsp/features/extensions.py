@@ -1,13 +1,17 @@
 """Code lenses, and the requests that ShapeScript adds to the protocol."""
 
 import os
+from collections.abc import Iterator
 
 import attrs
 from lsprotocol import types as lsp
 
 from shapescript_core.diagnostics.codes import explain
-from shapescript_core.ide.lenses import code_lenses, instance_of
-from shapescript_core.summary import SummaryError, summarise
+from shapescript_core.ide.lenses import Lens, code_lenses, suggested_calls
+from shapescript_core.ide.options import options_of_main
+from shapescript_core.summary import SummaryError, outline, summarise
+from shapescript_core.summary.drawing import Branch
+from shapescript_lsp.client import DEBUG_FILE
 from shapescript_lsp.connection import Json
 from shapescript_lsp.session import Document, Session, answers, handles
 
@@ -32,14 +36,20 @@ def answer_lenses(session: Session, document: Document, params: lsp.CodeLensPara
     return [
         {
             "range": document.positions.range(lens.start, lens.end),
-            "command": {
-                "title": lens.title,
-                "command": "shapescript.showSummary" if lens.call else "shapescript.runFile",
-                "arguments": [document.uri, lens.call] if lens.call else [document.uri],
-            },
+            "command": {"title": title, "command": command, "arguments": [document.uri, *more]},
         }
         for lens in code_lenses(document.file)
+        for title, command, *more in _commands(session, lens)
     ]
+
+
+def _commands(session: Session, lens: Lens) -> Iterator[tuple[str, ...]]:
+    if lens.call:
+        yield lens.title, "shapescript.showSummary", lens.call
+        return
+    yield lens.title, "shapescript.runFile"
+    if session.client.carries_out(DEBUG_FILE):
+        yield "Debug", DEBUG_FILE
 
 
 @handles("shapescript/generatedCode", lsp.TextDocumentIdentifier)
@@ -47,6 +57,7 @@ def answer_generated_code(session: Session, params: lsp.TextDocumentIdentifier) 
     # Only this request needs the emitter, so the server starts without it.
     from shapescript_core.emit import Options, emit_module
 
+    session.has_views = True
     document = session.document(params.uri)
     reason = _first_error(session, document) if document else _UNREADABLE
     if reason or document is None:
@@ -73,20 +84,38 @@ def answer_explain(session: Session, params: ExplainParams) -> Json | None:
 @handles("shapescript/models", lsp.TextDocumentIdentifier)
 def answer_models(session: Session, params: lsp.TextDocumentIdentifier) -> list[Json]:
     document = session.document(params.uri)
-    models = [item for item in document.file.items if item.keyword == "model"] if document else []
-    return [
-        {"name": model.name, "call": instance.call}
-        for model in models
-        if (instance := instance_of(model))
-    ]
+    calls = suggested_calls(document.file) if document else {}
+    return [{"name": name, "call": call} for name, call in calls.items()]
 
 
 @handles("shapescript/summary", SummaryParams)
 def answer_summary(session: Session, params: SummaryParams) -> Json:
+    session.has_views = True
     document = session.document(params.uri)
-    if document is None:
-        return {"text": None, "reason": _UNREADABLE}
+    reason = _first_error(session, document) if document else _UNREADABLE
+    if reason or document is None:
+        return {"text": None, "reason": reason}
+    asked = session.workspace, document.file, params.call
     try:
-        return {"text": summarise(session.workspace, document.file, params.call), "reason": None}
+        total, tree = outline(*asked)
+        return {"text": summarise(*asked), "total": total, "tree": _branch(tree), "reason": None}
     except SummaryError as error:
         return {"text": None, "reason": str(error)}
+
+
+def _branch(branch: Branch) -> Json:
+    return {
+        "label": branch.label,
+        "parameters": branch.parameters,
+        "memory": branch.memory,
+        "shape": branch.shape,
+        "open": branch.is_open,
+        "children": [_branch(child) for child in branch.children],
+    }
+
+
+@handles("shapescript/options", lsp.TextDocumentIdentifier)
+def answer_options(session: Session, params: lsp.TextDocumentIdentifier) -> list[Json] | None:
+    document = session.document(params.uri)
+    options = options_of_main(document.file) if document else None
+    return None if options is None else [option._asdict() for option in options]

@@ -8,6 +8,7 @@ from lsprotocol import types as lsp
 
 from shapescript.files import SUFFIX, find_sources
 from shapescript_core.ide.changes import EXTRACT, QUICK_FIX, REWRITE
+from shapescript_core.ide.indenting import TRIGGERS
 from shapescript_lsp.client import lookup
 from shapescript_lsp.connection import Json
 from shapescript_lsp.features.tokens import LEGEND
@@ -57,8 +58,12 @@ def capabilities(session: Session) -> Json:
         **{f"{name}Provider": True for name in _PLAIN_PROVIDERS},
         "completionProvider": {"triggerCharacters": [".", "=", " ", '"']},
         "signatureHelpProvider": {"triggerCharacters": ["(", ","], "retriggerCharacters": ["="]},
+        "documentOnTypeFormattingProvider": {
+            "firstTriggerCharacter": TRIGGERS[0],
+            "moreTriggerCharacter": TRIGGERS[1:],
+        },
         "codeLensProvider": {},
-        "semanticTokensProvider": {"legend": LEGEND, "full": True, "range": True},
+        "semanticTokensProvider": {"legend": LEGEND, "full": {"delta": True}, "range": True},
         "renameProvider": not client.has("textDocument.rename.prepareSupport")
         or {"prepareProvider": True},
         "workspace": {

@@ -1,18 +1,21 @@
 """Semantic tokens. Each item's are encoded once, so a whole file's only need joining."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, reduce
+from itertools import count
+from operator import iadd
 from typing import NamedTuple
 
 from lsprotocol import types as lsp
 
 from shapescript_core.check.program import Item
+from shapescript_core.ide.changes import common_ends
 from shapescript_core.ide.lookup import items_between
 from shapescript_core.ide.occurrences import remembered
 from shapescript_core.ide.semantic_tokens import semantic_tokens
 from shapescript_lsp.connection import Json
 from shapescript_lsp.positions import Positions, units
-from shapescript_lsp.session import Document, Session, answers
+from shapescript_lsp.session import Document, SentTokens, Session, answers
 
 _TYPES = {
     "dim": "enumMember",
@@ -32,6 +35,7 @@ LEGEND = {
     "tokenModifiers": ["declaration", "readonly", "defaultLibrary"],
 }
 _NUMBERS = {sort: LEGEND["tokenTypes"].index(name) for sort, name in _TYPES.items()}
+_RESULT_IDS = count(1)
 
 
 class _Run(NamedTuple):
@@ -48,7 +52,35 @@ class _Run(NamedTuple):
 
 @answers(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL)
 def answer_full(session: Session, document: Document, params: lsp.SemanticTokensParams) -> Json:
-    return _encoded(document.file.items, document.positions)
+    sent = _renewed(session, document)
+    return {"resultId": sent.id, "data": _joined(sent.pieces)}
+
+
+@answers(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL_DELTA)
+def answer_delta(
+    session: Session, document: Document, params: lsp.SemanticTokensDeltaParams
+) -> Json:
+    """Writing all the tokens of a long file as JSON takes as long as several keystrokes."""
+    old, new = session.sent_tokens, _renewed(session, document)
+    if old.id != params.previous_result_id:
+        return {"resultId": new.id, "data": _joined(new.pieces)}
+    first, last = common_ends(old.pieces, new.pieces)
+    edit = {
+        "start": sum(map(len, old.pieces[:first])),
+        "deleteCount": sum(map(len, old.pieces[first : len(old.pieces) - last])),
+        "data": _joined(new.pieces[first : len(new.pieces) - last]),
+    }
+    return {"resultId": new.id, "edits": [edit]}
+
+
+def _renewed(session: Session, document: Document) -> SentTokens:
+    pieces = _pieces(document.file.items, document.positions)
+    session.sent_tokens = SentTokens(str(next(_RESULT_IDS)), pieces)
+    return session.sent_tokens
+
+
+def _joined(pieces: list[list[int]]) -> list[int]:
+    return reduce(iadd, pieces, [])
 
 
 @answers(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE)
@@ -57,21 +89,20 @@ def answer_range(
 ) -> Json:
     """Of whole items, which the protocol allows."""
     items = items_between(document.file, *document.positions.offsets(params.range))
-    return _encoded(items, document.positions)
+    return {"data": _joined(_pieces(items, document.positions))}
 
 
-def _encoded(items: list[Item], positions: Positions) -> Json:
-    data: list[int] = []
+def _pieces(items: list[Item], positions: Positions) -> list[list[int]]:
+    pieces: list[list[int]] = []
     gap = positions.position(items[0].offset)["line"] if items else 0
     first, other = (_encoder(positions.encoding, margin) for margin in (positions.margin, 0))
     for item in items:
         numbers, first_line, last_line, height = remembered(item, other if item.offset else first)
         if numbers:
-            data.append(gap + first_line)
-            data += numbers
+            pieces += [gap + first_line], numbers
             gap = -last_line
         gap += height
-    return {"data": data}
+    return pieces
 
 
 @cache

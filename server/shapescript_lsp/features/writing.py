@@ -7,7 +7,7 @@ from lsprotocol.types import CompletionItemKind as Kind
 
 from shapescript_core.ide.completion import Completion, completions
 from shapescript_core.ide.signature_help import Overload, signature_help
-from shapescript_lsp.client import Client, markup
+from shapescript_lsp.client import SUGGEST, Client, markup
 from shapescript_lsp.connection import Json
 from shapescript_lsp.features.changing import text_edit
 from shapescript_lsp.positions import units
@@ -64,6 +64,8 @@ def _item(completion: Completion, client: Client) -> Json:
         item["documentation"] = _documentation(completion.doc, client, _ITEM)
     if completion.snippet and client.has(f"{_ITEM}.snippetSupport"):
         item |= {"insertText": completion.snippet, "insertTextFormat": lsp.InsertTextFormat.Snippet}
+    if completion.opens_list and client.carries_out(SUGGEST):
+        item["command"] = {"title": "Suggest", "command": SUGGEST}
     return item
 
 

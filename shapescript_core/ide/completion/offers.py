@@ -41,6 +41,11 @@ class Completion(NamedTuple):
     snippet: str = ""
     edit: TextEdit | None = None
 
+    @property
+    def opens_list(self) -> bool:
+        """Whether it ends where only a few names can follow, which are worth listing at once."""
+        return (self.snippet or self.label).endswith(("over=", "wrt=", "over $0", "Index[$0]"))
+
 
 class Offers:
     """The first offer of a label wins, so inner scopes come first."""
