@@ -39,13 +39,17 @@ model Writer(Depth: dim = 2, p: float = 0.1):
             x = block(x)
         return head(x)
 
-    ## `prompt` and `length` more bytes. A lower `temperature` takes fewer risks.
+    ## `prompt` and `length` more bytes. A lower `temperature` takes fewer risks, and 0 none.
     fn extend(prompt: [t] Index[Bytes], length: int, temperature: float) -> [?n] Index[Bytes]:
         text: [?n] Index[Bytes] = prompt
         for _ in range(length):
             recent = text[max(0, n-Context):]
             scores = forward(recent[None])[:, -1]
-            text = concat(text, sample(scores / temperature, over=Bytes), over=n)
+            if temperature > 0:
+                byte = sample(scores / temperature, over=Bytes)
+            else:
+                byte = argmax(scores, over=Bytes)
+            text = concat(text, byte, over=n)
         return text
 
 ## `b` stretches of the text from random places, and the byte that follows each of their bytes.

@@ -21,6 +21,7 @@ class Launch(NamedTuple):
     name: str
     options: dict[str, Any]
     devices: tuple[str, ...]
+    uses_f64: bool
     folders: list[str]
     may_split: Callable[[str, int], bool]
 
@@ -37,7 +38,9 @@ def run_main(typed: str, arguments: list[str], settings: Namespace) -> int:
 
     from shapescript.runtime.train import session
 
-    with session(settings.device, launch.devices, settings.logdir, launch.may_split) as device:
+    with session(
+        settings.device, launch.devices, settings.logdir, launch.may_split, launch.uses_f64
+    ) as device:
         main = getattr(import_file(launch.path), launch.name)
         placed = {"_device": device} if "_device" in signature(main).parameters else {}
         main(**launch.options, **placed)
@@ -47,7 +50,7 @@ def run_main(typed: str, arguments: list[str], settings: Namespace) -> int:
 def _prepare(typed: str, arguments: list[str], settings: Namespace) -> Launch | None:
     from shapescript.cli.options import read_options
     from shapescript.cli.sources import Sources
-    from shapescript_core.check.imports import devices_of, resolve
+    from shapescript_core.check.imports import devices_of, resolve, uses_f64
 
     sources = Sources()
     file = sources.open(typed)
@@ -69,6 +72,7 @@ def _prepare(typed: str, arguments: list[str], settings: Namespace) -> Launch | 
         main.name,
         options,
         devices_of(file),
+        any(map(uses_f64, sources.workspace.with_imports(file))),
         list(dict.fromkeys(filter(None, folders))),
         cache(partial(_may_split, sources)),
     )

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor, nn
 
 from shapescript.errors import Argument, Declaration, RunError, ShapeError
+from shapescript.runtime.implicit import first_tensor, is_autocast
 from shapescript.runtime.norms import let_norms_cast
-from shapescript.runtime.ops import first_tensor
-from shapescript.runtime.values import extremes
+from shapescript.runtime.values import extremes, misfit
 from shapescript.runtime.values import surely_within as surely_within
 
 _NAMES = {
@@ -54,12 +54,6 @@ def _described(value: object) -> str:
     if value is None or isinstance(value, int | float):
         return repr(value)
     return f"a value of type `{type(value).__name__}`"
-
-
-def _is_autocast(x: Tensor) -> bool:
-    if x.is_cpu:
-        return torch.is_autocast_enabled("cpu")
-    return not x.is_meta and torch.is_autocast_enabled(x.device.type)
 
 
 def _is_other_half(dtype: torch.dtype) -> bool:
@@ -143,8 +137,11 @@ class Site:
         """For a file, whose integers may be of any width if their values fit."""
         if x.is_floating_point() or x.is_complex() or x.dtype == torch.bool:
             raise self.wrong_dtype(x, _NAMES[dtype])
-        if x.dtype != dtype and not torch.equal(x.to(dtype).to(x.dtype), x):
-            raise self._error(f"whole numbers that fit {_NAMES[dtype]}", "larger ones")
+        self.fits(x, dtype)
+
+    def fits(self, x: Tensor, dtype: torch.dtype) -> None:
+        if x.dtype is not dtype and (value := misfit(x, dtype)) is not None:
+            raise self._error(f"numbers that fit {_dtype_name(dtype)}", f"the value {value}")
 
     def floats(self, x: Tensor) -> None:
         dtype = x.dtype
@@ -157,7 +154,7 @@ class Site:
 
     def precision(self, x: Tensor, dtype: torch.dtype, other: str) -> None:
         self.floats(x)
-        if not _is_autocast(x) or torch.float64 in (x.dtype, dtype):
+        if not is_autocast(x) or torch.float64 in (x.dtype, dtype):
             advice = "floats in one call need one precision"
             raise self._error(f"{_dtype_name(dtype)}, like {other}", _dtype_name(x.dtype), advice)
 
@@ -175,7 +172,7 @@ class Site:
         if weight is None:
             return
         dtype = weight.dtype
-        if dtype in _HALVES and _is_autocast(weight):
+        if dtype in _HALVES and is_autocast(weight):
             _suit_autocast(model, weight, name)
         if weight.device == x.device and (not is_float or dtype == x.dtype):
             return
@@ -218,7 +215,7 @@ class Site:
                 raise self._error(f"{kind}, {what} to 1", f"a sum of {worst:.6g}")
 
 
-def parameter(
+def argument_site(
     function: str,
     name: str,
     position: int,

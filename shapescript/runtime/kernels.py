@@ -1,4 +1,4 @@
-"""Tensor operations that take more than one call of PyTorch. It may use only torch.
+"""Tensor operations that take more than one call of PyTorch.
 
 Under autocast, operands of one type may differ in precision. These cast where PyTorch would refuse.
 """
@@ -10,19 +10,31 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from shapescript.errors import RunError
+from shapescript.runtime.fallbacks import anywhere as anywhere
+from shapescript.runtime.implicit import is_autocast
+from shapescript.runtime.losses import bce as bce
+from shapescript.runtime.losses import bce_with_logits as bce_with_logits
+from shapescript.runtime.losses import cross_entropy as cross_entropy
+from shapescript.runtime.losses import ctc_loss as ctc_loss
+from shapescript.runtime.losses import gaussian_nll as gaussian_nll
+from shapescript.runtime.losses import kl_div as kl_div
+from shapescript.runtime.losses import nll as nll
+from shapescript.runtime.values import has_values
+
 
 def precisely(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """For a function that has no kernel in half precision, or wants operands of one dtype."""
-    device = args[0].device.type
-    if device != "meta" and torch.is_autocast_enabled(device):
+    if is_autocast(args[0]):
         # It would lower the products inside, and then the backward pass of `pinv` fails.
-        with torch.autocast(device, enabled=False):
+        with torch.autocast(args[0].device.type, enabled=False):
             return precisely(function, *args, **kwargs)
     dtype = args[0].dtype
     for one in args[1:]:
         dtype = torch.promote_types(dtype, one.dtype) if isinstance(one, Tensor) else dtype
     wide = torch.promote_types(dtype, torch.float32)
-    result = function(*[one.to(wide) if isinstance(one, Tensor) else one for one in args], **kwargs)
+    operands = [one.to(wide) if isinstance(one, Tensor) else one for one in args]
+    result = anywhere(function, *operands, **kwargs)
     found = result if isinstance(result, tuple) else (result,)
     parts = [one.to(dtype) if getattr(one, "dtype", None) == wide else one for one in found]
     return tuple(parts) if isinstance(result, tuple) else parts[0]
@@ -96,8 +108,28 @@ def bincount(index: Tensor, size: int) -> Tensor:
 def sample(logits: Tensor, dim: int) -> Tensor:
     """The largest logit after Gumbel noise, which needs neither a softmax nor a matrix."""
     logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+    # The largest is NaN if any is, and `-inf` only if all are.
+    _require(
+        logits.amax(dim).isfinite(),
+        "`sample` got scores that are NaN, `inf`, or all `-inf`\n"
+        "Look for a division by a temperature of 0, where `argmax` is meant, or a mask that keeps "
+        "nothing.",
+    )
     noise = torch.rand_like(logits).clamp(min=torch.finfo(logits.dtype).tiny)
     return (logits - (-noise.log()).log()).argmax(dim)
+
+
+def bernoulli(p: Tensor) -> Tensor:
+    """PyTorch's refuses values that rounding took past 0 or 1."""
+    _require(~p.isnan(), "`bernoulli` got a probability that is NaN")
+    return (torch.rand_like(p, dtype=torch.float32) < p).to(p.dtype)
+
+
+def _require(holds: Tensor, message: str) -> None:
+    if torch.compiler.is_compiling():
+        torch._assert_async(holds.all(), message)
+    elif has_values(holds) and not holds.all():
+        raise RunError(message)
 
 
 def entropy(logits: Tensor, dim: int) -> Tensor:
@@ -131,64 +163,6 @@ def group_norm(
 
 def _like(x: Tensor, other: Tensor | None) -> Tensor | None:
     return None if other is None else other.to(x.dtype)
-
-
-def cross_entropy(logits: Tensor, target: Tensor, dim: int, **options: Any) -> Tensor:
-    return _by_rows(F.cross_entropy, logits, target, dim, options)
-
-
-def nll(log_probs: Tensor, target: Tensor, dim: int, **options: Any) -> Tensor:
-    return _by_rows(F.nll_loss, log_probs, target, dim, options)
-
-
-def _by_rows(
-    loss: Callable[..., Tensor], scores: Tensor, target: Tensor, dim: int, options: dict[str, Any]
-) -> Tensor:
-    """A loss that wants the classes second, with them along any axis."""
-    scores = scores.movedim(dim, -1)
-    rest, classes = scores.shape[:-1], scores.shape[-1]
-    if target.is_floating_point():
-        target = target.movedim(dim, -1).reshape(-1, classes)
-    else:
-        target = target.flatten()
-    losses = loss(scores.reshape(-1, classes), target, **options)
-    return losses.reshape(rest) if losses.dim() else losses
-
-
-def ctc_loss(
-    log_probs: Tensor,
-    targets: Tensor,
-    input_lengths: Tensor,
-    target_lengths: Tensor,
-    **options: Any,
-) -> Tensor:
-    """PyTorch's has no kernel in half precision."""
-    wide = log_probs.to(torch.promote_types(log_probs.dtype, torch.float32))
-    return F.ctc_loss(wide, targets, input_lengths, target_lengths, **options).to(log_probs.dtype)
-
-
-def kl_div(log_probs: Tensor, target: Tensor, dim: int, log_target: bool = False) -> Tensor:
-    """A class that is masked on both sides would give NaN, so it is made certain on both."""
-    absent = target.isneginf() if log_target else target == 0
-    log_probs, target = log_probs.masked_fill(absent, 0), target.masked_fill(absent, 1 - log_target)
-    total = F.kl_div(log_probs, target, reduction="none", log_target=log_target).sum(dim)
-    # Rounding may take it below 0. Unlike `clamp`, this keeps the gradient there.
-    return total - total.detach().clamp(max=0)
-
-
-def bce(probs: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
-    """PyTorch refuses values that rounding took past 0 or 1, and on CUDA all autocast."""
-    probs, target = probs.clamp(0, 1), target.clamp(0, 1)
-    if probs.is_cuda and torch.is_autocast_enabled("cuda"):
-        with torch.autocast("cuda", enabled=False):
-            return F.binary_cross_entropy(probs.float(), target.float(), reduction=reduction)
-    return F.binary_cross_entropy(probs, target, reduction=reduction)
-
-
-def gaussian_nll(mean: Tensor, target: Tensor, var: Tensor, eps: float) -> Tensor:
-    """PyTorch's reads the values of `var`, which tracing cannot."""
-    var = var + (var.clamp(min=eps) - var).detach()
-    return 0.5 * (var.log() + (mean - target).square() / var)
 
 
 def cdist(a: Tensor, b: Tensor, p: float = 2.0) -> Tensor:
@@ -319,7 +293,13 @@ def recurrent(module: nn.Module, x: Tensor, state: Any = None, time_first: bool 
         state = tuple([one.to(x.dtype).contiguous() for one in state])
     elif state is not None:
         state = state.to(x.dtype).contiguous()
-    output, state = module(x.transpose(0, 1) if time_first else x, state)
+    x = x.transpose(0, 1) if time_first else x
+    if x.is_cuda and not module.training and torch.is_grad_enabled():
+        # cuDNN keeps nothing for a backward pass in evaluation mode.
+        with torch.backends.cudnn.flags(enabled=False):
+            output, state = module(x, state)
+    else:
+        output, state = module(x, state)
     return output.transpose(0, 1) if time_first else output, state
 
 

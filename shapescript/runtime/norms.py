@@ -4,8 +4,8 @@ Autocast casts for every other layer. These get a hook, but only in a model that
 so no other pays for it, and no tensor is rounded before it reaches one.
 """
 
+import weakref
 from typing import Any
-from weakref import WeakSet
 
 import torch
 from torch import nn
@@ -16,7 +16,7 @@ _ON_ANY_DEVICE = (
 )
 # On a GPU, autocast runs these in f32.
 _ON_THE_CPU = (nn.LayerNorm, nn.GroupNorm)
-_visited: WeakSet[nn.Module] = WeakSet()
+_visited: weakref.WeakSet[nn.Module] = weakref.WeakSet()
 
 
 def let_norms_cast(holder: object) -> None:

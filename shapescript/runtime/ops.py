@@ -1,4 +1,4 @@
-"""What generated models are built with. It may use only torch, since it is copied into modules."""
+"""What generated models are built with and call."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,6 +6,25 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from shapescript.runtime.externs import call_python as call_python
+from shapescript.runtime.externs import extern as extern
+from shapescript.runtime.gradients import grad as grad
+from shapescript.runtime.implicit import anchor as anchor
+from shapescript.runtime.implicit import complex_of as complex_of
+from shapescript.runtime.implicit import device_of as device_of
+from shapescript.runtime.implicit import dtype_of as dtype_of
+from shapescript.runtime.implicit import in_mode as in_mode
+from shapescript.runtime.implicit import precision as precision
+from shapescript.runtime.implicit import training_of as training_of
+from shapescript.runtime.members import Stage as Stage
+from shapescript.runtime.members import apply_keeping_precision as apply_keeping_precision
+from shapescript.runtime.members import keep as keep
+from shapescript.runtime.members import layer as layer
+from shapescript.runtime.members import parameter as parameter
+from shapescript.runtime.members import placed as placed
+from shapescript.runtime.members import stored as stored
+from shapescript.runtime.members import unpacked as unpacked
 
 
 def checks_once(forward: Any) -> Any:
@@ -23,67 +42,6 @@ def call(module: Any, /, *args: Any, **kwargs: Any) -> Any:
     return module(*args, **{name: value for name, value in kwargs.items() if name[0] != "_"})
 
 
-class Stage(nn.Module):
-    """A function as a layer. It gets `captured`, which is not held, and then any `layer`.
-
-    It holds the models that the function is bound to, and tells it its mode, precision and device.
-    """
-
-    def __init__(self, function: Callable[..., Any], *captured: Any, layer: Any = None) -> None:
-        nn.Module.__init__(self)
-        self.function = function
-        self.captured = captured
-        self.layer = layer
-        if models := [one for one in _bound_models([function, layer]) if one is not layer]:
-            self.models = nn.ModuleList(models)
-        self.told = _ambient(function)
-        if "_dtype" in self.told or "_device" in self.told:
-            like = torch.empty(0, dtype=self.told.get("_dtype"), device=self.told.get("_device"))
-            self.register_buffer("like", like, persistent=False)
-
-    def forward(self, *args: Any) -> Any:
-        owned = () if self.layer is None else (self.layer,)
-        if not self.told:
-            return self.function(*self.captured, *owned, *args)
-        told = {
-            name: self.training if name == "_training" else getattr(self.like, name[1:])
-            for name in self.told
-        }
-        return self.function(*self.captured, *owned, *args, **told)
-
-
-def _bound_models(value: Any) -> list[nn.Module]:
-    if isinstance(value, partial):
-        return _bound_models((value.func, value.args))
-    if isinstance(value, list | tuple):
-        return [model for one in value for model in _bound_models(one)]
-    owner = getattr(value, "__self__", value)
-    return [owner] if isinstance(owner, nn.Module) else []
-
-
-def _ambient(function: Any) -> dict[str, Any]:
-    """What a function takes from its caller unseen, with the values that it has if none tells."""
-    if isinstance(function, nn.Module):
-        return {}
-    if isinstance(function, partial):
-        keywords = {**_ambient(function.func), **function.keywords}
-    else:
-        keywords = getattr(function, "__kwdefaults__", None) or {}
-    return {name: keywords[name] for name in ("_training", "_dtype", "_device") if name in keywords}
-
-
-def in_mode(function: Any, training: bool) -> Any:
-    """A function follows its caller's mode. A model has its own."""
-    return partial(function, _training=training) if "_training" in _ambient(function) else function
-
-
-def layer(value: Any) -> Any:
-    """A list of layers as a `ModuleList`, and a function as a module."""
-    if isinstance(value, list | tuple):
-        return nn.ModuleList([layer(element) for element in value])
-    return value if value is None or isinstance(value, nn.Module) else Stage(value)
-
-
 class Chain(nn.Sequential):
     def __init__(self, *stages: Any) -> None:
         # Slicing a `Sequential` passes it a dictionary.
@@ -97,67 +55,6 @@ class Chain(nn.Sequential):
         return x
 
 
-def placed(model: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Module:
-    """A new model, on `device` at `dtype`. Members that declare a precision keep it."""
-    model.to(device)
-    own = [
-        getattr(one, name) for one in model.modules() for name in getattr(one, "_own_precision", ())
-    ]
-    for tensor in (*model.parameters(), *model.buffers()):
-        if tensor.is_floating_point() and not any(tensor is other for other in own):
-            tensor.data = tensor.data.to(dtype)
-    return model
-
-
-def grad(function: Callable[..., Tensor], places: int | tuple[int, ...]) -> Callable[..., Any]:
-    return partial(_gradients, function, places, **_ambient(function))
-
-
-def _gradients(
-    function: Callable[..., Tensor], places: int | tuple[int, ...], *args: Any, **ambient: Any
-) -> Any:
-    """`torch.func.grad` refuses a model that updates its state, so it serves only where it must."""
-    if torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active():
-        return torch.func.grad(function, places)(*args, **ambient)
-    is_tracked = torch.is_grad_enabled() and _is_tracked((function, args))
-    given = list(args)
-    wanted = [places] if isinstance(places, int) else places
-    with torch.inference_mode(False), torch.enable_grad():
-        for at in wanted:
-            given[at] = _mapped(_alias, given[at])
-        leaves: list[Tensor] = []
-        _mapped(leaves.append, [given[at] for at in wanted])
-        result = function(*given, **ambient)
-        if result.requires_grad and leaves:
-            found = iter(
-                torch.autograd.grad(result, leaves, create_graph=is_tracked, materialize_grads=True)
-            )
-        else:
-            found = iter([torch.zeros_like(leaf) for leaf in leaves])
-    gradients = _mapped(lambda _: next(found), [given[at] for at in wanted])
-    return gradients[0] if isinstance(places, int) else tuple(gradients)
-
-
-def _alias(x: Tensor) -> Tensor:
-    """So that the gradient is for this one use of `x`."""
-    return x.view_as(x) if x.requires_grad else x.clone().requires_grad_()
-
-
-def _mapped(change: Callable[[Tensor], Any], value: Any) -> Any:
-    return change(value) if isinstance(value, Tensor) else [_mapped(change, one) for one in value]
-
-
-def _is_tracked(value: Any) -> bool:
-    """Whether anything in `value` may want gradients of its own."""
-    if isinstance(value, partial):
-        return _is_tracked((value.func, value.args))
-    if isinstance(value, list | tuple):
-        return any(_is_tracked(one) for one in value)
-    if isinstance(value, Tensor):
-        return value.requires_grad
-    return callable(value) and not getattr(value, "__name__", "").startswith("_")
-
-
 def guarded(module: nn.Module, guard: Callable[..., None]) -> nn.Module:
     """`module`, with bounds on its input's sizes checked before each call."""
     module.register_forward_pre_hook(partial(_run_guard, guard))
@@ -166,14 +63,6 @@ def guarded(module: nn.Module, guard: Callable[..., None]) -> nn.Module:
 
 def _run_guard(guard: Callable[..., None], module: nn.Module, args: tuple[Any, ...]) -> None:
     guard(module, *args)
-
-
-def stored(value: Any, old: Any = None) -> Any:
-    """A copy that a model can keep: dense, shared with nothing, and of the dtype that `old` had."""
-    if value is None:
-        return None
-    dtype = value.dtype if old is None else old.dtype
-    return value.detach().to(dtype, copy=True, memory_format=torch.contiguous_format)
 
 
 def snapshot(weight: Any) -> Any:
@@ -200,58 +89,6 @@ def unshared(value: Any) -> Any:
         return tuple(elements) if isinstance(value, tuple) else elements
     base = getattr(value, "_base", None)
     return snapshot(value) if isinstance(value if base is None else base, nn.Parameter) else value
-
-
-def keep(model: nn.Module, name: str, value: Tensor | None) -> None:
-    """Stores a tensor argument. A weight stays one, which ties it; any other is not saved."""
-    if isinstance(value, nn.Parameter):
-        model.register_parameter(name, value)
-    else:
-        model.register_buffer(name, value, persistent=False)
-
-
-def parameter(value: Any) -> Any:
-    """One that is a parameter already stays itself, which ties the two."""
-    if isinstance(value, list | tuple):
-        return nn.ParameterList([parameter(element) for element in value])
-    return (
-        value if value is None or isinstance(value, nn.Parameter) else nn.Parameter(stored(value))
-    )
-
-
-def first_tensor(holder: Any, floats: bool) -> Tensor | None:
-    """The first tensor or weight in `holder`; with `floats`, the first at the working precision."""
-    if isinstance(holder, Tensor):
-        return holder if not floats or holder.is_floating_point() else None
-    if isinstance(holder, nn.Module):
-        fixed = getattr(type(holder), "_own_precision", ()) if floats else ()
-        for members in (holder._parameters, holder._modules, holder._buffers):
-            for name, member in members.items():
-                found = None if name in fixed else first_tensor(member, floats)
-                if found is not None:
-                    return found
-    elif isinstance(holder, partial):
-        return first_tensor([one for one in holder.args if isinstance(one, nn.Module)], floats)
-    elif isinstance(holder, list | tuple):
-        for element in holder:
-            found = first_tensor(element, floats)
-            if found is not None:
-                return found
-    return None
-
-
-def dtype_of(callers: torch.dtype | None, *holders: Any) -> torch.dtype:
-    found = first_tensor(holders, floats=True)
-    return callers or torch.get_default_dtype() if found is None else found.dtype
-
-
-def device_of(callers: torch.device | None, *holders: Any) -> torch.device:
-    found = first_tensor(holders, floats=False)
-    return callers or torch.empty(0).device if found is None else found.device
-
-
-def complex_of(dtype: torch.dtype) -> torch.dtype:
-    return torch.complex128 if dtype == torch.float64 else torch.complex64
 
 
 def size_of(module: nn.Module, name: str) -> int:

@@ -1,7 +1,7 @@
 """Reads a tensor's values for the boundary checks, where it has any to read."""
 
+import functools
 import os
-from functools import lru_cache
 
 import torch
 from torch import Tensor
@@ -14,6 +14,13 @@ _FEW = 48
 _LARGEST_SET = 1024
 # Past this many elements PyTorch shares a reduction between threads, but not a lookup.
 _SERIAL = 32768
+
+
+def has_values(x: Tensor) -> bool:
+    """Not so in a trace, under `vmap`, or on the meta device."""
+    if is_compiling() or _is_tracing() or torch._C._are_functorch_transforms_active():
+        return False
+    return not x.is_meta and not isinstance(x, torch._subclasses.FakeTensor)
 
 
 def extremes(x: Tensor) -> tuple[float, float] | None:
@@ -46,11 +53,27 @@ def surely_within(x: Tensor, size: int) -> bool:
     return type(table) is Tensor
 
 
-@lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=64)
 def _numbers_below(size: int) -> frozenset[int]:
     return frozenset(range(size))
 
 
-@lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=64)
 def _empty_rows(count: int) -> Tensor:
     return torch.empty(count, 0, device="cpu")
+
+
+def misfit(x: Tensor, dtype: torch.dtype) -> complex | None:
+    """A value of `x` that would wrap around or overflow as a `dtype`, if there is one."""
+    if x.dtype == dtype or not has_values(x):
+        return None
+    if dtype.is_floating_point or dtype.is_complex:
+        # bf16 reaches nearly as far as f32.
+        if torch.finfo(dtype).max >= 0.99 * torch.finfo(x.dtype).max:
+            return None
+        wrong = x.to(dtype).isinf() & x.isfinite()
+    else:
+        # A value that wraps may come back whole, but then with another sign.
+        new = x.to(dtype)
+        wrong = (new.to(x.dtype) != x) | ((new.float() < 0) != (x.float() < 0))
+    return x.flatten()[int(wrong.flatten().byte().argmax())].item() if wrong.any() else None

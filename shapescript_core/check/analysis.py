@@ -192,3 +192,5 @@ class Analysis:
     axes: dict[str, Symbol] = field(default_factory=dict)
     facts: Facts = NO_FACTS
     cursor: Cursor | None = None
+    # Whether it splits or merges an axis.
+    regroups: bool = False

@@ -16,6 +16,7 @@ from shapescript_core.check.assignments import (
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.fitting import solve
 from shapescript_core.check.mismatches import Target
+from shapescript_core.check.products import keeping_layouts
 from shapescript_core.check.retype import name_locals
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -66,8 +67,11 @@ def assign_annotated(cx: Context, node: t.Assign) -> list[ir.Statement]:
 def _refined(declared: ty.Type, actual: ty.Type) -> ty.Type:
     """An annotation does not hide what is known: a kind, a length or a number."""
     match declared, actual:
-        case ty.Tensor(kind=None), ty.Tensor():
-            return replace(declared, kind=actual.kind, whole=actual.whole)
+        case ty.Tensor(), ty.Tensor():
+            laid_out = replace(declared, shape=keeping_layouts(declared.shape, actual.shape))
+            if declared.kind:
+                return laid_out
+            return replace(laid_out, kind=actual.kind, whole=actual.whole)
         case ty.List(), ty.List():
             return ty.List(declared.element, declared.length or actual.length, actual.sizes)
         case (

@@ -9,6 +9,7 @@ from shapescript_core.check.analysis import PLACEHOLDER, Symbol
 from shapescript_core.check.arguments import as_given, assign_arguments
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.element_words import Element, read_element
+from shapescript_core.check.products import as_written
 from shapescript_core.check.spelling import closest, near_miss, suggest
 from shapescript_core.records import record
 from shapescript_core.sizes import SizeList, Var
@@ -220,8 +221,10 @@ class Reader:
         for written in node.axes:
             if isinstance(written, t.Group):
                 entries += self._group(written)
-            else:
+            elif self.cx.program.is_library:
                 entries.append(self.axis(written))
+            else:
+                entries.append(as_written(self.axis(written), self.cx.item))
         if len(entries) > limits.TENSOR_RANK:
             message = f"a tensor has at most {limits.TENSOR_RANK} axes"
             raise self.cx.refusal("E0104", message, node)

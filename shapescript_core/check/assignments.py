@@ -18,7 +18,8 @@ from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution, renamed
 
 # Names that generated code keeps for itself.
-RESERVED = ("_checked", "_dtype", "_device", "_training")
+POSITIONAL = "_positional"
+RESERVED = ("_checked", "_dtype", "_device", "_training", POSITIONAL)
 
 
 def target_names(target: t.Node) -> list[t.Name]:

@@ -8,7 +8,7 @@ from shapescript_core.check.analysis import CallSite, Given, Value
 from shapescript_core.check.builtins import call_builtin
 from shapescript_core.check.chain_calls import call_chain
 from shapescript_core.check.context import Context, Refusal, known
-from shapescript_core.check.conversions import received
+from shapescript_core.check.conversions import python_call, received
 from shapescript_core.check.fitting import convert, has_form
 from shapescript_core.check.imports import devices_of
 from shapescript_core.check.invocation import Invocation, instances, offer_swap
@@ -241,11 +241,8 @@ def _call_own(call: Invocation) -> Value:
     if symbol.name == "forward" and isinstance(callee, ir.Member) and callee.owner:
         callee, style = callee.owner, "module" if style == "trusted" else style
     if is_foreign:
-        code = ir.Call(
-            callee,
-            [(None, codes.get(p.name) or p.default.code) for p in signature.parameters],
-            "plain",
-        )
+        every = {p.name: codes.get(p.name) or p.default.code for p in signature.parameters}
+        code = python_call(callee, ir.Const(sum(name is None for name, _ in written)), every)
         return _unchecked_result(call, code, result, "foreign")
     return call.finish(
         result, ir.Call(callee, arguments, style, hidden, symbol, call.site.bindings)

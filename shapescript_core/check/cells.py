@@ -68,6 +68,10 @@ class Tracker:
         self.order_mattered = False
         self._running: list[Cell[Any]] = []
 
+    @property
+    def current_owner(self) -> object:
+        return self._running[-1].owner if self._running else None
+
     def use(self, cell: Cell[Any]) -> None:
         if self._running and (user := self._running[-1]) not in cell.users:
             cell.users.add(user)

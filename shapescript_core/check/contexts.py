@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from shapescript_core.check import code as ir
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import Value, Variable
 from shapescript_core.check.context import Context
 from shapescript_core.check.conversions import cast, map_tensors
 from shapescript_core.syntax import tree as t
@@ -29,12 +29,32 @@ def with_block(
     cx.is_autocast = outer
     if context := named.get("eval") or named.get("no_grad"):
         _refuse_training(cx, context, first_call)
-    statements: list[ir.Statement] = [
-        ir.With(node.start, [value.code for value in values], body, "eval" in named)
-    ]
-    for name, variable in cx.variables.items() if "autocast" in named and not outer else ():
+    block_ = ir.With(node.start, [value.code for value in values], body, "eval" in named)
+    if "autocast" not in named:
+        return [block_]
+    text = cx.item.text
+    inside, outside = text[node.start : node.end], text[: node.start] + text[node.end :]
+    assigned = {name: one for name, one in cx.variables.items() if one is not before.get(name)}
+    # An autocast around this one, here or in a caller, may have lowered what the block reads.
+    entering = _restored(cx, before, inside, node) if _may_be_off(named["autocast"]) else []
+    return [*entering, block_, *_restored(cx, assigned, outside, node)]
+
+
+def _may_be_off(autocast: Value) -> bool:
+    assert autocast.call
+    precision = autocast.call.arguments["precision"].type
+    return not isinstance(precision, ty.Dtype) or precision.value not in ("f16", "bf16")
+
+
+def _restored(
+    cx: Context, variables: dict[str, Variable], text: str, node: t.With
+) -> list[ir.Statement]:
+    """Puts the variables that `text` names at the working precision."""
+    statements: list[ir.Statement] = []
+    for name, variable in variables.items():
         is_usable = not (variable.doubt or variable.conflict or variable.symbol.model)
-        if variable is not before.get(name) and is_usable and _is_read_outside(cx, name, node):
+        is_named = re.search(rf"\b{re.escape(name)}\b", text) is not None or not name.isascii()
+        if is_usable and is_named:
             local = ir.Local(variable.symbol)
             restored = at_working_precision(cx, local, variable.type)
             statements += [ir.Assign(node.start, [local], restored)] * (restored is not local)
@@ -49,12 +69,6 @@ def at_working_precision(cx: Context, code: ir.Code, type_: ty.Type) -> ir.Code:
         type_,
         lambda part, tensor: cast(part, "float") if tensor.dtype == "float" else part,
     )
-
-
-def _is_read_outside(cx: Context, name: str, node: t.With) -> bool:
-    """Earlier lines count too, since a loop may come back to them."""
-    text = cx.item.text[: node.start] + cx.item.text[node.end :]
-    return re.search(rf"\b{re.escape(name)}\b", text) is not None or not name.isascii()
 
 
 def _refuse_training(cx: Context, context: Value, first_call: int) -> None:

@@ -1,6 +1,6 @@
 """Code that converts values, and that receives them from outside the program."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from shapescript_core.check import code as ir
@@ -82,6 +82,14 @@ def map_tensors(
         case ty.Union():
             return if_present(cx, code, inside(ty.present(type_)))
     return code
+
+
+def python_call(callee: ir.Code, positional: ir.Code, arguments: Mapping[str, ir.Code]) -> ir.Code:
+    """`positional` counts the arguments that go by position. The others go by name."""
+    if not arguments or (isinstance(positional, ir.Const) and positional.value == len(arguments)):
+        return ir.Call(callee, [(None, one) for one in arguments.values()], "plain")
+    given: list[tuple[str | None, ir.Code]] = [(None, callee), (None, positional)]
+    return ir.Call(ir.template("ops.call_python"), [*given, *arguments.items()], "plain")
 
 
 def received(

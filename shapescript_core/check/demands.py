@@ -12,6 +12,7 @@ from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import constant_of, is_number
 from shapescript_core.check.spelling import closest, suggest
 from shapescript_core.sizes import ONE, RELATIONS, Condition
+from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import merged
 from shapescript_core.types.kinds import FLOATS
@@ -93,7 +94,24 @@ def _require_position(call: Invocation, name: str) -> None:
             call.cx.require(condition, f"`{name}`", value.node)
 
 
+def _require_name(call: Invocation, name: str) -> None:
+    """For a parameter in whose place PyTorch has another."""
+    given = call.assigned[name][0]
+    if given.name is None:
+        cx = call.cx
+        diagnostic = cx.diagnostic("E0301", f"`{name}` must be given by name", given.node)
+        diagnostic.note("in PyTorch, the argument in this place means something else")
+        later = [
+            (cx.span(t.Node(one.node.start, one.node.start)), f"{own}=")
+            for own, (one, *_) in call.assigned.items()
+            if one.name is None and one.node.start >= given.node.start
+        ]
+        raise Refusal(diagnostic.fix(f"Write `{name}=`", *later))
+
+
 def require_demands(call: Invocation) -> None:
+    if (name := call.trait("named")) in call.assigned:
+        _require_name(call, name)
     if (name := call.trait("fraction")) in call.arguments:
         value = call.arguments[name]
         if not 0 <= (constant_of(value.type) or 0) <= 1:

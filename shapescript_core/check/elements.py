@@ -76,7 +76,7 @@ def wrong_dtype(cx: Context, value: Value, wanted: str) -> Refusal:
 
 
 def common_dtype(cx: Context, values: Sequence[Value], elementwise: bool) -> str:
-    """An explicit float wins over `float` elementwise, and elsewhere converts to it."""
+    """`f32` and `f64` win over `float` elementwise. Any other explicit float converts to it."""
     first = tensor_of(values[0]).dtype
     for value in values[1:]:
         if tensor_of(value).dtype != first:
@@ -88,7 +88,8 @@ def _mixed_dtype(cx: Context, values: Sequence[Value], elementwise: bool) -> str
     dtypes = list(dict.fromkeys(tensor_of(value).dtype for value in values))
     others = [dtype for dtype in dtypes if dtype != "float"]
     if len(others) == 1 and others[0] in (*EXPLICIT_FLOATS, "complex"):
-        return others[0] if elementwise or others[0] == "complex" else "float"
+        wins = others[0] == "complex" or (elementwise and others[0] in ("f32", "f64"))
+        return others[0] if wins else "float"
     wanted = next((dtype for dtype in (*others, *dtypes) if dtype in FLOATS), others[0])
     wanted = others[-1] if wanted == "bool" else wanted
     fine = (wanted, "float") if wanted in FLOATS else (wanted,)

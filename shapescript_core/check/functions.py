@@ -5,8 +5,8 @@ from keyword import iskeyword
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Analysis, Variable
-from shapescript_core.check.assignments import check_name, settle, shadowed_member
-from shapescript_core.check.conversions import received
+from shapescript_core.check.assignments import POSITIONAL, check_name, settle, shadowed_member
+from shapescript_core.check.conversions import python_call, received
 from shapescript_core.check.expressions import Checker
 from shapescript_core.check.lost_weights import note_hidden_building, report_stale_arguments
 from shapescript_core.check.snapshots import copy_views_of_weights
@@ -53,10 +53,8 @@ def _check_extern(cx: Checker, node: t.Callable, signature: ty.Signature) -> Non
             "E0203", 'this must name Python code, as in `"package.module:function"`', node.source
         )
         return
-    arguments: list[tuple[str | None, ir.Code]] = [
-        (None, ir.Local(p.symbol)) for p in signature.parameters
-    ]
-    code: ir.Code = ir.Call(ir.External(module, name), arguments, "plain")
+    arguments = {p.name: ir.Local(p.symbol) for p in signature.parameters}
+    code = python_call(ir.External(module, name), ir.template(POSITIONAL), arguments)
     subject = ir.Const(f"the result of `{module}:{name}`")
     if signature.result is ty.NONE:
         cx.analysis.code = [ir.Evaluate(node.start, code)]

@@ -111,6 +111,11 @@ def check_precisions(cx: Context, words: list[t.Name]) -> None:
         diagnostic.help("use `f32`, or take `mps` out of `devices`")
 
 
+def uses_f64(file: File) -> bool:
+    nodes = (node for item in file.items if item.parsed.node for node in t.walk(item.parsed.node))
+    return "f64" in file.text and any(isinstance(n, t.Name) and n.id == "f64" for n in nodes)
+
+
 def devices_of(file: File) -> tuple[str, ...]:
     """Empty if its code may run anywhere."""
     items = file.scope.items(DEVICES)

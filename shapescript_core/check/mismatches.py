@@ -19,6 +19,8 @@ from shapescript_core.types.axes import (
     Shape,
     in_other_order,
     is_one,
+    merged,
+    scrambles,
     show_shape,
     spelled_alike,
 )
@@ -55,6 +57,9 @@ def difference(cx: Context, found: Entry, expected: Entry) -> str:
     if isinstance(found, Group) or isinstance(expected, Group):
         return f"{ours} is not known to be {theirs}"
     if cx.facts.equal(found.size, expected.size):
+        if found.layout and expected.layout and scrambles(found, expected, cx.facts):
+            first, second = (merged(one.factors) for one in (found.layout, expected.layout))
+            return f"`{first}` and `{second}` merge the same axes in different orders"
         if in_other_order(found, expected):
             return f"`{found}` and `{expected}` merge the same axes in different orders"
         return f"{ours} and {theirs} are different axes, although their sizes are equal"

@@ -1,11 +1,14 @@
 """`x to SHAPE`: splits, moves, repeats and merges axes by their spellings."""
 
+from itertools import islice
+
 from shapescript_core import limits
 from shapescript_core.check import code as ir
 from shapescript_core.check import layout
-from shapescript_core.check.analysis import Symbol, Value
+from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.elements import tensor_of
+from shapescript_core.check.products import factors_of
 from shapescript_core.sizes import ONE, TooLarge
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -16,6 +19,7 @@ from shapescript_core.types.axes import (
     Group,
     Shape,
     is_one,
+    layout_of,
     matches,
     merged,
     show_shape,
@@ -23,16 +27,6 @@ from shapescript_core.types.axes import (
 )
 from shapescript_core.types.kinds import moved, transposed
 from shapescript_core.types.printing import described, show
-
-
-def factors_of(entry: Entry) -> tuple[Axis, ...]:
-    """The axes merged into a product, or into a name that was declared as one."""
-    while isinstance(entry, Axis):
-        owner = entry.size.var.owner if entry.size.var else None
-        if entry.factors or not isinstance(owner, Symbol) or owner.spelling is None:
-            return entry.factors
-        entry = owner.spelling
-    return ()
 
 
 def _every_part(entry: Entry) -> list[Entry]:
@@ -118,6 +112,13 @@ def rearranged(cx: Context, value: Value, target: Shape, node: t.Node) -> tuple[
         stop = start
     kind = moved(tensor.kind, _new_place(tensor, split, merges, origins))
     is_moved = order != sorted(order)
+    cx.analysis.regroups |= any(len(parts) > 1 for parts in (*split, *merges))
+    found = (leaf if at is None else sources[at] for leaf, at in zip(leaves, origins, strict=True))
+    layouts = [layout_of(islice(found, len(parts))) for parts in merges]
+    target = tuple(
+        entry.with_layout(own or entry.layout) if isinstance(entry, Axis) else entry
+        for entry, own in zip(target, layouts, strict=True)
+    )
     return ty.Tensor(
         target, tensor.dtype, transposed(kind) if is_moved else kind, whole=tensor.whole
     ), code

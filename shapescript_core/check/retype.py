@@ -13,6 +13,7 @@ from shapescript_core.check.fitting import solve
 from shapescript_core.check.members import may_be_none
 from shapescript_core.check.mismatches import Target, shape_mismatch
 from shapescript_core.check.numbers import is_number, number_kind
+from shapescript_core.check.products import keeping_layouts
 from shapescript_core.check.rearrange import rearranged
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.sizes import SizeList, Var
@@ -21,9 +22,11 @@ from shapescript_core.types import model as ty
 from shapescript_core.types import signs
 from shapescript_core.types.axes import (
     Axis,
+    Firmness,
     Shape,
     in_other_order,
     literal,
+    scrambles,
     show_shape,
     spelled_alike,
 )
@@ -194,7 +197,7 @@ def _renamed(cx: Context, value: Value, reader: Reader, declared: Shape, stage: 
     new = name_locals(cx, reader, solver.bindings).shape(declared)
     for at, (before, after) in enumerate(zip(old, new, strict=True)):
         is_reordered = (
-            isinstance(before, Axis) and isinstance(after, Axis) and in_other_order(before, after)
+            isinstance(before, Axis) and isinstance(after, Axis) and _reorders(cx, before, after)
         )
         comes_from = [i for i, entry in enumerate(old) if i != at and spelled_alike(entry, after)]
         has_moved = not spelled_alike(before, after) and any(
@@ -204,7 +207,14 @@ def _renamed(cx: Context, value: Value, reader: Reader, declared: Shape, stage: 
             change = f"`{show_shape(old)}` into `{show_shape(new)}`"
             message = f"`as` moves no element, so it cannot turn {change}"
             raise Refusal(_advise_moving(cx, cx.diagnostic("E0407", message, stage), stage, reader))
-    return new
+    return keeping_layouts(new, old)
+
+
+def _reorders(cx: Context, old: Axis, new: Axis) -> bool:
+    """A name only says how its elements lie if they were merged that way."""
+    if old.layout and scrambles(old, new, cx.facts):
+        return old.layout.firmness() >= (Firmness.WRITTEN if old.factors else Firmness.FIRM)
+    return in_other_order(old, new)
 
 
 def _advise_moving(
@@ -230,7 +240,7 @@ def name_locals(
         if isinstance(found, Axis) and not is_new:
             var = Var(symbol.name, symbol.span, found.size)
             var.owner, var.is_local, symbol.spelling = symbol, True, found
-            named[generic] = found = Axis(var.size)
+            named[generic] = found = Axis(var.size, layout=found.layout)
         if isinstance(found, SizeList):
             symbol.type = ty.dims_of(found)
         else:

@@ -34,6 +34,10 @@ def may_show(type_: ty.Type, name: str) -> bool:
     )
 
 
+def has_models(type_: ty.Type) -> bool:
+    return any(map(ty.is_callable, ty.parts(type_)))
+
+
 def has_weights(model: Item | None) -> bool:
     members = model.members.all().values() if model and model.members else ()
     return any(member.keyword in MEMBER_KINDS for member in members)
@@ -49,6 +53,16 @@ class Ambience:
         """The keywords that a function takes beyond its own."""
         needs = self._of(item)
         return [name for name in AMBIENT if name in needs]
+
+    def asks_its_model(self, method: Item) -> bool:
+        """Whether it needs a precision or a device that no argument of its own shows."""
+        own, callees = _direct(method.file.program.body(method).code or ())
+        needs = own.union(*map(self._of, callees))
+        types = [parameter.type for parameter in signature_of(method).parameters]
+        return any(
+            name in needs and not any(shows(type_, name) for type_ in types)
+            for name in ("dtype", "device")
+        )
 
     def minimizes(self, code: Iterable[ir.Code]) -> bool:
         own, callees = _direct(code)

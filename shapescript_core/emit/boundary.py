@@ -131,7 +131,7 @@ def _site_maker(
             ir.Items([*map(ir.Const, ends)]),
             *[ir.Const(path)] * bool(path),
         ]
-        site = writer.filled("checks.parameter(*{arguments})", arguments=ir.Items(arguments))
+        site = writer.filled("checks.argument_site(*{arguments})", arguments=ir.Items(arguments))
         return constant_site(writer, f"_{title}_{parameter.name}", site)
 
     return make_site

@@ -1,31 +1,57 @@
 """Copies the run-time helpers that a module uses into it, so that it needs only torch."""
 
 import ast
+from collections.abc import Iterable
 
 from shapescript_core.emit.names import ModuleNames
 from shapescript_core.emit.page import Line, verbatim
 
 
-def embedded_lines(names: ModuleNames) -> list[Line]:
+def embedded_lines(names: ModuleNames, code: list[Line]) -> list[Line]:
+    """The helpers that `code` uses, and those that they use."""
     if not names.embedded:
         return []
     definitions = {_name_of(node): node for node in ast.parse(names.options.ops_source).body}
+    attributes = _attributes(line.expr for line in code if line.expr)
     done: set[str] = set()
     while missing := [name for name in names.embedded if name not in done]:
         for name in missing:
+            _drop_unused_methods(definitions[name], attributes)
             _adopt(definitions[name], names, definitions)
         done.update(missing)
     lines: list[Line] = []
     for name, node in definitions.items():
         if name in done:
-            lines += [Line(""), Line(""), *map(Line, ast.unparse(node).split("\n"))]
+            gap = 2 if lines or isinstance(node, ast.FunctionDef | ast.ClassDef) else 1
+            lines += [*[Line("")] * gap, *map(Line, ast.unparse(node).split("\n"))]
     return lines
 
 
 def _name_of(node: ast.stmt) -> str:
-    if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-        return node.targets[0].id
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        return ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target)
     return node.name if isinstance(node, ast.FunctionDef | ast.ClassDef) else ""
+
+
+def _attributes(roots: Iterable[ast.AST]) -> set[str]:
+    return {one.attr for root in roots for one in ast.walk(root) if isinstance(one, ast.Attribute)}
+
+
+def _drop_unused_methods(node: ast.stmt, attributes: set[str]) -> None:
+    """Only in a class without a base, since a base may call any of them."""
+    if isinstance(node, ast.ClassDef) and not node.bases:
+        kept: list[ast.stmt] = []
+        while len(kept) < len(
+            used := [
+                one
+                for one in node.body
+                if not isinstance(one, ast.FunctionDef)
+                or one.name.startswith("__")
+                or one.name in attributes | _attributes(kept)
+            ]
+        ):
+            kept = used
+        node.body = kept
 
 
 def _adopt(root: ast.stmt, names: ModuleNames, definitions: dict[str, ast.stmt]) -> None:
@@ -41,11 +67,8 @@ def _adopt(root: ast.stmt, names: ModuleNames, definitions: dict[str, ast.stmt])
     own = {node.arg for node in inside if isinstance(node, ast.arg)}
     if isinstance(root, ast.FunctionDef | ast.ClassDef):
         root.name = names.embed(root.name)
-        own |= {
-            node.id
-            for node in inside
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-        }
+    stored = [node for node in inside if isinstance(node, ast.Name) and type(node.ctx) is ast.Store]
+    own |= {node.id for node in stored} - {_name_of(root)}
     for node in inside:
         if isinstance(node, ast.Name) and node.id not in own:
             spelled = names.in_template(node.id, "") if node.id not in definitions else None

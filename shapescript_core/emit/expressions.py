@@ -9,7 +9,7 @@ from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.program import Item
 from shapescript_core.emit import templates
-from shapescript_core.emit.ambience import has_weights, may_show, shows, signature_of
+from shapescript_core.emit.ambience import has_models, may_show, shows, signature_of
 from shapescript_core.emit.factoring import factored
 from shapescript_core.emit.measuring import Step
 from shapescript_core.emit.names import LINK_EXTERN, attribute_name, size_keywords
@@ -54,7 +54,11 @@ class ExpressionWriter(Scope):
             case ir.SizeOf():
                 return self._size_of(code.value)
             case ir.Member(owner=None):
-                return self.member(code.symbol)
+                member = self.member(code.symbol)
+                is_held = code.symbol.kind == "parameter" and code.symbol not in self.locals
+                if is_held and _is_container_of_tensors(code.symbol.type):
+                    return self.filled("ops.unpacked({x})", x=member)
+                return member
             case ir.Member(owner=ir.Code() as owner):
                 return ast.Attribute(self.expr(owner), attribute_name(code.symbol))
             case ir.Global():
@@ -320,25 +324,29 @@ class ExpressionWriter(Scope):
         variable = ast.Name(f"_{name}")
         if own is None and self.outer:
             return variable
-        if name == "training":
-            return (
-                self.filled("{self}.training", self=ast.Name(self.self_name))
-                if self.model
-                else variable
-            )
-        holders: list[ir.Code] = [local for local, type_ in self.typed if may_show(type_, name)]
-        if self.model and has_weights(self.model) and not self.is_constructor:
-            holders.append(Python(ast.Name(self.self_name)))
+        models: list[ir.Code] = [local for local, type_ in self.typed if has_models(type_)]
+        me = [Python(ast.Name(self.self_name))] if self.model and not self.is_constructor else []
+        if name == "training" and self.model:
+            return self.filled("{self}.training", self=ast.Name(self.self_name))
+        if name == "training" and not models:
+            return variable
+        if own and name == "dtype" and self.outer:
+            return self.filled("ops.precision({x})", x=own)
         if own is None:
-            given = variable if name in self.hidden else ir.NOTHING
+            holders = [local for local, type_ in self.typed if may_show(type_, name)]
             found = self.filled(
-                f"ops.{name}_of({{given}}, *{{holders}})", given=given, holders=ir.Items(holders)
+                f"ops.{name}_of({{given}}, *{{holders}})",
+                given=variable if name in self.hidden else ir.NOTHING,
+                holders=ir.Items(models if name == "training" else [*holders, *me]),
             )
+        elif name == "dtype":
+            text = "ops.precision({x}, *{models})"
+            found = self.filled(text, x=own, models=ir.Items([*models, *me]))
         else:
             found = ast.Attribute(self.local(own.symbol), name)
             if self.assignments[own.symbol] <= 1:
                 return found
-        self.opening.append(Line(f"_{name} = ", found, origin=self.origin))
+        self.opening.append(Line(f"_{name} = ", found, origin=self.origin, defines=f"_{name}"))
         return variable
 
     def _call(self, code: ir.Call) -> ast.expr:
@@ -415,3 +423,7 @@ def _is_pure(expr: ast.AST) -> bool:
     if isinstance(expr, ast.Tuple):
         return all(map(_is_pure, expr.elts))
     return isinstance(expr, ast.Name | ast.Constant)
+
+
+def _is_container_of_tensors(type_: ty.Type) -> bool:
+    return isinstance(ty.present(type_), ty.Tuple | ty.List) and ty.holds_tensors(type_)

@@ -2,6 +2,7 @@
 
 import ast
 
+from shapescript_core.check.assignments import POSITIONAL
 from shapescript_core.check.program import Item
 from shapescript_core.emit.ambience import DEFAULTS, signature_of
 from shapescript_core.emit.boundary import check_arguments
@@ -36,14 +37,22 @@ def header(
         default = f" = {ast.unparse(value)}" if value else ""
         parameters.append(f"{parameter.name}: {spelled(hint(parameter.type))}{default}")
     extra = [*(f"{one}: int | None = None" for one in size_keywords(signature).values()), *extra]
+    is_counted = writer.item.is_extern and bool(signature.parameters)
+    extra += [f"{POSITIONAL}: {writer.names.external('int')} = 0"] * is_counted
     parameters += ["*", *extra] * bool(extra)
+    lines = [Line("@", writer.filled("ops.extern"), origin=writer.origin)] * is_counted
     opening, closing = f"def {name}(", f") -> {spelled(hint(result))}:"
     joined = ", ".join(parameters)
     if len(opening + joined + closing) <= WIDTH - 4:
-        return [Line(opening + joined + closing, origin=writer.origin)]
+        return [*lines, Line(opening + joined + closing, origin=writer.origin)]
     rows = [joined] if len(joined) <= WIDTH - 8 else [f"{one}," for one in parameters]
     inner = indented(Line(row, origin=writer.origin) for row in rows)
-    return [Line(opening, origin=writer.origin), *inner, Line(closing, origin=writer.origin)]
+    return [
+        *lines,
+        Line(opening, origin=writer.origin),
+        *inner,
+        Line(closing, origin=writer.origin),
+    ]
 
 
 def documentation(writer: Writer) -> list[Line]:

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable
 
 from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.imports import declared
 from shapescript_core.check.program import Item
 from shapescript_core.check.weights import kept_parameters
@@ -50,23 +51,36 @@ def model_lines(module: Module, item: Item, members: list[Item]) -> list[Line]:
     methods = [member for member in members if member.keyword == "fn"]
     definitions = in_order(member for member in members if member.keyword != "fn")
     origin, body = writer.origin, documentation(writer)
-    if fixed := [
-        one.name
-        for one in definitions
-        if getattr(ty.present(declared(one).type), "dtype", "") in EXPLICIT_FLOATS
-    ]:
+    stored = [declared(one) for one in definitions] + [p.symbol for p in kept_parameters(item)]
+    if fixed := [attribute_name(one) for one in stored if _has_own_precision(one)]:
         body += [
             Line(""),
-            Line("_own_precision = ", ast.Tuple([*map(constant, fixed)]), origin=writer.origin),
+            Line("_own_precision = ", ast.Tuple([*map(constant, fixed)]), origin=origin),
+            Line("_apply = ", writer.filled("ops.apply_keeping_precision"), origin=origin),
         ]
-    body += [Line(""), *_constructor_lines(writer, signature, definitions)]
-    body += _state_check_lines(module, item, definitions) if module.names.options.checks else []
+    body += [Line(""), *_constructor_lines(writer, signature, definitions, methods)]
+    body += _state_check_lines(module, item, definitions)
     for method in methods:
         body += [Line(""), *function_lines(module, method)]
     return [
         Line(f"class {item.name}({module.names.external('nn')}.Module):", origin=origin),
         *indented(body),
     ]
+
+
+def _has_own_precision(member: Symbol) -> bool:
+    explicit = _explicit_parts(member.type)
+    return explicit is True or (member.kind == "param" and explicit == [True])
+
+
+def _explicit_parts(type_: ty.Type) -> object:
+    """Whether a tensor declares its precision. For a tuple or a list, a list of such answers."""
+    type_ = ty.present(type_)
+    if isinstance(type_, ty.Tuple | ty.List):
+        inner = type_.elements if isinstance(type_, ty.Tuple) else [type_.element]
+        parts = [*map(_explicit_parts, inner)]
+        return any(parts) and parts
+    return isinstance(type_, ty.Tensor) and type_.dtype in EXPLICIT_FLOATS
 
 
 def _state_check_lines(module: Module, item: Item, definitions: list[Item]) -> list[Line]:
@@ -85,7 +99,7 @@ def _state_check_lines(module: Module, item: Item, definitions: list[Item]) -> l
 
 
 def _constructor_lines(
-    writer: Writer, signature: ty.Signature, definitions: list[Item]
+    writer: Writer, signature: ty.Signature, definitions: list[Item], methods: list[Item]
 ) -> list[Line]:
     head = header(writer, "__init__", signature, [], ty.NONE)
     # Without arguments, `super` only works under that name.
@@ -116,6 +130,8 @@ def _constructor_lines(
             _register(writer, definition.name, value)
         else:
             writer.write(f"{writer.self_name}.{definition.name} = ", value)
+    if any(map(writer.names.options.ambience.asks_its_model, methods)):
+        writer.write("", writer.filled("ops.anchor({me})", me=ast.Name(writer.self_name)))
     body = writer.names.with_late_imports([*first, *writer.opening, *writer.lines])
     return [*head, *indented(body)]
 
@@ -123,11 +139,13 @@ def _constructor_lines(
 def _keep(writer: Writer, parameter: ty.Parameter) -> None:
     """Stores an argument of the constructor that the methods read."""
     name, value = attribute_name(parameter.symbol), writer.local(parameter.symbol)
-    if isinstance(ty.present(parameter.type), ty.Tensor):
-        text, me = "ops.keep({me}, {name}, {x})", ast.Name(writer.self_name)
+    if ty.holds_tensors(parameter.type) and not ty.is_callable(ty.present(parameter.type)):
+        explicit = _explicit_parts(parameter.type)
+        more = f", {explicit}" * isinstance(explicit, list)
+        text, me = f"ops.keep({{me}}, {{name}}, {{x}}{more})", ast.Name(writer.self_name)
         writer.write("", writer.filled(text, me=me, name=constant(name), x=value))
         return
-    if any(map(ty.is_callable, ty.parts(parameter.type))):
+    if ty.holds_tensors(parameter.type):
         value = writer.filled("ops.layer({x})", x=value)
     elif isinstance(parameter.type, ty.List):
         value = writer.filled("list({x})", x=value)

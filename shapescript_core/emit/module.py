@@ -48,7 +48,7 @@ def emit_module(file: File, options: Options) -> Generated:
     code += [line for helper in module.helpers for line in (*_GAP, *helper)]
     code += [*_GAP, *module.sites] if module.sites else []
     # A decorator may be among the embedded helpers, so they come first.
-    body = [*constants, *embedded_lines(module.names), *code]
+    body = [*constants, *embedded_lines(module.names, code), *code]
     imports = module.names.import_lines()
     while imports and not imports[-1].head and not constants:
         imports.pop()

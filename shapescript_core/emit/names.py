@@ -38,12 +38,21 @@ _IMPORTS = {
     "ops": (2, "shapescript.runtime", "ops"),
     "train": (2, "shapescript.runtime", "train"),
 }
+# What only the helpers that are copied into a module use.
+_HELPERS_IMPORTS = {
+    **{name: (0, "", name) for name in ("functools", "inspect", "os", "weakref")},
+    **{name: (0, "collections.abc", name) for name in ("Iterator", "Sized")},
+    **{name: (0, "numbers", name) for name in ("Integral", "Real")},
+    "_is_tracing": (1, "torch._C", "_is_tracing"),
+    **{name: (1, "torch.compiler", name) for name in ("is_compiling", "is_dynamo_compiling")},
+}
 _BUILTINS = frozenset(vars(builtins))
 # A variable called `input` or `id` keeps its name, since generated code never calls those.
 _NEVER_CALLED = "input id filter next hash dir bin vars help iter map bytes"
 _RESERVED = _BUILTINS.difference(_NEVER_CALLED.split()) | _IMPORTS.keys()
-_LATE = ("checks", "train")
-_PORTABLE = ("ops", "kernels")
+_IMPORTS |= _HELPERS_IMPORTS
+_LATE = ("train",)
+_PORTABLE = ("ops", "kernels", "checks")
 LINK = "__shapescript_import__"
 LINK_EXTERN = "__shapescript_extern__"
 
@@ -64,6 +73,10 @@ class Options:
     linked: bool = False
     modules: Mapping[str, str] = field(default_factory=dict)
     ambience: Ambience = field(default_factory=Ambience)
+
+    def keeps(self, scope: str) -> bool:
+        """Whether a value is checked. Only what a caller in Python answers for may be trusted."""
+        return self.checks or scope != "result"
 
 
 def attribute_name(symbol: Symbol) -> str:

@@ -192,7 +192,7 @@ class Scope:
         elif isinstance(node, ir.Guard):
             for side in (node.condition.left, node.condition.right):
                 yield from self.roots(side)
-        elif isinstance(node, ir.Checked) and self.names.options.checks:
+        elif isinstance(node, ir.Checked) and self.names.options.keeps(node.scope):
             kind = node.type.kind if isinstance(node.type, ty.Tensor) else None
             is_plain_claim = node.scope == "claim" and kind and kind.over is None
             type_ = ty.Int(kind.index) if is_plain_claim and kind else node.type

@@ -32,6 +32,7 @@ T = TypeVar("T")
 class Writer(ExpressionWriter):
     # Whether the processes share out the batches of the loop whose source is being written.
     _splits = False
+    _trains = False
     unshared: Collection[Symbol] = ()
 
     def _block(self, write: Callable[[], T]) -> tuple[list[Line], T]:
@@ -73,7 +74,8 @@ class Writer(ExpressionWriter):
             case ir.For():
                 streams = sum(isinstance(one, ir.Turns) for one in ir.walk(code.loop.source))
                 # Two streams cannot be split alike, so each process then takes all of both.
-                self._splits = streams == 1 and self.names.options.ambience.minimizes(code.body)
+                self._trains = streams > 0 and self.names.options.ambience.minimizes(code.body)
+                self._splits = streams == 1 and self._trains
                 head, source = self._loop_head(code.loop)
                 self.nest(
                     f"for {target_text(head)} in ",
@@ -132,7 +134,7 @@ class Writer(ExpressionWriter):
 
     def _loop_head(self, loop: ir.Loop) -> tuple[ast.expr, ast.expr]:
         source, target = self.expr(loop.source), self.expr(loop.target)
-        self._splits = False
+        self._splits = self._trains = False
         if loop.turn is None or loop.turn not in self.needed:
             return target, source
         self.sizes[loop.turn] = self.fresh(loop.turn.name)
@@ -155,12 +157,12 @@ class Writer(ExpressionWriter):
 
     def _with(self, code: ir.With) -> None:
         contexts = self.operands(code.contexts)
-        outer = self.ambient.pop("training", None)
         if code.evaluates and not self.model:
-            self.ambient["training"] = ast.Constant(False)
-        body = self._body(code.body)
-        self.ambient.pop("training", None)
-        self.ambient |= {"training": outer} if outer else {}
+            outer, self.ambient["training"] = self._ambient("training"), ast.Constant(False)
+            body = self._body(code.body)
+            self.ambient["training"] = outer
+        else:
+            body = self._body(code.body)
         self.nest("with ", contexts[0] if len(contexts) == 1 else ast.Tuple(contexts), body)
 
     def with_blocks(self, code: ir.Code) -> ast.expr:
@@ -174,19 +176,18 @@ class Writer(ExpressionWriter):
             case ir.Comprehension():
                 return self._comprehension(code)
             case ir.Turns():
-                splits, stream = self._splits and not code.is_whole, self.expr(code.stream)
-                is_plain = not splits and not self.names.options.checks
-                return (
-                    stream
-                    if is_plain
-                    else self.filled(f"train.turns({{x}}, split={splits})", x=stream)
-                )
+                splits, trains = self._splits and not code.is_whole, self._trains
+                stream: ast.expr = self.expr(code.stream)
+                if not trains and not self.names.options.checks:
+                    return stream
+                options = f"split={splits}" + ", trains=True" * trains
+                return self.filled(f"train.turns({{x}}, {options})", x=stream)
         assert isinstance(code, ir.Lambda)
         return self._lambda(code)
 
     def _measured(self, code: ir.Bind | ir.Checked) -> ast.expr:
         expr: ast.expr = self.expr(code.value)
-        is_checked = isinstance(code, ir.Checked) and self.names.options.checks
+        is_checked = isinstance(code, ir.Checked) and self.names.options.keeps(code.scope)
         if not is_checked and self.needed.isdisjoint(code.names):
             return expr
         is_number = isinstance(code.type, ty.Int) and code.names
@@ -244,7 +245,7 @@ class Writer(ExpressionWriter):
         # Each part has the lines that it needs, and then a `for` with its target, or an `if`.
         parts: list[tuple[list[Line], ast.expr | None, ast.expr]] = []
         first: list[Line] = []
-        self._splits = False
+        self._splits = self._trains = False
         for index, loop in enumerate(code.loops):
             lines, (target, source) = (
                 self._block(partial(self._loop_head, loop))
@@ -359,8 +360,9 @@ class Writer(ExpressionWriter):
         if not is_module:
             return function
         return self.filled(
-            "ops.Stage({f}, *{unheld}, layer={layer})",
+            "ops.Stage({f}, *{unheld}, layer={layer}, name={name})",
             f=function,
+            name=ir.Const(" ".join(code.name.split())),
             unheld=ast.Tuple([*map(ast.Name, unheld)]),
             **({"layer": code.layer} if code.layer else {}),
         )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from shapescript_core.check import code as ir
+from shapescript_core.check.conversions import dtype_code
 from shapescript_core.emit.expressions import ExpressionWriter
 from shapescript_core.emit.measuring import Step, element, never_negative, shown_by
 from shapescript_core.emit.page import Line, joined, target_text
@@ -12,7 +13,7 @@ from shapescript_core.emit.scope import Python
 from shapescript_core.sizes import Size, SizeList
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Entry, Group, Shape, has_group, position, show_shape
-from shapescript_core.types.kinds import INTEGERS, TORCH_DTYPES
+from shapescript_core.types.kinds import FLOATS, INTEGERS, TORCH_DTYPES
 from shapescript_core.types.printing import show, show_kind
 
 
@@ -251,6 +252,13 @@ class Checks:
                 dtype=reference.code,
             )
 
+    def ranges(self, part: Part) -> None:
+        """Floats from outside are converted, and may be too large for their new dtype."""
+        dtype = part.type.dtype if isinstance(part.type, ty.Tensor) else ""
+        is_converted = dtype in ("float", "complex") or (dtype in FLOATS and self.scope == "file")
+        if is_converted:
+            self.unless(part, "", "fits({x}, {dtype})", dtype=dtype_code(dtype))
+
     def values(self, part: Part) -> None:
         type_ = part.type
         if not isinstance(type_, ty.Tensor) or type_.kind is None or type_.kind.name == "Logit":
@@ -327,6 +335,8 @@ def check_value(
         )
         if is_ours:
             checks.each(lambda part: check_device(checks, part, Reference(ir.DEVICE, "its caller")))
+        else:
+            checks.each(checks.ranges)
     checks.each(checks.values)
 
 

@@ -59,11 +59,11 @@ fn eigvalsh(a: [..s n n]) -> [..s n]:
 
 ## The eigenvalues of any square matrix, and its eigenvectors as columns.
 fn eig(a: [..s n n] Field) -> ([..s n] complex, [..s n n] complex):
-    torch = "tuple(torch.linalg.eig(kernels.widened({a}, {dtype})))"
+    torch = "tuple(kernels.anywhere(torch.linalg.eig, kernels.widened({a}, {dtype})))"
 
 ## The eigenvalues of any square matrix.
 fn eigvals(a: [..s n n] Field) -> [..s n] complex:
-    torch = "torch.linalg.eigvals(kernels.widened({a}, {dtype}))"
+    torch = "kernels.anywhere(torch.linalg.eigvals, kernels.widened({a}, {dtype}))"
 
 ## `(u, s, vh)`, for which `u @ diag_embed(s) @ vh` is `a`. As in PyTorch, `u` and `vh` are square
 ## unless `full_matrices` is false.

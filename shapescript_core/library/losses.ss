@@ -10,9 +10,8 @@ fn cross_entropy(
     reduce: str = "mean",
 ) -> [..a ..z] NonNeg where c >= 1:
     torch = "kernels.cross_entropy({logits}, {target}, {over}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
-    matrix = "F.cross_entropy({logits}, {target}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
+    matrix = "F.cross_entropy({logits}, {target}, label_smoothing={label_smoothing}, reduction={reduce})"
     fraction = "label_smoothing"
-    detached = "weight"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
@@ -26,7 +25,7 @@ fn cross_entropy(
     reduce: str = "mean",
 ) -> [..a ..z] NonNeg where c >= 1:
     torch = "kernels.cross_entropy({logits}, {target}, {over}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
-    matrix = "F.cross_entropy({logits}, {target}, weight={weight}, label_smoothing={label_smoothing}, reduction={reduce})"
+    matrix = "F.cross_entropy({logits}, {target}, label_smoothing={label_smoothing}, reduction={reduce})"
     fraction = "label_smoothing"
     rule = "loss"
     reduce = ("mean", "sum", "none")
@@ -42,9 +41,8 @@ fn cross_entropy(
     reduce: str = "mean",
 ) -> [..a ..z] NonNeg where c >= 1:
     torch = "kernels.cross_entropy({logits}, {target}, {over}, weight={weight}, label_smoothing={label_smoothing}, ignore_index={ignore}, reduction={reduce})"
-    matrix = "F.cross_entropy({logits}, {target}, weight={weight}, label_smoothing={label_smoothing}, ignore_index={ignore}, reduction={reduce})"
+    matrix = "F.cross_entropy({logits}, {target}, label_smoothing={label_smoothing}, ignore_index={ignore}, reduction={reduce})"
     fraction = "label_smoothing"
-    detached = "weight"
     rule = "ignoring_loss"
     reduce = ("mean", "sum", "none")
 
@@ -57,8 +55,7 @@ fn nll(
     reduce: str = "mean",
 ) -> [..a ..z] NonNeg where c >= 1:
     torch = "kernels.nll({log_probs}, {target}, {over}, weight={weight}, reduction={reduce})"
-    matrix = "F.nll_loss({log_probs}, {target}, weight={weight}, reduction={reduce})"
-    detached = "weight"
+    matrix = "F.nll_loss({log_probs}, {target}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
@@ -72,7 +69,6 @@ fn nll(
     reduce: str = "mean",
 ) -> [..a ..z] NonNeg where c >= 1:
     torch = "kernels.nll({log_probs}, {target}, {over}, weight={weight}, ignore_index={ignore}, reduction={reduce})"
-    detached = "weight"
     rule = "ignoring_loss"
     reduce = ("mean", "sum", "none")
 
@@ -131,8 +127,7 @@ fn bce_with_logits(
 fn bce_with_logits(
     logits: [..s c] Logit, target: [..s c] Prob, weight: [c], reduce: str = "mean"
 ) -> [..s c] NonNeg:
-    torch = "F.binary_cross_entropy_with_logits({logits}, {target}, {weight}, reduction={reduce})"
-    detached = "weight"
+    torch = "kernels.bce_with_logits({logits}, {target}, {weight}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
@@ -140,8 +135,7 @@ fn bce_with_logits(
 fn bce_with_logits(
     logits: [..s c] Logit, target: [..s c] Prob, pos_weight: [c], reduce: str = "mean"
 ) -> [..s c] NonNeg:
-    torch = "F.binary_cross_entropy_with_logits({logits}, {target}, pos_weight={pos_weight}, reduction={reduce})"
-    detached = "pos_weight"
+    torch = "kernels.bce_with_logits({logits}, {target}, pos_weight={pos_weight}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
@@ -195,11 +189,12 @@ fn huber(
     rule = "loss"
     reduce = ("mean", "sum", "none")
 
-## `huber`, divided by `beta`, so that its slope is that of `l1`.
+## `huber`, divided by `beta`, so that its slope is that of `l1`. `beta` goes by name.
 fn smooth_l1(
     prediction: [..s], target: [..s], beta: float = 1.0, reduce: str = "mean"
 ) -> [..s] NonNeg:
     torch = "F.smooth_l1_loss({prediction}, {target}, beta={beta}, reduction={reduce})"
+    named = "beta"
     ranges = "0 <= beta"
     rule = "loss"
     reduce = ("mean", "sum", "none")

@@ -78,7 +78,7 @@ fn linspace(start: float, end: float, steps: dim) -> [steps]:
 
 ## `base` to the power of each of `linspace(start, end, steps)`.
 fn logspace(start: float, end: float, steps: dim, base: float = 10.0) -> [steps] Positive:
-    torch = "torch.logspace({start}, {end}, {steps}, base={base}, dtype={dtype}, device={device})"
+    torch = "torch.logspace({start}, {end}, {steps}, base={base}, dtype={dtype}, device='cpu').to({device})"
     kind = "incidental"
 
 ## A matrix with ones on its diagonal, and zeros elsewhere.

@@ -268,14 +268,14 @@ fn avg_pool3d(
 fn adaptive_max_pool1d(
     x: [b c t], output_size: single
 ) -> [b c output_size[0]] where output_size >= 1, c >= 1, t >= 1:
-    torch = "F.adaptive_max_pool1d({x}, {output_size})"
+    torch = "kernels.anywhere(F.adaptive_max_pool1d, {x}, {output_size})"
     kind = "select"
 
 ## The largest value of each of as many windows as `output_size` says.
 fn adaptive_max_pool2d(
     x: [b c h w], output_size: pair
 ) -> [b c output_size[0] output_size[1]] where output_size >= 1, c >= 1, h >= 1, w >= 1:
-    torch = "F.adaptive_max_pool2d({x}, {output_size})"
+    torch = "kernels.anywhere(F.adaptive_max_pool2d, {x}, {output_size})"
     kind = "select"
 
 ## The largest value of each of as many windows as `output_size` says.
@@ -284,21 +284,21 @@ fn adaptive_max_pool3d(
 ) -> [b c output_size[0] output_size[1] output_size[2]] where (
     output_size >= 1, c >= 1, t >= 1, h >= 1, w >= 1
 ):
-    torch = "F.adaptive_max_pool3d({x}, {output_size})"
+    torch = "kernels.anywhere(F.adaptive_max_pool3d, {x}, {output_size})"
     kind = "select"
 
 ## The mean of each of as many windows as `output_size` says.
 fn adaptive_avg_pool1d(
     x: [b c t], output_size: single
 ) -> [b c output_size[0]] where output_size >= 1, c >= 1, t >= 1:
-    torch = "F.adaptive_avg_pool1d({x}, {output_size})"
+    torch = "kernels.anywhere(F.adaptive_avg_pool1d, {x}, {output_size})"
     kind = "blend"
 
 ## The mean of each of as many windows as `output_size` says.
 fn adaptive_avg_pool2d(
     x: [b c h w], output_size: pair
 ) -> [b c output_size[0] output_size[1]] where output_size >= 1, c >= 1, h >= 1, w >= 1:
-    torch = "F.adaptive_avg_pool2d({x}, {output_size})"
+    torch = "kernels.anywhere(F.adaptive_avg_pool2d, {x}, {output_size})"
     kind = "blend"
 
 ## The mean of each of as many windows as `output_size` says.
@@ -307,5 +307,5 @@ fn adaptive_avg_pool3d(
 ) -> [b c output_size[0] output_size[1] output_size[2]] where (
     output_size >= 1, c >= 1, t >= 1, h >= 1, w >= 1
 ):
-    torch = "F.adaptive_avg_pool3d({x}, {output_size})"
+    torch = "kernels.anywhere(F.adaptive_avg_pool3d, {x}, {output_size})"
     kind = "blend"

@@ -52,7 +52,7 @@ fn randint_like(x: [..s] Any, low: int, high: int) -> [..s] Index[high] where lo
 
 ## 1 with the probability `p`, and otherwise 0.
 fn bernoulli(p: [..s] Prob) -> [..s] Prob:
-    torch = "(torch.rand_like({p}, dtype=torch.float32) < {p}).to({p}.dtype)"
+    torch = "kernels.bernoulli({p})"
     kind = "incidental"
     rounds = True
 
@@ -62,7 +62,8 @@ fn poisson(rate: [..s] NonNeg) -> [..s] NonNeg:
     kind = "incidental"
     rounds = True
 
-## Draws a position along `over`, with the probabilities that `softmax` would give.
+## Draws a position along `over`, with the probabilities that `softmax` would give. Scores for which
+## that is NaN stop the run.
 fn sample(logits: [..a d ..z] Logit over d, over: axis d) -> [..a ..z] Index[d] where d >= 1:
     torch = "kernels.sample({logits}, {over})"
 

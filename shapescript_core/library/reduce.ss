@@ -152,7 +152,7 @@ fn median(x: [..a d ..z] Num, over: axis d) -> [..a ..z] Num where d >= 1:
 
 ## The most common value.
 fn mode(x: [..a d ..z] Num, over: axis d) -> [..a ..z] Num where d >= 1:
-    torch = "{x}.mode({over}).values"
+    torch = "kernels.anywhere(torch.mode, {x}, {over})[0]"
     kind = "select"
 
 ## The value that the fraction `q` of the others lie below.

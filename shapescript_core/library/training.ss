@@ -12,7 +12,7 @@ fn batches(
     torch = "train.batches(*{tensors}, size={size}, shuffle={shuffle}, drop_last={drop_last})"
     rule = "batches"
 
-## Stochastic gradient descent.
+## Stochastic gradient descent. `weight_decay` goes by name: in its place PyTorch has `dampening`.
 fn sgd(
     weights: Weights,
     lr: float | Schedule,
@@ -21,6 +21,7 @@ fn sgd(
     nesterov: bool = False,
 ) -> Optimizer:
     torch = "train.sgd({weights}, lr={lr}, momentum={momentum}, weight_decay={weight_decay}, nesterov={nesterov})"
+    named = "weight_decay"
     rule = "optimizer"
 
 ## Adam. `weight_decay` is added to the gradient.

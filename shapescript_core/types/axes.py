@@ -1,22 +1,56 @@
 """Axes, groups of axes, and when two of them match."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
 from itertools import repeat
 
 from shapescript_core import limits
+from shapescript_core.records import record
 from shapescript_core.sizes import NO_FACTS, ONE, ZERO, Facts, Size, Var, number, show_size
 from shapescript_core.source import Span
 
 
+class Firmness(IntEnum):
+    """How much rests on the order of a product."""
+
+    LOOSE = 0  # written by a function that never splits or merges
+    WRITTEN = 1  # written by the function that is being checked
+    FIRM = 2
+
+
+@record
+class Layout:
+    """The order in which the elements along a tensor's axis lie: by these factors, outer first.
+
+    `firmness` may have to look into another function, so it is only asked if orders differ.
+    """
+
+    factors: "tuple[Axis, ...]"
+    firmness: Callable[[], Firmness] = lambda: Firmness.FIRM
+
+
 class Axis:
-    """A size with a spelling. `factors` are the axes merged into it, in order."""
+    """A size with a spelling. `factors` are those of the product that it is spelled as, in order.
 
-    __slots__ = ("factors", "size", "text")
+    Only a tensor's axis has a `layout`, and keeps it under any name. A size alone has none.
+    """
 
-    def __init__(self, size: Size, factors: "tuple[Axis, ...]" = (), text: str = "") -> None:
+    __slots__ = ("factors", "layout", "size", "text")
+
+    def __init__(
+        self,
+        size: Size,
+        factors: "tuple[Axis, ...]" = (),
+        text: str = "",
+        layout: Layout | None = None,
+    ) -> None:
         self.size = size
         self.factors = factors
         self.text = text
+        self.layout = layout
+
+    def with_layout(self, layout: Layout | None) -> "Axis":
+        return self if layout is self.layout else Axis(self.size, self.factors, self.text, layout)
 
     @property
     def name(self) -> Var | None:
@@ -79,6 +113,47 @@ def merged(entries: Iterable[Entry]) -> Axis:
     return Axis(size, factors if len(factors) <= limits.TENSOR_RANK else ())
 
 
+def layout_of(entries: Iterable[Entry]) -> Layout | None:
+    """Of the axis that is made by merging these axes of a tensor."""
+    axes = [merged([entry]) for entry in entries if not is_one(entry)]
+    if len(axes) == 1:
+        return axes[0].layout
+    factors = tuple(
+        one for axis in axes for one in (axis.layout.factors if axis.layout else [axis])
+    )
+    return Layout(factors) if 0 < len(factors) <= limits.TENSOR_RANK else None
+
+
+def scrambles(a: Axis, b: Axis, facts: Facts) -> bool:
+    """Whether a factor that both layouts have stands elsewhere in one than in the other."""
+    if a.layout is None or b.layout is None or a.layout is b.layout:
+        return False
+    ours, theirs = _offsets(a.layout), _offsets(b.layout)
+    for factor in ours.keys() & theirs.keys():
+        fewer, more = sorted((ours[factor], theirs[factor]), key=len)
+        if not all(any(facts.equal(one, other) for other in more) for one in fewer):
+            return True
+    return False
+
+
+def _offsets(layout: Layout) -> dict[Size, list[Size]]:
+    """For each factor, the product of those outside it, wherever it stands."""
+    found: dict[Size, list[Size]] = {}
+    outside = ONE
+    for factor in layout.factors:
+        found.setdefault(factor.size, []).append(outside)
+        outside *= factor.size
+    return found
+
+
+def lie_differently(a: Axis, b: Axis, facts: Facts) -> bool:
+    """Whether their layouts differ where that matters: one is firm, and the other not loose."""
+    if not (a.layout and b.layout and scrambles(a, b, facts)):
+        return False
+    weaker, firmer = sorted((a.layout.firmness(), b.layout.firmness()))
+    return firmer is Firmness.FIRM and weaker is not Firmness.LOOSE
+
+
 def rank_of(shape: Iterable[Entry]) -> Size:
     groups, axes = ZERO, 0
     for entry in shape:
@@ -110,7 +185,7 @@ def spelled_alike(a: Entry, b: Entry) -> bool:
 def matches(a: Entry, b: Entry, facts: Facts) -> bool:
     if a is b or isinstance(a, Group) or isinstance(b, Group):
         return a is b
-    if not facts.equal(a.size, b.size):
+    if not facts.equal(a.size, b.size) or (a.layout and lie_differently(a, b, facts)):
         return False
     if (first := a.name) and (second := b.name):
         return first is second or _names_agree(first, second, facts)

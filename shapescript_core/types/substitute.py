@@ -6,7 +6,16 @@ from dataclasses import replace
 from shapescript_core.sizes import Size, SizeList, Var
 from shapescript_core.source import Span
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Entry, Group, Shape, merged, rank_of
+from shapescript_core.types.axes import (
+    Axis,
+    Entry,
+    Group,
+    Layout,
+    Shape,
+    layout_of,
+    merged,
+    rank_of,
+)
 from shapescript_core.types.kinds import Kind
 
 
@@ -32,6 +41,16 @@ class Substitution:
         return self._sizes
 
     def axis(self, axis: Axis) -> Axis:
+        new, layout = self._spelling(axis), axis.layout
+        if layout is None:
+            return new
+        factors = tuple(map(self.axis, layout.factors))
+        if factors != layout.factors:
+            inner = layout_of(factors)
+            layout = inner and Layout(inner.factors, layout.firmness)
+        return new.with_layout(layout)
+
+    def _spelling(self, axis: Axis) -> Axis:
         var = axis.size.var
         if var is not None:
             bound = self.bindings.get(var)

@@ -247,7 +247,8 @@ def test_a_weight_as_an_argument_stays_tied():
     assert list(net.decoder.parameters()) == [net.decoder.w]
     assert ss.through_a_variable(net.encoder).w is net.encoder.weight
     computed = ss.Decoder(net.encoder.weight * 2)
-    assert not computed.state_dict()
+    assert [*computed.state_dict()] == ["w"]
+    assert not [*computed.parameters()]
     assert_close(train.copy(computed).w, computed.w)
 
 

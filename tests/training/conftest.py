@@ -1,10 +1,13 @@
 import pytest
 import torch
 
+from shapescript.runtime.train import metrics
+
 
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+    metrics.next_steps.clear()
 
 
 @pytest.fixture

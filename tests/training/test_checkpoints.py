@@ -130,7 +130,7 @@ def test_a_misfit_lists_the_keys_and_changes_nothing(path):
         (lambda t, _: t.update({"last.bias": torch.ones(3).long()}), r"found \[3\] int64"),
         (lambda _, m: m.update(shapescript="[1"), "damaged metadata"),
         (lambda _, m: m.update(shapescript='{"version": 1, "contents": [[1, 2]]}'), "damaged"),
-        (lambda _, m: m.update(shapescript='{"version": 2}'), "version 2, which needs a later"),
+        (lambda _, m: m.update(shapescript='{"version": 3}'), "version 3, which needs a later"),
     ],
 )
 def test_a_damaged_checkpoint_changes_nothing(path, change, message):
@@ -235,7 +235,7 @@ class TestVersion1:
         assert_close(net.state_dict(), reference.state_dict())
         assert train.steps_taken(opt) == 2
 
-    def test_it_is_what_this_release_writes(self, path):
+    def test_later_versions_only_add_to_it(self, path):
         net, opt, average = self.saved_run()
         train.save(path, net, opt, ema=average)
         written, committed = load_file(path), load_file(self.file)
@@ -245,8 +245,10 @@ class TestVersion1:
                 assert_close(written[key], committed[key])
         with safe_open(path, "pt") as file:
             assert json.loads(file.metadata()["shapescript"]) == {
-                "version": 1,
+                "version": 2,
                 "contents": {"": "model", "@optimizer0": "adam", "ema": "model"},
+                "trains": {"@optimizer0": {"weight": ["weight"], "bias": ["bias"]}},
+                "metrics": {},
             }
 
 

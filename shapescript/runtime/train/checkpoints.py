@@ -1,38 +1,45 @@
 """Saving and loading models, optimisers and the random state, as docs/checkpoints.md lays down."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from shapescript.errors import RunError
-from shapescript.runtime.train import fitting, randomness, ranks, tensor_files
-from shapescript.runtime.train.files import FilePath, unreadable
-from shapescript.runtime.train.models import dotted, holders
+from shapescript.runtime.members import unshare_argument
+from shapescript.runtime.train import fitting, manifest, metrics, randomness, ranks, tensor_files
+from shapescript.runtime.train.files import FilePath
+from shapescript.runtime.train.manifest import Manifest, Parts
+from shapescript.runtime.train.models import (
+    arguments_in,
+    averages,
+    dotted,
+    holders,
+    leaves,
+    members_of,
+    original,
+)
 from shapescript.runtime.train.optimizers import Optimizer
 
-FORMAT_VERSION = 1
-
-_METADATA_KEY = "shapescript"
-_MODEL = "model"
-# No member's name starts with `@`, so these never meet the keys of an unnamed model.
+# What only a resumed run needs, so that a file has it only beside an optimiser.
 _RANDOM = "@random"
-_UNNAMED_OPTIMIZER = "@optimizer"
+_AVERAGES = "@averages"
 
 
 def save(path: FilePath, /, *things: object, **named: object) -> None:
     """Replace `path` with these models and optimisers. A keyword prefixes its thing's keys."""
-    parts = _by_prefix(things, named)
-    tensors = _tensors(parts)
-    for prefix, opt in _optimizers(parts).items():
-        tensors |= _accumulated(prefix, opt.accumulated)
-    if _optimizers(parts):
+    parts = _parts(things, named, manifest.FORMAT_VERSION)
+    tensors, contents = _tensors(parts), manifest.describing(parts)
+    for prefix, opt in manifest.optimizers(parts).items():
+        tensors |= _prefixed(dotted(prefix, "accumulated"), opt.accumulated)
+        tensors |= _prefixed(prefix, opt.loss_scale.state())
+    if manifest.optimizers(parts):
         tensors |= _prefixed(_RANDOM, randomness.shared_state())
-    manifest = {"version": FORMAT_VERSION, "contents": {p: _kind(t) for p, t in parts.items()}}
-    metadata = {"format": "pt", _METADATA_KEY: json.dumps(manifest)}
-    tensor_files.write(path, tensors, metadata)
+        blended = {key: averages[one] for key, one in _members(parts).items() if one in averages}
+        tensors |= _prefixed(_AVERAGES, blended)
+        contents.metrics = metrics.next_steps
+    tensor_files.write(path, tensors, contents.metadata())
 
 
 def load(path: FilePath, /, *things: object, strict: bool = True, **named: object) -> None:
@@ -40,63 +47,62 @@ def load(path: FilePath, /, *things: object, strict: bool = True, **named: objec
 
     Loading an optimiser also restores the random state. Without `strict`, extra keys are ignored.
     """
-    parts = _by_prefix(things, named)
-    optimizers = _optimizers(parts)
     # Unlike data, weights must be the same on all processes inside a training loop too.
     ranks.meet("`load`")
     with tensor_files.opened(path) as file:
-        contents = _contents(path, file.metadata())
-        others = {_RANDOM, *contents} - parts.keys()
-        keys = file.keys()
+        saved, keys = manifest.read(path, file.metadata()), dict.fromkeys(file.keys())
+        parts = _parts(things, named, saved.version)
+        optimizers = manifest.optimizers(parts)
+        optional = _open_arguments(parts, keys, saved.version)
         targets = _tensors(parts)
-        wanted = [
-            key for key in keys if key in targets or _owner(key, contents, parts) not in others
-        ]
-        found = {key: file.get_tensor(key) for key in wanted}
-        random_state = {
-            key.removeprefix(f"{_RANDOM}."): file.get_tensor(key)
+        for prefix, opt in optimizers.items():
+            targets |= _occasional(prefix, opt, keys)
+        prefixes = {_RANDOM: None, _AVERAGES: None, **saved.contents, **parts}
+        others = prefixes.keys() - parts.keys()
+        found = {
+            key: file.get_tensor(key)
             for key in keys
-            if key.startswith(f"{_RANDOM}.")
+            if key in targets or manifest.owner(key, prefixes) not in others
         }
-        accumulated = {
-            prefix: {
-                name: torch.empty_like(parameter)
-                for name, parameter in opt.parameters.items()
-                if _accumulated_key(prefix, name) in found
-            }
-            for prefix, opt in optimizers.items()
-        }
-        for prefix, gradients in accumulated.items():
-            targets |= _accumulated(prefix, gradients)
-
-        faults = [*_wrong_kinds(parts, contents), *fitting.faults(targets, found, strict)]
+        given = manifest.describing(parts)
+        faults = [
+            *manifest.misfits(saved, given, targets),
+            *_ambiguities(parts, saved, given, file),
+            *fitting.faults(targets, found, strict, optional),
+        ]
         if faults := faults or list(fitting.wrong_values(parts, found)):
-            if contents and not parts.keys() <= contents.keys():
-                faults.append(f"it holds: {', '.join(map(_describe, contents.items()))}")
+            if saved.contents and not parts.keys() <= saved.contents.keys():
+                held = (manifest.describe(*entry) for entry in saved.contents.items())
+                faults.append(f"it holds: {', '.join(held)}")
             raise RunError("\n  ".join([f"`{path}` does not fit, so nothing was loaded", *faults]))
         if optimizers:
             try:
-                randomness.restore(random_state)
+                randomness.restore(
+                    {k: file.get_tensor(dotted(_RANDOM, k)) for k in _under(_RANDOM, keys)}
+                )
             except RunError as error:
                 raise RunError(f"cannot load `{path}`: {error}") from None
+            metrics.resume(saved.metrics)
         fitting.fill(parts, targets, found)
+        for key, weight in _members(parts).items():
+            averages.pop(weight, None)
+            if dotted(_AVERAGES, key) in keys:
+                mean = file.get_tensor(dotted(_AVERAGES, key))
+                if mean.shape == weight.shape:
+                    averages[weight] = mean.to(weight.device, torch.float32, copy=True)
     for prefix, opt in optimizers.items():
-        opt.steps = int(targets[dotted(prefix, "steps")])
-        opt.accumulated_losses = int(targets[dotted(prefix, "accumulated_losses")])
-        opt.accumulated = accumulated[prefix]
+        _resume(opt, _under(prefix, targets))
+    listed = [one for one in leaves([*things, *named.values()]) if isinstance(one, Optimizer)]
+    if any(opt not in optimizers.values() for opt in listed):
+        ranks.warn(
+            f"`{path}` is of version 1, which left out optimisers in lists: they start afresh"
+        )
     ranks.meet("the end of `load`")
 
 
-def _by_prefix(things: Sequence[object], named: Mapping[str, object]) -> dict[str, object]:
-    if not things and not named:
-        raise RunError("a checkpoint needs at least one model or optimiser")
-    optimizers = [thing for thing in things if isinstance(thing, Optimizer)]
-    models = [thing for thing in things if not isinstance(thing, Optimizer)]
-    parts = {
-        **{str(n) if len(models) > 1 else "": model for n, model in enumerate(models)},
-        **{f"{_UNNAMED_OPTIMIZER}{n}": opt for n, opt in enumerate(optimizers)},
-        **named,
-    }
+def _parts(things: Sequence[object], named: Mapping[str, object], version: int) -> Parts:
+    own = {name: original(thing) for name, thing in named.items()}
+    parts = manifest.by_prefix([*map(original, things)], own, version)
     for key in _model_tensors(parts.get("")):
         if (member := key.partition(".")[0]) in named:
             raise RunError(
@@ -106,25 +112,50 @@ def _by_prefix(things: Sequence[object], named: Mapping[str, object]) -> dict[st
     return parts
 
 
-def _optimizers(parts: Mapping[str, object]) -> dict[str, Optimizer]:
-    return {prefix: thing for prefix, thing in parts.items() if isinstance(thing, Optimizer)}
+def _open_arguments(parts: Parts, keys: Mapping[str, object], version: int) -> set[str]:
+    """Lets the models' tensor arguments be filled. Gives the keys that a file may lack for them."""
+    optional, weights = set(), set()
+    for prefix, thing in parts.items():
+        for key, module, member in arguments_in(thing, prefix):
+            optional.add(key)
+            weights.add(getattr(module, member))
+            if key in keys:
+                unshare_argument(module, member)
+    # Version 1 did not train a `param` that a model got in a list.
+    for prefix, opt in manifest.optimizers(parts).items() if version == 1 else ():
+        names = [name for name, weight in opt.parameters.items() if weight in weights]
+        optional |= {dotted(prefix, slot, name) for slot in opt.state for name in names}
+    return optional
 
 
-def _kind(thing: object) -> str:
-    return thing.kind if isinstance(thing, Optimizer) else _MODEL
+def _ambiguities(parts: Parts, saved: Manifest, given: Manifest, file: Any) -> Iterator[str]:
+    for prefix, thing in parts.items():
+        for rival in manifest.rivals(prefix, saved, given):
+            theirs = _under(rival, dict.fromkeys(file.keys()))
+            if all(
+                key in theirs and file.get_slice(dotted(rival, key)).get_shape() == [*own.shape]
+                for key, own in _tensors({"": thing}).items()
+            ):
+                yield (
+                    f"{manifest.describe(prefix, given.contents[prefix])} could be any of several "
+                    "in the file: pass them all in their order, or save them under keywords"
+                )
+                return
 
 
 def _tensors(parts: Mapping[str, object]) -> dict[str, Tensor]:
     """The tensors that every checkpoint of `parts` has, by key."""
     tensors: dict[str, Tensor] = {}
     for prefix, thing in parts.items():
-        if isinstance(thing, Optimizer):
-            tensors |= _prefixed(prefix, _optimizer_tensors(thing))
-        elif isinstance(thing, list | tuple | nn.Parameter) or callable(thing):
-            tensors |= _prefixed(prefix, _model_tensors(thing))
-        else:
-            raise RunError(f"a checkpoint holds models and optimisers, not {type(thing).__name__}")
+        own = _optimizer_tensors(thing) if isinstance(thing, Optimizer) else _model_tensors(thing)
+        tensors |= _prefixed(prefix, own)
     return tensors
+
+
+def _members(parts: Parts) -> dict[str, Tensor]:
+    return {
+        k: one for prefix, thing in parts.items() for k, one in members_of(thing, prefix).items()
+    }
 
 
 def _model_tensors(model: object) -> dict[str, Tensor]:
@@ -148,46 +179,25 @@ def _optimizer_tensors(opt: Optimizer) -> dict[str, Tensor]:
     return tensors
 
 
-def _accumulated_key(prefix: str, name: str) -> str:
-    return dotted(prefix, "accumulated", name)
+def _occasional(prefix: str, opt: Optimizer, keys: Mapping[str, object]) -> dict[str, Tensor]:
+    """Room for the state that an optimiser has only at times, as far as the file has it."""
+    like = {**_prefixed("accumulated", opt.parameters), "loss_scale": torch.empty(2)}
+    return {
+        key: torch.empty_like(one) for key, one in _prefixed(prefix, like).items() if key in keys
+    }
 
 
-def _accumulated(prefix: str, gradients: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    return {_accumulated_key(prefix, name): gradient for name, gradient in gradients.items()}
+def _resume(opt: Optimizer, own: Mapping[str, Tensor]) -> None:
+    opt.steps, opt.accumulated_losses = int(own["steps"]), int(own["accumulated_losses"])
+    keys = {name: dotted("accumulated", name) for name in opt.parameters}
+    opt.accumulated = {name: own[key] for name, key in keys.items() if key in own}
+    opt.loss_scale.restore(own.get("loss_scale"))
 
 
 def _prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {dotted(prefix, key): tensor for key, tensor in tensors.items()}
 
 
-def _owner(key: str, contents: Mapping[str, str], parts: Mapping[str, object]) -> str:
-    """The prefix of the thing that `key` belongs to."""
-    head = key.partition(".")[0]
-    return head if head == _RANDOM or head in contents or head in parts else ""
-
-
-def _contents(path: FilePath, metadata: Mapping[str, str] | None) -> dict[str, str]:
-    """The kind of thing under each prefix. A file from another program lists none."""
-    if not metadata or _METADATA_KEY not in metadata:
-        return {}
-    try:
-        manifest = json.loads(metadata[_METADATA_KEY])
-        if (version := manifest["version"]) != FORMAT_VERSION:
-            found = f"version {version}, which needs a later release of ShapeScript"
-            raise unreadable(path, f"a checkpoint of format version {FORMAT_VERSION}", found)
-        return dict(manifest["contents"].items())
-    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
-        raise unreadable(path, "a checkpoint", "damaged metadata") from None
-
-
-def _wrong_kinds(parts: Mapping[str, object], contents: Mapping[str, str]) -> list[str]:
-    return [
-        f"expected {_describe((prefix, _kind(thing)))}, found {contents[prefix]}"
-        for prefix, thing in parts.items()
-        if contents.get(prefix, _kind(thing)) != _kind(thing)
-    ]
-
-
-def _describe(entry: tuple[str, str]) -> str:
-    prefix, kind = entry
-    return f"{prefix}={kind}" if prefix.isidentifier() else f"an unnamed {kind}"
+def _under(prefix: str, entries: Mapping[str, Any]) -> dict[str, Any]:
+    start = f"{prefix}."
+    return {key.removeprefix(start): one for key, one in entries.items() if key.startswith(start)}

@@ -35,6 +35,8 @@ def minimize(
     The weights move once in `every` calls, by the mean of those calls' gradients. `clip` limits
     the norm of that mean. If the processes have different rows, `loss` then becomes the whole
     batch's, so that a program that prints it or adds it up does as it would alone.
+
+    A call whose gradients overflow only because the loss was scaled moves nothing.
     """
     require_at_least(1, every=every)
     if clip is not None and not clip > 0:
@@ -50,6 +52,8 @@ def minimize(
             # Not a write into it, which would also change what it may be a view of.
             loss.data = whole_loss.reshape(()).to(loss, copy=True)
     value = whole_loss.item()
+    if math.isfinite(value) and not optimizers[0].loss_scale.unscale(_flat(gradients.values())):
+        return
     _require_usable(value, gradients.values(), optimizers[0].steps + 1)
     terminal.report_loss(optimizers[0], value)
 
@@ -98,7 +102,7 @@ def _differentiate(loss: Tensor, optimizers: Sequence[Optimizer]) -> None:
     try:
         # Unlike `autograd.grad`, this gives each gradient its own memory, laid out as its
         # parameter is, which fused updates rely on.
-        torch.autograd.backward(loss, inputs=unfrozen)
+        torch.autograd.backward(optimizers[0].loss_scale.scaled(loss), inputs=unfrozen)
     except RuntimeError as error:
         if not any(symptom in str(error) for symptom in _STALE_GRAPH):
             raise

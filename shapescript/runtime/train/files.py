@@ -21,7 +21,7 @@ FilePath = str | os.PathLike[str]
 
 def exists(path: FilePath) -> bool:
     """Whether there is a file or folder at `path`. All processes get the same answer."""
-    return bool(ranks.first_says(os.path.exists(path), "`exists`"))
+    return bool(ranks.first_says(os.path.exists(os.path.expanduser(path)), "`exists`"))
 
 
 @contextmanager
@@ -30,11 +30,11 @@ def reading(path: FilePath, expected: str) -> Iterator[BufferedReader]:
     # Process 0 may still be writing the file, and may replace it as soon as it moves on.
     _meet_around_reading()
     try:
-        with open(_checked(path), "rb") as file:
+        with open(located(path), "rb") as file:
             yield file
     except FileNotFoundError:
         packed = f"{path}.gz"
-        hint = f" (there is `{packed}`)" if os.path.exists(packed) else ""
+        hint = f" (there is `{packed}`)" if os.path.exists(located(packed)) else ""
         raise unreadable(path, expected, f"no such file{hint}") from None
     except IsADirectoryError:
         raise unreadable(path, expected, "a folder") from None
@@ -65,7 +65,7 @@ def replace(path: FilePath, write: Callable[[Path], None]) -> None:
     """Have `write` make a file, then put it at `path` in one step: whole, or not at all."""
     if ranks.world.rank != 0:
         return
-    target = Path(os.path.realpath(_checked(path)))
+    target = Path(os.path.realpath(located(path)))
     try:
         if target.exists() and not target.is_file():
             raise OSError("it is a folder or a device")
@@ -85,10 +85,11 @@ def replace(path: FilePath, write: Callable[[Path], None]) -> None:
         raise RunError(f"cannot write `{path}`: {error.strerror or error}") from None
 
 
-def _checked(path: FilePath) -> FilePath:
+def located(path: FilePath) -> str:
+    """With the home folder for `~`, which a shell leaves as it is inside quotes or after `=`."""
     if "\0" in os.fspath(path):
         raise RunError(f"{os.fspath(path)!r} is not a file name: it holds a null character")
-    return path
+    return os.path.expanduser(path)
 
 
 def _meet_around_reading() -> None:

@@ -1,7 +1,7 @@
 """Whether the tensors of a file fit those of a program, and copying them in if they do."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 
 import torch
 from torch import Tensor, nn
@@ -9,18 +9,22 @@ from torch import Tensor, nn
 from shapescript.errors import ShapeError
 from shapescript.runtime.train.models import buffers_in, dotted, holders
 from shapescript.runtime.train.tensor_files import listing
+from shapescript.runtime.values import misfit
 
 # PyTorch also does without this counter, which older published batch norms lack.
 _OPTIONAL_MEMBER = "num_batches_tracked"
 
 
-def faults(targets: Mapping[str, Tensor], found: Mapping[str, Tensor], strict: bool) -> list[str]:
+def faults(
+    targets: Mapping[str, Tensor], found: Mapping[str, Tensor], strict: bool, optional: Set[str]
+) -> list[str]:
     """One line for each sort of misfit. Of the keys of a tied weight, any one is enough."""
     missing, untied = [], []
     for keys in _tied_groups(targets):
         present = [key for key in keys if key in found]
         if not present:
-            missing += [key for key in keys if key.rpartition(".")[2] != _OPTIONAL_MEMBER]
+            required = (key for key in keys if key not in optional)
+            missing += [key for key in required if key.rpartition(".")[2] != _OPTIONAL_MEMBER]
         elif not all(_same(found[present[0]], found[key]) for key in present[1:]):
             untied.append(" and ".join(present))
     misshapen = [
@@ -28,10 +32,17 @@ def faults(targets: Mapping[str, Tensor], found: Mapping[str, Tensor], strict: b
         for key, target in targets.items()
         if key in found and not _fits(target, found[key])
     ]
+    too_large = [
+        f"{key} (expected {_type(target)}, found the value {value})"
+        for key, target in targets.items()
+        if key in found and _fits(target, found[key])
+        if (value := misfit(found[key], target.dtype)) is not None
+    ]
     sorts = {
         "missing": missing,
         "unexpected": [key for key in found if key not in targets] if strict else [],
         "misshapen": misshapen,
+        "too large": too_large,
         "tied in the model but different in the file": untied,
     }
     return [f"{sort}: {listing(entries)}" for sort, entries in sorts.items() if entries]
@@ -44,7 +55,7 @@ def wrong_values(parts: Mapping[str, object], found: Mapping[str, Tensor]) -> It
             try:
                 if key in found and (check := getattr(module, "_check_state", None)):
                     check(member, found[key])
-            except ShapeError as error:
+            except (ShapeError, ValueError) as error:  # The second, if compiled without checks.
                 yield f"{key}: {error}"
 
 
@@ -85,14 +96,14 @@ def _same(a: Tensor, b: Tensor) -> bool:
 
 
 def _fits(target: Tensor, source: Tensor) -> bool:
-    """Floats convert to other floats. Anything else converts only if no value changes."""
+    """Floats convert to other floats, and to integers only if they are whole."""
     if target.shape != source.shape:
         return False
     if target.is_floating_point():
         return source.is_floating_point()
     if target.is_complex() or source.is_complex():
         return target.is_complex() and source.is_complex()
-    return target.dtype == source.dtype or _same(source, source.to(target.dtype))
+    return not source.is_floating_point() or _same(source, source.to(target.dtype))
 
 
 def _type(tensor: Tensor) -> str:

@@ -1,31 +1,37 @@
 """Numbers recorded for TensorBoard."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from torch import Tensor
 
 from shapescript.errors import RunError
+from shapescript.runtime.train.files import located
 from shapescript.runtime.train.ranks import world
 
 _writer: Any = None
-_next_steps: dict[str, int] = {}
+next_steps: dict[str, int] = {}
 
 
 def log_metric(name: str, value: float | Tensor, step: int | None = None) -> None:
     """Record a point, if the run has a log folder. `step` defaults to one after `name`'s last."""
-    if _writer is None:
-        return
     if step is None:
-        step = _next_steps.get(name, 0)
-    _next_steps[name] = step + 1
-    _writer.add_scalar(name, value.item() if isinstance(value, Tensor) else value, step)
+        step = next_steps.get(name, 0)
+    next_steps[name] = step + 1
+    if _writer is not None:
+        _writer.add_scalar(name, value.item() if isinstance(value, Tensor) else value, step)
+
+
+def resume(saved: Mapping[str, int]) -> None:
+    """Go on from a checkpoint's steps. Going back to an earlier one draws over no curve."""
+    next_steps.update({name: max(step, next_steps.get(name, 0)) for name, step in saved.items()})
 
 
 @contextmanager
 def logging_to(logdir: str | None) -> Iterator[None]:
     global _writer
+    next_steps.clear()
     if not logdir or world.rank != 0:
         yield
         return
@@ -35,7 +41,6 @@ def logging_to(logdir: str | None) -> Iterator[None]:
     finally:
         _writer.close()
         _writer = None
-        _next_steps.clear()
 
 
 def _open_writer(logdir: str) -> Any:
@@ -46,6 +51,6 @@ def _open_writer(logdir: str) -> Any:
             "`--logdir` needs TensorBoard: pip install 'shapescript[tensorboard]'"
         ) from None
     try:
-        return SummaryWriter(logdir, flush_secs=10)
+        return SummaryWriter(located(logdir), flush_secs=10)
     except OSError as error:
         raise RunError(f"cannot write metrics to `{logdir}`: {error.strerror}") from None

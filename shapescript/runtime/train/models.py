@@ -1,6 +1,6 @@
 """What training does to whole models: finding their weights, modes, copying and blending."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import partial
@@ -9,15 +9,19 @@ from typing import Any, TypeVar
 
 import torch
 from torch import nn
+from torch.utils.weak import WeakIdKeyDictionary
 
 from shapescript.errors import RunError, ShapeError
 from shapescript.runtime.checks import Site
-from shapescript.runtime.train import ranks
+from shapescript.runtime.members import unshare_argument
+from shapescript.runtime.train import ranks, scaling
 
 Model = TypeVar("Model")
 
 # For each `evaluating` that is open, the modes that it will put back.
 _open_blocks: dict[object, list[tuple[nn.Module, bool]]] = {}
+# In half precision a small step rounds to nothing, so `blend` keeps each weight's f32 value too.
+averages: MutableMapping[torch.Tensor, torch.Tensor] = WeakIdKeyDictionary()
 
 
 def holders(value: object, name: str = "") -> Iterator[tuple[str, nn.Module | nn.Parameter]]:
@@ -31,6 +35,24 @@ def holders(value: object, name: str = "") -> Iterator[tuple[str, nn.Module | nn
     elif isinstance(value, list | tuple):
         for position, element in enumerate(value):
             yield from holders(element, dotted(name, str(position)))
+
+
+def leaves(value: object) -> Iterator[object]:
+    """What stands in a list or a tuple, at any depth."""
+    if isinstance(value, list | tuple):
+        for element in value:
+            yield from leaves(element)
+    else:
+        yield value
+
+
+def arguments_in(value: object, name: str = "") -> Iterator[tuple[str, nn.Module, str]]:
+    """The key of each tensor argument that a model keeps, the module that has it, and its name."""
+    for prefix, holder in holders(value, name):
+        if isinstance(holder, nn.Module):
+            for path, module in holder.named_modules(prefix=prefix, remove_duplicate=False):
+                for member in getattr(module, "_arguments", ()):
+                    yield dotted(path, member), module, member
 
 
 def buffers_in(value: object, name: str = "") -> Iterator[tuple[str, nn.Module, str, torch.Tensor]]:
@@ -80,6 +102,8 @@ def autocast(dtype: torch.dtype, device: torch.device | str) -> torch.autocast:
     """Mixed precision in `dtype`. With f32 it is switched off."""
     if dtype not in (torch.float16, torch.bfloat16, torch.float32):
         raise RunError(f"`autocast` takes f16, bf16 or f32, not {dtype}")
+    if dtype == torch.float16:
+        scaling.note_f16_block()
     # The cache would go on serving the weights from before a `minimize` inside the block.
     return torch.autocast(
         torch.device(device).type, dtype, enabled=dtype != torch.float32, cache_enabled=False
@@ -122,7 +146,9 @@ def blend(target: object, source: object, w: float) -> None:
 
     Counters and other state that is not a float are copied.
     """
-    targets, sources = _members(target), _members(source)
+    for _, module, member in arguments_in(target):
+        unshare_argument(module, member)
+    targets, sources = members_of(target), members_of(source)
     for key in sorted(targets.keys() | sources.keys()):
         if key not in targets or key not in sources or targets[key].shape != sources[key].shape:
             raise RunError(f"`blend` needs two models of one design, but they differ at `{key}`")
@@ -130,14 +156,29 @@ def blend(target: object, source: object, w: float) -> None:
         _require_kinds(target, sources, w)
     # A tied weight has several keys, and must move once.
     for old, key in {tensor: key for key, tensor in targets.items()}.items():
-        new = sources[key].to(old)
         if not (old.is_floating_point() or old.is_complex()):
-            old.copy_(new)
-        elif isinstance(old, nn.Parameter):
-            old.lerp_(new, w)
+            old.copy_(sources[key])
+            continue
+        mean = _unrounded(old)
+        new = sources[key].to(mean)
+        if isinstance(old, nn.Parameter):
+            mean.lerp_(new, w)
         else:
             # A constant such as a mask of `-inf` would turn into NaN.
-            old.copy_(torch.where(old == new, old, old.lerp(new, w)))
+            mean.copy_(torch.where(mean == new, mean, mean.lerp(new, w)))
+        if mean is not old:
+            averages[old] = mean
+            old.copy_(mean)
+
+
+def _unrounded(weight: torch.Tensor) -> torch.Tensor:
+    """Its running average in f32, where nothing else has changed it since the last `blend`."""
+    if weight.element_size() > 2:
+        return weight
+    if weight not in averages:
+        return weight.float()
+    mean = averages[weight].to(weight.device)
+    return torch.where(mean.to(weight.dtype) == weight, mean, weight.float())
 
 
 def _require_kinds(target: object, sources: dict[str, torch.Tensor], w: float) -> None:
@@ -155,9 +196,9 @@ def _require_kinds(target: object, sources: dict[str, torch.Tensor], w: float) -
             raise RunError(f"`blend` by {w} would break `{key}`: {error}") from None
 
 
-def _members(model: object) -> dict[str, torch.Tensor]:
+def members_of(model: object, prefix: str = "") -> dict[str, torch.Tensor]:
     members: dict[str, torch.Tensor] = {}
-    for name, holder in holders(model):
+    for name, holder in holders(model, prefix):
         if isinstance(holder, nn.Parameter):
             members[name] = holder
         else:

@@ -17,7 +17,8 @@ from torch.optim.sgd import sgd as sgd_rule
 
 from shapescript.errors import RunError
 from shapescript.runtime.train import ranks
-from shapescript.runtime.train.models import holders, modules_of, original
+from shapescript.runtime.train.models import holders, leaves, modules_of, original
+from shapescript.runtime.train.scaling import LossScale
 from shapescript.runtime.train.schedules import Schedule
 from shapescript.runtime.train.settings import require_at_least, require_fraction
 
@@ -40,13 +41,18 @@ class Optimizer:
         """`slots` names the lists that `rule` takes after the gradients; None is an unused one."""
         self.kind = kind
         self.serial_number = next(_serial_numbers)
-        self.parameters = _trainable(original(weights))
+        weights = original(weights)
+        for leaf in leaves(weights):
+            if isinstance(leaf, Tensor) and not isinstance(leaf, nn.Parameter):
+                raise RunError(f"`{kind}` trains models and `param`s, and was given another tensor")
+        self.parameters = _trainable(weights)
         if not self.parameters:
             raise RunError(f"`{kind}` was given nothing to train: no `param` was found")
         self.modules = modules_of(weights)
         self.steps = 0
         self.accumulated: dict[str, Tensor] = {}
         self.accumulated_losses = 0
+        self.loss_scale = LossScale([*self.parameters.values()])
         self.lr = lr
         learning_rate(self)  # A bad rate is refused here, and not at the first step.
 

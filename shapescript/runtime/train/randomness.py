@@ -97,7 +97,11 @@ def _seed_generators(n: int) -> None:
 
 def _accelerators() -> dict[str, Any]:
     """The `torch` modules of the accelerators in use, by device type."""
-    in_use = {"cuda": torch.cuda.is_initialized(), "mps": torch.backends.mps.is_available()}  # type: ignore[no-untyped-call]
+    in_use = {
+        "cuda": torch.cuda.is_initialized(),  # type: ignore[no-untyped-call]
+        "xpu": torch.xpu.is_initialized(),  # type: ignore[no-untyped-call]
+        "mps": torch.backends.mps.is_available(),
+    }
     return {name: getattr(torch, name) for name, used in in_use.items() if used}
 
 

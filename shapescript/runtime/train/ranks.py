@@ -5,11 +5,12 @@ an error, not a hang or each other's unrelated numbers.
 """
 
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
@@ -20,16 +21,18 @@ from shapescript.errors import RunError
 
 _PLACE_BYTES = 96
 
+Value = TypeVar("Value")
 Number = TypeVar("Number", int, float)
 
 
 @dataclass
 class World:
-    """This process's position in the run. `device` is where exchanged tensors are staged."""
+    """This process's position. It computes on `own_device`, and exchanges on `device`."""
 
     rank: int = 0
     size: int = 1
     device: str = "cpu"
+    own_device: str = "cpu"
 
 
 world = World()
@@ -41,11 +44,13 @@ def joined(device: torch.device) -> Iterator[None]:
     if int(os.environ.get("WORLD_SIZE", "1")) == 1 or not dist.is_torchelastic_launched():
         yield
         return
-    on_cuda = device.type == "cuda"
+    # Without NCCL, as on Windows, tensors are exchanged through the CPU.
+    has_nccl = device.type == "cuda" and dist.is_nccl_available()
     with _reaching_others():
-        dist.init_process_group("cpu:gloo,cuda:nccl" if on_cuda else "gloo")
+        dist.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo")
     world.rank, world.size = dist.get_rank(), dist.get_world_size()
-    world.device = str(device) if on_cuda else "cpu"
+    world.own_device = str(device)
+    world.device = str(device) if has_nccl else "cpu"
     try:
         yield
         meet("the end of the program")
@@ -71,6 +76,14 @@ def meet(place: str) -> None:
                 "In a training loop each process has its own rows and random numbers, so a "
                 "condition on them can differ. Decide on a value computed outside that loop."
             )
+
+
+def all_say(value: Value) -> list[Value]:
+    """What each process passed, by rank. They must have met."""
+    values: list[Any] = [None] * world.size
+    with _reaching_others():
+        dist.all_gather_object(values, value)
+    return values
 
 
 def add_up(values: Tensor) -> None:
@@ -106,6 +119,12 @@ def first_says(number: Number, place: str) -> Number:
     answer = torch.tensor([number], dtype=dtype, device="cpu")
     take_from_first([answer])
     return type(number)(answer.item())
+
+
+def warn(message: str) -> None:
+    """Once for the whole run."""
+    if world.rank == 0:
+        print(f"warning: {message}", file=sys.stderr)
 
 
 def shared_time(reading: float) -> float:

@@ -1,16 +1,20 @@
 """Batches, and the loop over them: its progress bar, and each process's share of the rows."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
+from torch.utils.data import get_worker_info
 
 from shapescript.errors import RunError
-from shapescript.runtime.train import randomness, ranks, terminal
+from shapescript.runtime.checks import Each
+from shapescript.runtime.train import dealing, randomness, ranks, terminal
 from shapescript.runtime.train.optimizers import Optimizer
 from shapescript.runtime.train.ranks import world
 from shapescript.runtime.train.settings import require_at_least
@@ -52,7 +56,7 @@ class Batches:
 def batches(*tensors: Tensor, size: int, shuffle: bool = False, drop_last: bool = False) -> Batches:
     """Cut the first axis into batches: tensors for one tensor, tuples for several."""
     require_at_least(1, size=size)
-    if _rows(tensors) is None:
+    if dealing.rows_of(tensors) is None:
         shapes = ", ".join(str(list(tensor.shape)) for tensor in tensors) or "none"
         raise RunError(f"`batches` needs tensors with the same first axis, but got {shapes}")
     return Batches(tensors, size, shuffle, drop_last)
@@ -69,6 +73,8 @@ class _Share:
 
 _share: _Share | None = None
 _judge: Judge | None = None
+# The training loops that have run, by path and line. For one that has only dropped rows, why.
+_starved: dict[tuple[str, int], str] = {}
 
 
 @contextmanager
@@ -82,17 +88,56 @@ def judged_by(judge: Judge | None) -> Iterator[None]:
         _judge = None
 
 
-def turns(stream: Iterable[Batch], split: bool) -> Iterator[Batch]:
+@contextmanager
+def expecting_batches() -> Iterator[None]:
+    """A run fails as it ends if one of its training loops never had a whole batch."""
+    _starved.clear()
+    yield
+    for (path, line), reason in _starved.items():
+        if reason:
+            raise RunError(
+                f"{_loop_at(path, line)} never took a step: {reason}\n"
+                "Use smaller batches, or leave `drop_last` out."
+            )
+
+
+def turns(stream: Iterable[Batch], split: bool, trains: bool = False) -> Iterator[Batch]:
     """Loop over `stream`. With `split`, each process gets its own rows of every batch.
 
     A loop inside a split one is not split again, since its rows may already be this process's.
     """
-    shown = terminal.with_progress(stream)
-    if not split or world.size == 1 or is_split():
-        return shown
-    loop = sys._getframe(1)
-    is_safe = _judge is None or _judge(loop.f_code.co_filename, loop.f_lineno)
-    return _split_turns(shown) if is_safe else shown
+    shown, caller = terminal.with_progress(stream), sys._getframe(1)
+    place = caller.f_code.co_filename, caller.f_lineno
+    if world.size > 1 and not is_split() and get_worker_info() is None:
+        split = split and (_judge is None or _judge(*place))
+        is_ours = isinstance(_source(stream), Batches | list)
+        dealt = ((batch, None) for batch in shown) if is_ours else dealing.dealt(shown, split)
+        shown = _split_turns(dealt) if split else (batch for batch, _ in dealt)
+    return _watched(shown, _source(stream), place) if trains else shown
+
+
+def _loop_at(path: str, line: int) -> str:
+    return f"the training loop at {os.path.basename(path)}:{line}"
+
+
+def _source(stream: object) -> object:
+    return _source(stream.stream) if isinstance(stream, Each) else stream
+
+
+def _watched(batches: Iterator[Batch], stream: object, place: tuple[str, int]) -> Iterator[Batch]:
+    """Says if a training loop takes no turn. It may later, as when a replay buffer has filled."""
+    for batch in batches:
+        _starved[place] = ""
+        yield batch
+    if place not in _starved:
+        reason = "its data is empty"
+        drops_last = getattr(stream, "drop_last", False)
+        if isinstance(stream, Batches) and stream.drop_last:
+            reason = f"{len(stream.tensors[0])} rows make no whole batch of {stream.size}"
+        elif drops_last:
+            reason = "its data makes no whole batch"
+        _starved[place] = reason if drops_last else ""
+        ranks.warn(f"{_loop_at(*place)} took no step: {reason}")
 
 
 def is_split() -> bool:
@@ -112,17 +157,17 @@ def join_step(opt: Optimizer) -> float:
     return _share.weight
 
 
-def _split_turns(stream: Iterator[Batch]) -> Iterator[Batch]:
+def _split_turns(stream: Iterator[tuple[Batch, float | None]]) -> Iterator[Batch]:
     global _share
     share = _Share()
     most_rows = 0
-    for batch in stream:
+    for batch, weight in stream:
         share.turn += 1
-        share.weight = 1 / world.size
-        if rows := _rows(batch):
+        share.weight = 1 / world.size if weight is None else weight
+        if weight is None and (rows := dealing.rows_of(batch)):
             most_rows = max(most_rows, rows)
             own, share.weight = _own_rows(rows, most_rows)
-            batch = _take(batch, own)
+            batch = dealing.mapped(batch, itemgetter(own))
         _share = share
         try:
             with randomness.private_stream():
@@ -145,27 +190,3 @@ def _own_rows(rows: int, full_rows: int) -> tuple[slice, float]:
     each, extra = divmod(rows, workers)
     start, count = rank * each + min(rank, extra), each + (rank < extra)
     return slice(start, start + count), count / rows if rank == world.rank else 0.0
-
-
-def _rows(batch: object) -> int | None:
-    """The first axis that the tensors in `batch` share. Without one, it cannot be split."""
-    sizes = {len(tensor) if tensor.ndim else None for tensor in _tensors(batch)}
-    return sizes.pop() if len(sizes) == 1 else None
-
-
-def _tensors(batch: object) -> Iterator[Tensor]:
-    if isinstance(batch, Tensor):
-        yield batch
-    elif isinstance(batch, tuple | list):
-        for part in batch:
-            yield from _tensors(part)
-
-
-def _take(batch: Any, rows: slice) -> Any:
-    if isinstance(batch, Tensor):
-        return batch[rows]
-    if isinstance(batch, tuple):
-        return tuple(_take(part, rows) for part in batch)
-    if isinstance(batch, list):
-        return [_take(part, rows) for part in batch]
-    return batch

@@ -26,7 +26,7 @@ def opened(path: FilePath) -> Iterator[Any]:
 
     with files.reading(path, _EXPECTED) as file:
         try:
-            with safe_open(path, framework="pt") as handle:
+            with safe_open(files.located(path), framework="pt") as handle:
                 yield handle
         except SafetensorError as error:
             raise files.unreadable(path, *_diagnose(file, str(error))) from None

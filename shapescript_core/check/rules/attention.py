@@ -6,14 +6,15 @@ from shapescript_core.check import code as ir
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin, restored_precision, spelled
+from shapescript_core.check.conditions import outcomes
 from shapescript_core.check.context import Context, Refusal
-from shapescript_core.check.conversions import each_part, if_present
+from shapescript_core.check.conversions import Change, each_part, if_present, once, unchanged
 from shapescript_core.check.demands import require_demands
 from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype, wrong_dtype
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.mismatches import broadcast_values, difference
 from shapescript_core.check.over import named_by, one_position
-from shapescript_core.check.rearrange import factors_of
+from shapescript_core.check.products import factors_of
 from shapescript_core.sizes import ONE, Condition
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
@@ -78,7 +79,7 @@ def attention(call: Invocation) -> Value:
             parts[name] = _for_scores(
                 cx, call.arguments[name], name, over, q, (*batch, queries, keys)
             )
-    _require_past(call, queries, keys)
+    if_causal = _require_past(call, queries, keys)
     require_demands(call)
     is_batched_alike = all(same_shape(tuple(batch), shape[:-2], cx.facts) for shape in shapes[1:])
     is_aligned = not _is_causal(call) or cx.facts.equal(queries.size, keys.size)
@@ -93,7 +94,7 @@ def attention(call: Invocation) -> Value:
     shape = (*batch, queries, shapes[2][-1])
     back = [orders[0].index(at) for at in range(len(shape))]
     result = ty.Tensor(tuple(shape[at] for at in back), dtype)
-    code = layout.permuted(spelled(call, text + ")", **parts), shape, back)
+    code = layout.permuted(if_causal(spelled(call, text + ")", **parts)), shape, back)
     return call.finish(result, restored_precision(call, code, result))
 
 
@@ -113,12 +114,13 @@ def multihead(call: Invocation) -> Value:
     batch, queries, _ = tensor_of(call.arguments[names[0]]).shape
     keys = tensor_of(call.arguments[names[len(names) // 2]]).shape[1]
     assert isinstance(queries, Axis) and isinstance(keys, Axis)
-    _require_past(call, queries, keys)
+    if_causal = _require_past(call, queries, keys)
     parts = {}
     if keep := call.arguments.pop("keep", None):
         parts["keep"] = _for_scores(cx, keep, "keep", over, q, (batch, queries, keys))
     del call.arguments["over"]
     value = call_builtin(call, None, None, **parts)
+    value.code = if_causal(value.code)
     call.arguments.update({"over": over, **({"keep": keep} if keep else {})})
     return _as_given(call, value, tensor_of(q).shape, from_end)
 
@@ -156,11 +158,21 @@ def _is_causal(call: Invocation) -> bool:
     return not (isinstance(causal, ty.Bool) and causal.value is False)
 
 
-def _require_past(call: Invocation, queries: Axis, keys: Axis) -> None:
-    """Each causal query must have a key to look at."""
-    if _is_causal(call):
-        condition = Condition(queries.size, "<=", keys.size)
-        call.cx.require(condition, f"causal `{call.site.name}`", call.site.written)
+def _require_past(call: Invocation, queries: Axis, keys: Axis) -> Change:
+    """Each causal query must have a key to look at. Gives what to wrap around the call."""
+    cx, causal = call.cx, call.argument("causal")
+    condition, reason = Condition(queries.size, "<=", keys.size), f"causal `{call.site.name}`"
+    if isinstance(causal.type, ty.Bool) and causal.type.value is not None:
+        if causal.type.value:
+            cx.require(condition, reason, call.site.written)
+        return unchanged
+    flag, wrap = once(causal.code, "causal")
+    call.arguments["causal"] = replace(causal, code=flag)
+    with cx.branch():
+        cx.learn(outcomes(causal)[True])
+        is_proved = cx.facts.proves(condition)
+    guards = [ir.Guard(condition, reason, cx.span(call.site.written), flag)]
+    return lambda code: wrap(code if is_proved else ir.Guarded(guards, code))
 
 
 def _keys_position(cx: Context, k: Value, over: Value) -> int:

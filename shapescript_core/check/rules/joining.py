@@ -20,6 +20,7 @@ from shapescript_core.types.axes import (
     Shape,
     best_spelling,
     find,
+    layout_of,
     matches,
     merged,
     spelled_alike,
@@ -153,5 +154,6 @@ def flatten(call: Invocation) -> Value:
     over = tensor.kind.over if tensor.kind else None
     kind = moved(tensor.kind, over if over == 0 or len(tensor.shape) == 2 else None)
     code = layout.flattened(value.code, tensor.shape, 1, len(tensor.shape))
-    shape = (tensor.shape[0], merged(tensor.shape[1:]))
+    shape = (tensor.shape[0], merged(tensor.shape[1:]).with_layout(layout_of(tensor.shape[1:])))
+    call.cx.analysis.regroups = True
     return call.finish(ty.Tensor(shape, tensor.dtype, kind, whole=tensor.whole), code)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin
-from shapescript_core.check.conversions import map_tensors, once
+from shapescript_core.check.conversions import once
 from shapescript_core.check.elements import fit_index, quoted, tensor_of, wrong_dtype
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.over import one_position
@@ -18,14 +18,11 @@ from shapescript_core.types.kinds import Intent, Kind
 def loss(call: Invocation) -> Value:
     """A template that has no hole for `reduce` gives each loss, and is reduced here.
 
-    `detached` names class weights, which PyTorch refuses if a gradient could reach them. With
-    weights of unknown sign, whatever needs the loss to be `NonNeg` checks that at run time.
+    With class weights of unknown sign, whatever needs the loss to be `NonNeg` checks that at run
+    time.
     """
     how, text = call.argument("reduce").type, call.trait("torch")
     assert isinstance(how, ty.Str)
-    if weights := call.arguments.get(call.trait("detached")):
-        code = map_tensors(call.cx, weights.code, weights.type, _detached)
-        call.arguments[call.trait("detached")] = replace(weights, code=code)
     is_reduced_here = "{reduce}" not in text and how.value in ("mean", "sum")
     value = call_builtin(call, f"({text}).{how.value}()" if is_reduced_here else None)
     each = tensor_of(value)
@@ -47,10 +44,6 @@ def _is_non_negative(weights: ty.Type) -> bool:
     tensor = ty.present(weights)
     kind = tensor.kind if isinstance(tensor, ty.Tensor) else Kind("NonNeg")
     return kind is not None and kind.is_non_negative and not kind.assumed
-
-
-def _detached(code: ir.Code, tensor: ty.Tensor) -> ir.Code:
-    return ir.template("{x}.detach()", x=code)
 
 
 def ignoring_loss(call: Invocation) -> Value:

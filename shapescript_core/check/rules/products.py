@@ -21,7 +21,7 @@ from shapescript_core.types.axes import (
     show_shape,
     spelled_alike,
 )
-from shapescript_core.types.kinds import Kind
+from shapescript_core.types.kinds import INTEGERS, Kind
 from shapescript_core.types.printing import show
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -70,7 +70,8 @@ def matmul(cx: Context, left: Value, right: Value, node: t.Node) -> Value:
         shape = (*batch, a[-2], b[-1])
     _warn_if_across(cx, left, len(a) - 1)
     _warn_if_across(cx, right, inner)
-    code = ir.template("{a} @ {b}", a=x, b=y)
+    text = "kernels.anywhere(torch.matmul, {a}, {b})" if dtype in INTEGERS else "{a} @ {b}"
+    code = ir.template(text, a=x, b=y)
     value = _product(cx, code, shape, dtype, [left, right], node)
     first, second = tensor_of(left).kind, tensor_of(right).kind
     has_rows = first and second and (first.over, second.over) == (len(a) - 1, len(b) - 1)
@@ -165,5 +166,6 @@ def dot(call: Invocation) -> Value:
     equation = f"{''.join(letters[: len(a)])},{second}->{''.join(letters[at] for at in kept)}"
     dtype = _product_dtype(cx, left, right)
     parts = {"a": with_dtype(left, dtype), "b": with_dtype(right, dtype)}
-    code = ir.template(f"torch.einsum({equation!r}, {{a}}, {{b}})", **parts)
+    opening = "kernels.anywhere(torch.einsum, " if dtype in INTEGERS else "torch.einsum("
+    code = ir.template(f"{opening}{equation!r}, {{a}}, {{b}})", **parts)
     return _product(cx, code, tuple(entries[at] for at in kept), dtype, [left, right], call.node)

@@ -162,11 +162,23 @@ def assign(call: Invocation) -> Value:
     return call_builtin(call)
 
 
+def _stray(value: Value) -> Value | None:
+    """A part that is surely no model, `param` or optimiser."""
+    if value.elements is not None:
+        return next(filter(None, map(_stray, value.elements)), None)
+    is_plain = isinstance(value.type, (ty.Int, ty.Float, ty.Bool, ty.Str))
+    return value if is_plain or (isinstance(value.type, ty.Tensor) and not _trains(value)) else None
+
+
 def checkpoint(call: Invocation) -> Value:
     if not call.variadic("things"):
         name = call.site.name
         advice = f"as in `{name}(path, net)`" + ", which fills `net` in place" * (name == "load")
         raise call.cx.refusal("E0301", f"`{name}` needs a model", call.site.written, advice)
+    for thing in call.variadic("things"):
+        if stray := _stray(thing):
+            message = f"a checkpoint holds models and optimisers, not `{show(stray.type)}`"
+            raise call.cx.refusal("E0302", message, stray.node, "make it a `state` of a model")
     return call_builtin(call)
 
 
