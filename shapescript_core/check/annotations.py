@@ -22,6 +22,7 @@ from shapescript_core.types.kinds import (
     MEANINGS,
 )
 from shapescript_core.types.printing import show, size_name
+from shapescript_core.types.substitute import Substitution
 
 PLAIN_TYPES: dict[str, ty.Type] = {
     "int": ty.Int(),
@@ -192,7 +193,7 @@ class Reader:
                 is_list = isinstance(declared, ty.List) and not declared.spread
                 bindings[generic] = self._sizes(written) if is_list else self.axis(written)
             elif parameter.default and isinstance(parameter.default.type, ty.Int):
-                bindings[generic] = ty.axis_of(parameter.default.type)
+                bindings[generic] = Substitution(bindings).axis(ty.axis_of(parameter.default.type))
             elif parameter.default and parameter.default.type.sizes:
                 bindings[generic] = parameter.default.type.sizes
             else:

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import torch
-from torch.utils.data import DataLoader, Dataset, TensorDataset
+from torch.utils.data import DataLoader, Dataset, DistributedSampler, TensorDataset
 
 from shapescript.errors import RunError
 from shapescript.runtime import train
@@ -162,6 +162,27 @@ def different_paths():
             train.minimize(net.loss(x, y), opt)
 
 
+def shared_out_already():
+    """For each way to share rows out: how often each row trained, and the rows of a plain loop."""
+    rows = torch.arange(11)
+    own = rows[world.rank :: world.size]
+    streams = {
+        "sampler": lambda: DataLoader(
+            rows[:10], batch_size=4, sampler=DistributedSampler(rows[:10])
+        ),
+        "uneven generator": lambda: iter(own.split(5)),
+        "the same": lambda: DataLoader(rows, batch_size=4),
+    }
+    results = {}
+    for name, make in streams.items():
+        table = torch.nn.Parameter(torch.zeros(11))
+        opt = train.sgd(table, lr=1.0)
+        for batch in train.turns(make(), split=True):
+            train.minimize(-table[batch].mean(), opt)
+        results[name] = table.detach(), torch.cat([*train.turns(make(), split=False)])
+    return results
+
+
 def failure(action):
     try:
         action()
@@ -185,6 +206,7 @@ def main(folder):
             "resumed": resumed_run(folder / "resumed"),
             "loaded in a loop": load_inside_a_loop(folder / "looped"),
             "read in a worker": reading_in_a_worker(folder / "rows.npy"),
+            "shared out": shared_out_already(),
             "nan": nan_on_one_process(),
             "different paths": failure(different_paths),
         }

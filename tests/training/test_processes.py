@@ -59,6 +59,22 @@ def test_each_has_its_own_rows_and_noise(run):
     assert not first_noise.equal(second_noise)
 
 
+@pytest.mark.parametrize(
+    ("name", "shares"),
+    [
+        # Each row's share of its step: one over the rows that all processes had for that step.
+        ("sampler", [0, *[1 / 8] * 8, 1 / 2, 1 / 2]),
+        ("uneven generator", [*[1 / 10] * 10, 1]),
+        ("the same", [*[1 / 4] * 8, *[1 / 3] * 3]),
+    ],
+)
+def test_rows_that_python_shared_out_are_all_used_once(run, name, shares):
+    for results in run.ranks:
+        trained, seen = results["shared out"][name]
+        assert_close(trained.sort().values, torch.tensor(shares))
+        assert sorted(seen.tolist()) == [*range(sum(share > 0 for share in shares))]
+
+
 def test_a_resumed_run_equals_an_unbroken_one(run):
     for results in run.ranks:
         assert_identical(results["resumed"], results["unbroken"])

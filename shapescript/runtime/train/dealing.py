@@ -53,7 +53,11 @@ def _fingerprint(value: object) -> object:
     if not isinstance(value, Tensor):
         return repr(value)
     flat = value.detach().flatten()
-    sample = flat[:: len(flat) // _SAMPLED_ELEMENTS + 1].cpu().contiguous()
+    sample = (
+        flat[:: len(flat) // _SAMPLED_ELEMENTS + 1]
+        .cpu()
+        .clone(memory_format=torch.contiguous_format)
+    )
     checksum = zlib.crc32(sample.view(torch.uint8).numpy().tobytes())
     return tuple(value.shape), repr(flat.sum().item()), checksum
 

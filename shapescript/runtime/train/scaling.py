@@ -1,6 +1,5 @@
 """Loss scaling, without which small gradients round to 0 on their way through f16."""
 
-from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any
 
@@ -34,10 +33,14 @@ class LossScale:
                 self.scaler = GradScaler(self._device.type)
         return loss if self.scaler is None else self.scaler.scale(loss)
 
-    def unscale(self, gradients: Iterable[Tensor]) -> bool:
+    def unscale(self, gradients: list[Tensor]) -> bool:
         """In place. False if the scale made them overflow: it is then lowered for the next call."""
-        if self.scaler is None or not (holders := [SimpleNamespace(grad=g) for g in gradients]):
+        if self.scaler is None or not gradients:
             return True
+        # The scaler reads them from an optimiser's weights.
+        holders = [gradient.detach() for gradient in gradients]
+        for holder, gradient in zip(holders, gradients, strict=True):
+            holder.grad = gradient
         optimizer: Any = SimpleNamespace(param_groups=[{"params": holders}], step=lambda: True)
         is_finite = bool(self.scaler.step(optimizer))
         if is_finite or self.scaler.get_scale() > 1:
