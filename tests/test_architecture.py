@@ -107,17 +107,18 @@ def test_a_package_imports_only_what_it_may(package, allowed):
 
 
 @pytest.mark.parametrize(
-    ("libraries", "owner"),
+    ("libraries", "owners"),
     [
-        (["torch"], "shapescript.runtime"),
-        (["pygls", "lsprotocol", "shapescript_lsp"], "shapescript_lsp"),
-        (["lark"], "shapescript_core.syntax"),
+        (["torch"], ["shapescript.runtime", "shapescript.debugging"]),
+        (["pygls", "lsprotocol", "shapescript_lsp"], ["shapescript_lsp"]),
+        (["lark"], ["shapescript_core.syntax"]),
+        (["debugpy", "pydevd", "_pydevd_bundle"], ["shapescript.debugging"]),
     ],
 )
-def test_a_library_has_one_user(libraries, owner):
+def test_a_library_has_few_users(libraries, owners):
     users = {module for module, name in imports() if within(name, *libraries)}
     assert users
-    assert {module for module in users if not within(module, owner)} == set()
+    assert {module for module in users if not within(module, *owners)} == set()
 
 
 def test_the_core_prints_nothing():

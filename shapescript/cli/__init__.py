@@ -26,6 +26,7 @@ COMMANDS = {
     "fmt": "Format files in place.",
     "summary": "Show a model's layers, shapes and parameter counts.",
     "explain": "Say what a diagnostic's code means.",
+    "debug-adapter": "Serve an editor's debugger, on the standard streams.",
 }
 _CLOSED_PIPE = 141
 
@@ -73,7 +74,7 @@ def dispatch(arguments: list[str]) -> int:
     if not arguments or arguments[0] not in COMMANDS:
         return _overview(arguments)
     name, *rest = arguments
-    command = import_module(f"{__name__}.{name}")
+    command = import_module(f"{__name__}.{name.replace('-', '_')}")
     parser = Parser(f"shapescript {name}", COMMANDS[name])
     command.configure(parser)
     # What follows `run FILE` is the program's own.
@@ -86,7 +87,7 @@ def dispatch(arguments: list[str]) -> int:
 
 
 def _overview(arguments: list[str]) -> int:
-    listing = "\n".join(f"  {name:<9}{purpose}" for name, purpose in COMMANDS.items())
+    listing = "\n".join(f"  {name:<15}{purpose}" for name, purpose in COMMANDS.items())
     parser = Parser("shapescript", f"commands:\n{listing}")
     parser.usage = "%(prog)s COMMAND ..."
     parser.epilog = "`shapescript COMMAND --help` describes one command."

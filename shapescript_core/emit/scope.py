@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
@@ -28,11 +29,23 @@ class Python(ir.Code):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Module:
-    """`helpers` are the functions, and `sites` the constants, that follow the user's items."""
+    """`helpers` are the functions, and `sites` the constants, that follow the user's items.
+
+    `scopes` has that of each function's body and each model's constructor.
+    """
 
     names: ModuleNames
     helpers: list[list[Line]] = field(default_factory=list)
     sites: list[Line] = field(default_factory=list)
+    scopes: "dict[Item, Scope]" = field(default_factory=dict)
+
+
+class PythonNames(NamedTuple):
+    """The locals that hold a function's variables, the sizes that it measures, and its model."""
+
+    variables: dict[Symbol, str]
+    sizes: dict[ty.Generic, str]
+    model: str
 
 
 class Scope:
@@ -51,6 +64,8 @@ class Scope:
         self.sizes: dict[ty.Generic, str] = {}
         self.needed: set[ty.Generic] = set()
         self.assignments = Counter(self.locals.keys())
+        # An item's later scopes are those of its defaults, its checks and its function values.
+        module.scopes.setdefault(item, self)
 
     def enter(self, item: Item) -> None:
         """What is written next is from `item`. A constructor is made of several."""
@@ -97,6 +112,10 @@ class Scope:
         if symbol not in self.locals:
             self.locals[symbol] = ast.Name("_" if symbol.name == "_" else self.fresh(symbol.name))
         return self.locals[symbol]
+
+    def python_names(self) -> PythonNames:
+        variables = {symbol: ast.unparse(name) for symbol, name in self.locals.items()}
+        return PythonNames(variables, self.sizes, self.self_name)
 
     def member(self, symbol: Symbol) -> ast.expr:
         return self.locals.get(symbol) or ast.Attribute(

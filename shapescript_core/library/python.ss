@@ -184,3 +184,7 @@ fn reversed(source: Anything) -> List[Anything]:
 ## Prints values. With several processes, only the first does.
 fn print(*values: Anything, sep: str = " ", end: str = "\n"):
     torch = "train.show(*{values}, sep={sep}, end={end})"
+
+## Stops here in the debugger, or in `pdb` if none is running.
+fn breakpoint():
+    torch = "breakpoint()"

@@ -82,6 +82,9 @@ fn seeded() -> [3]:
     seed(7)
     return randn(3)
 
+fn pause():
+    breakpoint()
+
 fn clock() -> float:
     return time()
 

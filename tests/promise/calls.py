@@ -16,8 +16,8 @@ from shapescript_core.types.substitute import Substitution, mentioned
 from tests.promise.drafts import DIMS, Stuck
 from tests.promise.trial import signature_of
 
-# These read files, change weights or print; the probes need `print`; chains are made apart.
-_LEFT_OUT = ("training.ss", "print", "Chain")
+# These read files, change weights, print or stop; the probes need `print`; chains are made apart.
+_LEFT_OUT = ("training.ss", "print", "breakpoint", "Chain")
 
 
 @cache

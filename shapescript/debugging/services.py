@@ -1,0 +1,90 @@
+"""What the debugged process does for the debugger. The adapter reaches it under `SERVICES`."""
+
+# pydevd can be imported only once debugpy has loaded it.
+# mypy: disable-error-code="import-not-found"
+
+import builtins
+import json
+import sys
+from functools import cache
+from traceback import walk_stack
+from types import CodeType
+from typing import Any
+
+import debugpy
+import pydevd
+
+from shapescript import cache as module_cache
+from shapescript import compiler
+from shapescript.cli import failures
+from shapescript.debugging import SERVICES, views
+from shapescript.debugging.breakpoints import Breakpoint
+from shapescript.debugging.build import Build, is_at_stop
+from shapescript.debugging.stepping import Stepper, is_shapescript
+from shapescript_core.check.program import File
+from shapescript_core.emit import Options
+
+# Each file as it was compiled, which an edit since then does not change.
+_files: dict[str, File] = {}
+_report_failure = failures.report_failure
+
+
+def install() -> None:
+    setattr(builtins, SERVICES, sys.modules[__name__])
+    Stepper(pydevd.get_global_debugger()).install()
+    views.install()
+    # Code with marks stays out of the cache, and code without them is of no use here.
+    module_cache.load = lambda *_, **__: None
+    module_cache.store = lambda *_, **__: None
+    compiler.code_of = _code_of
+    failures.report_failure = _stop_and_report
+
+
+def _code_of(file: File, options: Options | None = None) -> CodeType:
+    _files[file.path] = file
+    return Build(file, options or Options(linked=True)).code()
+
+
+def _stop_and_report(error: BaseException) -> int:
+    """`run` catches every error in order to explain it, so debugpy never sees one uncaught."""
+    if error.__suppress_context__:
+        error.__context__ = None
+    debugpy.trigger_exception_handler(error)
+    return _report_failure(error)
+
+
+def labelled(label: Any, chain: Any) -> Any:
+    from shapescript.debugging import chains
+
+    return chains.labelled(label, chain, sys._getframe(1).f_globals)
+
+
+def _decoded(payload: str) -> Any:
+    """Hexadecimal, since pydevd gives braces and `@LINE@` a meaning in the text around it."""
+    return json.loads(bytes.fromhex(payload))
+
+
+def _stopped(path: str, line: int, values: dict[str, Any]) -> Any:
+    from shapescript.debugging.stopped import StoppedFrame
+
+    return StoppedFrame(_files, path, line, values)
+
+
+def inspect(payload: str) -> object:
+    """Calls a method of a `StoppedFrame`. The caller's globals are the frame's names."""
+    path, line, method, *arguments = _decoded(payload)
+    return getattr(_stopped(path, line, sys._getframe(1).f_globals), method)(*arguments)
+
+
+@cache
+def _breakpoint(payload: str) -> Breakpoint:
+    return Breakpoint(_decoded(payload))
+
+
+def reach(payload: str) -> bool | str:
+    """A breakpoint's condition, or a log point's message. It is empty where nothing happens."""
+    frame = next(one for one, _ in walk_stack(sys._getframe()) if is_shapescript(one))
+    if not is_at_stop(frame):
+        return ""
+    values = {**frame.f_globals, **frame.f_locals}
+    return _breakpoint(payload).reach(_stopped(frame.f_code.co_filename, frame.f_lineno, values))

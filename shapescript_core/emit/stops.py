@@ -1,0 +1,92 @@
+"""Marks where a debugger may stop: before each statement, each iteration and each initialiser."""
+
+import ast
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Analysis, Symbol
+from shapescript_core.check.program import File, Item
+from shapescript_core.emit.scope import Python
+from shapescript_core.syntax import tree as t
+
+# A mark is a call of this name, on a line of its own. Its argument says whether what ran just
+# before it may be from the same `.ss` line.
+STOP = "__shapescript_stop__"
+
+
+@contextmanager
+def stops_marked(file: File) -> Iterator[None]:
+    """Meanwhile the file's typed code has the marks, and so has the module written from it."""
+    changes: list[tuple[Analysis, object, object]] = []
+    for item in file.items:
+        node, program = item.parsed.node, file.program
+        if isinstance(node, t.Callable) and node.keyword == "fn" and node.body:
+            body = program.body(item)
+            changes.append((body, body.code, _Marker(item, node).block(body.code, None)))
+        elif isinstance(node, t.Definition) and item.parent:
+            header = program.header(item)
+            changes.append((header, header.code, _after_mark(header.code)))
+    try:
+        for analysis, _, marked in changes:
+            analysis.code = marked
+        yield
+    finally:
+        for analysis, plain, _ in changes:
+            analysis.code = plain
+
+
+def _mark(repeats_line: bool) -> ir.Code:
+    return Python(ast.Call(ast.Name(STOP), [ast.Constant(repeats_line)], []))
+
+
+def _after_mark(code: ir.Code) -> ir.Code:
+    # A `Let` directly around a function value would be read as what that function is bound to.
+    unused = ir.Local(Symbol("stop", "temporary", None))
+    return ir.Let(unused, _mark(repeats_line=False), ir.Guarded([], code))
+
+
+class _Marker:
+    """A line has one stop, even if it holds both an `if` and its body."""
+
+    def __init__(self, item: Item, function: t.Callable) -> None:
+        self.item = item
+        nodes = [node for statement in function.body for node in t.walk(statement)]
+        self.starts = {node.start for node in nodes if isinstance(node, t.Statement)}
+        self.marked: set[int] = set()
+        self.one_liners = {
+            self._line(block.start)
+            for block in (function, *nodes)
+            if isinstance(block, t.Callable | t.For | t.While)
+            and self._line(block.start) == self._line(block.body[0].start)
+        }
+
+    def _line(self, at: int) -> int:
+        return self.item.file.lines.position(self.item.offset + at)[0]
+
+    def _stop(self, at: int) -> ir.Statement:
+        return ir.Evaluate(at, _mark(self._line(at) in self.one_liners))
+
+    def block(
+        self, statements: list[ir.Statement], loop: ir.Statement | None
+    ) -> list[ir.Statement]:
+        marked: list[ir.Statement] = []
+        for statement in statements:
+            if statement.at in self.starts and self._line(statement.at) not in self.marked:
+                self.marked.add(self._line(statement.at))
+                marked.append(self._stop(statement.at))
+            if loop and isinstance(statement, ir.Jump) and statement.keyword == "continue":
+                marked.append(self._stop(loop.at))
+            marked.append(self._inside(statement, loop))
+        return marked
+
+    def _inside(self, code: ir.Statement, loop: ir.Statement | None) -> ir.Statement:
+        if isinstance(code, ir.If):
+            then = self.block(code.then, loop)
+            return replace(code, then=then, otherwise=self.block(code.otherwise, loop))
+        if isinstance(code, ir.For | ir.While):
+            return replace(code, body=[*self.block(code.body, code), self._stop(code.at)])
+        if isinstance(code, ir.With):
+            return replace(code, body=self.block(code.body, loop))
+        return code

@@ -1,0 +1,75 @@
+"""Writes one expression as a module, for a debugger to run on the locals of a stopped function."""
+
+import ast
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from shapescript_core.check import code as ir
+from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.program import Item
+from shapescript_core.emit.ambience import AMBIENT, DEFAULTS
+from shapescript_core.emit.measuring import measure
+from shapescript_core.emit.names import ModuleNames, Options
+from shapescript_core.emit.page import Line, indented, rendered
+from shapescript_core.emit.scope import Module, Python
+from shapescript_core.emit.statements import Writer
+from shapescript_core.types import model as ty
+from shapescript_core.types.substitute import mentioned
+
+WATCH = "__shapescript_watch__"
+_LOCALS = "__locals__"
+
+
+class Operand(NamedTuple):
+    """A variable or a size, and the Python local that holds it."""
+
+    symbol: Symbol
+    type: ty.Type
+    local: str
+
+
+class UnknownSizeError(Exception):
+    """The expression needs a size that no operand shows. The argument is its name."""
+
+
+def emit_watch(item: Item, code: ir.Code, operands: Sequence[Operand], model: str) -> str:
+    """A module whose function `WATCH` takes the locals, as a dictionary, and gives the value.
+
+    It runs in a copy of the globals of the item's module. `model` is the local that holds that.
+    """
+    module = Module(ModuleNames(item.file, Options(linked=True)))
+    writer = Writer(module, item, ())
+    writer.hidden = list(AMBIENT)
+    for name in AMBIENT:
+        writer.write(f"_{name} = {_LOCALS}.get('_{name}', {DEFAULTS[name]})")
+    if writer.model:
+        writer.write(f"{writer.self_name} = {_LOCALS}.get({model!r})")
+    for operand in operands:
+        writer.write(f"{ast.unparse(writer.local(operand.symbol))} = {_LOCALS}[{operand.local!r}]")
+        writer.typed.append((ir.Local(operand.symbol), operand.type))
+    first, writer.lines = writer.lines, []
+    _measure_sizes(writer, code)
+    writer.write("return ", writer.expr(code))
+    body = indented([*first, *writer.opening, *writer.lines])
+    helpers = [line for helper in module.helpers for line in helper]
+    function = [Line(f"def {WATCH}({_LOCALS}):"), *body]
+    return rendered([*module.names.import_lines(), *function, *helpers, *module.sites])[0]
+
+
+def _measure_sizes(writer: Writer, code: ir.Code) -> None:
+    values = [(Python(writer.expr(local)), type_) for local, type_ in writer.typed]
+    names = [root for _, type_ in values for one in mentioned(type_) for root in writer.roots(one)]
+    steps = measure(values, names)
+    # The others read what may be absent, such as an element of an empty list.
+    certain = [step for step in steps if step.when is None]
+    writer.survey([code], certain)
+    own = {
+        name
+        for node in ir.walk(code)
+        if isinstance(node, ir.Bind | ir.Checked | ir.Lambda)
+        for name in node.names
+    }
+    own |= {node.turn for node in ir.walk(code) if isinstance(node, ir.Loop) and node.turn}
+    if missing := writer.needed - own - {step.name for step in certain}:
+        raise UnknownSizeError(min(name.name for name in missing))
+    writer.bind(certain)
