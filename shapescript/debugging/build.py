@@ -55,8 +55,8 @@ class Build:
             emitted = emit_module(file, options)
         tree = ast.parse(emitted.source)
         chains = _calls_of_chain(tree, emitted.lines)
+        marks = _Marks(tree, emitted.lines)
         _relocate(tree, emitted.lines)
-        marks = _Marks()
         self._tree = marks.visit(tree)
         self.stops = marks.lines
         for item in file.items:
@@ -130,16 +130,19 @@ def _chains_in(item: Item) -> list[tuple[t.Node, ty.Chain]]:
 class _Marks(ast.NodeTransformer):
     """Turns the emitter's marks into instructions that do nothing."""
 
-    def __init__(self) -> None:
-        self.lines: set[int] = set()
+    def __init__(self, tree: ast.Module, origins: list[int]) -> None:
+        """`tree` still has the generated text's lines, whose `.ss` lines are `origins`."""
+        self._marks = {
+            node: origins[node.lineno - 1] == origins[node.lineno - 2]
+            for node in ast.walk(tree)
+            if isinstance(node, ast.Expr | ast.Assign) and isinstance(node.value, ast.Call)
+            if getattr(node.value.func, "id", "") == STOP
+        }
+        self.lines = {origins[node.lineno - 1] for node in self._marks}
 
-    def visit(self, node: ast.AST) -> Any:
-        match node:
-            case ast.Expr(value=call) | ast.Assign(value=call) if (
-                isinstance(call, ast.Call) and getattr(call.func, "id", "") == STOP
-            ):
-                self.lines.add(node.lineno)
-                # Python reports a line only on coming from another.
-                detour = [located(ast.Pass(), node.lineno + 1)] * ast.literal_eval(call.args[0])
-                return [*detour, mark(node.lineno)]
-        return node if isinstance(node, ast.expr) else self.generic_visit(node)
+    def visit(self, node: Any) -> Any:
+        if node not in self._marks:
+            return node if isinstance(node, ast.expr) else self.generic_visit(node)
+        # Python reports a line only on coming from another.
+        continues_line = self._marks[node]
+        return [*[located(ast.Pass(), node.lineno + 1)] * continues_line, mark(node.lineno)]

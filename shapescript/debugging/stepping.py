@@ -32,10 +32,11 @@ def is_shapescript(frame: FrameType) -> bool:
 
 
 class Stepper(threading.local):
-    """`_stack` has the frames in which the step in progress may end, if it is one over a line."""
+    """`_origin` is the stack at the start of the step in progress, if that was in a `.ss` file."""
 
     _postponed: Callable[[], None] | None = None
-    _stack: frozenset[FrameType] = frozenset()
+    _origin: frozenset[FrameType] = frozenset()
+    _enters_calls = False
 
     def __init__(self, debugger: Any) -> None:
         self._debugger = debugger
@@ -69,12 +70,17 @@ class Stepper(threading.local):
                 return
             suspend()
         self._wait(thread, frame, event, *rest, **options)
-        is_confined = state.pydev_step_cmd in (*_OVER, *_OUT) and is_shapescript(frame)
-        self._stack = frozenset(one for one, _ in walk_stack(frame) if is_confined)
+        is_ours = state.pydev_step_cmd in (*_OVER, *_INTO, *_OUT) and is_shapescript(frame)
+        self._origin = frozenset(one for one, _ in walk_stack(frame) if is_ours)
+        self._enters_calls = state.pydev_step_cmd in _INTO
 
     def _ends_step(self, frame: FrameType, event: str) -> bool:
-        if self._stack and frame not in self._stack:
-            return False
+        if self._origin:
+            entered = [one for one, _ in walk_stack(frame) if one not in self._origin]
+            # The first call of an `extern` imports its module.
+            is_importing = any(one.f_code.co_name == "<module>" for one in entered)
+            if is_importing or (entered and not self._enters_calls):
+                return False
         return not is_shapescript(frame) or (event == "line" and is_at_stop(frame))
 
     def _break(self, *args: Any, **options: Any) -> None:

@@ -51,6 +51,8 @@ def _compiled(
             return result.error
         if isinstance(result.type, ty.Routine | ty.Namespace):
             return f"`{text}` is not a value"
+        if result.type is ty.NONE and result.symbol is None and text.endswith(")"):
+            return f"`{text}` returns nothing, and might change the run"
         operands = [
             Operand(one.symbol, one.type, local)
             for one, (_, local) in zip(named, locals_, strict=True)

@@ -11,8 +11,7 @@ from shapescript_core.check.program import File, Item
 from shapescript_core.emit.scope import Python
 from shapescript_core.syntax import tree as t
 
-# A mark is a call of this name, on a line of its own. Its argument says whether what ran just
-# before it may be from the same `.ss` line.
+# A mark is a call of this name, on a line of its own.
 STOP = "__shapescript_stop__"
 
 
@@ -37,14 +36,14 @@ def stops_marked(file: File) -> Iterator[None]:
             analysis.code = plain
 
 
-def _mark(repeats_line: bool) -> ir.Code:
-    return Python(ast.Call(ast.Name(STOP), [ast.Constant(repeats_line)], []))
+def _mark() -> ir.Code:
+    return Python(ast.Call(ast.Name(STOP), [], []))
 
 
 def _after_mark(code: ir.Code) -> ir.Code:
     # A `Let` directly around a function value would be read as what that function is bound to.
     unused = ir.Local(Symbol("stop", "temporary", None))
-    return ir.Let(unused, _mark(repeats_line=False), ir.Guarded([], code))
+    return ir.Let(unused, _mark(), ir.Guarded([], code))
 
 
 class _Marker:
@@ -55,18 +54,9 @@ class _Marker:
         nodes = [node for statement in function.body for node in t.walk(statement)]
         self.starts = {node.start for node in nodes if isinstance(node, t.Statement)}
         self.marked: set[int] = set()
-        self.one_liners = {
-            self._line(block.start)
-            for block in (function, *nodes)
-            if isinstance(block, t.Callable | t.For | t.While)
-            and self._line(block.start) == self._line(block.body[0].start)
-        }
 
     def _line(self, at: int) -> int:
         return self.item.file.lines.position(self.item.offset + at)[0]
-
-    def _stop(self, at: int) -> ir.Statement:
-        return ir.Evaluate(at, _mark(self._line(at) in self.one_liners))
 
     def block(
         self, statements: list[ir.Statement], loop: ir.Statement | None
@@ -75,9 +65,9 @@ class _Marker:
         for statement in statements:
             if statement.at in self.starts and self._line(statement.at) not in self.marked:
                 self.marked.add(self._line(statement.at))
-                marked.append(self._stop(statement.at))
+                marked.append(ir.Evaluate(statement.at, _mark()))
             if loop and isinstance(statement, ir.Jump) and statement.keyword == "continue":
-                marked.append(self._stop(loop.at))
+                marked.append(ir.Evaluate(loop.at, _mark()))
             marked.append(self._inside(statement, loop))
         return marked
 
@@ -86,7 +76,7 @@ class _Marker:
             then = self.block(code.then, loop)
             return replace(code, then=then, otherwise=self.block(code.otherwise, loop))
         if isinstance(code, ir.For | ir.While):
-            return replace(code, body=[*self.block(code.body, code), self._stop(code.at)])
+            return replace(code, body=[*self.block(code.body, code), ir.Evaluate(code.at, _mark())])
         if isinstance(code, ir.With):
             return replace(code, body=self.block(code.body, loop))
         return code
