@@ -2,21 +2,9 @@
 
 from typing import Any
 
-from shapescript.errors import RunError, ShapeError
+from shapescript.errors import CompileError, RunError, ShapeError
 
 __all__ = ["CompileError", "RunError", "ShapeError", "install"]
-
-
-class CompileError(ImportError):
-    """A `.ss` file has errors. The message is what `shapescript check` prints."""
-
-    def __init__(self, message: str, colored: str = "") -> None:
-        super().__init__(message)
-        self.colored = colored or message
-
-    def _render_traceback_(self) -> list[str]:
-        """What IPython shows in place of a traceback."""
-        return [str(self)]
 
 
 def install() -> None:
@@ -24,10 +12,18 @@ def install() -> None:
     from shapescript import hook
 
     hook.install()
+    RunError._render_traceback_ = _render_in_ipython  # type: ignore[attr-defined]
+
+
+def _render_in_ipython(error: RunError) -> list[str]:
+    from shapescript.notebook.failures import render_failure
+
+    return render_failure(error)
 
 
 def load_ipython_extension(shell: Any) -> None:
     """What `%load_ext shapescript` calls."""
     from shapescript import notebook
 
+    install()
     notebook.register(shell)

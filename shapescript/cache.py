@@ -8,7 +8,7 @@ import marshal
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.util import MAGIC_NUMBER, source_hash
 from types import CodeType
@@ -24,37 +24,58 @@ _KEPT_SECONDS = 30 * 24 * 60 * 60
 
 
 class Compiled(NamedTuple):
-    """`digests` has each file that was read, and `probed` each that was looked for."""
+    """One file. `source` is the digest of its bytes, and `imports` has each import's `version`.
+
+    `probed` has each path at which its imports were looked for, and whether a file was there.
+    """
 
     code: CodeType
-    digests: dict[str, bytes]
+    source: bytes
+    imports: dict[str, bytes]
     probed: dict[str, bool]
+
+    @property
+    def version(self) -> bytes:
+        return version_of(self.source, self.imports.values())
 
 
 def digest(data: bytes) -> bytes:
     return source_hash(data)
 
 
-def digests_of(contents: dict[str, bytes]) -> dict[str, bytes]:
-    return {path: digest(data) for path, data in contents.items()}
+def version_of(source: bytes, imports: Iterable[bytes]) -> bytes:
+    """Changes with a file, and with anything that it imports, directly or not."""
+    return digest(b"".join([source, *imports]))
 
 
-def are_unchanged(digests: dict[str, bytes]) -> bool:
-    try:
-        return all(digest(_read(path)) == was for path, was in digests.items())
-    except OSError:
-        return False
+def load_with_imports(path: str) -> dict[str, Compiled] | None:
+    """The file and all that it imports, by their paths. None unless every entry is current."""
+    found: dict[str, Compiled] = {}
+    pending = [path]
+    for one in pending:
+        if one not in found:
+            if (compiled := load(one)) is None:
+                return None
+            found[one] = compiled
+            pending += compiled.imports
+    versions = {one: compiled.version for one, compiled in found.items()}
+    probes = {probe for compiled in found.values() for probe in compiled.probed.items()}
+    with suppress(OSError):
+        if all(is_file(one) == was for one, was in probes) and all(
+            compiled.imports.items() <= versions.items() and compiled.source == digest(_read(one))
+            for one, compiled in found.items()
+        ):
+            return found
+    return None
 
 
-def load(path: str, vouched: Compiled | None = None) -> Compiled | None:
-    """The files that `vouched` depends on are taken to be as it says, and are not read again."""
+def load(path: str) -> Compiled | None:
+    """What this compiler last made of the file, which may have changed since."""
     with suppress(OSError):
         data = _read(os.path.join(cache_folder(_FOLDER), _entry_name(path)))
         checksum, body = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
         if checksum == _checksum(path, body):
-            compiled = Compiled(*marshal.loads(body))
-            if _is_current(compiled, vouched):
-                return compiled
+            return Compiled(*marshal.loads(body))
     return None
 
 
@@ -75,12 +96,6 @@ def drop_old_entries() -> None:
 
 def _checksum(path: str, body: bytes) -> bytes:
     return digest(_COMPILER + os.fsencode(path) + body)
-
-
-def _is_current(compiled: Compiled, vouched: Compiled | None) -> bool:
-    probed = compiled.probed.items() - (vouched.probed.items() if vouched else ())
-    digests = compiled.digests.items() - (vouched.digests.items() if vouched else ())
-    return all(is_file(path) == was for path, was in probed) and are_unchanged(dict(digests))
 
 
 def _read(path: str) -> bytes:

@@ -1,40 +1,62 @@
 """Turns a `.ss` file into a code object whose line numbers are the file's own."""
 
 import ast
+from collections.abc import Sequence
 from types import CodeType
 
-from shapescript import CompileError
-from shapescript.cache import Compiled, digests_of
+from shapescript import CompileError, cache
+from shapescript.cache import Compiled
 from shapescript.files import RememberingLoader, shown
+from shapescript.import_order import imports_first
 from shapescript.report import Report
+from shapescript_core.check.imports import imported_by
 from shapescript_core.check.program import File
 from shapescript_core.emit import Options, emit_module
 from shapescript_core.workspace import Workspace
 
 
-class Compiler:
-    """One file, read and checked once with all that it imports. Any of them can be compiled."""
+class _ProbingWorkspace(Workspace):
+    """`probes` has, for each file, the part of `probed` that its own imports asked for."""
 
-    def __init__(self, path: str) -> None:
-        loader = RememberingLoader()
-        self._workspace = Workspace(loader)
-        try:
-            file = self._workspace.file(path)
-        except OSError as error:
-            raise CompileError(f"error: cannot read `{shown(path)}`: {error.strerror}") from None
-        if file is None:
-            raise CompileError(f"error: cannot read `{shown(path)}`: no such file")
-        refuse_errors(Report(self._workspace, [file]))
-        self._digests = digests_of(loader.contents)
-        self._options = Options(linked=True)
+    def __init__(self, loader: RememberingLoader) -> None:
+        super().__init__(loader, is_edited=False)
+        self.probes: dict[File, dict[str, bool]] = {}
+        self._asked: dict[str, bool] = {}
 
-    def has(self, path: str) -> bool:
-        return path in self._digests
+    def module(self, importer: File, path: Sequence[str]) -> File | None:
+        self._asked = self.probes.setdefault(importer, {})
+        return super().module(importer, path)
 
-    def compiled(self, path: str) -> Compiled:
-        files = self._workspace.with_imports(self._workspace.files[path])
-        digests = {one.path: self._digests[one.path] for one in files if self.has(one.path)}
-        return Compiled(code_of(files[0], self._options), digests, dict(self._workspace.probed))
+    def _exists(self, path: str) -> bool:
+        self._asked[path] = found = super()._exists(path)
+        return found
+
+
+def compile_with_imports(path: str) -> dict[str, Compiled]:
+    """Reads and checks each file once. Only those whose cached code is outdated are compiled."""
+    loader = RememberingLoader()
+    workspace = _ProbingWorkspace(loader)
+    try:
+        root = workspace.file(path)
+    except OSError as error:
+        raise CompileError(f"error: cannot read `{shown(path)}`: {error.strerror}") from None
+    if root is None:
+        raise CompileError(f"error: cannot read `{shown(path)}`: no such file")
+    refuse_errors(Report(workspace, [root]))
+    cache.drop_old_entries()
+    options = Options(linked=True)
+    found: dict[str, Compiled] = {}
+    for file in imports_first([root], imported_by):
+        # The workspace has no need to read a file of the library.
+        source = cache.digest(loader.contents.get(file.path, file.text.encode()))
+        versions = {one.path: found[one.path].version for one in imported_by(file)}
+        probed = dict(workspace.probes.get(file, {}))
+        compiled = cache.load(file.path)
+        if compiled is None or compiled[1:] != (source, versions, probed):
+            compiled = Compiled(code_of(file, options), source, versions, probed)
+            cache.store(file.path, compiled)
+        found[file.path] = compiled
+    return found
 
 
 def refuse_errors(report: Report) -> None:

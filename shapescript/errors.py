@@ -1,6 +1,18 @@
-"""The errors that a running program raises. They carry plain data; the command line renders it."""
+"""The errors that Python gets. A running program's are plain data, which a front end renders."""
 
 from typing import NamedTuple
+
+
+class CompileError(ImportError):
+    """A `.ss` file has errors. The message is what `shapescript check` prints."""
+
+    def __init__(self, message: str, colored: str = "") -> None:
+        super().__init__(message)
+        self.colored = colored or message
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback."""
+        return [str(self)]
 
 
 class RunError(Exception):

@@ -8,27 +8,32 @@ import gc
 import importlib
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, spec_from_file_location
 from threading import RLock, local
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from shapescript import CompileError, cache
 from shapescript.files import SUFFIX, is_file, is_miscased
+from shapescript.import_order import imports_first, preloads
 
-if TYPE_CHECKING:
-    from shapescript.compiler import Compiler
+# A file and all that it imports, by their paths.
+_Program = dict[str, cache.Compiled]
 
-IMPORTER = "__shapescript_import__"
 # A file that no `import` could name gets one with its path in it, so that pickle can find it again.
 _BY_PATH = "shapescript.at_"
 # The name that each file, by its real path, was last loaded under.
 _names: dict[str, str] = {}
 _compiling = RLock()
+_USUAL_FRAMES = 1_000
+# Calling a model takes several.
+_FRAMES_PER_FILE = 8
+# Well short of what would overflow the C stack.
+_MOST_FRAMES = 10_000
 
 
 def install() -> None:
@@ -81,62 +86,75 @@ def _has_file(folder: str, *parts: str) -> bool:
 
 
 class _Loader:
-    """`digests` are those of the files that its module was compiled from."""
+    """`version` is that of the code that its module ran."""
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self.digests: dict[str, bytes] = {}
+        self.version = b""
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        with _importing.code_of(self.path) as compiled:
-            self.digests = compiled.digests
-            twin = _loaded(self.path, compiled.digests)
+        with _importing.program_of(self.path) as program:
+            self.version = program[self.path].version
+            twin = _loaded(self.path, self.version)
             if twin and twin is not module and twin.__name__ != module.__name__:
                 sys.modules[module.__name__] = twin
                 return
             _names[os.path.realpath(self.path)] = module.__name__
-            link(vars(module), os.path.dirname(self.path), compiled.digests)
-            exec(compiled.code, vars(module))
+            folder, package = os.path.dirname(self.path), module.__package__ or ""
+            importer = partial(_import_source, folder, package, program)
+            if chain := preloads(self.path, partial(_unloaded_imports, program)):
+                _make_room_for_calls(len(chain))
+                for path in chain:
+                    importer(path)
+            link(vars(module), folder, importer)
+            exec(program[self.path].code, vars(module))
+
+
+def _unloaded_imports(program: _Program, path: str) -> list[str]:
+    return [one for one, version in program[path].imports.items() if not _loaded(one, version)]
+
+
+def _make_room_for_calls(files: int) -> None:
+    """A call can pass down a whole chain of files without any recursion."""
+    frames = min(_USUAL_FRAMES + _FRAMES_PER_FILE * files, _MOST_FRAMES)
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), frames))
 
 
 class _Importing(local):
-    """What this thread has read and checked for the import in progress. Those inside it need both.
+    """What this thread has compiled for the import in progress. Those inside it need the same.
 
     Without it, each file of a chain would be read and checked again for every file that imports it.
     """
 
-    compiled: cache.Compiled | None = None
-    compiler: "Compiler | None" = None
+    program: _Program | None = None
 
     @contextmanager
-    def code_of(self, path: str) -> Iterator[cache.Compiled]:
-        outer = self.compiled, self.compiler
+    def program_of(self, path: str) -> Iterator[_Program]:
+        outer = self.program
         try:
-            self.compiled = cache.load(path, self.compiled) or self._compile(path)
-            yield self.compiled
+            self.program = outer if outer and path in outer else _program_of(path)
+            yield self.program
         finally:
-            self.compiled, self.compiler = outer
-
-    def _compile(self, path: str) -> cache.Compiled:
-        try:
-            with room_to_compile():
-                from shapescript.compiler import Compiler
-
-                if self.compiler is None or not self.compiler.has(path):
-                    self.compiler = Compiler(path)
-                    cache.drop_old_entries()
-                compiled = self.compiler.compiled(path)
-        except CompileError as error:
-            # The compiler's own frames would only hide the message.
-            raise error.with_traceback(None) from None
-        cache.store(path, compiled)
-        return compiled
+            self.program = outer
 
 
 _importing = _Importing()
+
+
+def _program_of(path: str) -> _Program:
+    if cached := cache.load_with_imports(path):
+        return cached
+    try:
+        with room_to_compile():
+            from shapescript.compiler import compile_with_imports
+
+            return compile_with_imports(path)
+    except CompileError as error:
+        # The compiler's own frames would only hide the message.
+        raise error.with_traceback(None) from None
 
 
 @contextmanager
@@ -159,32 +177,40 @@ def room_to_compile() -> Iterator[None]:
                 gc.enable()
 
 
-def _loaded(path: str, digests: dict[str, bytes]) -> ModuleType | None:
-    """The file's module, unless it was compiled from other text than `digests` describe."""
+def _loaded(path: str, version: bytes) -> ModuleType | None:
+    """The file's module, unless it ran another version."""
     real = os.path.realpath(path)
     module = sys.modules.get(_names.get(real, ""))
     loader = getattr(module, "__loader__", None)
     if not isinstance(loader, _Loader) or os.path.realpath(loader.path) != real:
         return None
-    return module if set(loader.digests.values()) <= set(digests.values()) else None
+    return module if loader.version == version else None
 
 
-def link(namespace: dict[str, Any], folder: str, digests: dict[str, bytes]) -> None:
+def link(namespace: dict[str, Any], folder: str, importer: Callable[[str], ModuleType]) -> None:
     """Gives compiled code the functions by which it reaches other modules."""
     package = namespace.get("__package__") or ""
-    namespace[IMPORTER] = partial(_import_source, folder, package, digests)
+    namespace["__shapescript_import__"] = importer
     namespace["__shapescript_extern__"] = partial(_import_extern, folder, package)
 
 
 def import_file(path: str) -> ModuleType:
-    return _import_source(os.path.dirname(path), "", {}, os.path.basename(path))
+    """The module of the file as it is now."""
+    path = os.path.abspath(path)
+    with _importing.program_of(path) as program:
+        return _import_source(os.path.dirname(path), "", program, path)
 
 
-def _import_source(
-    folder: str, package: str, digests: dict[str, bytes], relative: str
-) -> ModuleType:
+def import_with_imports(path: str) -> dict[str, ModuleType]:
+    """The modules of the file and of all that it imports, by their paths."""
+    with _importing.program_of(path) as program:
+        order = imports_first([path], lambda one: list(program[one].imports))
+        return {one: import_file(one) for one in order}
+
+
+def _import_source(folder: str, package: str, program: _Program, relative: str) -> ModuleType:
     path = os.path.normpath(os.path.join(folder, relative))
-    if module := _loaded(path, digests):
+    if module := _loaded(path, program[path].version):
         # Waits, if another thread is still loading it.
         return importlib.import_module(module.__name__)
     # The importer was checked against the file as it is now, so an older module will not do.

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from shapescript.files import shown
+from shapescript.import_order import imports_first
+from shapescript_core.check.imports import imported_by
 from shapescript_core.check.program import File
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.source import LineTable
@@ -23,10 +25,12 @@ class Report:
         severities = {file: ["error", "warning"] for file in files}
         for imported in workspace.with_imports(*files):
             severities.setdefault(imported, ["error"])
+        # In this order no declaration waits on a line of others through many files.
+        found = {file: workspace.diagnostics(file) for file in imports_first(files, imported_by)}
         self.diagnostics: list[Diagnostic] = [
             diagnostic
             for file, wanted in severities.items()
-            for diagnostic in workspace.diagnostics(file)
+            for diagnostic in found[file]
             if diagnostic.severity in wanted
         ]
         self.has_errors = any(one.severity == "error" for one in self.diagnostics)

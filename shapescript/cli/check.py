@@ -7,6 +7,8 @@ from os.path import expanduser
 from shapescript.cli.sources import Sources
 from shapescript.cli.terminal import write_data
 from shapescript.cli.workers import check_ahead, process_count
+from shapescript.import_order import imports_first
+from shapescript_core.check.imports import imported_by
 from shapescript_core.check.program import File
 
 
@@ -29,7 +31,7 @@ def execute(arguments: Namespace) -> int:
     if arguments.fix:
         _fix(sources, files)
     else:
-        reached = sources.workspace.with_imports(*files)
+        reached = list(imports_first(files, imported_by))
         check_ahead(sources.workspace, reached, process_count(reached))
     report = sources.report(files)
     if arguments.format == "text":

@@ -7,7 +7,9 @@ from shapescript.cli.saving import save
 from shapescript.cli.sources import Sources
 from shapescript.cli.terminal import CommandError, write_data
 from shapescript.files import SUFFIX, shown
+from shapescript.import_order import preloads
 from shapescript.runtime import portable_source
+from shapescript_core.check.imports import imported_by
 from shapescript_core.check.program import File
 from shapescript_core.emit import HEADER, Options, emit_module
 from shapescript_core.source import clean
@@ -48,7 +50,7 @@ def execute(arguments: Namespace) -> int:
     for one, target in {file: targets[file]}.items() if is_printed else targets.items():
         python = emit_module(one, options).source
         if not only_stubs:
-            texts[target] = python
+            texts[target] = _with_preloads(python, file, options) if one is file else python
         if arguments.stubs or only_stubs:
             from shapescript_core.stubs import stub_of
 
@@ -58,6 +60,19 @@ def execute(arguments: Namespace) -> int:
     else:
         _write(texts)
     return 0
+
+
+def _with_preloads(python: str, file: File, options: Options) -> str:
+    names = [options.modules[one.path] for one in preloads(file, imported_by)]
+    if not names:
+        return python
+    header, _, rest = python.partition("\n")
+    remarks = [
+        "# ruff: noqa: E402",
+        "",
+        "# Deepest first, since Python cannot nest so many imports.",
+    ]
+    return "\n".join([header, *remarks, *(f"__import__({name!r})" for name in names), rest])
 
 
 def _targets(sources: Sources, file: File, output: str | None) -> dict[File, str]:

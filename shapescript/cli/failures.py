@@ -13,7 +13,7 @@ from shapescript.files import shown
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.diagnostics.render import render
 
-_TRACEBACK = "SHAPESCRIPT_TRACEBACK"
+TRACEBACK = "SHAPESCRIPT_TRACEBACK"
 # A line that is on the stack this often is what filled it.
 _REPEATS = 20
 
@@ -25,22 +25,25 @@ def report_failure(error: BaseException) -> int:
     if not sys.stdout.closed:
         sys.stdout.flush()
     frames = frames_of(error)
-    diagnostic = _diagnose(error, frames)
-    wants_traceback = os.environ.get(_TRACEBACK, "0") not in ("", "0")
+    diagnostic = diagnose(error, frames)
     # Such as a device that is not there: no line of the user's is to blame.
     has_no_place = isinstance(error, RunError) and not any(f.is_users_python for f in frames)
     is_explained = diagnostic or has_no_place or isinstance(error, CompileError | KeyboardInterrupt)
-    if wants_traceback or not is_explained:
+    if wants_traceback() or not is_explained:
         _show_traceback(error, frames)
     if diagnostic:
-        if not wants_traceback:
-            diagnostic.note(f"run with `{_TRACEBACK}=1` to see the Python traceback")
+        if not wants_traceback():
+            diagnostic.note(f"run with `{TRACEBACK}=1` to see the Python traceback")
         sys.stderr.write(render(diagnostic, lambda p: (shown(p), lines_of(p)), wants_color()))
-    elif isinstance(error, CompileError) and not wants_traceback:
+    elif isinstance(error, CompileError) and not wants_traceback():
         print(error.colored if wants_color() else error, file=sys.stderr)
     elif has_no_place:
         complain(str(error))
     return INTERRUPTED if isinstance(error, KeyboardInterrupt) else FAILED
+
+
+def wants_traceback() -> bool:
+    return os.environ.get(TRACEBACK, "0") not in ("", "0")
 
 
 def _has_closed_output() -> bool:
@@ -61,7 +64,7 @@ def _show_traceback(error: BaseException, frames: list[Frame]) -> None:
     sys.excepthook(type(error), error.with_traceback(trace), trace)
 
 
-def _diagnose(error: BaseException, frames: list[Frame]) -> Diagnostic | None:
+def diagnose(error: BaseException, frames: list[Frame]) -> Diagnostic | None:
     inside = [frame for frame in frames if frame.is_shapescript]
     if not inside:
         return None

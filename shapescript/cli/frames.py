@@ -87,12 +87,12 @@ def frames_of(error: BaseException) -> list[Frame]:
 
 
 def lines_of(path: str) -> LineTable:
-    if not path.endswith(SUFFIX):
-        return LineTable("".join(linecache.getlines(path)))
     # `linecache` would take a first line such as `# Positional encoding: sines` for Python's.
     with suppress(OSError):
-        return LineTable(clean((DiskLoader().read(path) or b"").decode(errors="replace")))
-    return LineTable("")
+        if path.endswith(SUFFIX) and (data := DiskLoader().read(path)) is not None:
+            return LineTable(clean(data.decode(errors="replace")))
+    # It also has the cells of a notebook.
+    return LineTable("".join(linecache.getlines(path)))
 
 
 def span_of(path: str, start: tuple[int, int], end: tuple[int, int]) -> Span:

@@ -19,6 +19,7 @@ from shapescript_core.check.elements import fit_tensor
 from shapescript_core.check.members import may_be_none
 from shapescript_core.check.mismatches import Target, shape_mismatch
 from shapescript_core.check.numbers import is_number, number_kind
+from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.sizes import ZERO, Condition, SizeList, Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group
@@ -134,6 +135,7 @@ def require_form(cx: Context, value: Value, declared: ty.Type, target: Target) -
     diagnostic = cx.diagnostic(
         "E0302", message, value.node, f"{target.label} is `{show(declared)}`"
     )
+    _tell_namesakes_apart(diagnostic, declared, actual)
     if actual is ty.DATA:
         diagnostic.help("give the data a type first, as in `x: [n D] = read_npy(path)`")
     elif isinstance(actual, ty.Tensor) and not actual.shape and is_number(ty.present(declared)):
@@ -148,6 +150,22 @@ def require_form(cx: Context, value: Value, declared: ty.Type, target: Target) -
     if target.is_result:
         mends.offer_result_type(cx, diagnostic, show(actual))
     raise Refusal(diagnostic)
+
+
+def _tell_namesakes_apart(diagnostic: Diagnostic, declared: ty.Type, actual: ty.Type) -> None:
+    """Two files, or two cells of a notebook, may each declare a model of one name."""
+    wanted, given = (
+        [part.constructor.symbol for part in ty.parts(type_) if isinstance(part, ty.Model)]
+        for type_ in (declared, actual)
+    )
+    for ours, theirs in zip(wanted, given, strict=False):
+        if ours.name == theirs.name and ours.item is not theirs.item:
+            diagnostic.message = (
+                f"expected `{show(declared)}`, found another model called `{ours.name}`"
+            )
+            diagnostic.also(ours.span, f"this `{ours.name}` is expected")
+            diagnostic.also(theirs.span, f"this `{ours.name}` was found")
+            return
 
 
 def as_sizes(cx: Context, value: Value, declared: ty.Type) -> Value:

@@ -1,9 +1,11 @@
 """Finds what a file's names stand for, through imports, and checks `import` and `devices`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import TypeVar
 
 from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.cells import Cycle
+from shapescript_core.check.cells import Cell, Cycle
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.program import DEVICES, IMPORTS, File, Item, Program
 from shapescript_core.check.spelling import closest, suggest
@@ -16,6 +18,9 @@ LIBRARY = "shapescript"
 KNOWN_DEVICES = ("cpu", "cuda", "mps", "xpu")
 _BROKEN = Symbol("", "variable", None)
 
+_Binding = tuple[File, str]
+_Node = TypeVar("_Node")
+
 
 def declared(item: Item) -> Symbol:
     """The item's symbol. It has the unknown type if the item is broken or on a cycle."""
@@ -25,31 +30,84 @@ def declared(item: Item) -> Symbol:
         return _BROKEN
 
 
-def resolve(file: File, name: str, visited: tuple[tuple[File, str], ...] = ()) -> Symbol | None:
+def resolve(file: File, name: str) -> Symbol | None:
     items = file.scope.items(name)
     if not items:
         return _BROKEN if file.problem else None
     if items[0].keyword != "import":
         return declared(items[0])
     node = items[0].parsed.node
-    if not isinstance(node, t.Import) or (file, name) in visited:
+    if not isinstance(node, t.Import):
         return _BROKEN
-    alias = next(alias for alias in node.aliases if (alias.alias or alias.path[0]).id == name)
     if not node.module:
         return module_symbol(_namespace(file, name, items))
-    source = _find(file, node.module)
-    found = source and member_of(file.program, source, alias.path[0].id, (*visited, (file, name)))
-    return found or _BROKEN
+    source, theirs = _find(file, node.module), _original_name(node, name)
+    if source and source.file and _taken_from((source.file, theirs)):
+        origin = _far_end(file.program, (source.file, theirs), _taken_from, _origin_query)
+        return (origin and resolve(*origin)) or _BROKEN
+    return (source and member_of(file.program, source, theirs)) or _BROKEN
 
 
-def member_of(
-    program: Program, space: ty.Namespace, name: str, visited: tuple[tuple[File, str], ...] = ()
-) -> Symbol | None:
+def _original_name(node: t.Import, name: str) -> str:
+    return next(one.path[0].id for one in node.aliases if (one.alias or one.path[0]).id == name)
+
+
+def _taken_from(binding: _Binding) -> list[_Binding]:
+    """The name in another file that a `from` import binds this one to, if it does."""
+    file, name = binding
+    items = file.scope.items(name)
+    node = items[0].parsed.node if items and items[0].keyword == "import" else None
+    if isinstance(node, t.Import) and node.module:
+        source = _find(file, node.module)
+        if source and source.file:
+            return [(source.file, _original_name(node, name))]
+    return []
+
+
+def _origin_query(binding: _Binding) -> Cell[_Binding]:
+    file, name = binding
+    return file.origins.get(name) or file.origins.setdefault(name, Cell())
+
+
+def _far_end(
+    program: Program,
+    start: _Node,
+    successors: Callable[[_Node], list[_Node]],
+    query: Callable[[_Node], Cell[_Node]],
+) -> _Node | None:
+    """Where a path from `start` ends, or None if any path runs into a cycle.
+
+    Each node's answer is cached in its `query`, from the far end back. So a chain of imports costs
+    time in proportion to its length, and no depth of stack.
+    """
+    tracker = program.tracker
+
+    def end_of(node: _Node) -> _Node:
+        following = [query(one) for one in successors(node)]
+        for one in following:
+            tracker.use(one)
+        return next((one.value for one in following if one.value), node)
+
+    path = {} if query(start).value else {start: iter(successors(start))}
+    while path:
+        node, rest = next(reversed(path.items()))
+        unknown = next((one for one in rest if query(one).value is None), None)
+        if unknown is None:
+            tracker.demand(query(node), end_of, node)
+            path.popitem()
+        elif unknown in path:
+            return None
+        else:
+            path[unknown] = iter(successors(unknown))
+    return tracker.demand(query(start), end_of, start)
+
+
+def member_of(program: Program, space: ty.Namespace, name: str) -> Symbol | None:
     if name in space.children:
         return module_symbol(space.children[name])
     if space.name == LIBRARY:
         return program.builtin(name)
-    return resolve(space.file, name, visited) if space.file else None
+    return resolve(space.file, name) if space.file else None
 
 
 def names_in(program: Program, space: ty.Namespace) -> list[str]:
@@ -179,7 +237,8 @@ def _check_module(cx: Context, path: list[t.Name]) -> ty.Namespace:
     cx.refer(whole, module_symbol(space))
     if space.file is None:
         return space
-    if route := _route(space.file, cx.item.file):
+    is_acyclic = _far_end(cx.program, space.file, imported_by, attrgetter("leaf_import"))
+    if not is_acyclic and (route := _route(space.file, cx.item.file)):
         names = " -> ".join(_stem(file) for file in (cx.item.file, *route))
         advice = "move what both need to a file of its own"
         raise cx.refusal("E0204", f"these files import each other: {names}", whole, advice)

@@ -162,6 +162,8 @@ class File:
         "flagged",
         "imports",
         "items",
+        "leaf_import",
+        "origins",
         "path",
         "problem",
         "program",
@@ -180,6 +182,10 @@ class File:
         self.flagged: set[Item] = set()
         self.watchers = [self.unchecked]
         self.imports: Cell[list[File]] = Cell()
+        # A file at the end of its imports. Having one shows that they lead into no cycle.
+        self.leaf_import: Cell[File] = Cell()
+        # For a name that imports pass along, the file that declares it, and its name there.
+        self.origins: dict[str, Cell[tuple[File, str]]] = {}
         self.scope = Scope(program.tracker)
         self.problem: Diagnostic | None = None
         self._lines: LineTable | None = None

@@ -74,8 +74,19 @@ def test_each_file_of_a_chain_is_read_once_and_cached_with_its_own_imports(load,
     assert [load(), load()] == [(10, True), (10, False)]
     assert len(read) == 2
     write("link4.ss", "from link5 import N as M\ndim N = M + 2")
-    assert [cache.load(os.path.abspath(f"link{at}.ss")) is None for at in (3, 5)] == [True, False]
+    cached = [cache.load_with_imports(os.path.abspath(f"link{at}.ss")) for at in (3, 5)]
+    assert [one is None for one in cached] == [True, False]
     assert load() == (11, True)
+
+
+def test_an_entry_is_not_used_with_an_import_that_was_compiled_again_since(load):
+    write("sizes.ss", "from base import B\ndim N = B / 2")
+    write("base.ss", "dim B = 4")
+    load()
+    write("base.ss", "dim B = 5")
+    compiler.compile_with_imports(os.path.abspath("base.ss"))
+    with pytest.raises(shapescript.CompileError, match="E0406"):
+        load()
 
 
 def test_a_user_without_a_home_gets_no_folder_called_tilde(load, monkeypatch):
@@ -136,7 +147,7 @@ def test_old_entries_are_dropped(load, entries):
 
 def test_a_reader_never_sees_half_an_entry(entries):
     path = str(write("sizes.ss", "dim N = 1"))
-    compiled = compiler.Compiler(path).compiled(path)
+    compiled = compiler.compile_with_imports(path)[path]
 
     def store_and_load(_):
         cache.store(path, compiled)

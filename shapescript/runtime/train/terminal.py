@@ -4,26 +4,46 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from operator import length_hint
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 from torch import Tensor
 
 from shapescript.runtime.train.ranks import world
 
 Item = TypeVar("Item")
+_NOTEBOOK_COLUMNS = 90
+
+
+def _in_notebook() -> bool:
+    """A Jupyter kernel's output is no terminal, but it does redraw a line after a `\\r`."""
+    return any(base.__module__ == "ipykernel.iostream" for base in type(sys.stdout).__mro__)
 
 
 class _BarOutput:
-    """Standard error, muted while a printed line is unfinished: a bar would overwrite it."""
+    """Muted while a printed line is unfinished, since a bar would overwrite it."""
 
     muted = False
 
+    @property
+    def _stream(self) -> TextIO:
+        # A notebook shows standard error apart from printed lines, and as a warning.
+        return sys.stdout if _in_notebook() else sys.stderr
+
     def write(self, text: str) -> None:
         if not self.muted:
-            sys.stderr.write(text)
+            self._stream.write(text)
+
+    def flush(self) -> None:
+        _flush(self._stream)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(sys.stderr, name)
+        return getattr(self._stream, name)
+
+
+def _flush(stream: TextIO) -> None:
+    # A kernel flushes several times a second by itself, and Jupyter drops output that comes faster.
+    if not _in_notebook():
+        stream.flush()
 
 
 class _Bar:
@@ -32,7 +52,7 @@ class _Bar:
     def __init__(self, total: int | None) -> None:
         from tqdm import tqdm
 
-        columns, rows = shutil.get_terminal_size()
+        columns, rows = (_NOTEBOOK_COLUMNS, None) if _in_notebook() else shutil.get_terminal_size()
         self.meter: Any = tqdm(
             total=total,
             file=_output,
@@ -41,6 +61,8 @@ class _Bar:
             miniters=1,
             ncols=columns - 1,
             nrows=rows,
+            # A notebook cannot move up a line, so the bars of nested loops share one.
+            position=0 if _in_notebook() else None,
         )
         self._losses: dict[object, tuple[float, int]] = {}
 
@@ -56,8 +78,9 @@ _bars: list[_Bar] = []
 
 
 def with_progress(stream: Iterable[Item]) -> Iterator[Item]:
-    """Iterate over `stream`, with a bar if there is a terminal to draw it on."""
-    return _counted(stream) if world.rank == 0 and sys.stderr.isatty() else iter(stream)
+    """Iterate over `stream`, with a bar if there is a terminal or a notebook to draw it on."""
+    can_draw = _in_notebook() or sys.stderr.isatty()
+    return _counted(stream) if world.rank == 0 and can_draw else iter(stream)
 
 
 def report_loss(source: object, loss: float) -> None:
@@ -73,12 +96,13 @@ def show(*values: object, sep: str = " ", end: str = "\n") -> None:
     for bar in _bars:
         bar.meter.clear()
     try:
-        print(text, end="", flush=True)
+        print(text, end="")
     except UnicodeEncodeError:
         encoding = sys.stdout.encoding
-        print(text.encode(encoding, "backslashreplace").decode(encoding), end="", flush=True)
+        print(text.encode(encoding, "backslashreplace").decode(encoding), end="")
+    _flush(sys.stdout)
     if text:
-        _output.muted = sys.stdout.isatty() and not text.endswith("\n")
+        _output.muted = (_in_notebook() or sys.stdout.isatty()) and not text.endswith("\n")
     for bar in _bars:
         bar.meter.refresh()
 
