@@ -10,7 +10,7 @@ import secrets
 from collections.abc import Callable
 from importlib.util import find_spec
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from debugpy import adapter
 from debugpy.adapter import clients, servers, sessions
@@ -32,12 +32,6 @@ _READ_ONLY = "The variables of a ShapeScript function cannot be changed."
 _HIT_COUNTS = "A hit count is a number from 1 up, which may follow ==, <, <=, >, >= or %."
 
 handler: Callable[[Any], Any] = clients.Client.message_handler
-
-
-class Frame(NamedTuple):
-    path: str
-    line: int
-    has_members: bool
 
 
 def serve() -> None:
@@ -62,7 +56,8 @@ class Client(clients.Client):
     """debugpy calls the method that is named after a request."""
 
     def __init__(self, stream: str) -> None:
-        self._frames: dict[int, Frame] = {}
+        # The file and the line of each `.ss` frame.
+        self._frames: dict[int, tuple[str, int]] = {}
         self._sources: dict[str, Source] = {}
         # Of the scopes and values that came from `.ss` frames.
         self._references: set[int] = set()
@@ -144,15 +139,13 @@ class Client(clients.Client):
             if path.endswith(SUFFIX):
                 if path not in self._sources:
                     self._sources[path] = Source(path)
-                source, python_name = self._sources[path], frame["name"]
-                frame["name"] = source.frame_name(line, python_name)
-                is_method = frame["name"] != python_name and source.is_in_model(line)
-                self._frames[frame["id"]] = Frame(path, line, is_method)
+                frame["name"] = self._sources[path].frame_name(line, frame["name"])
+                self._frames[frame["id"]] = path, line
                 frame.pop("endColumn", None)
         return body
 
     def _inspection(self, frame_id: int, method: str, *arguments: object) -> dict[str, Any]:
-        path, line, _ = self._frames[frame_id]
+        path, line = self._frames[frame_id]
         expression = _call("inspect", [path, line, method, *arguments])
         return {"expression": expression, "frameId": frame_id, "context": "watch"}
 
@@ -161,14 +154,17 @@ class Client(clients.Client):
         frame_id = request("frameId", int)
         if frame_id not in self._frames:
             return self.request(request)
-        names = ["Locals", "Sizes", *["Members"] * self._frames[frame_id].has_members, "Constants"]
-        scopes = []
-        for name in names:
-            answer = self.server.channel.request(
-                "evaluate", self._inspection(frame_id, "scope", name)
-            )
-            self._references.add(reference := answer["variablesReference"])
-            scopes.append({"name": name, "variablesReference": reference, "expensive": False})
+        ask = self.server.channel.request
+        root = ask("evaluate", self._inspection(frame_id, "scopes"))["variablesReference"]
+        scopes = [
+            {
+                "name": row["name"],
+                "variablesReference": row["variablesReference"],
+                "expensive": False,
+            }
+            for row in ask("variables", {"variablesReference": root})["variables"]
+        ]
+        self._references.update(scope["variablesReference"] for scope in scopes)
         scopes[0]["presentationHint"] = "locals"
         return {"scopes": scopes}
 

@@ -36,10 +36,6 @@ class Source:
             return title_of(function_of(item))
         return python_name
 
-    def is_in_model(self, line: int) -> bool:
-        item = item_on(self.file, line) if self.file else None
-        return item is not None and (item.parent or item).keyword == "model"
-
 
 def _bound(file: File, line: int, stops: list[int]) -> int | None:
     """A continuation line goes to its statement, and any other to its function's next stop."""

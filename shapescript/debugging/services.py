@@ -5,6 +5,7 @@
 
 import builtins
 import json
+import os
 import sys
 from functools import cache
 from traceback import walk_stack
@@ -73,7 +74,13 @@ def _stopped(path: str, line: int, values: dict[str, Any]) -> Any:
 def inspect(payload: str) -> object:
     """Calls a method of a `StoppedFrame`. The caller's globals are the frame's names."""
     path, line, method, *arguments = _decoded(payload)
+    # pydevd may have changed the path's case, or resolved a link in it.
+    path = path if path in _files else next(one for one in _files if _is_same_file(one, path))
     return getattr(_stopped(path, line, sys._getframe(1).f_globals), method)(*arguments)
+
+
+def _is_same_file(first: str, second: str) -> bool:
+    return len({os.path.normcase(os.path.realpath(one)) for one in (first, second)}) == 1
 
 
 @cache

@@ -8,6 +8,7 @@ until then, and dropped if the frame is not at a stop. The step then simply goes
 # pydevd can be imported only once debugpy has loaded it.
 # mypy: disable-error-code="import-not-found"
 
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -49,6 +50,11 @@ class Stepper(threading.local):
         # Nearly every step passes through PyTorch, which is no news.
         self._debugger.notify_skipped_step_in_because_of_filters = lambda frame: None
         sys.breakpointhook = self._break
+        if hasattr(os, "register_at_fork"):
+            # A forked worker has no connection, so one that stopped would wait for ever.
+            os.register_at_fork(
+                after_in_child=partial(setattr, self._debugger, "pydb_disposed", True)
+            )
 
     def _set_suspend(self, thread: Any, reason: int, *rest: Any, **options: Any) -> None:
         suspend = partial(self._suspend, thread, reason, *rest, **options)
@@ -85,7 +91,7 @@ class Stepper(threading.local):
 
     def _break(self, *args: Any, **options: Any) -> None:
         """debugpy's own hook stops at the next line, which may be outside the function."""
-        if not debugpy.is_client_connected():
+        if self._debugger.pydb_disposed or not debugpy.is_client_connected():
             return
         thread = threading.current_thread()
         debugpy.trace_this_thread(False)

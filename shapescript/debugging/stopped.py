@@ -1,6 +1,6 @@
 """A `.ss` frame that has stopped: its variables, and expressions in the user's names."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, cached_property, lru_cache, partial
 from types import CodeType
@@ -16,6 +16,7 @@ from shapescript.debugging.views import NoValue, Row, view
 from shapescript.files import shown
 from shapescript.hook import room_to_compile
 from shapescript.runtime.train import randomness
+from shapescript_core.check import code as ir
 from shapescript_core.check.imports import resolve
 from shapescript_core.check.program import File, Item
 from shapescript_core.emit import Options
@@ -24,7 +25,6 @@ from shapescript_core.emit.module import python_names
 from shapescript_core.emit.scope import PythonNames
 from shapescript_core.emit.watch import WATCH, Operand, UnknownSizeError, emit_watch
 from shapescript_core.ide import variables
-from shapescript_core.sizes import Var
 from shapescript_core.types import model as ty
 
 _KEPT = 256
@@ -41,17 +41,21 @@ def _python_names(file: File) -> dict[Item, PythonNames]:
 
 @lru_cache(_KEPT)
 def _compiled(
-    place: variables.Place, text: str, locals_: tuple[tuple[str, str], ...], model: str
+    place: variables.Place,
+    text: str,
+    locals_: tuple[tuple[str, str], ...] = (),
+    sizes: tuple[str, ...] = (),
+    model: str = "",
 ) -> tuple[CodeType, ty.Type] | str:
     """`locals_` pairs the user's names with Python's. Gives the reason if it cannot be run."""
     with room_to_compile():
         names = [name for name, _ in locals_]
-        item, (*named, result) = variables.check_at(place, [*names, text])
+        function, (*named, result) = variables.check_at(place, [*names, text])
         if result.code is None:
             return result.error
         if isinstance(result.type, ty.Routine | ty.Namespace):
             return f"`{text}` is not a value"
-        if result.type is ty.NONE and result.symbol is None and text.endswith(")"):
+        if result.type is ty.NONE and isinstance(result.code, ir.Call | ir.Template | ir.Guarded):
             return f"`{text}` returns nothing, and might change the run"
         operands = [
             Operand(one.symbol, one.type, local)
@@ -59,9 +63,9 @@ def _compiled(
             if one.symbol and (one.symbol.item is None or one.symbol.kind == "parameter")
         ]
         try:
-            source = emit_watch(item, result.code, operands, model)
+            source = emit_watch(function, result.code, operands, sizes, model)
         except UnknownSizeError as error:
-            return f"no variable here shows the size `{error}`"
+            return str(error)
         return compile(source, HIDDEN, "exec", dont_inherit=True), result.type
 
 
@@ -132,23 +136,26 @@ class StoppedFrame:
         for name, symbol in symbols.items():
             if symbol and symbol.kind in ("dim", "const"):
                 with suppress(NoValue):
-                    found[name] = self._run(_compiled(place, name, (), ""))
+                    found[name] = self._run(_compiled(place, name))
         return found
 
-    def scope(self, name: str) -> object:
-        """One of those that the adapter offers."""
-        find = {
+    def scopes(self) -> object:
+        """A row for each. Nothing is computed until it is opened."""
+        finders = {
             "Locals": lambda: self._variables,
             "Sizes": self._sizes,
-            "Members": self._members,
+            **({"Members": self._members} if self._model else {}),
             "Constants": self._constants,
-        }[name]
+        }
 
-        def rows() -> Iterator[Row]:
-            for own, typed in find().items():
-                yield Row(own, self._presenter.view(typed, own), own)
+        def rows(find: Callable[[], dict[str, Typed]]) -> Iterator[Row]:
+            for name, typed in find().items():
+                yield Row(name, self._presenter.view(typed, name), name)
 
-        return view(name, "", rows)
+        scopes = [
+            Row(name, view("", "", partial(rows, one)), name) for name, one in finders.items()
+        ]
+        return view("", "", lambda: scopes)
 
     def names(self) -> object:
         """For completion, with spaces between them."""
@@ -191,17 +198,15 @@ class StoppedFrame:
             for name, (value, type_) in self._variables.items()
             if self._is_stage or (type_ and fits(value, type_))
         }
-        sizes = {name: local for name, local in self._measured() if name not in self._locals}
-        locals_ = tuple((sizes | usable).items())
-        return self._run(_compiled(self._place(), text, locals_, self._names.model))
+        locals_, model = tuple(usable.items()), self._names.model
+        return self._run(_compiled(self._place(), text, locals_, self._measured(), model))
 
-    def _measured(self) -> Iterator[tuple[str, str]]:
+    def _measured(self) -> tuple[str, ...]:
         """The signature's sizes that the function keeps. Its tensors may no longer show them."""
-        if self._function and self._function.keyword == "fn":
-            for name in signature_of(self._function).generics:
-                local = self._names.sizes.get(name, "")
-                if isinstance(name, Var) and isinstance(self._values.get(local), int):
-                    yield name.name, local
+        if self._function is None or self._function.keyword != "fn" or self._function.is_extern:
+            return ()
+        names = (self._names.sizes.get(one, "") for one in signature_of(self._function).generics)
+        return tuple(name if self._values.get(name) is not None else "" for name in names)
 
     def _place(self) -> variables.Place:
         if self._item:

@@ -1,11 +1,11 @@
 """Shows a value by its checked type, and lists what is inside it under the user's names."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor, nn
 
 from shapescript.debugging import tensors
@@ -125,10 +125,10 @@ class Presenter:
 
     def _faults(self, typed: Typed, path: str) -> Iterator[tuple[str, list[str]]]:
         value = typed.value
-        if path and isinstance(value, Tensor | float):
-            x = value if isinstance(value, Tensor) else torch.tensor(value, dtype=torch.float64)
-            if names := list(tensors.non_finite(x)):
-                yield path, names
+        if isinstance(value, Tensor) and (names := list(tensors.non_finite(value))):
+            yield path, names
+        elif path and isinstance(value, float) and not math.isfinite(value):
+            yield path, [tensors.number_text(value)]
         for name, part in self.parts(_checked(typed)).items():
             yield from self._faults(part, _joined(path, name))
 
@@ -212,7 +212,9 @@ class Presenter:
 
 def _checked(typed: Typed) -> Typed:
     value, type_ = typed
-    return Typed(value, ty.present(type_) if type_ and fits(value, type_) else None)
+    if type_ is None or not fits(value, type_):
+        return Typed(value)
+    return typed if value is None else Typed(value, ty.present(type_))
 
 
 def _joined(expression: str, part: str) -> str:

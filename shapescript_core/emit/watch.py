@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.program import Item
 from shapescript_core.emit.ambience import AMBIENT, DEFAULTS
 from shapescript_core.emit.measuring import measure
 from shapescript_core.emit.names import ModuleNames, Options
@@ -21,7 +20,7 @@ _LOCALS = "__locals__"
 
 
 class Operand(NamedTuple):
-    """A variable or a size, and the Python local that holds it."""
+    """A variable, and the Python local that holds it."""
 
     symbol: Symbol
     type: ty.Type
@@ -29,14 +28,19 @@ class Operand(NamedTuple):
 
 
 class UnknownSizeError(Exception):
-    """The expression needs a size that no operand shows. The argument is its name."""
+    """The expression needs a size that no operand shows."""
 
 
-def emit_watch(item: Item, code: ir.Code, operands: Sequence[Operand], model: str) -> str:
+def emit_watch(
+    function: Symbol, code: ir.Code, operands: Sequence[Operand], sizes: Sequence[str], model: str
+) -> str:
     """A module whose function `WATCH` takes the locals, as a dictionary, and gives the value.
 
-    It runs in a copy of the globals of the item's module. `model` is the local that holds that.
+    It runs in a copy of the globals of the function's module. `model` is the local that holds the
+    instance. `sizes` has the local for each generic size, or "" where there is none.
     """
+    item, routine = function.item, function.type
+    assert item is not None and isinstance(routine, ty.Routine)
     module = Module(ModuleNames(item.file, Options(linked=True)))
     writer = Writer(module, item, ())
     writer.hidden = list(AMBIENT)
@@ -47,29 +51,40 @@ def emit_watch(item: Item, code: ir.Code, operands: Sequence[Operand], model: st
     for operand in operands:
         writer.write(f"{ast.unparse(writer.local(operand.symbol))} = {_LOCALS}[{operand.local!r}]")
         writer.typed.append((ir.Local(operand.symbol), operand.type))
+    for size, local in zip(routine.overloads[0].generics, sizes, strict=False):
+        if local:
+            writer.sizes[size] = writer.fresh(size.name)
+            writer.write(f"{writer.sizes[size]} = {_LOCALS}[{local!r}]")
     first, writer.lines = writer.lines, []
     _measure_sizes(writer, code)
     writer.write("return ", writer.expr(code))
     body = indented([*first, *writer.opening, *writer.lines])
     helpers = [line for helper in module.helpers for line in helper]
-    function = [Line(f"def {WATCH}({_LOCALS}):"), *body]
-    return rendered([*module.names.import_lines(), *function, *helpers, *module.sites])[0]
+    lines = [Line(f"def {WATCH}({_LOCALS}):"), *body]
+    return rendered([*module.names.import_lines(), *lines, *helpers, *module.sites])[0]
 
 
 def _measure_sizes(writer: Writer, code: ir.Code) -> None:
     values = [(Python(writer.expr(local)), type_) for local, type_ in writer.typed]
     names = [root for _, type_ in values for one in mentioned(type_) for root in writer.roots(one)]
-    steps = measure(values, names)
-    # The others read what may be absent, such as an element of an empty list.
-    certain = [step for step in steps if step.when is None]
-    writer.survey([code], certain)
-    own = {
-        name
-        for node in ir.walk(code)
-        if isinstance(node, ir.Bind | ir.Checked | ir.Lambda)
-        for name in node.names
-    }
-    own |= {node.turn for node in ir.walk(code) if isinstance(node, ir.Loop) and node.turn}
-    if missing := writer.needed - own - {step.name for step in certain}:
-        raise UnknownSizeError(min(name.name for name in missing))
-    writer.bind(certain)
+    steps = measure(values, [name for name in names if name not in writer.sizes])
+    steps = [step for step in steps if step.sources]
+    writer.survey([code], steps)
+    known = {*writer.sizes, *(step.name for step in steps)}
+    for node in ir.walk(code):
+        if isinstance(node, ir.Bind | ir.Checked | ir.Lambda):
+            known.update(node.names)
+        elif isinstance(node, ir.Loop) and node.turn:
+            known.add(node.turn)
+    if missing := writer.needed - known:
+        raise UnknownSizeError(_unshown(min(name.name for name in missing)))
+    for step in steps:
+        # An empty list or an absent value shows no size, and a guess would mislead.
+        if step.when and step.name in writer.needed:
+            is_absent = ast.UnaryOp(ast.Not(), writer.expr(step.when))
+            writer.fail(is_absent, ir.Const(_unshown(step.name.name)))
+        writer.bind([step])
+
+
+def _unshown(size: str) -> str:
+    return f"no variable here shows the size `{size}`"

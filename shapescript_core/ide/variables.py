@@ -111,8 +111,8 @@ def _enclosing(item: Item, block: t.Block, line: int) -> list[t.Statement]:
     return [block, statement]
 
 
-def check_at(place: Place, expressions: Sequence[str]) -> tuple[Item, list[Checked]]:
-    """Gives the copy too, which the typed code belongs to."""
+def check_at(place: Place, expressions: Sequence[str]) -> tuple[Symbol, list[Checked]]:
+    """Gives the copy's symbol too, since the types are in terms of its signature's sizes."""
     text, stretches = place.above, []
     for index, expression in enumerate(expressions):
         start, target = len(text), f"{PLACEHOLDER}{index} = ("
@@ -122,11 +122,12 @@ def check_at(place: Place, expressions: Sequence[str]) -> tuple[Item, list[Check
     copy = Item(place.file, place.model, "fn", place.name)
     copy.set_text(f"{text}{place.below or 'pass'}\n")
     try:
-        body = analyses(copy)[1]
+        header, body = analyses(copy)
     finally:
         copy.header.forget()
         copy.body.forget()
-    return copy, [_checked(copy, body, *stretch) for stretch in stretches]
+    assert header.symbol is not None
+    return header.symbol, [_checked(copy, body, *stretch) for stretch in stretches]
 
 
 def _checked(copy: Item, body: Analysis, start: int, inside: int, end: int) -> Checked:

@@ -28,12 +28,15 @@ HELPERS = """
         return x + 1
 """
 SCRIPT = """
-    import pickle
+    import os
     import torch
     from scores import pick
 
     x = torch.ones(2, 3)
-    first = pickle.loads(pickle.dumps(pick))(x, 0)
+    first = pick(x, 0)
+    if os.fork() == 0:
+        os._exit(int(pick(x, 0)[0]))
+    assert os.waitstatus_to_exitcode(os.wait()[1]) == 2
     pick(x[0], 0)
 """
 
@@ -104,12 +107,14 @@ def test_a_script_in_a_terminal_whose_python_has_only_torch(folder):
         assert [name for name, _ in client.places] == ["noise", "noise", "pick", "<module>"]
         assert client.go("next") == ("pick", "return noisy[row]")
 
+        # Only a forked worker comes to this one, and it must not wait there.
+        client.set_breakpoints(script, "os._exit")
         assert client.go() == ("pick", "fn pick(x: [b d], row: int) -> [d]:")
         assert client.places[1:] == [("<module>", "pick(x[0], 0)")]
         assert exception(client)["exceptionId"] == "ShapeError"
         assert client.shown("Locals") == {"x": "[3], all 1", "row": "0"}
         assert client.go() is None
-    assert "script.py:7:6" in terminal.communicate()[1]
+    assert "script.py:10:6" in terminal.communicate()[1]
 
 
 def test_no_debug_just_runs(folder):
