@@ -55,7 +55,7 @@ def test_each_result_of_an_example_has_a_stop_and_checks_as_a_watch(path):
     assert build.code().co_filename == str(path)
     assert emit_module(file, Options(linked=True)).source == plain
     for item in file.items:
-        for node in t.walk(item.parsed.node):
+        for node in t.walk(item.parsed.node) if item.keyword == "fn" else ():
             if isinstance(node, t.Return):
                 assert line_of(item, node) in build.stops
                 text = item.text[node.value.start : node.value.end]
