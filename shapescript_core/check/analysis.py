@@ -53,6 +53,10 @@ class Symbol:
         return self.item is not None and self.item.file.program.is_library
 
 
+# The text of a condition, and then the function's own variables and axes that it read.
+Test = tuple[object, ...]
+
+
 @record
 class Knowledge:
     """What holds once a test has come out one way. It never does if that `is_dead`."""
@@ -60,6 +64,16 @@ class Knowledge:
     conditions: list[Condition] = field(default_factory=list)
     variables: "dict[str, Variable]" = field(default_factory=dict)
     is_dead: bool = False
+    tests: dict[Test, bool] = field(default_factory=dict)
+
+    def __or__(self, other: "Knowledge") -> "Knowledge":
+        """Both at once."""
+        return Knowledge(
+            self.conditions + other.conditions,
+            self.variables | other.variables,
+            self.is_dead or other.is_dead,
+            self.tests | other.tests,
+        )
 
 
 @record

@@ -1,9 +1,10 @@
 """Pairs the arguments of a call with parameters, as Python does."""
 
 from shapescript_core.check import argument_habits
-from shapescript_core.check.analysis import PLACEHOLDER, CallSite, Given
+from shapescript_core.check.analysis import PLACEHOLDER, CallSite, Given, Value
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.spelling import closest, suggest
+from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -41,6 +42,8 @@ def assign_arguments(
                 raise _too_many(cx, signature, argument, name)
             parameter = parameters[position]
             position += not parameter.variadic
+            if isinstance(parameter.type, ty.Over) and not parameter.variadic and argument.value:
+                refuse_value_for_axis(cx, argument, argument.value, name)
         else:
             after_keyword = True
             parameter = _named(cx, signature, argument, name, site)
@@ -53,6 +56,15 @@ def assign_arguments(
 
 def _is_placeholder(argument: Given) -> bool:
     return isinstance(argument.node, t.Name) and argument.node.id == PLACEHOLDER
+
+
+def refuse_value_for_axis(cx: Context, given: Given, value: Value, callee: str) -> None:
+    """A tensor in the place of `over` is one argument too many, which another overload may take."""
+    if given.name is None and ty.holds_tensors(value.type):
+        given.value = value
+        message = f"`{callee}` takes an axis here, not another value"
+        diagnostic = cx.diagnostic("E0301", message, given.node, f"this is `{show(value.type)}`")
+        raise Refusal(diagnostic.help("name the axis with `over=`"))
 
 
 def _too_many(cx: Context, signature: ty.Signature, extra: Given, name: str) -> Refusal:
@@ -82,20 +94,30 @@ def _named(
 
 
 def missing_arguments(cx: Context, site: CallSite, assigned: Assigned) -> Refusal:
+    signature = site.signature
     missing = [
         parameter
-        for parameter in site.signature.parameters
+        for parameter in signature.parameters
         if parameter.name not in assigned and parameter.default is None and not parameter.variadic
     ]
-    names = " and ".join(f"`{parameter.name}`" for parameter in missing)
+    *first, last = (f"`{parameter.name}`" for parameter in missing)
+    names = f"{', '.join(first)} and {last}" if first else last
     diagnostic = cx.diagnostic("E0301", f"`{site.name}` needs {names}", site.written)
     operand = site.given[0].value.type if site.given and site.given[0].value else None
     if len(missing) > 1 or not isinstance(missing[0].type, ty.Over):
-        if any(parameter.variadic for parameter in site.signature.parameters):
+        if any(parameter.variadic for parameter in signature.parameters):
             diagnostic.help(f"give it by name, as `{missing[0].name}=...`")
-        return Refusal(diagnostic.note(f"it is `{describe(site.signature, site.name)}`"))
+        return Refusal(diagnostic.note(f"it is `{describe(signature, site.name)}`"))
+    final = site.given[-1] if site.given else Given(None, site.written)
+    is_gathered = any(
+        p.variadic and final in assigned.get(p.name, ()) for p in signature.parameters
+    )
+    if is_gathered and final.value and isinstance(final.value.type, ty.Int):
+        return argument_habits.position_for_axis(cx, final, operand)
     keyword = missing[0].name
     diagnostic.help(f"there is no default axis: name one with `{keyword}=`")
+    has_whole = bool(signature.traits and "all" in signature.traits)
+    diagnostic.help(f"`{keyword}=all` reduces every axis, as PyTorch does without one" * has_whole)
     end = site.written.end
     is_call = cx.item.text[end - 1 : end] == ")"
     named = (
@@ -103,13 +125,39 @@ def missing_arguments(cx: Context, site: CallSite, assigned: Assigned) -> Refusa
         if isinstance(operand, ty.Tensor)
         else []
     )
-    for axis in reversed(named):
+    for axis in (*reversed(named), *["all"] * (has_whole and len(named) != 1)):
         text = f"{keyword}={axis}"
         added = (
             f"({text})" if not is_call else f", {text}" if len(site.given) > site.piped else text
         )
         diagnostic.fix(f"Add `{text}`", (Span(cx.item, end - is_call, end - is_call), added))
-    return Refusal(diagnostic)
+    refusal = Refusal(diagnostic)
+    # Of several overloads, one that lacks only its axis is the one that was meant.
+    refusal.progress = 1
+    return refusal
+
+
+def advise_on_layers(cx: Context, diagnostic: Diagnostic, site: CallSite) -> None:
+    """For a call that takes a model for an instance of it, or a function for a layer."""
+    symbol, parameters = site.signature.symbol, site.signature.parameters
+    if symbol is None:
+        return
+    first = site.given[0].value if site.given else None
+    gives_tensor = first is not None and isinstance(first.type, ty.Tensor)
+    takes_tensor = bool(parameters) and isinstance(ty.present(parameters[0].type), ty.Tensor)
+    definition = cx.item.parsed.node
+    if symbol.kind == "model" and gives_tensor and not takes_tensor:
+        name = symbol.name
+        diagnostic.help(f"this builds a `{name}`: make one with `{name}(...)` first, and call that")
+    elif (
+        cx.item.keyword == "layer"
+        and getattr(definition, "value", None) is site.node
+        and takes_tensor
+        and not gives_tensor
+    ):
+        stage = cx.text(site.node) if site.given else site.name
+        diagnostic.help(f"`{site.name}` is a function; as a layer, it is `Chain({stage})`")
+        diagnostic.fix(f"Write `Chain({stage})`", (cx.span(site.node), f"Chain({stage})"))
 
 
 def describe(signature: ty.Signature, name: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from shapescript_core.check import code as ir
 from shapescript_core.check import names
-from shapescript_core.check.analysis import Symbol, Value, Variable
+from shapescript_core.check.analysis import MEMBER_KINDS, Symbol, Value, Variable
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.fitting import fit, solve
 from shapescript_core.check.members import may_be_none
@@ -39,7 +39,9 @@ def check_name(cx: Context, name: t.Name) -> None:
 def shadowed_member(cx: Context, name: str) -> Symbol | None:
     members = cx.item.parent and cx.item.parent.members
     items = members.items(name) if members and cx.role == "method" else ()
-    return names.member_named(cx, name) if items and items[0].keyword not in ("fn", "dim") else None
+    is_held = items and items[0].keyword in (*MEMBER_KINDS, "const")
+    member = names.member_named(cx, name) if is_held else None
+    return member if member and member.model else None
 
 
 def local_symbol(cx: Context, name: t.Name) -> Symbol:
@@ -179,12 +181,16 @@ def _assign_member(
     if member.kind != "state":
         diagnostic = cx.diagnostic("E0306", f"`{name.id}` is a `{member.kind}` of this model", name)
         diagnostic.also(member.span, "declared here")
+        # Later lines mean the variable that was meant, so they draw no errors about the member.
+        cx.variables[name.id] = Variable(member, ty.UNKNOWN)
         raise Refusal(
             diagnostic.help("a method may only assign a `state`; give a variable another name")
         )
     code = fit(cx, value, member.type, Target(f"`{name.id}`")).code
     place = ir.Member(None, member)
     cx.variables.pop(name.id, None)
+    if isinstance(member.type, ty.Union) and isinstance(value.type, ty.Tensor):
+        cx.variables[name.id] = Variable(member, ty.present(member.type))
     return ir.Assign(at, [place], ir.template("ops.stored({new}, {old})", new=code, old=place))
 
 

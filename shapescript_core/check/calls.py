@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from shapescript_core.check import code as ir
 from shapescript_core.check import habits, mends
 from shapescript_core.check.analysis import CallSite, Given, Value
+from shapescript_core.check.arguments import advise_on_layers
+from shapescript_core.check.brackets import parent_of
 from shapescript_core.check.builtins import call_builtin
 from shapescript_core.check.chain_calls import call_chain
 from shapescript_core.check.context import Context, Refusal, known
@@ -37,8 +39,10 @@ def call(
     outer, cx.current_call = cx.current_call, site
     try:
         return _dispatch(cx, callee, site)
-    except Refusal:
+    except Refusal as refusal:
         _read_the_rest(cx, given)
+        if refusal.diagnostic:
+            advise_on_layers(cx, refusal.diagnostic, site)
         raise
     finally:
         cx.current_call = outer
@@ -88,6 +92,8 @@ def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
     diagnostic = cx.diagnostic("E0305", f"`{show(type_)}` cannot be called", callee.node)
     if isinstance(type_, ty.List) and ty.is_callable(type_.element):
         diagnostic.help("call its layers in a loop, as in `for block in blocks: x = block(x)`")
+        is_stage = isinstance(parent_of(cx.item, callee.node), t.Argument)
+        diagnostic.help("a `Chain` takes its stages one by one, and not in a list" * is_stage)
     elif site.name in cx.variables and cx.program.builtin(site.name):
         diagnostic.note(f"the variable `{site.name}` hides the built-in function")
     raise Refusal(diagnostic)
@@ -166,7 +172,8 @@ def _tried(call: Invocation) -> Value | int:
         if refusal.diagnostic is None or refusal.diagnostic.code != "E0301":
             raise
         first = call.site.given[0].value if call.site.given else None
-        return 3 * bool(first and parameters and has_form(first.type, parameters[0].type))
+        is_alike = bool(first and parameters and has_form(first.type, parameters[0].type))
+        return (3 + refusal.progress) * is_alike
     saved = cx.checkpoint(), cx.facts, list(cx.guards), len(cx.layout)
     score = 0
     try:
@@ -285,6 +292,7 @@ def _warn_if_swapped(cx: Context, parameter: ty.Parameter, value: Value) -> None
         (str(a), str(b))
         for a, b in zip(declared.shape, actual.shape, strict=True)
         if isinstance(a, Axis) and a.name and not a.name.definition
+        if isinstance(b, Axis) and b.size.var
     ]
     if swapped := next(((a, b) for a, b in pairs if a != b and (b, a) in pairs), None):
         message = f"`{swapped[0]}` and `{swapped[1]}` change places in this call"

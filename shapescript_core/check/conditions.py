@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from shapescript_core.check import code as ir
-from shapescript_core.check import names
+from shapescript_core.check import mends, names, narrowing
 from shapescript_core.check.analysis import Knowledge, Value, Variable
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.numbers import infix
@@ -36,9 +36,21 @@ def test(cx: Context, expr: t.Expr, is_kept: bool = False) -> Value:
         if is_kept and isinstance(value.type, (ty.Int, ty.Float, ty.Str, ty.List)):
             message = f"`and` and `or` give a `bool`, and never this `{show(value.type)}`"
             raise cx.refusal("E0302", message, expr, "compare it, or choose with `a if a else b`")
-        return truth(cx, value)
+        value = truth(cx, value)
     except Refusal as refusal:
-        return cx.recover(refusal, expr)
+        return replace(cx.recover(refusal, expr), outcomes=_as_meant(cx, expr))
+    if cx.role == "method":
+        # It may be the condition under which the model has some member.
+        value = replace(value, outcomes=narrowing.remember(cx, t.unwrapped(expr), outcomes(value)))
+    return value
+
+
+def _as_meant(cx: Context, expr: t.Expr) -> tuple[Knowledge, Knowledge]:
+    """`if x:` and `if x != None:` are mistakes, but what follows them has tested `x`."""
+    tested, sense = narrowing.without_not(expr)
+    subject = narrowing.compared_with_none(tested)
+    present, absent = _presence_of(cx, subject or tested)
+    return (present, absent) if narrowing.asks_if_none(tested) == sense else (absent, present)
 
 
 def truth(cx: Context, value: Value) -> Value:
@@ -58,9 +70,11 @@ def truth(cx: Context, value: Value) -> Value:
         advice = (
             "reduce a mask with `any` or `all`, combine masks with `& | ~`, or choose with `where`"
         )
-    elif isinstance(type_, ty.Union):
+    diagnostic = cx.diagnostic("E0302", f"`{show(type_)}` is neither true nor false", value.node)
+    if isinstance(type_, ty.Union):
         advice = "test it with `is not None`"
-    raise cx.refusal("E0302", f"`{show(type_)}` is neither true nor false", value.node, advice)
+        diagnostic.fix("Add `is not None`", mends.followed_by(cx, value.node, "is not None"))
+    raise Refusal(diagnostic.help(advice))
 
 
 def negation(cx: Context, node: t.Unary) -> Value:
@@ -85,8 +99,7 @@ def logical(
         cx.learn(outcomes(left)[goes_on])
         right = test(cx, second, is_kept) if left.type is not ty.UNKNOWN else cx.infer(second)
     a, b = outcomes(left)[goes_on], outcomes(right)[goes_on]
-    both = Knowledge(a.conditions + b.conditions, a.variables | b.variables, a.is_dead or b.is_dead)
-    shown = (Knowledge(), both) if goes_on else (both, Knowledge())
+    shown = (Knowledge(), a | b) if goes_on else (a | b, Knowledge())
     # An operand that has a mistake, unless in a branch that never runs, spoils the whole.
     is_sound = left.type is not ty.UNKNOWN and (right.type is not ty.UNKNOWN or a.is_dead)
     type_ = ty.Bool() if is_sound else ty.UNKNOWN
@@ -111,25 +124,34 @@ def none_test(cx: Context, node: t.Binary) -> Value:
     if other.type is not ty.NONE:
         raise cx.refusal("E0305", "`is` only compares with `None`", node, "use `==`")
     code = infix(node.op, value.code, other.code)
-    name = t.unwrapped(node.left)
-    if not isinstance(name, t.Name):
-        return Value(ty.Bool(), code, node)
-    variable = cx.variables.get(name.id)
-    if variable is None and (member := names.member_named(cx, name.id)):
+    subject = t.unwrapped(node.left)
+    present, absent = _presence_of(cx, subject)
+    if isinstance(subject, t.Attribute) and value.outcomes and ty.holds_tensors(value.type):
+        absent, present = absent | value.outcomes[0], present | value.outcomes[1]
+    present.is_dead |= value.type is ty.NONE and t.is_pure(subject)
+    shown = (present, absent) if node.op == "is" else (absent, present)
+    return Value(ty.Bool(), code, node, outcomes=shown)
+
+
+def _presence_of(cx: Context, subject: t.Expr) -> tuple[Knowledge, Knowledge]:
+    """What `subject is None` shows when it is false, and when it is true."""
+    present, absent = narrowing.remember(cx, subject, (Knowledge(), Knowledge()), is_none=True)
+    if not isinstance(subject, t.Name):
+        return present, absent
+    name, variable = subject.id, cx.variables.get(subject.id)
+    if variable is None and (member := names.member_named(cx, name)):
         variable = Variable(member, member.type)
-    absent, present = Knowledge(), Knowledge()
     if variable and isinstance(variable.type, ty.Union):
-        absent.variables[name.id] = replace(variable, type=ty.NONE)
-        present.variables[name.id] = replace(variable, type=ty.present(variable.type))
+        absent.variables[name] = replace(variable, type=ty.NONE)
+        present.variables[name] = replace(variable, type=ty.present(variable.type))
         # These members are never assigned, so the test that chose them still holds.
         if variable.symbol.kind in ("layer", "param") and variable.symbol.outcomes:
             absent.conditions, present.conditions = (
                 shown.conditions for shown in variable.symbol.outcomes
             )
     elif variable and variable.type is ty.NONE:
-        present = Knowledge([], {name.id: replace(variable, type=ty.UNKNOWN)}, is_dead=True)
-    shown = (present, absent) if node.op == "is" else (absent, present)
-    return Value(ty.Bool(), code, node, outcomes=shown)
+        present = Knowledge([], {name: replace(variable, type=ty.UNKNOWN)}, is_dead=True)
+    return present, absent
 
 
 def size_conditions(cx: Context, expr: t.Expr) -> list[Condition]:

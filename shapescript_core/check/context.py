@@ -12,6 +12,7 @@ from shapescript_core.check.analysis import (
     Given,
     Knowledge,
     Symbol,
+    Test,
     Value,
     Variable,
 )
@@ -50,6 +51,8 @@ class Context(ABC):
         self.facts = NO_FACTS
         self.variables: dict[str, Variable] = {}
         self.axes: dict[str, Symbol] = {}
+        # How the conditions on the way here came out. It is replaced, never changed.
+        self.tests: dict[Test, bool] = {}
         # The parameters of the model that the item is a member of.
         self.model_parameters: dict[str, Symbol] = {}
         # Where a size is expected, a name means the axis, and `/` is exact.
@@ -206,12 +209,14 @@ class Context(ABC):
     def branch(self) -> Iterator[None]:
         """For code that may not run: what it learns is forgotten afterwards."""
         saved = self.facts, self.variables, self.axes, self.guards, self.is_conditional
+        tests = self.tests
         self.variables, self.axes, self.guards = dict(self.variables), dict(self.axes), []
         self.is_conditional = True
         try:
             yield
         finally:
             self.facts, self.variables, self.axes, self.guards, self.is_conditional = saved
+            self.tests = tests
 
     def assume(self, conditions: Iterable[Condition]) -> None:
         """The library has no bodies, so it has no use for facts."""
@@ -226,6 +231,8 @@ class Context(ABC):
     def learn(self, knowledge: Knowledge) -> None:
         self.facts = self.facts.assuming(knowledge.conditions)
         self.variables.update(knowledge.variables)
+        if knowledge.tests:
+            self.tests = self.tests | knowledge.tests
 
     def checkpoint(self) -> tuple[int, ...]:
         return tuple(map(len, self._records()))

@@ -18,15 +18,18 @@ from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.indexing import subscript
 from shapescript_core.check.joins import Joiner, outside
 from shapescript_core.check.members import attribute
+from shapescript_core.check.narrowing import narrowed
 from shapescript_core.check.retype import retype
 from shapescript_core.check.strings import formatted
 from shapescript_core.sizes import TooLarge, next_serial
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.printing import show
+from shapescript_core.types.simplifying import respelled, simplified
 
 Expected = ty.Type | None
 _HOLDERS = frozenset({ty.Range, ty.Tuple, ty.List, ty.Chain})
+_COMPUTE_SIZES = frozenset({t.Call, t.Pipe, t.Subscript, t.Attribute})
 
 
 class Checker(Context):
@@ -40,6 +43,8 @@ class Checker(Context):
                 type(type_) is ty.Tensor and len(type_.shape) > limits.TENSOR_RANK
             ):
                 value = _within_limits(self, value, expr, expected)
+            if type(expr) in _COMPUTE_SIZES:
+                value.type = simplified(value.type, self.facts)
             if self.guards:
                 value.code = ir.Guarded(self.guards, value.code)
         except (Refusal, TooLarge, TooDeep) as failure:
@@ -125,6 +130,12 @@ def _method(call: t.Call, cx: Checker, node: t.Attribute, expected: Expected) ->
     return attribute(cx, node, call)
 
 
+def _subscript(cx: Checker, node: t.Subscript, expected: Expected) -> Value:
+    value = subscript(cx, node)
+    type_ = narrowed(cx, node, value.type)
+    return value if type_ is value.type else cx.opened(replace(value, type=type_))
+
+
 def _pipeline(cx: Checker, node: t.Pipeline, expected: Expected) -> Value:
     if len(node.stages) > limits.PIPELINE_STAGES:
         message = f"a pipeline has at most {limits.PIPELINE_STAGES:,} stages"
@@ -147,6 +158,9 @@ def _stage(
     piped: Value, whole: t.Node, cx: Checker, stage: t.Pipe | t.Retype, expected: Expected
 ) -> Value:
     if isinstance(stage, t.Retype):
+        if stage.keyword == "to" and (shape := getattr(stage.type, "shape", None)):
+            sizes = (text for axis in shape.axes for text in _written_factors(cx, axis))
+            piped = replace(piped, type=respelled(piped.type, sizes))
         return retype(cx, piped, stage, whole)
     target = stage.target
     if isinstance(target, t.Name) and target.id == PLACEHOLDER:
@@ -156,6 +170,13 @@ def _stage(
     return calls.call(
         cx, callee, [Given(None, piped.node, piped), *given], whole, target, piped=True
     )
+
+
+def _written_factors(cx: Checker, size: t.Expr) -> list[str]:
+    size = t.unwrapped(size)
+    if isinstance(size, t.Binary) and size.op == "*":
+        return _written_factors(cx, size.left) + _written_factors(cx, size.right)
+    return ["".join(cx.text(size).split())]
 
 
 def _point_at_stage(cx: Checker, first: int, piped: Value, stage: t.Node) -> None:
@@ -228,7 +249,7 @@ _RULES: dict[type, Rule] = {
     t.Conditional: _conditional,
     t.Call: _call,
     t.Attribute: lambda cx, node, _: attribute(cx, node),
-    t.Subscript: lambda cx, node, _: subscript(cx, node),
+    t.Subscript: _subscript,
     t.Pipeline: _pipeline,
     **dict.fromkeys((t.Dots, t.Slice, t.Group, t.Invalid), _misplaced),
 }

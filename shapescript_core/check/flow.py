@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import combinations, islice
 
 from shapescript_core.check import code as ir
-from shapescript_core.check.analysis import Symbol, Variable
+from shapescript_core.check.analysis import Symbol, Test, Variable
 from shapescript_core.check.assignments import settle
 from shapescript_core.check.context import Context
 from shapescript_core.check.joins import Joiner, outside
@@ -26,13 +26,15 @@ class State:
     variables: dict[str, Variable]
     axes: dict[str, Symbol]
     facts: Facts
+    tests: dict[Test, bool]
 
     @staticmethod
     def of(cx: Context) -> "State":
-        return State(dict(cx.variables), dict(cx.axes), cx.facts)
+        return State(dict(cx.variables), dict(cx.axes), cx.facts, cx.tests)
 
     def restore(self, cx: Context) -> None:
         cx.variables, cx.axes, cx.facts = dict(self.variables), dict(self.axes), self.facts
+        cx.tests = self.tests
 
 
 Slot = tuple[str, int]
@@ -85,6 +87,7 @@ def merge(
     a, b = paths
     before.restore(cx)
     cx.axes |= {name: one for name, one in a.axes.items() if _same_axis(cx, one, b.axes.get(name))}
+    cx.tests = dict(a.tests.items() & b.tests.items())
     join, statements = Joiner(a.facts, b.facts, before.facts), []
     for name in a.variables | b.variables:
         ours, theirs = a.variables.get(name), b.variables.get(name)
@@ -93,7 +96,11 @@ def merge(
         if ours is theirs:
             cx.variables[name] = either
         elif either.symbol.model:
-            cx.variables.pop(name, None)
+            # A member is only here while it is narrowed, which it stays if both paths agree.
+            if ours and theirs and ours.type is theirs.type:
+                cx.variables[name] = either
+            else:
+                cx.variables.pop(name, None)
         elif ours is None or theirs is None:
             cx.variables[name] = replace(either, doubt=either.doubt or _first_line(cx, node))
         elif unusable := next((one for one in (ours, theirs) if one.doubt or one.conflict), None):

@@ -8,6 +8,7 @@ from shapescript_core.types import signs
 from shapescript_core.types.axes import Axis, Entry, best_spelling, matches
 from shapescript_core.types.kinds import Intent, Kind, shared
 from shapescript_core.types.printing import size_name
+from shapescript_core.types.simplifying import unsimplified
 from shapescript_core.types.substitute import Substitution, mentioned
 
 
@@ -20,6 +21,8 @@ class Joiner:
         self.common = common
 
     def entry(self, a: Entry, b: Entry) -> Entry | None:
+        if a is not b:
+            a, b = unsimplified(a), unsimplified(b)
         for one in (best_spelling((a, b)), a, b):
             if matches(a, one, self.ours) and matches(b, one, self.theirs):
                 return one

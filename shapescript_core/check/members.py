@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from shapescript_core.check import code as ir
-from shapescript_core.check import habits, names
-from shapescript_core.check.analysis import PLACEHOLDER, Symbol, Value
+from shapescript_core.check import habits, names, narrowing
+from shapescript_core.check.analysis import PLACEHOLDER, Knowledge, Symbol, Value
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.imports import declared, member_of, names_in
 from shapescript_core.check.outline import outline_of
@@ -17,6 +17,8 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis
 from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution, mentioned
+
+_MOST_LISTED = 8
 
 
 class Overloads(Sequence[ty.Signature]):
@@ -85,8 +87,22 @@ def may_be_none(cx: Context, value: Value) -> Refusal:
     diagnostic = cx.diagnostic(
         "E0307", "this may be `None`", value.node, f"it is `{show(value.type)}`"
     )
-    name = text if text.isidentifier() else "value"
-    return Refusal(diagnostic.help(f"test it first, with `if {name} is not None:`"))
+    if not (isinstance(value.node, (t.Name, t.Attribute, t.Subscript)) and t.is_pure(value.node)):
+        return Refusal(diagnostic.help("assign it to a variable, and test that"))
+    tests = [
+        node
+        for node in t.walk(cx.item.parsed.node or value.node)
+        if node.end <= value.node.start
+        if (subject := narrowing.compared_with_none(node)) and cx.text(subject) == text
+    ]
+    if not tests:
+        return Refusal(diagnostic.help(f"test it first, with `if {text} is not None:`"))
+    diagnostic.also(cx.span(tests[-1]), "this test does not rule that out here")
+    if isinstance(value.code, ir.Member) and value.code.owner and value.code.symbol.kind == "state":
+        advice = "a call may assign a `state`: put it in a variable, and test that"
+        return Refusal(diagnostic.help(advice))
+    diagnostic.note("a test holds in the code that it guards, until a name in it is assigned")
+    return Refusal(diagnostic.help(f"move this under an `if {text} is not None:`"))
 
 
 def _no_member(cx: Context, owner: Value, name: t.Name, members: list[str]) -> Refusal:
@@ -95,7 +111,19 @@ def _no_member(cx: Context, owner: Value, name: t.Name, members: list[str]) -> R
     if model and model.traits is None and name.id in outline_of(model).parameters:
         advice = f"make it one, as in `layer own_{name.id} = {name.id}`, or `param` for a tensor"
         diagnostic.help(f"`{name.id}` is only an argument: {advice}")
-    return Refusal(suggest(diagnostic, cx.span(name), closest(name.id, members)))
+    meant = closest(name.id, members)
+    if isinstance(owner.type, ty.Routine) and owner.type.overloads[0].symbol.kind == "model":
+        diagnostic.message = f"`{cx.text(owner.node)}` is a model that has not been built"
+        diagnostic.help("members belong to an instance; in a method, their names alone reach them")
+    elif isinstance(owner.type, ty.Tuple):
+        diagnostic.help("a tuple has no fields: unpack it, as in `values, positions = ...`")
+    elif owner.builtin in ("max", "min"):
+        reduction = owner.builtin
+        diagnostic.help(f"`{reduction}` gives the values only, and `arg{reduction}` the positions")
+    elif model and members and not meant:
+        listed = ", ".join(f"`{member}`" for member in members[:_MOST_LISTED])
+        diagnostic.note(f"it has {listed}{' and more' * (len(members) > _MOST_LISTED)}")
+    return Refusal(suggest(diagnostic, cx.span(name), meant))
 
 
 def _model_item(model: ty.Model) -> Item:
@@ -147,7 +175,31 @@ def member_value(cx: Context, owner: Value, model: ty.Model, symbol: Symbol, nod
         presence = Condition(substitute.axis(symbol.spelling).size, ">=", ONE)
         decided = cx.facts.decide(presence)
         type_ = type_ if decided else ty.optional(type_) if decided is None else ty.NONE
-    return cx.opened(Value(type_, names.restored(symbol, type_, code), node))
+    shown = _presence(model, symbol) if isinstance(type_, ty.Union) else None
+    if shown and narrowing.rules_out(cx, shown[0]):
+        type_ = ty.present(type_)
+    type_ = narrowing.narrowed(cx, node, type_)
+    value = cx.opened(Value(type_, names.restored(symbol, type_, code), node))
+    value.outcomes = shown
+    return value
+
+
+def _presence(model: ty.Model, member: Symbol) -> tuple[Knowledge, Knowledge] | None:
+    """What holds of this instance's sizes if it lacks the member, and if it has it."""
+    if member.outcomes is None or member.kind not in ("layer", "param"):
+        return None
+    sizes = Substitution(model.arguments).sizes
+    absent, present = (
+        Knowledge(
+            [
+                one.substitute(sizes)
+                for one in shown.conditions
+                if sizes.keys() >= {*_held_by(model, [*one.roots])}
+            ]
+        )
+        for shown in member.outcomes
+    )
+    return absent, present
 
 
 def _private_sizes(model: ty.Model, member: Symbol) -> dict[Var, Var]:

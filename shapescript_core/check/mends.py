@@ -121,6 +121,7 @@ def offer_logits(cx: Context, diagnostic: Diagnostic, value: Value) -> None:
     """For the result of `softmax` or `sigmoid`, where its operand was wanted."""
     site = value.call
     if not site or site.signature.traits is None or site.name not in ("softmax", "sigmoid"):
+        diagnostic.probabilities_from = cx.span(site.node if site else value.node)
         return
     operand = operand_text(cx, site)
     edits = [replaced(cx, site.node, operand)]
@@ -210,6 +211,22 @@ def offer_result_type(cx: Context, diagnostic: Diagnostic, text: str) -> None:
     else:
         end = Span(cx.item, node.parameters_end, node.parameters_end)
         diagnostic.fix(f"Add the result type `{text}`", (end, f" -> {text}"))
+
+
+def offer_parameter_type(cx: Context, diagnostic: Diagnostic, parameter: t.Parameter) -> None:
+    """For a parameter without one. A default that is a literal shows which it may be."""
+    name, default = parameter.name, parameter.default
+    literal = default.operand if isinstance(default, t.Unary) else default
+    words, is_sure = ["dim", "float"] if cx.item.keyword == "model" else ["[b D]", "int"], False
+    if isinstance(literal, t.Literal):
+        word = "[b D] | None" if literal.value is None else type(literal.value).__name__
+        words, is_sure = (["dim", "int", "float"], False) if word == "int" else ([word], True)
+    diagnostic.help(f"as in {' or '.join(f'`{name.id}: {word}`' for word in words)}")
+    # Only the user knows a shape.
+    for word in words if "[" not in words[0] else ():
+        edit = Span(cx.item, name.end, default.start if default else name.end)
+        text = f": {word}{' = ' * bool(default)}"
+        diagnostic.fix(f"Declare `{name.id}: {word}`", (edit, text), preferred=is_sure)
 
 
 def with_new_names(cx: Context, shape: Shape, places: list[int]) -> list[str]:

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
+from shapescript_core.check.brackets import parent_of
 from shapescript_core.check.context import Context, Refusal, values_in
 from shapescript_core.check.program import Item
+from shapescript_core.check.result_types import written_result
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.records import record
 from shapescript_core.sizes import Condition
 from shapescript_core.source import Span
+from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
     UNIT,
@@ -19,6 +22,7 @@ from shapescript_core.types.axes import (
     Shape,
     in_other_order,
     is_one,
+    matches,
     merged,
     scrambles,
     show_shape,
@@ -26,6 +30,7 @@ from shapescript_core.types.axes import (
 )
 from shapescript_core.types.broadcast import NoBroadcast, Placement, broadcast
 from shapescript_core.types.printing import described, show
+from shapescript_core.types.simplifying import simplified, simplified_size, unsimplified
 from shapescript_core.types.solver import Clash, Solver
 from shapescript_core.types.substitute import Substitution
 
@@ -49,6 +54,9 @@ class Target:
 
 def difference(cx: Context, found: Entry, expected: Entry) -> str:
     """Why two entries do not match."""
+    found, expected = simplified_size(found, cx.facts), simplified_size(expected, cx.facts)
+    if str(found) == str(expected):
+        found, expected = unsimplified(found), unsimplified(expected)
     ours, theirs = described(found), described(expected)
     if ours == theirs and ours.endswith("(...)`"):
         return f"each {ours} makes a new axis; compute it once, as a `dim`, and use that"
@@ -92,7 +100,7 @@ def shape_mismatch(
 ) -> Refusal:
     if clash.generic is not None and clash.earlier is clash.tag:
         solver.bindings.pop(clash.generic, None)
-    wanted = Substitution(solver.bindings)(declared)
+    wanted = simplified(Substitution(solver.bindings)(declared), cx.facts)
     found, expected = _shapes_only(value.type), _shapes_only(ty.present(wanted))
     message = f"mismatched shape: expected `{expected}`, found `{found}`"
     diagnostic = cx.diagnostic("E0401", message, value.node, f"{target.label} is `{show(wanted)}`")
@@ -114,6 +122,7 @@ def shape_mismatch(
         if isinstance(clash.earlier, Value) and clash.earlier is not value and clash.generic:
             label = f"this makes `{clash.generic.name}` {described(clash.entries[0])}"
             diagnostic.also(cx.span(clash.earlier.node), label)
+        _explain_axis(cx, diagnostic, value, clash.entries[1], clash.entries[0])
     elif isinstance(value.type, ty.Tensor) and isinstance(wanted, ty.Tensor):
         axes = [entry for entry in wanted.shape if entry not in solver.generics]
         least = "at least " * (len(axes) < len(wanted.shape))
@@ -124,8 +133,28 @@ def shape_mismatch(
     if isinstance(value.type, ty.Tensor) and isinstance(wanted, ty.Tensor):
         mends.offer_reshaping(cx, diagnostic, value, wanted.shape)
     if target.is_result:
-        mends.offer_result_type(cx, diagnostic, show(value.type))
+        mends.offer_result_type(cx, diagnostic, written_result(cx.item, value.type))
     return Refusal(diagnostic, clash.entries or ())
+
+
+def _explain_axis(
+    cx: Context, diagnostic: Diagnostic, value: Value, found: Entry, expected: Entry
+) -> None:
+    """The usual reasons why a tensor has `found` in the place of `expected`."""
+    if not (isinstance(found, Axis) and isinstance(expected, Axis)):
+        return
+    shape = value.type.shape if isinstance(value.type, ty.Tensor) else ()
+    origin = found.size.var.origin if found.size.var else None
+    if any(
+        site.name == "batches" and cx.span(site.written) == origin for site in cx.analysis.calls
+    ):
+        advice = "take any size, with a generic axis such as `b`, or pass `drop_last=True`"
+        diagnostic.help(f"the last batch may be smaller: {advice}")
+    elif len(shape) > 2 and cx.facts.equal(merged(shape[1:]).size, expected.size):
+        diagnostic.help(f"`flatten` makes `{expected}` of all its axes but the first")
+        mends.add_stage(cx, diagnostic, value.node, "|> flatten")
+    elif any(spelled_alike(entry, expected) for entry in shape) and not is_one(expected):
+        diagnostic.help(f"it has `{expected}` in another place: `to` moves axes")
 
 
 def _shapes_only(type_: ty.Type) -> str:
@@ -175,6 +204,11 @@ def broadcast_mismatch(
     diagnostic = cx.diagnostic("E0404", message, value.node, f"this is `{show(value.type)}`")
     diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`")
     entries = failure.entries
+    parent = parent_of(cx.item, value.node)
+    if isinstance(parent, t.Binary) and parent.op == "*":
+        left, right = (small, large) if parent.left is value.node else (large, small)
+        if left and len(right) > 1 and matches(left[-1], right[-2], cx.facts):
+            diagnostic.help("`*` multiplies element by element, and `@` multiplies matrices")
     if failure.reason == "clash":
         diagnostic.note(difference(cx, entries[1], entries[0]))
         show_origins(cx, diagnostic, entries)

@@ -3,13 +3,16 @@
 Axes and variables have separate names. Where a size is expected the axis wins.
 """
 
+import builtins
+
 from shapescript_core.check import code as ir
-from shapescript_core.check import habits
+from shapescript_core.check import habits, narrowing
 from shapescript_core.check.analysis import PLACEHOLDER, Symbol, Value, Variable
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.imports import declared, resolve
 from shapescript_core.check.program import Item, Scope
 from shapescript_core.check.spelling import closest, suggest
+from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.sizes import SizeList
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
@@ -87,6 +90,9 @@ def name_value(cx: Context, node: t.Name, expected: ty.Type | None = None) -> Va
     if symbol is None and variable is not None:
         return _variable_value(cx, variable, node)
     symbol = symbol or outer(cx, name)
+    if symbol and cx.wants_size and cx.role == "signature" and isinstance(symbol.type, ty.Routine):
+        # A function that happens to have the name is not what a shape means by it.
+        raise unknown_name(cx, node)
     if symbol is not None:
         return symbol_value(cx, symbol, node, (name,))
     if name == "training" and cx.role == "method":
@@ -122,6 +128,8 @@ def symbol_value(cx: Context, symbol: Symbol, node: t.Name, path: tuple[str, ...
     if symbol.span:
         cx.refer(node, symbol)
     type_ = symbol.type
+    if isinstance(type_, ty.Union) and symbol.kind in ("layer", "param"):
+        type_ = ty.present(type_) if narrowing.was_chosen(cx, symbol) else type_
     code: ir.Code
     if isinstance(type_, ty.Over):
         if symbol.kind == "parameter":
@@ -183,10 +191,9 @@ def unknown_name(cx: Context, node: t.Name, as_axis: bool = False) -> Refusal:
     diagnostic.missing_name = node.id
     if not as_axis and habits.explain_name(cx, diagnostic, node):
         return Refusal(diagnostic)
-    is_flooded = len(cx.analysis.diagnostics) > _MOST_SUGGESTIONS
-    meant = (
-        None if is_flooded else closest(node.id, axis_names(cx) if as_axis else visible_names(cx))
-    )
+    meant = None
+    if len(cx.analysis.diagnostics) <= _MOST_SUGGESTIONS:
+        meant = closest(node.id, axis_names(cx)) if as_axis else _explained(cx, diagnostic, node)
     suggest(diagnostic, cx.span(node), meant)
     if as_axis:
         top = cx.item.parent or cx.item
@@ -196,3 +203,26 @@ def unknown_name(cx: Context, node: t.Name, as_axis: bool = False) -> Refusal:
                 f"declare it, as in `dim {node.id} = 2`, or take it as a `dim` parameter"
             )
     return Refusal(diagnostic)
+
+
+def _explained(cx: Context, diagnostic: Diagnostic, node: t.Name) -> str | None:
+    """Says why the name is not in scope, if that is known. If not, gives the one that was meant."""
+    name = node.id
+    if target := _assignment_of(cx, name):
+        diagnostic.message = f"`{name}` has no value yet"
+        diagnostic.also(cx.span(target), "it is only assigned here")
+    elif name == "training":
+        diagnostic.help("only a model's methods have it; a function can take a `bool`")
+    elif name in vars(builtins) and name.islower():
+        diagnostic.note(f"Python's `{name}` is not built in here")
+        return closest(name, {*visible_names(cx)} - {*cx.program.builtin_names()})
+    else:
+        return closest(name, [*visible_names(cx), "True", "False", "None"])
+    return None
+
+
+def _assignment_of(cx: Context, name: str) -> t.Node | None:
+    nodes = t.walk(cx.item.parsed.node) if cx.item.parsed.node else ()
+    targets = (target for one in nodes if isinstance(one, t.Assign) for target in one.targets)
+    names = (one for target in targets for one in getattr(target, "elements", [target]))
+    return next((one for one in names if isinstance(one, t.Name) and one.id == name), None)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from shapescript_core.check import code as ir
 from shapescript_core.check import conditions, numbers, sequences
 from shapescript_core.check.analysis import Value
+from shapescript_core.check.comparisons import equality_with_none, refuse_mask_against_number
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.elements import wrong_dtype
 from shapescript_core.check.members import may_be_none
@@ -75,6 +76,7 @@ def operate(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Va
     elif isinstance(a, ty.Tensor) and isinstance(b, ty.Tensor) and op == "@":
         return matmul(cx, left, right, node)
     elif op != "@" and (isinstance(a, ty.Tensor) or isinstance(b, ty.Tensor)):
+        refuse_mask_against_number(cx, op, left, right, node)
         if _is_operand(a, b) and _is_operand(b, a):
             return elementwise(cx, op, left, right, node)
 
@@ -115,16 +117,12 @@ def _comparable(op: str, a: ty.Type, b: ty.Type) -> bool:
 
 def _unsupported(cx: Context, op: str, operands: list[Value], node: t.Node) -> Refusal:
     if ty.NONE in [value.type for value in operands] and op in ("==", "!="):
-        return cx.refusal(
-            "E0305", f"`{op}` does not compare with `None`", node, "use `is` or `is not`"
-        )
+        return equality_with_none(cx, op, operands, node)
     for value in operands:
         if isinstance(value.type, ty.Union):
             return may_be_none(cx, value)
     types = " and ".join(f"`{show(value.type)}`" for value in operands)
-    advice = (
-        "did you mean to call it?" if any(isinstance(v.type, ty.Routine) for v in operands) else ""
-    )
+    advice = "did you mean to call it?" * any(ty.is_callable(value.type) for value in operands)
     if isinstance(operands[0].type, ty.Str):
         advice = 'an f-string puts values in a text, as in `f"loss: {loss:.3f}"`'
     elif isinstance(operands[0].type, ty.List) and op == "+":

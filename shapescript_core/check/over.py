@@ -5,6 +5,7 @@ from dataclasses import replace
 from shapescript_core.check import argument_habits, layout, mends, names
 from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import PLACEHOLDER, Given, Value
+from shapescript_core.check.arguments import refuse_value_for_axis
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.diagnostics import Diagnostic
@@ -51,33 +52,47 @@ def _entries(cx: Context, given: Given, operand: ty.Type | None, is_alone: bool)
         if symbol and isinstance(symbol.type, ty.Over):
             cx.refer(node, symbol)
             return symbol.type.entries or (merged(()),)
-        variable = cx.variables.get(node.id)
-        is_number = variable and isinstance(variable.type, (ty.Int, ty.Over, ty.Simple))
-        if not is_number and not names.axis_named(cx, node.id):
+        if not names.axis_named(cx, node.id):
             # An axis that a call made has a name, which hovers show, but no declaration.
-            if made := [entry for entry in shape if str(entry) == node.id]:
+            made = [entry for entry in shape if str(entry) == node.id]
+            variable = cx.variables.get(node.id)
+            if made and not (variable and isinstance(variable.type, (ty.Int, ty.Over, ty.Simple))):
                 return (made[0],)
-            refusal = names.unknown_name(cx, node, as_axis=True)
-            if refusal.diagnostic and shape:
-                refusal.diagnostic.fixes, refusal.diagnostic.helps = [], []
-                _offer_axes(
-                    cx,
-                    refusal.diagnostic.note(f"the operand is `{show_shape(shape)}`"),
-                    node,
-                    shape,
-                )
-            raise refusal
+            if not variable and not names.member_named(cx, node.id):
+                raise _unknown_axis(cx, node, shape)
     value = cx.infer_size(node)
     known(value)
     if isinstance(value.type, ty.Over):
         return value.type.entries
     if not isinstance(value.type, ty.Int) or value.type.axis is None:
-        raise cx.refusal("E0302", f"expected an axis, found `{show(value.type)}`", node)
+        if is_alone and cx.current_call:
+            refuse_value_for_axis(cx, given, value, cx.current_call.name)
+        raise _no_axis(cx, value, shape)
     if value.type.axis.size.constant is not None:
         raise argument_habits.position_for_axis(
             cx, given if is_alone else Given(None, node), operand
         )
     return (value.type.axis,)
+
+
+def _unknown_axis(cx: Context, node: t.Name, shape: Shape) -> Refusal:
+    refusal = names.unknown_name(cx, node, as_axis=True)
+    if refusal.diagnostic and shape:
+        refusal.diagnostic.fixes, refusal.diagnostic.helps = [], []
+        refusal.diagnostic.note(f"the operand is `{show_shape(shape)}`")
+        _offer_axes(cx, refusal.diagnostic, node, shape)
+    return refusal
+
+
+def _no_axis(cx: Context, value: Value, shape: Shape) -> Refusal:
+    diagnostic = cx.diagnostic("E0302", f"expected an axis, found `{show(value.type)}`", value.node)
+    if isinstance(value.type, ty.Str) and (name := value.type.value or "").isidentifier():
+        diagnostic.help(f"an axis is named without quotes: `over={name}`")
+        diagnostic.fix("Remove the quotes", (cx.span(value.node), name), preferred=True)
+    elif shape:
+        diagnostic.note(f"the operand is `{show_shape(shape)}`")
+        _offer_axes(cx, diagnostic, value.node, shape)
+    return Refusal(diagnostic)
 
 
 def _offer_axes(cx: Context, diagnostic: Diagnostic, node: t.Node, shape: Shape) -> None:

@@ -89,7 +89,9 @@ def shared_element(cx: Context, values: list[Value]) -> ty.Type:
             )
             diagnostic.also(cx.span(values[0].node), f"this is `{show(element)}`")
             if ty.is_callable(element):
-                raise Refusal(diagnostic.help("layers that run in turn go in a `Chain`"))
+                raise Refusal(
+                    diagnostic.help("layers that run in turn go in a `Chain`, with no list")
+                )
             if cx.current_call and cx.current_call.name == "concat":
                 raise Refusal(diagnostic.help("pass them one by one: `concat(a, b, over=...)`"))
             raise Refusal(diagnostic.help("a tuple may hold values of different types"))

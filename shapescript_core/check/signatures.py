@@ -3,7 +3,7 @@
 from typing import Any
 
 from shapescript_core.check import code as ir
-from shapescript_core.check import names
+from shapescript_core.check import mends, names
 from shapescript_core.check.analysis import Symbol, Value
 from shapescript_core.check.annotations import Reader
 from shapescript_core.check.conditions import size_conditions
@@ -121,7 +121,7 @@ def _parameter_type(
         return ty.UNKNOWN
     if node.annotation is None:
         diagnostic = cx.report("E0308", f"`{name.id}` needs a type", name)
-        diagnostic.help(f"as in `{name.id}: [b D]` or `{name.id}: int`")
+        mends.offer_parameter_type(cx, diagnostic, node)
         return ty.UNKNOWN
     if isinstance(node.annotation, t.AxisType):
         return _axis_parameter(cx, parameter, node.annotation.name)

@@ -19,6 +19,7 @@ from shapescript_core.check.flow import State, merge
 from shapescript_core.check.loops import Exits, LoopChecker
 from shapescript_core.check.mismatches import Target
 from shapescript_core.check.operators import operate
+from shapescript_core.check.result_types import written_result
 from shapescript_core.sizes import TooLarge, Var, next_serial
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -135,9 +136,8 @@ class Body:
                 value.node,
                 f"this is `{show(value.type)}`",
             )
-            mends.offer_result_type(
-                cx, diagnostic.help(f"declare it, with `-> {show(value.type)}`"), show(value.type)
-            )
+            text = written_result(cx.item, value.type)
+            mends.offer_result_type(cx, diagnostic.help(f"declare it, with `-> {text}`"), text)
             raise Refusal(diagnostic)
         if node.value is None and not (
             result is ty.NONE or result is ty.UNKNOWN or isinstance(result, ty.Union)

@@ -44,6 +44,8 @@ class Diagnostic:
     fixes: list[Fix] = field(default_factory=list)
     # For an unknown name: the name, so that the editor can offer imports from other files.
     missing_name: str = ""
+    # For probabilities in the place of logits: the call that made them, for the editor to follow.
+    probabilities_from: Span | None = None
 
     @property
     def severity(self) -> Severity:

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from shapescript_core.check.analysis import MEMBER_KINDS, CallSite, Symbol
 from shapescript_core.check.members import find_member
-from shapescript_core.sizes import Var
+from shapescript_core.sizes import NO_FACTS, Facts, Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis
 from shapescript_core.types.kinds import MEANINGS
 from shapescript_core.types.printing import show
+from shapescript_core.types.simplifying import simplified
 from shapescript_core.types.substitute import Substitution
 
 _HOVER_WIDTH = 80
@@ -52,19 +53,25 @@ class Heading(NamedTuple):
         return f"{self.name}({', '.join(self.parameters)}){self.result}"
 
 
-def heading(signature: ty.Signature, name: str, bound: ty.Bindings | None = None) -> Heading:
-    """`bound` has the sizes of a method's model."""
+def heading(
+    signature: ty.Signature, name: str, bound: ty.Bindings | None = None, facts: Facts = NO_FACTS
+) -> Heading:
+    """`bound` has the sizes of a method's model, and `facts` what is known of them."""
     types = [signature.result, *(parameter.type for parameter in signature.parameters)]
     streams = [part for type_ in types for part in ty.parts(type_) if isinstance(part, ty.Stream)]
     decided = [*signature.fresh, *(var for stream in streams for var in stream.fresh)]
     marked: ty.Bindings = {var: Axis(var.size, text=f"?{var.name}") for var in decided}
-    seen = Substitution(marked | (bound or {}))
+    substitute = Substitution(marked | (bound or {}))
+    result, *parameters = (simplified(substitute(type_), facts) for type_ in types)
     is_model = signature.symbol is not None and signature.symbol.kind == "model"
     return Heading(
         name,
-        [_parameter(signature, one, seen(one.type)) for one in signature.parameters],
-        "" if is_model or signature.result is ty.NONE else f" -> {show(seen(signature.result))}",
-        [str(one.substitute(seen.sizes) if bound else one) for one in signature.where],
+        [
+            _parameter(signature, *pair)
+            for pair in zip(signature.parameters, parameters, strict=True)
+        ],
+        "" if is_model or signature.result is ty.NONE else f" -> {show(result)}",
+        [str(one.substitute(substitute.sizes) if bound else one) for one in signature.where],
     )
 
 
@@ -80,10 +87,12 @@ def _parameter(signature: ty.Signature, parameter: ty.Parameter, type_: ty.Type)
     return f"{text} = {' '.join(signature.symbol.item.text[written.start : written.end].split())}"
 
 
-def declaration(signature: ty.Signature, name: str, bound: ty.Bindings | None = None) -> str:
+def declaration(
+    signature: ty.Signature, name: str, bound: ty.Bindings | None = None, facts: Facts = NO_FACTS
+) -> str:
     """With its keyword and its `where`, on as many lines as a hover needs."""
     keyword = "model" if signature.symbol and signature.symbol.kind == "model" else "fn"
-    parts = heading(signature, f"{keyword} {name}", bound)
+    parts = heading(signature, f"{keyword} {name}", bound, facts)
     text = str(parts)
     if len(text) > _HOVER_WIDTH:
         lines = "".join(f"    {parameter},\n" for parameter in parts.parameters)

@@ -1,7 +1,7 @@
-"""Quick fixes. Each is tried out first: it must remove its diagnostic and bring no new one.
+"""Quick fixes. Each is tried out first, and of a diagnostic's fixes those that do best are offered.
 
 One mistake often hides the next, as in `F.softmax(self.fc(x), dim=1)`. A fix therefore goes on
-through those that it uncovers, as long as each has a fix that is beyond doubt.
+through the spellings that it uncovers, and leaves any other mistake for a fix of its own.
 """
 
 from collections.abc import Iterator
@@ -10,7 +10,15 @@ from typing import NamedTuple
 
 from shapescript_core.check.program import File
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.ide.changes import QUICK_FIX, Action, Shift, TextEdit, applied
+from shapescript_core.ide.changes import (
+    QUICK_FIX,
+    Action,
+    Shift,
+    TextEdit,
+    applied,
+    edited_texts,
+)
+from shapescript_core.ide.grading import Grade, Site, grades
 from shapescript_core.ide.trials import (
     Problem,
     breaks_importers,
@@ -36,12 +44,14 @@ class _Candidate(NamedTuple):
     problem: Problem
     action: Action
     item: Anchor
+    site: Site
 
 
 class _Outcome(NamedTuple):
-    """Without `edits` the fixes do not work, and `spoilt` has the items where that shows."""
+    """`grade` is the worst of any item, and `spoilt` has the items that keep it from `UNCOVERS`."""
 
     edits: list[TextEdit]
+    grade: Grade
     spoilt: set[Anchor]
 
 
@@ -54,39 +64,50 @@ def quick_fixes(
         for one in (*workspace.diagnostics(file), *unused(file))
         if one.span.start <= end and start <= one.span.end
     ]
-    offers = [
-        (problem_of(one), one.span.anchor, list(_offered(workspace, file, one)))
-        for one in touching[:_MOST_PROBLEMS]
-    ]
-    found = []
-    for problem, item, actions in offers:
-        working: dict[str, Action] = {}
-        for action in sorted(actions, key=lambda action: not action.preferred):
-            if edits := _completed(workspace, file, [_Candidate(problem, action, item)]).edits:
-                working.setdefault(applied(file.text, edits), action._replace(edits=edits))
-        is_clear = sum(action.preferred for action in working.values()) == 1
-        found += [
-            (problem, a._replace(preferred=a.preferred and is_clear)) for a in working.values()
-        ]
-    return found
+    # All are gathered before the first trial, which moves the diagnostics' spans.
+    offers = [_offered(workspace, file, one) for one in touching[:_MOST_PROBLEMS]]
+    return [found for candidates in offers for found in _best(workspace, file, candidates)]
+
+
+def _best(
+    workspace: Workspace, file: File, candidates: list[_Candidate]
+) -> Iterator[tuple[Problem, Action]]:
+    """A guess is offered only if no other fix does better."""
+    tried = [(one, _tried_alone(workspace, file, one)) for one in candidates]
+    best = min([Grade.STUCK, *(outcome.grade for _, outcome in tried)])
+    working: dict[object, tuple[Problem, Action]] = {}
+    for one, (edits, grade, _) in sorted(tried, key=lambda pair: not pair[0].action.preferred):
+        if grade <= (Grade.STUCK if one.action.preferred else best):
+            action = one.action._replace(edits=edits, preferred=_is_sure([one], grade))
+            working.setdefault((*edited_texts(workspace, edits).items(),), (one.problem, action))
+    is_clear = sum(action.preferred for _, action in working.values()) == 1
+    for problem, action in working.values():
+        yield problem, action._replace(preferred=action.preferred and is_clear)
+
+
+def _is_sure(candidates: list[_Candidate], grade: Grade) -> bool:
+    return grade <= Grade.UNCOVERS and all(one.action.preferred for one in candidates)
 
 
 def apply_preferred(workspace: Workspace, file: File) -> str:
     """The text once no preferred fix is left. The workspace keeps the text that it had."""
     if file.problem:
         return file.text
+    seen: set[int] = set()
     with workspace.speculate({file.path: file.text}):
-        while edits := _most_that_work(workspace, file):
+        while hash(file.text) not in seen and (edits := _most_that_work(workspace, file)):
+            seen.add(hash(file.text))
             workspace.set_text(file.path, applied(file.text, edits))
         return file.text
 
 
-def _offered(workspace: Workspace, file: File, diagnostic: Diagnostic) -> Iterator[Action]:
-    for fix in diagnostic.fixes:
-        edits = edits_of(fix)
-        if edits and all(edit.path == file.path for edit in edits):
-            yield Action(fix.title, QUICK_FIX, edits, fix.preferred)
-    yield from wider_fixes(workspace, file, diagnostic)
+def _offered(workspace: Workspace, file: File, diagnostic: Diagnostic) -> list[_Candidate]:
+    own = (Action(fix.title, QUICK_FIX, edits_of(fix), fix.preferred) for fix in diagnostic.fixes)
+    actions = [one for one in own if {edit.path for edit in one.edits} == {file.path}]
+    return [
+        _Candidate(problem_of(diagnostic), one, diagnostic.span.anchor, Site.of(diagnostic, one))
+        for one in (*actions, *wider_fixes(workspace, file, diagnostic))
+    ]
 
 
 def _preferred(
@@ -96,12 +117,8 @@ def _preferred(
     found = []
     for diagnostic in diagnostics:
         offered = _offered(workspace, file, diagnostic)
-        actions = [one for one in offered if one.preferred or one.title == title]
-        found += [
-            _Candidate(problem_of(diagnostic), one, diagnostic.span.anchor)
-            for one in actions
-            if len(actions) == 1
-        ]
+        chosen = [one for one in offered if one.action.preferred or one.action.title == title]
+        found += chosen * (len(chosen) == 1)
     return found
 
 
@@ -118,7 +135,10 @@ def _most_that_work(workspace: Workspace, file: File) -> list[TextEdit]:
     """Tries all at once, less the items that go wrong, so that a long file needs few trials."""
 
     def tried(some: list[_Candidate]) -> _Outcome:
-        return _completed(workspace, file, _apart(some), allows_warnings=True)
+        some = _apart(some)
+        alone = len(some) == 1
+        outcome = _tried_alone(workspace, file, *some) if alone else _tried(workspace, file, some)
+        return outcome if _is_sure(some, outcome.grade) else outcome._replace(edits=[])
 
     def working(some: list[_Candidate]) -> list[_Candidate]:
         if tried(some).edits:
@@ -128,7 +148,7 @@ def _most_that_work(workspace: Workspace, file: File) -> list[TextEdit]:
 
     candidates = hopeful = _preferred(workspace, file, reported(workspace, file))
     while hopeful:
-        edits, spoilt = tried(hopeful)
+        edits, _, spoilt = tried(hopeful)
         if edits:
             return edits
         others = [one for one in hopeful if one.item not in spoilt]
@@ -138,47 +158,66 @@ def _most_that_work(workspace: Workspace, file: File) -> list[TextEdit]:
     return (tried(found).edits or tried(found[:1]).edits) if found else []
 
 
-def _completed(
-    workspace: Workspace, file: File, chosen: list[_Candidate], allows_warnings: bool = False
-) -> _Outcome:
-    """Applies the fixes, and those for what they uncover.
+def _tried_alone(workspace: Workspace, file: File, candidate: _Candidate) -> _Outcome:
+    """A fix is not lost with a later one that goes wrong, nor for editing other files too."""
+    action = candidate.action
+    own = [edit for edit in action.edits if edit.path == file.path]
+    others = [edit for edit in action.edits if edit.path != file.path]
+    chosen = [candidate._replace(action=action._replace(edits=own))]
+    if any(loses_comments(workspace.files[edit.path].text, [edit]) for edit in others):
+        return _Outcome([], Grade.FAILS, set())
+    texts = edited_texts(workspace, others)
+    counts = {path: len(reported(workspace, workspace.files[path])) for path in texts}
+    with workspace.speculate(texts):
+        if any(len(reported(workspace, workspace.files[p])) > n for p, n in counts.items()):
+            return _Outcome([], Grade.FAILS, set())
+        outcome = _tried(workspace, file, chosen)
+        if outcome.grade > Grade.UNCOVERS and outcome.edits != own:
+            outcome = min(outcome, _tried(workspace, file, chosen, 1), key=lambda one: one.grade)
+    return outcome._replace(edits=sorted([*outcome.edits, *others]))
 
-    `allows_warnings` is for the warnings that an error hid.
-    """
+
+def _tried(
+    workspace: Workspace, file: File, chosen: list[_Candidate], most_steps: int = _MOST_STEPS
+) -> _Outcome:
+    """Applies the fixes, and those for the spellings that they uncover."""
     original, first = file.text, _edits(chosen)
     title, codes = chosen[0].action.title, {one.problem.code for one in chosen}
     # How much of the text's start and end no step has touched.
     head = tail = len(original)
+    sites: list[Site] = []
     with workspace.speculate({file.path: original}):
         known = [problem_of(one) for one in reported(workspace, file)]
         waiting = {one.problem for one in chosen}
-        hiding = {one.item for one in chosen if allows_warnings and one.problem.code[0] == "E"}
-        for step in range(_MOST_STEPS):
+        for step in range(most_steps):  # noqa: B007
             edits = _edits(chosen)
             if loses_comments(file.text, edits):
-                return _Outcome([], set())
+                return _Outcome([], Grade.FAILS, {one.item for one in chosen})
             head, tail = min(head, edits[0].start), min(tail, len(file.text) - edits[-1].end)
             workspace.set_text(file.path, applied(file.text, edits))
-            found = reported(workspace, file)
-            new = brought(found, [one for one in known if one not in waiting], Shift(edits))
-            new = [one for one in new if one.severity == "error" or one.span.anchor not in hiding]
-            if not new:
+            shift, found = Shift(edits), reported(workspace, file)
+            sites = [site.after(shift) for site in (*sites, *(one.site for one in chosen))]
+            new = brought(found, [one for one in known if one not in waiting], shift)
+            following = [one for one in new if _may_follow(one, title)]
+            if not (chosen := _apart(_preferred(workspace, file, following, title))):
                 break
-            stuck = [one for one in new if not _may_follow(one, title)]
-            chosen = [] if stuck else _apart(_preferred(workspace, file, new, title))
-            if not chosen or step == _MOST_STEPS - 1:
-                return _Outcome([], {one.span.anchor for one in stuck or new})
             known, waiting = [problem_of(one) for one in found], {problem_of(one) for one in new}
+        graded = grades(file, sites, new)
         whole = TextEdit(file.path, head, len(original) - tail, file.text[head : -tail or None])
     result = [whole] if step else first
+    grade = max([Grade.CLEAN, *graded.values()])
+    if applied(original, result) == original:
+        grade = Grade.FAILS
     # Putting a spelling right can only uncover what was wrong in other files already.
-    is_safe = codes <= set(_SPELLINGS) or not breaks_importers(workspace, file, result)
-    return _Outcome(result if is_safe and applied(original, result) != original else [], set())
+    elif not codes <= set(_SPELLINGS) and breaks_importers(workspace, file, result):
+        grade = max(grade, *(site.grade_of_others for site in sites))
+    return _Outcome(result, grade, {item for item, one in graded.items() if one > Grade.UNCOVERS})
 
 
 def _may_follow(diagnostic: Diagnostic, title: str) -> bool:
-    """Only spellings are put right unasked, or the same mistake in another place."""
-    return diagnostic.code in _SPELLINGS or any(fix.title == title for fix in diagnostic.fixes)
+    """Only spellings are put right unasked, or the same unknown name in another place."""
+    is_same = diagnostic.missing_name and any(fix.title == title for fix in diagnostic.fixes)
+    return diagnostic.code in _SPELLINGS or bool(is_same)
 
 
 def _edits(candidates: list[_Candidate]) -> list[TextEdit]:

@@ -130,7 +130,8 @@ class _Hoverer:
         site = None if site and describing.is_decoy(site.signature) else site
         signatures = [site.signature] if site else describing.real_overloads(routine)
         own = signatures[0].symbol or symbol
-        texts = [describing.declaration(one, own.name, routine.bound) for one in signatures]
+        facts = analyses(self.item)[0].facts
+        texts = [describing.declaration(one, own.name, routine.bound, facts) for one in signatures]
         code = "\n".join(dict.fromkeys(texts))
         if site is None:
             return code, [describing.doc_of(own), _facts(signatures[0])]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from shapescript_core.check.brackets import enclosing, is_same_stretch
 from shapescript_core.check.program import File, Item
+from shapescript_core.check.result_types import written_result
 from shapescript_core.check.torch_names import DTYPES, PREFIXES
 from shapescript_core.diagnostics import UNUSED, Diagnostic
 from shapescript_core.ide.changes import (
@@ -17,9 +18,11 @@ from shapescript_core.ide.changes import (
     free_name,
     indentation,
     line_after,
+    line_start,
     lines_removed,
     next_line,
 )
+from shapescript_core.ide.class_fixes import model_for_class
 from shapescript_core.ide.importing import (
     import_edit,
     import_line,
@@ -27,12 +30,15 @@ from shapescript_core.ide.importing import (
     importable,
     module_name,
 )
-from shapescript_core.ide.lookup import item_at, members_of
+from shapescript_core.ide.logit_fixes import logit_fixes
+from shapescript_core.ide.lookup import item_at, members_of, types_in
 from shapescript_core.ide.occurrences import assigned_at, is_local, occurrences, words_in
 from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
 from shapescript_core.workspace import Workspace
 
 _ASSIGNMENT = re.compile(r"(?:self\.)?(\w+) *[:=]")
+_IDLE = re.compile(r"(\w+)(?: *= *\1)?")
 _METHOD_TO = re.compile(r"""\.to\(([\w.:"']+)\)""")
 
 
@@ -42,7 +48,12 @@ def wider_fixes(workspace: Workspace, file: File, diagnostic: Diagnostic) -> Ite
         return
     place = t.Node(diagnostic.span.start - item.offset, diagnostic.span.end - item.offset)
     node = item.parsed.node
-    if diagnostic.missing_name:
+    yield from _result_type(item, place)
+    yield from model_for_class(item, place.start)
+    if made := diagnostic.probabilities_from:
+        call = t.Node(made.start - item.offset, made.end - item.offset)
+        yield from logit_fixes(workspace, item, place, call)
+    elif diagnostic.missing_name:
         yield from _imports(workspace, file, diagnostic.missing_name)
     elif diagnostic.code == "E0601" and item.parent:
         yield from _member(item, item.parent, place)
@@ -60,6 +71,22 @@ def wider_fixes(workspace: Workspace, file: File, diagnostic: Diagnostic) -> Ite
         if name.isidentifier():
             edit = block_before(file, item.parent or item, f"dim {name} = 2")
             yield Action(f"Declare `dim {name}`", QUICK_FIX, [edit])
+
+
+def _result_type(item: Item, place: t.Node) -> Iterator[Action]:
+    """For a mistake in the result's type, or about one element of a tuple that is returned."""
+    node = item.parsed.node
+    if not isinstance(node, t.Callable) or not (result := node.result):
+        return
+    is_in_result = result.start <= place.start < result.end
+    for value in (one.value for one in t.walk(node) if isinstance(one, t.Return) and one.value):
+        elements = inner.elements if isinstance(inner := t.unwrapped(value), t.Tuple) else []
+        if is_in_result or any(is_same_stretch(one, place) for one in elements):
+            type_ = types_in(item).get((value.start, value.end), ty.UNKNOWN)
+            if not ty.is_unknown(type_):
+                text = written_result(item, type_)
+                edit = edit_in(item, result.start, result.end, text)
+                yield Action(f"Change the result type to `{text}`", QUICK_FIX, [edit])
 
 
 def _imports(workspace: Workspace, file: File, name: str) -> Iterator[Action]:
@@ -86,7 +113,11 @@ def _import_removal(item: Item, node: t.Import, place: t.Node, code: str) -> Ite
             if alias
             else lines_removed(item, node.start, node.end)
         )
-        yield Action("Remove this import, and use the built-ins", QUICK_FIX, [edit])
+        # A function that is imported by its name would become the built-in, whatever that does.
+        named = [one.path[0].id for one in node.aliases]
+        root = node.module[0].id if node.module else alias and alias.path[0].id
+        is_sure = root == "torch" and {*named} <= {*PREFIXES}
+        yield Action("Remove this import, and use the built-ins", QUICK_FIX, [edit], is_sure)
 
 
 def _method_to(item: Item, place: t.Node) -> Iterator[Action]:
@@ -101,7 +132,16 @@ def _method_to(item: Item, place: t.Node) -> Iterator[Action]:
         yield Action(f"Write `to {dtype}`", QUICK_FIX, [edit], preferred=True)
     elif re.search("device|cuda|cpu|mps", target):
         edit = edit_in(item, *call.span(), "")
+        edit = lines_removed(item, *call.span()) if _is_idle_without(item, call) else edit
         yield Action(f"Remove `{call[0]}`", QUICK_FIX, [edit], preferred=True)
+
+
+def _is_idle_without(item: Item, call: re.Match[str]) -> bool:
+    """Whether its line would be `x` or `x = x`, and its block has another."""
+    text, start = item.text, line_start(item.text, call.start())
+    rest = text[start : call.start()] + text[call.end() : next_line(text, call.end())]
+    block = enclosing(item, t.Node(start, call.end()))[-1]
+    return bool(_IDLE.fullmatch(rest.strip())) and len(getattr(block, "body", ())) > 1
 
 
 def _declared(item: Item, place: t.Node) -> Iterator[Action]:

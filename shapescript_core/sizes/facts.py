@@ -79,6 +79,10 @@ class Facts:
         self._equated: tuple[tuple[Var, Var], ...] = ()
         self._impossible = False
 
+    @property
+    def contradict(self) -> bool:
+        return self._impossible
+
     def normal(self, size: Size) -> Size:
         size = size.expanded
         for monomial, replacement in self._rules:

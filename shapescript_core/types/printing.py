@@ -43,6 +43,8 @@ def show(type_: ty.Type) -> str:
             return " | ".join(texts)
         case ty.List(sizes=SizeList()):
             return "dim | dims" if type_.spread else "dims"
+        case ty.List(element=ty.NEVER):
+            return "empty list"
         case ty.List() | ty.Range():
             length = f", {type_.length}" if type_.length else ""
             return f"List[{show(type_.element)}{length}]"

@@ -40,7 +40,7 @@ EXPRESSIONS = {
     "-log(softmax(z, over=C))": ["!-log_softmax(z, over=C)"],
     "z |> softmax(over=C) |> log |> tanh": ["!z |> log_softmax(over=C) |> tanh"],
     "sum(z, over=D)": ["sum(z, over=b)", "sum(z, over=C)"],
-    "z |> sum": ["z |> sum(over=C)", "z |> sum(over=b)"],
+    "z |> sum": ["z |> sum(over=C)", "z |> sum(over=b)", "z |> sum(over=all)"],
     "cross_entropy(z, y)": ["cross_entropy(z, y, over=C)"],
     "x @ w": ["x @ transpose(w)"],
     "x @ (w * 2)": ["x @ transpose(w * 2)"],
@@ -68,6 +68,11 @@ EXPRESSIONS = {
     "torch.zeros((b, D))": ["!zeros(b, D)"],
     "zeros(b, D, device=x.device)": ["!zeros(b, D)"],
     "zeros(b, D, dtype=torch.long)": ["!zeros(b, D) to i64"],
+    "concat(x, x, 1)": ["!concat(x, x, over=D)"],
+    'sum(z, over="C")': ["!sum(z, over=C)"],
+    "where(keep == 0, 0.0, 1.0)": ["!where(~keep, 0.0, 1.0)"],
+    "where(keep != 0, 0.0, 1.0)": ["!where(keep, 0.0, 1.0)"],
+    "(v > 0) != 1": ["!~(v > 0)"],
     "dropout(x, training=False)": ["dropout(x)"],
     "transpose(e, 0, 1)": ["!e to [t b D]"],
     "e |> tanh |> flatten(1)": ["!e |> tanh |> flatten"],
@@ -113,6 +118,8 @@ STATEMENTS = {
     "b, t, _ = e.shape\nprint(t)": ["!print(t)"],
     "b = v\nprint(x / x.size(0))": [],
     "xs = [x]\nxs.append(x)": ["!xs = [x]\nxs += [x]"],
+    "x = x.to(device)\nprint(x)": ["!print(x)"],
+    "if b > 1:\n    x = x.to(device)": ["!if b > 1:\n    x = x"],
     "print(x.to(device))": ["!print(x)"],
     "print(2 * x.to(torch.float64))": ["!print(2 * (x to f64))"],
 }
@@ -141,6 +148,14 @@ DECLARATIONS = {
         ("ones(4), ones(3)", "ones(3), ones(4)")
     ],
     "model M(C: dim):\n    layer f = Chain(Linear(2, C), softmax(dim=1))\n": [("dim=1", "over=C")],
+    "fn f(eps=1e-5):\n    pass\n": [("eps=", "eps: float = ")],
+    "model M(d):\n    layer f = Linear(d, 2)\n": [("(d)", "(d: dim)")],
+    "model M():\n    layer f = dropout(0.1)\n": [("dropout(0.1)", "Chain(dropout(0.1))")],
+    "fn f(z: [b] | None):\n    print(z != None)\n": [("!=", "is not")],
+    "fn f(z: [b]) -> Tensor:\n    return z\n": [("Tensor", "[b]")],
+    "fn f(z: [b]) -> ([b], [b]):\n    return z, sigmoid(z)\n": [("[b]):\n", "[b] Prob):\n")],
+    "fn f(z: [b]):\n    return z[z > 0]\n": [("):", ") -> [?selected]:")],
+    "fn f(z: [t t]):\n    return softmax(z as [q k], over=k)\n": [("):", ") -> [t t] Prob:")],
     "lr = 0.1\n": [("lr", "const lr")],
     "model M():\n    self.fc = Linear(2, 3)\n": [("self.", "layer ")],
     "model M():\n    layer pool = nn.MaxPool2d(2)\n": [("nn.MaxPool2d(2)", "Chain(max_pool2d(2))")],
@@ -196,7 +211,12 @@ def test_imports_a_module_and_offers_each_home():
 
 def test_drops_an_import_of_torch_and_its_uses():
     source = "import torch.nn.functional as F\n\nfn f(x: [b]):\n    print(F.gelu(x))\n"
-    assert offered(source) == {"fn f(x: [b]):\n    print(gelu(x))\n": False}
+    assert offered(source) == {"fn f(x: [b]):\n    print(gelu(x))\n": True}
+
+
+def test_a_function_imported_from_torch_is_not_surely_the_built_in():
+    source = "from torch import flatten\n\nfn f(x: [b c d]):\n    print(flatten(x))\n"
+    assert list(offered(source).values()) == [False]
 
 
 MODEL = """
@@ -313,14 +333,19 @@ def test_apply_preferred_turns_pytorch_into_shapescript():
         """)
 
 
-def test_apply_preferred_leaves_guesses_and_what_would_bring_an_error():
+def test_apply_preferred_leaves_guesses():
     source = function("print(x @ w)\nprint(x.T @ w)\nprint(torch.tanh(x))\nprint(torch.log(x))")
-    assert fixed(source) == source.replace("torch.", "")
+    assert fixed(source) == source.replace("torch.", "").replace("x.T", "transpose(x)")
+
+
+def test_apply_preferred_leaves_a_call_that_the_built_in_would_refuse():
+    source = function("print(torch.tanh(x, x, x))")
+    assert fixed(source) == source
 
 
 def test_apply_preferred_checks_each_function_a_few_times():
     source = "".join(f"fn f{i}(x: [b c]):\n    print(torch.tanh(x.T))\n" for i in range(200))
-    source += "".join(f"fn g{i}(x: [b c]):\n    print(x.T + x)\n" for i in range(20))
+    source += "".join(f"fn g{i}(x: [b c]):\n    print(torch.tanh(x, x))\n" for i in range(20))
     marked = fixture(source)
     result = apply_preferred(marked.workspace, marked.file)
     assert result == source.replace("torch.tanh(x.T)", "tanh(transpose(x))")

@@ -101,9 +101,9 @@ def _unlike(cx: Context, part: Value, first: Value, note: str, clash: Shape = ()
 def _concat_list(call: Invocation, xs: Value, over: Value) -> Value:
     cx, list_ = call.cx, xs.type
     assert isinstance(list_, ty.List) and list_.length
-    cx.require(Condition(list_.length.size, ">=", ONE), "`concat` of a list", xs.node)
     if not isinstance(tensor := list_.element, ty.Tensor):
-        raise cx.refusal("E0302", "this list is always empty", xs.node)
+        raise cx.refusal("E0302", "this list is always empty", xs.node, "it grows by `xs += [x]`")
+    cx.require(Condition(list_.length.size, ">=", ONE), "`concat` of a list", xs.node)
     index = one_position(cx, replace(xs, type=tensor), over)
     shape = (
         *tensor.shape[:index],

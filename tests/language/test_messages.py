@@ -1,0 +1,101 @@
+"""A newcomer's mistakes each get one message, which names the real cause."""
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from tests.support.programs import rendered, reported, workspace_of
+from tests.support.running import compiled
+
+PROGRAM = """
+dim B = 4
+
+fn fixed(x: [B 8]): pass
+
+model Net(on: bool = True):
+    layer attend = MultiheadAttention(8, 2)
+    layer conv = Conv2d(3, 8, 3)
+    layer fc = Linear(48, 2)
+    layer norm = LayerNorm(8) if on else None
+    state seen: [8] | None = None
+
+    fn maybe() -> [8] | None: return seen
+
+    fn f(x: [b t 8], w: [8 5], images: [b 4 4 3], net: Net()):
+        {}
+"""
+MISTAKES = {
+    "print(attend(x, x, x))": "`attend` needs `over`\n",
+    "print(attend(x, relu(x), x + 1))": "`attend` needs `over`\n",
+    "print(attend(x))": "`attend` needs `over`\n",
+    "print(sum(x, x))": "`sum` takes an axis here, not another value",
+    "print(sum(x, over=w))": "expected an axis, found `[8 5]`",
+    "print(mean(x))": "`over=all` reduces every axis",
+    "print(net.norm(x))": "test it first, with `if net.norm is not None:`",
+    "if norm is not None: print(x); print(norm(x))": "this test does not rule that out here",
+    "if maybe() is not None: print(x + maybe())": "assign it to a variable, and test that",
+    "if net.seen is not None: print(net.maybe(), x + net.seen)": "may assign a `state`",
+    "fc = x + 1; print(relu(fc))": "`fc` is a `layer` of this model",
+    "print(y); y = x": "`y` has no value yet",
+    "print(true)": "did you mean `True`?",
+    "print(list(range(3)))": "Python's `list` is not built in",
+    "print(Net.fc)": "`Net` is a model that has not been built",
+    "print(Net(x))": "this builds a `Net`",
+    "print(x + fc)": "did you mean to call it?",
+    "print(fc.in_features)": "it has `weight`, `bias`",
+    "print(max(x, over=t).values)": "`max` gives the values only",
+    "print(topk(x, 1, over=t).values)": "unpack it",
+    "print(x * w)": "`@` multiplies matrices",
+    "print(conv(images))": "it has `3` in another place",
+    "print(fc(images))": "`flatten` makes `48`",
+    "for rows in batches(x[0], size=B): fixed(rows)": "the last batch may be smaller",
+    "print(concat([], over=t))": "this list is always empty",
+    "print(x + [])": "`empty list`",
+}
+
+
+def messages(source):
+    workspace, file = workspace_of(source)
+    return [rendered(workspace, [one]) for one in reported(workspace, file)]
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_a_mistake_is_told_once_by_its_cause(mistake):
+    [message] = messages(PROGRAM.format(mistake.replace("; ", "\n        ")))
+    assert MISTAKES[mistake] in message
+
+
+def test_a_line_that_is_no_member_takes_no_name_from_the_methods():
+    [message] = messages("""
+        model Net():
+            fn forward(x: [3]) -> [3]:
+                h = x
+                return h
+            h = 3
+        """)
+    assert "E0106" in message
+
+
+def test_a_function_is_not_taken_for_an_axis_of_its_name():
+    [message] = messages("fn f(x: [b]) -> [b norm]:\n    return x\n")
+    assert "unknown axis `norm`" in message
+
+
+@pytest.mark.parametrize("on", [True, False])
+def test_a_tested_member_runs_only_where_it_is_there(on):
+    module = compiled("""
+        model Net(on: bool):
+            layer norm = LayerNorm(4) if on else None
+            layer plain = Linear(4, 4, bias=False)
+
+            fn forward(x: [b 4]) -> [b 4]:
+                if plain.bias is not None:
+                    x = x + plain.bias
+                return norm(x) if on else x
+
+        fn outside(net: Net(), x: [b 4]) -> [b 4]:
+            return x if net.norm is None else net.norm(x)
+        """)
+    net, x = module.Net(on), torch.randn(2, 4)
+    expected = torch.nn.functional.layer_norm(x, [4]) if on else x
+    assert_close([net(x), module.outside(net, x)], [expected, expected])
