@@ -142,7 +142,7 @@ def test_a_watch_is_shapescript_or_else_python(client, expression, expected):
 @pytest.mark.parametrize(
     ("expression", "reason"),
     [
-        ("loss", "unknown name `loss`"),
+        ("loss", "`loss` has no value yet"),
         ("_checked", "unknown name `_checked`"),
         ("torch_", "unknown name `torch_`"),
         ("relu", "relu"),
