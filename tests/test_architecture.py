@@ -20,6 +20,7 @@ CORE = [
     "syntax",
     "sizes",
     "types",
+    "pytorch",
     "check",
     "store",
     "prelude",

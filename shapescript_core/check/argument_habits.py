@@ -1,25 +1,62 @@
 """Arguments as PyTorch takes them, such as `dim=1`, each answered with the spelling here."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+
 from shapescript_core.check import mends
-from shapescript_core.check import torch_names as torch
 from shapescript_core.check.analysis import CallSite, Given
 from shapescript_core.check.context import Context, Refusal
-from shapescript_core.check.habits import offer, shape_in
-from shapescript_core.check.torch_calls import (
-    Rewrite,
-    TorchCall,
-    is_broadcast_back,
-    is_needless,
-    listed,
-    named_axes,
-    rewritten,
-    with_ones,
-)
-from shapescript_core.check.torch_layout import whole_number
-from shapescript_core.source import Span
+from shapescript_core.check.habits import as_written, offer
+from shapescript_core.check.torch_call import Rewrite, listed
+from shapescript_core.check.torch_calls import named_axes
+from shapescript_core.check.torch_layout import index_in, whole_number
+from shapescript_core.check.torch_rules import bound_calls, rewritten
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.pytorch import names as torch
+from shapescript_core.pytorch.table import by_name, names_for
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import show_shape
+from shapescript_core.types.axes import Shape, show_shape
+
+
+def _rewrites(cx: Context, site: CallSite | None) -> set[Rewrite | None]:
+    """A call of a built-in, read as each function of PyTorch's that it may have been.
+
+    It is empty if the arguments fit none of those, and has None for one without an equal here.
+    """
+    symbol = site.signature.symbol if site and site.signature.traits is not None else None
+    if not site or not symbol or symbol.kind == "method" or not isinstance(site.written, t.Call):
+        return set()
+    first = site.given[0].value if site.piped else None
+    if site.piped and (first is None or first.node.end > site.written.start):
+        # The operand of a chain's stage is written nowhere.
+        return set()
+    written = as_written(cx, site.node, site.written.arguments, first)
+    written = written._replace(lookup=partial(_argument_type, cx, site, written.lookup))
+    return {
+        rewritten(calls)
+        for name in ([site.name] if site.name in by_name() else names_for(site.name))
+        for owner, forms in by_name()[name].items()
+        if owner not in ("Tensor", "np", "math")
+        and (calls := bound_calls(cx, name, forms, written))
+    }
+
+
+def _argument_type(
+    cx: Context, site: CallSite, otherwise: Callable[[t.Node], ty.Type], node: t.Node
+) -> ty.Type:
+    """Each argument is checked only once, however deep such calls are nested."""
+    given = next((one for one in site.given if one.node is node), None)
+    if given and given.value is None and isinstance(node, t.Expr):
+        given.value = cx.infer(node)
+    return given.value.type if given and given.value else otherwise(node)
+
+
+def _offer_agreed(cx: Context, diagnostic: Diagnostic, rewrites: set[Rewrite | None]) -> bool:
+    rewrite = next(iter(rewrites)) if len(rewrites) == 1 else None
+    if rewrite:
+        offer(cx, diagnostic, rewrite)
+    return rewrite is not None
 
 
 def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Refusal:
@@ -31,32 +68,52 @@ def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Ref
     given = next(holders, given)
     whole = t.Node((given.keyword or given.node).start, given.node.end)
     diagnostic = cx.diagnostic("E0206", "an axis is given by its name, with `over=`", whole)
-    shape = shape_in(operand)
-    written = listed(given.node) if isinstance(given.node, t.Expr) else []
-    stage, over = named_axes(cx, shape or (), [whole_number(one) for one in written])
+    rewrites = set() if given.name == "over" else _rewrites(cx, site)
+    if _offer_agreed(cx, diagnostic, rewrites):
+        return Refusal(diagnostic)
+    shape = tensor.shape if (tensor := ty.first_tensor(operand)) else ()
+    written = listed(given.node)
+    stage, over = _named(cx, shape, [index_in(shape, whole_number(one)) for one in written])
     if written and all(isinstance(one, t.Name) for one in written):
         over = cx.text(given.node)
+    if not over:
+        return Refusal(_advise_naming(cx, diagnostic, given, shape))
+    naming = f"name that axis first, with `{stage}`, and " * bool(stage)
+    diagnostic.help(f"{naming}write `over={over}`")
     edit = cx.span(whole), f"over={over}"
-    if over and not stage:
-        diagnostic.help(f"write `over={over}`").fix(f"Write `over={over}`", edit, preferred=True)
-    elif over:
-        diagnostic.help(f"name that axis first, with `{stage}`, and write `over={over}`")
-        if site and isinstance(operand, ty.Tensor) and not _holds(site.given[0].node, whole):
-            naming = mends.followed_by(cx, site.given[0].node, stage)
-            diagnostic.fix(f"Write `{stage}` and `over={over}`", naming, edit, preferred=True)
-    elif shape:
-        diagnostic.note(f"the operand is `{show_shape(shape)}`")
-        last, spellings = str(shape[-1]), list(map(str, shape))
-        if (size := cx.text(given.node)).isdigit() and spellings.count(size) == 1:
-            stage, over = named_axes(cx, shape, [spellings.index(size) - len(shape)])
-        if over:
-            diagnostic.help(
-                f"name the axis of size {size}, with `{stage}`, and write `over={over}`"
-            )
-        elif last.isidentifier():
-            diagnostic.help(f"name the axis that is meant, as in `over={last}`")
-            diagnostic.fix(f"Write `over={last}`", (cx.span(whole), f"over={last}"))
+    if site and _may_mean_more(site, given, bool(rewrites)):
+        diagnostic.help(torch.ADVICE.get(site.name, ""))
+    elif not stage:
+        diagnostic.fix(f"Write `over={over}`", edit, preferred=True)
+    elif site and isinstance(operand, ty.Tensor) and not _holds(site.given[0].node, whole):
+        named = mends.followed_by(cx, site.given[0].node, stage)
+        diagnostic.fix(f"Write `{stage}` and `over={over}`", named, edit, preferred=True)
     return Refusal(diagnostic)
+
+
+def _may_mean_more(site: CallSite, given: Given, is_in_table: bool) -> bool:
+    """Whether the call may be PyTorch's, with another result, or with no axis in that place."""
+    is_builtin = site.signature.traits is not None
+    return is_builtin and not site.piped and (is_in_table or given.name is None)
+
+
+def _named(cx: Context, shape: Shape, found: list[int | None]) -> tuple[str, str]:
+    places = [at for at in found if at is not None]
+    return named_axes(cx, shape, places)[:2] if places and len(places) == len(found) else ("", "")
+
+
+def _advise_naming(cx: Context, diagnostic: Diagnostic, given: Given, shape: Shape) -> Diagnostic:
+    """For a number that is not known to be the position of any axis."""
+    if not shape:
+        return diagnostic
+    diagnostic.note(f"the operand is `{show_shape(shape)}`")
+    size, spellings = cx.text(given.node), list(map(str, shape))
+    if size.isdigit() and spellings.count(size) == 1:
+        stage, over = _named(cx, shape, [spellings.index(size)])
+        diagnostic.help(f"name the axis of size {size}, with `{stage}`, and write `over={over}`")
+    elif spellings[-1].isidentifier():
+        diagnostic.help(f"name the axis that is meant, as in `over={spellings[-1]}`")
+    return diagnostic
 
 
 def _holds(outer: t.Node, inner: t.Node) -> bool:
@@ -65,105 +122,71 @@ def _holds(outer: t.Node, inner: t.Node) -> bool:
 
 def refuse_positions(cx: Context, site: CallSite) -> None:
     """For a built-in that is given more arguments than it takes: `transpose(x, 1, 2)`."""
-    first, *others = site.given
-    if site.signature.traits is None or site.name not in ("transpose", "flatten", "stack"):
+    count = sum(one.name is None for one in site.given)
+    if site.signature.traits is None or any(_takes(one, count) for one in _overloads(cx, site)):
         return
-    if first.value is None and isinstance(first.node, t.Expr):
-        first.value = cx.infer(first.node)
-    if site.name == "stack" and first.value and isinstance(first.value.type, ty.List):
-        advice = "the new axis comes first; move it with `to`, as in `stack(xs) to [b D 2]`"
-        raise cx.refusal("E0206", "`stack` takes no position", others[0].node, advice)
-    if first.value is None or not isinstance(first.value.type, ty.Tensor):
+    message = f"these arguments of `{site.name}` are PyTorch's"
+    diagnostic = cx.diagnostic("E0206", message, site.written)
+    if _offer_agreed(cx, diagnostic, _rewrites(cx, site)):
+        raise Refusal(diagnostic)
+    if site.name not in ("transpose", "flatten", "stack"):
         return
-    if site.name == "stack":
+    operand = _operand(cx, site, None)
+    if site.name == "stack" and isinstance(operand, ty.Tensor):
         diagnostic = cx.diagnostic("E0301", "`stack` takes one list", site.written)
-        if not site.piped and not any(one.name for one in others):
+        if not site.piped and not any(one.name for one in site.given):
             text = f"stack([{', '.join(cx.text(one.node) for one in site.given)}])"
             offer(cx, diagnostic, Rewrite(site.node, text))
         raise Refusal(diagnostic)
-    diagnostic = cx.diagnostic("E0206", f"`{site.name}` takes no positions", site.written)
-    rewrite = None
-    if isinstance(site.written, t.Call):
-        arguments = site.written.arguments[not site.piped :]
-        shape = first.value.type.shape
-        rewrite = rewritten(TorchCall(cx, site.name, site.node, first.node, shape, arguments))
-    if rewrite:
-        offer(cx, diagnostic, rewrite)
-    raise Refusal(diagnostic.help("" if rewrite else torch.ADVICE["permute"]))
+    if ty.first_tensor(operand):
+        message = f"`{site.name}` takes no positions"
+        raise cx.refusal("E0206", message, site.written, torch.ADVICE[site.name])
+
+
+def _overloads(cx: Context, site: CallSite) -> Sequence[ty.Signature]:
+    symbol = cx.program.builtin(site.name) if site.signature.traits is not None else None
+    is_function = site.signature.symbol and site.signature.symbol.kind != "method"
+    routine = symbol.type if symbol and is_function else None
+    return routine.overloads if isinstance(routine, ty.Routine) else [site.signature]
+
+
+def _takes(signature: ty.Signature, count: int) -> bool:
+    return count <= len(signature.parameters) or any(p.variadic for p in signature.parameters)
 
 
 def refuse_keyword(cx: Context, site: CallSite, given: Given) -> None:
     """For a keyword that the callee does not have."""
-    names = [parameter.name for parameter in site.signature.parameters]
+    names = [parameter.name for one in _overloads(cx, site) for parameter in one.parameters]
     if given.keyword is None:
         return
     name = given.keyword.id
     if name in torch.AXIS_KEYWORDS and "over" in names:
         raise position_for_axis(cx, given, _operand(cx, site, given))
     diagnostic = cx.diagnostic("E0206", f"`{name}=` is PyTorch's spelling", given.keyword)
-    if (ours := torch.RENAMED_KEYWORDS.get(name)) in names:
+    if (ours := torch.SYNONYMS.get(name)) in names:
         diagnostic.fix(f"Write `{ours}=`", (cx.span(given.keyword), ours), preferred=True)
         raise Refusal(diagnostic.help(f"write `{ours}=`"))
     if site.signature.traits is None:
         return
-    if name in (*torch.NEEDLESS_KEYWORDS, "dtype"):
-        # Its value, such as `x.device`, is part of the same habit.
-        given.value = cx.recover(Refusal(None), given.node)
-    if name in torch.NEEDLESS_KEYWORDS:
-        removal = cx.span(_with_comma(site, given)), ""
-        is_sure = is_needless(name, cx.text(given.node))
-        if name in torch.KEEP_KEYWORDS and cx.text(given.node) != "False":
-            shape = shape_in(_operand(cx, site, given))
-            is_sure = shape is not None and is_broadcast_back(cx, site.node, len(shape))
-            over = next((cx.text(one.node) for one in site.given if one.name == "over"), "")
-            if not is_sure and (stage := with_ones(shape or (), over)):
-                edit = _staged_instead(cx, site, given, stage)
-                diagnostic.fix(f"Keep the axis with `{stage}`", edit, preferred=True)
-        diagnostic.fix(f"Remove `{name}=`", removal, preferred=is_sure)
-        raise Refusal(diagnostic.help(torch.NEEDLESS_KEYWORDS[name]))
-    if name == "dtype":
-        written = cx.text(given.node).rpartition(".")[2]
-        is_known = written in (*torch.DTYPES, *torch.DTYPES.values())
-        stage = f"to {torch.DTYPES.get(written, written) if is_known else 'f32'}"
-        if is_known and site.name in (*torch.TAKE_SIZES, "full", "arange", "eye", "tensor"):
-            edit = _staged_instead(cx, site, given, stage)
-            diagnostic.fix(f"Convert it with `{stage}`", edit, preferred=True)
-        raise Refusal(diagnostic.help(f"convert afterwards, as in `{site.name}(...) {stage}`"))
-    if name == "indexing" and site.name == "meshgrid":
-        if cx.text(given.node)[1:-1] == "ij":
-            diagnostic.fix(
-                "Remove `indexing=`", (cx.span(_with_comma(site, given)), ""), preferred=True
-            )
-        raise Refusal(diagnostic.help('the axes are in the order of the operands, as with `"ij"`'))
-    if name == "requires_grad":
-        raise Refusal(diagnostic.help("a model's `param` is trained, and `grad` takes any tensor"))
+    is_renamed = torch.RENAMED_KEYWORDS.get(name) in names
+    if not is_renamed and name not in (*torch.KEYWORD_ADVICE, *torch.AXIS_KEYWORDS):
+        return
+    is_offered = _offer_agreed(cx, diagnostic, _rewrites(cx, site))
+    # Its value, such as `x.device`, is part of the same habit.
+    given.value = given.value or cx.recover(Refusal(None), given.node)
+    if is_offered:
+        raise Refusal(diagnostic)
+    if is_renamed:
+        diagnostic.help(f"here it is `{torch.RENAMED_KEYWORDS[name]}=`")
     if name in torch.AXIS_KEYWORDS:
-        advice = "move the axes of the operand or the result with `to`"
-        raise Refusal(diagnostic.note(f"`{site.name}` takes no axis").help(advice))
+        diagnostic.note(f"`{site.name}` takes no axis")
+        diagnostic.help("move the axes of the operand or the result with `to`")
+    raise Refusal(diagnostic.help(torch.KEYWORD_ADVICE.get(name, "")))
 
 
-def _operand(cx: Context, site: CallSite, keyword: Given) -> ty.Type | None:
+def _operand(cx: Context, site: CallSite, keyword: Given | None) -> ty.Type | None:
     """The type of the first argument, unless that is the keyword."""
     first = site.given[0]
     if first is not keyword and first.value is None and isinstance(first.node, t.Expr):
         first.value = cx.infer(first.node)
     return first.value.type if first.value else None
-
-
-def _staged_instead(cx: Context, site: CallSite, given: Given, stage: str) -> tuple[Span, str]:
-    """The edit that takes an argument out of a call, and puts a stage after the call."""
-    removed, text = _with_comma(site, given), cx.item.text
-    rest = text[site.node.start : removed.start] + text[removed.end : site.node.end]
-    return mends.replaced(cx, site.node, f"{rest} {stage}")
-
-
-def _with_comma(site: CallSite, given: Given) -> t.Node:
-    """An argument, and what parts it from a neighbour."""
-    written = site.given[site.piped :]
-    index = written.index(given)
-    if index:
-        return t.Node(written[index - 1].node.end, given.node.end)
-    following = written[1].keyword or written[1].node if len(written) > 1 else None
-    return t.Node(
-        (given.keyword or given.node).start, following.start if following else given.node.end
-    )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from shapescript_core.check.analysis import PLACEHOLDER
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.spelling import closest, suggest
-from shapescript_core.check.torch_names import NO_DEVICE
+from shapescript_core.pytorch.names import NO_DEVICE
 from shapescript_core.records import record
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty

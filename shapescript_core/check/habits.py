@@ -1,49 +1,156 @@
 """Names and methods from PyTorch, each answered with the ShapeScript spelling."""
 
 from collections.abc import Callable
+from functools import cache, partial
 
+from shapescript_core.check import code as ir
 from shapescript_core.check import mends
-from shapescript_core.check import torch_names as torch
 from shapescript_core.check.analysis import CallSite, Symbol, Value
 from shapescript_core.check.brackets import bare, parent_of
 from shapescript_core.check.context import Context, Refusal
-from shapescript_core.check.torch_calls import (
-    Rewrite,
-    TorchCall,
-    listed,
-    needs_shape,
-    rewritten,
-)
+from shapescript_core.check.imports import resolve
+from shapescript_core.check.torch_call import Rewrite, Written
+from shapescript_core.check.torch_rules import IN_PLACE, bound_calls, renamed, rewritten
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.pytorch import names as torch
+from shapescript_core.pytorch.forms import Form
+from shapescript_core.pytorch.table import by_name, forms_of
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Shape
 
 Lookup = Callable[[Context, str], Symbol | None]
 _LONGEST_SHOWN = 70
+# The checker goes through a refused call's arguments again, so each level doubles the work.
+_DEEPEST_LOOKED_INTO = 3
 
 
 def offer(cx: Context, diagnostic: Diagnostic, rewrite: Rewrite) -> None:
-    node, text, is_sure = rewrite
+    """As an edit only if it is sure to give what PyTorch would."""
+    node, text, doubt = rewrite
     if not text:
-        diagnostic.fix("Remove this line", mends.line_removed(cx, node), preferred=is_sure)
+        diagnostic.fix("Remove this line", mends.line_removed(cx, node), preferred=True)
         return
     shown = " ".join(text.split())
     if len(shown) > _LONGEST_SHOWN:
         shown = f"{shown[: _LONGEST_SHOWN // 2]}...{shown[-_LONGEST_SHOWN // 2 :]}"
-    diagnostic.help(f"write `{shown}`")
-    diagnostic.fix(f"Write `{shown}`", mends.replaced(cx, node, text), preferred=is_sure)
+    if doubt:
+        diagnostic.help(f"the nearest is `{shown}`, but {doubt}")
+    else:
+        is_line = isinstance(node, t.Statement)
+        edit = (cx.span(node), text) if is_line else mends.replaced(cx, node, text)
+        diagnostic.help(f"write `{shown}`").fix(f"Write `{shown}`", edit, preferred=True)
+
+
+def is_builtin(cx: Context, name: str) -> bool:
+    """Whether the name means the library's declaration here."""
+    members = cx.item.parent.members if cx.item.parent else None
+    if name in cx.variables or name in cx.axes or name in cx.model_parameters:
+        return False
+    if members and any(one is not cx.item or one.keyword == "fn" for one in members.items(name)):
+        return False
+    symbol = resolve(cx.item.file, name) or cx.program.builtin(name)
+    return symbol is not None and symbol.is_builtin and symbol.name == name
+
+
+def as_written(
+    cx: Context, node: t.Node, arguments: list[t.Argument] | None, first: Value | None = None
+) -> Written:
+    """`first` is a method's tensor, or a piped value. An attribute has None for `arguments`."""
+
+    @cache
+    def lookup(argument: t.Node) -> ty.Type:
+        return first.type if first and argument is first.node else _type_of(cx, argument)
+
+    plain: list[t.Node] = [one.value for one in arguments or () if not one.name]
+    keywords: dict[str, t.Node] = {one.name.id: one.value for one in arguments or () if one.name}
+    plain = [first.node, *plain] if first else plain
+    return Written(node, plain, keywords, lookup, partial(is_builtin, cx), arguments is not None)
+
+
+def _type_of(cx: Context, argument: t.Node) -> ty.Type:
+    """A habit in the argument hides its type, so that one is reported first."""
+    if not isinstance(argument, t.Expr) or _is_too_deep(cx, argument):
+        return ty.UNKNOWN
+    with cx.unrecorded() as diagnostics:
+        type_ = cx.infer(argument).type
+    habit = next((one for one in diagnostics if one.code == "E0206"), None)
+    if habit and ty.is_unknown(type_):
+        raise Refusal(habit)
+    return type_
+
+
+def _is_too_deep(cx: Context, argument: t.Expr) -> bool:
+    """Whether too many calls that may be PyTorch's stand in one another's arguments."""
+    pending: list[tuple[t.Node, int]] = [(argument, 0)]
+    for node, depth in pending:
+        callee = node.callee if isinstance(node, t.Call) else None
+        name = callee.id if isinstance(callee, t.Name) else ""
+        is_foreign = isinstance(callee, t.Attribute) or (
+            name in by_name() and not cx.program.builtin(name)
+        )
+        pending += [
+            (one, depth + (is_foreign and isinstance(one, t.Argument))) for one in t.children(node)
+        ]
+    return max(depth for _, depth in pending) > _DEEPEST_LOOKED_INTO
+
+
+def _as_used(cx: Context, callee: t.Node) -> Written:
+    """The call, or the stage of a pipeline, that a function's name stands in."""
+    call = _call_of(cx, callee)
+    node, arguments = (call, call.arguments) if call else (callee, None)
+    stage = parent_of(cx.item, node)
+    pipeline = parent_of(cx.item, stage) if isinstance(stage, t.Pipe) else None
+    if not isinstance(stage, t.Pipe) or not isinstance(pipeline, t.Pipeline):
+        return as_written(cx, node, arguments)
+    last = [one for one in (pipeline.head, *pipeline.stages) if one.end <= stage.start][-1]
+    types = (type_ for one, type_ in reversed(cx.analysis.types) if one.end == last.end)
+    operand = Value(next(types, ty.UNKNOWN), ir.NOTHING, t.Node(pipeline.start, last.end))
+    return as_written(cx, t.Node(pipeline.start, stage.end), arguments or [], operand)
+
+
+def _function(cx: Context, callee: t.Node, name: str, forms: list[Form]) -> Rewrite | None:
+    """For one of PyTorch's functions, layers or constants, where `callee` names it."""
+    call = _call_of(cx, callee)
+    is_layer = name[0].isupper()
+    written = as_written(cx, call, call.arguments) if call and is_layer else _as_used(cx, callee)
+    if not written.is_called and (ours := renamed(name, forms)):
+        return Rewrite(callee, ours) if is_builtin(cx, ours) else None
+    return rewritten(bound_calls(cx, name, forms, written))
 
 
 def explain_name(cx: Context, diagnostic: Diagnostic, node: t.Name) -> bool:
-    """Adds advice if the unknown name is one of PyTorch's."""
-    if node.id in torch.EVERYDAY or not (node.id in torch.RENAMED or node.id in torch.ADVICE):
+    """Adds advice if the unknown name is one of PyTorch's functions or layers."""
+    owners = {} if node.id in torch.EVERYDAY else by_name().get(node.id, {})
+    forms = next((some for owner, some in owners.items() if owner != "Tensor"), [])
+    is_renamed = forms and is_builtin(cx, forms[0].function(node.id))
+    if node.id in torch.EVERYDAY or not (is_renamed or node.id in torch.ADVICE):
         return False
-    if rewrite := _renamed(cx, node, node.id, _call_of(cx, node)):
-        offer(cx, diagnostic, rewrite)
-    diagnostic.help(torch.ADVICE.get(node.id, ""))
+    _advise(cx, diagnostic, node.id, forms, _function(cx, node, node.id, forms))
     diagnostic.code, diagnostic.message = "E0206", f"`{node.id}` is PyTorch's spelling"
     return True
+
+
+def _advise(
+    cx: Context, diagnostic: Diagnostic, name: str, forms: list[Form], rewrite: Rewrite | None
+) -> None:
+    ours = forms[0].function(name) if forms else name
+    if rewrite:
+        offer(cx, diagnostic, rewrite)
+    elif cx.program.builtin(ours) and not is_builtin(cx, ours):
+        advice = f"`{ours}` is yours here; `from shapescript import {ours} as ...` reaches it"
+        diagnostic.help(advice)
+    elif name in torch.ADVICE:
+        diagnostic.help(torch.ADVICE[name])
+    elif forms and forms[0].rule == "operator":
+        diagnostic.help(f"use the operator `{ours}`, which broadcasts by the names of axes")
+    elif name == "bool":
+        diagnostic.help("a tensor of booleans is a `Mask`, which a comparison like `x != 0` makes")
+    elif cx.program.builtin(ours):
+        diagnostic.help(
+            f"`{ours}` is built in, but is not known to give the same for these arguments"
+        )
+    else:
+        diagnostic.help("it is not built in; Python code comes in through `extern fn`")
 
 
 def _call_of(cx: Context, callee: t.Node) -> t.Call | None:
@@ -72,41 +179,24 @@ def refuse_prefix(cx: Context, node: t.Attribute, call: t.Call | None, outer: Lo
     written = t.Node(root.start, last.end)
     if root.id == "self":
         raise _refuse_self(cx, written, last, outer)
-    if last.id in torch.STAGES:
-        call = _call_of(cx, node)
-    call = call if last is node.name else None
     diagnostic = cx.diagnostic("E0206", f"`{cx.text(written)}` is PyTorch's spelling", written)
-    if call and call.arguments and last.id not in torch.STAGES and needs_shape(cx, last.id):
-        rewrite = _with_operand(cx, last.id, call, outer)
-    else:
-        rewrite = _renamed(cx, written, last.id, call)
-    ours = torch.RENAMED.get(last.id, last.id)
-    meant = outer(cx, ours)
-    if ours in cx.variables or (meant and not meant.is_builtin):
-        diagnostic.help(
-            f"`{ours}` is yours here; `from shapescript import {ours} as ...` reaches it"
-        )
-    elif rewrite:
-        offer(cx, diagnostic, rewrite)
-    elif last.id in torch.ADVICE:
-        diagnostic.help(torch.ADVICE[last.id])
-    elif last.id in torch.OPERATORS:
-        diagnostic.help(f"use the operator `{torch.OPERATORS[last.id]}`")
-    elif last.id == "bool":
-        diagnostic.help(
-            "a tensor of booleans is a `Mask`, which a comparison such as `x != 0` makes"
-        )
-    elif meant:
-        diagnostic.help(f"write `{ours}`, and name axes rather than counting them")
-    else:
-        diagnostic.help("it is not built in; Python code comes in through `extern fn`")
+    owner = torch.OWNERS.get(cx.text(written).rpartition(".")[0], "")
+    forms = forms_of(owner, last.id) if last is node.name else []
+    rewrite = _function(cx, node, last.id, forms)
+    if owner == "torch" and last.id in torch.DTYPES and not call:
+        rewrite = Rewrite(written, torch.DTYPES[last.id])
+    _advise(cx, diagnostic, last.id, forms, rewrite)
+    for argument in call.arguments if call and forms and not rewrite else ():
+        if argument.name and argument.name.id in ("dtype", "requires_grad", "indexing"):
+            diagnostic.help(torch.KEYWORD_ADVICE[argument.name.id])
     raise Refusal(diagnostic)
 
 
 def _refuse_self(cx: Context, written: t.Node, name: t.Name, outer: Lookup) -> Refusal:
     diagnostic = cx.diagnostic("E0206", "members are in scope without `self`", written)
     member = outer(cx, name.id)
-    if name.id not in cx.variables and ((member and member.model) or name.id == "training"):
+    is_hidden = name.id in cx.variables or cx.axes.get(name.id, member) is not member
+    if not is_hidden and ((member and member.model) or name.id == "training"):
         offer(cx, diagnostic, Rewrite(written, cx.text(name)))
     elif cx.item.parent is None:
         diagnostic.help("this is no method; take what it needs as parameters")
@@ -116,60 +206,13 @@ def _refuse_self(cx: Context, written: t.Node, name: t.Name, outer: Lookup) -> R
     return Refusal(diagnostic)
 
 
-def _with_operand(cx: Context, name: str, call: t.Call, outer: Lookup) -> Rewrite | None:
-    """A habit in the operand hides its shape, so that one is reported first."""
-    operand, *arguments = call.arguments
-    inner = [node for node in t.walk(operand) if isinstance(node, t.Attribute)]
-    if prefixed := [node for node in inner if _prefixed(cx, node, outer)]:
-        call_inside = _call_of(cx, prefixed[-1])
-        is_stage = call_inside and isinstance(parent_of(cx.item, call_inside), t.Pipe)
-        refuse_prefix(cx, prefixed[-1], None if is_stage else call_inside, outer)
-    is_list = isinstance(operand.value, t.List | t.Paren) and name in (
-        "cat",
-        "concatenate",
-        "concat",
-    )
-    first = listed(operand.value)[:1] if is_list else []
-    with cx.unrecorded() as diagnostics:
-        shape = shape_in(cx.infer(first[0] if first else operand.value).type)
-    if habit := next((one for one in diagnostics if one.code == "E0206"), None):
-        raise Refusal(habit)
-    if shape is None or operand.name:
-        return None
-    return rewritten(TorchCall(cx, name, call, operand.value, shape, arguments))
-
-
-def shape_in(type_: ty.Type | None) -> Shape | None:
-    tensor = ty.first_tensor(type_)
-    return tensor.shape if tensor else None
-
-
-def _renamed(cx: Context, written: t.Node, name: str, call: t.Call | None) -> Rewrite | None:
-    """For what needs no more than another name, or none."""
-    ours, arguments = torch.RENAMED.get(name, name), call.arguments if call else []
-    if call and name in ("ModuleList", "Parameter") and len(arguments) == 1:
-        return Rewrite(call, bare(cx.item, arguments[0].value))
-    if name in torch.DTYPES and not call:
-        return Rewrite(written, torch.DTYPES[name])
-    if name in torch.ADVICE or not cx.program.builtin(ours):
-        return None
-    if call and name in torch.STAGES:
-        kept = [cx.text(a) for a in arguments if not (a.name and a.name.id == "inplace")]
-        stage = f"{ours}({', '.join(kept)})" if kept else ours
-        is_member = isinstance(parent_of(cx.item, call), t.Definition)
-        return Rewrite(call, f"Chain({stage})" if is_member else stage)
-    if call and name in torch.TAKE_SIZES and arguments and len(listed(arguments[0].value)) > 1:
-        texts = map(cx.text, (*listed(arguments[0].value), *arguments[1:]))
-        return Rewrite(call, f"{ours}({', '.join(texts)})")
-    return Rewrite(written, ours, name not in torch.DIFFERENT)
-
-
 def refuse_infinity(cx: Context, site: CallSite) -> None:
     """`float("inf")`."""
     written = site.given[0].node if site.given else None
     if isinstance(written, t.Literal) and written.value in ("inf", "-inf"):
         diagnostic = cx.diagnostic("E0206", "`inf` is built in", site.node)
-        offer(cx, diagnostic, Rewrite(site.node, str(written.value)))
+        if is_builtin(cx, "inf"):
+            offer(cx, diagnostic, Rewrite(site.node, str(written.value)))
         raise Refusal(diagnostic)
 
 
@@ -185,36 +228,51 @@ def refuse_module_method(cx: Context, node: t.Attribute) -> None:
     ) and not name.endswith("state_dict"):
         return
     diagnostic = cx.diagnostic("E0206", f"`.{name}` is PyTorch's spelling", node.name)
-    if name in ("parameters", "cuda", "cpu") and (call := _call_of(cx, node)):
+    call = _call_of(cx, node)
+    if name in ("parameters", "cuda", "cpu") and call and not call.arguments:
         offer(cx, diagnostic, Rewrite(call, bare(cx.item, node.value)))
     raise Refusal(diagnostic.help(torch.ADVICE.get(name, "")))
 
 
 def refuse_method(cx: Context, owner: Value, node: t.Attribute, call: t.Call | None) -> None:
     """`x.view(...)`, `x.T` and `x.relu()`."""
-    written = node.name.id
+    written, is_tensor = node.name.id, isinstance(owner.type, ty.Tensor)
     is_in_place = written.endswith("_") and written not in torch.ADVICE
-    name, rewrite = written.removesuffix("_") if is_in_place else written, None
-    arguments = call.arguments if call else []
-    if isinstance(owner.type, ty.Tensor) and name in torch.OTHER_METHODS:
-        message = f"`.{written}` is PyTorch's spelling"
-        raise cx.refusal("E0206", message, node.name, torch.OTHER_METHODS[name])
-    if isinstance(owner.type, ty.Tensor) and (call or name in ("T", "mT", "shape", "data")):
-        shape = owner.type.shape
-        rewrite = rewritten(TorchCall(cx, name, call or node, node.value, shape, arguments))
-    is_builtin = isinstance(owner.type, ty.Tensor) and cx.program.builtin(name)
-    if not (rewrite or is_builtin or is_in_place or name in torch.ADVICE):
+    name = written.removesuffix("_") if is_in_place else written
+    forms = forms_of("Tensor", name) if is_tensor else []
+    if not (
+        forms or is_in_place or name in torch.ADVICE or (is_tensor and cx.program.builtin(name))
+    ):
         return
     diagnostic = cx.diagnostic("E0206", f"`.{written}` is PyTorch's spelling", node.name)
-    if rewrite:
-        offer(cx, diagnostic, rewrite._replace(is_sure=rewrite.is_sure and not is_in_place))
-    elif is_builtin and name not in torch.ADVICE:
-        advice = f"call it as `{name}(x, ...)` or `x |> {name}`, and name axes rather than counting"
-        diagnostic.help(torch.ADVICE["permute"] if name in ("transpose", "flatten") else advice)
-    is_shown = rewrite and name not in ("shape", "size", "numel")
-    if is_in_place:
-        diagnostic.help("nothing changes in place: assign the result")
-    if name == "append" and call and len(arguments) == 1 and isinstance(node.value, t.Name):
-        added = f"{cx.text(node.value)} += [{cx.text(arguments[0])}]"
+    tensor = Value(owner.type, owner.code, node.value)
+    used = as_written(cx, call or node, call.arguments if call else None, tensor)
+    rewrite = rewritten(bound_calls(cx, name, forms, used))
+    if is_in_place and rewrite:
+        offer(cx, diagnostic, rewrite._replace(doubt=IN_PLACE))
+    elif is_in_place:
+        diagnostic.help(IN_PLACE)
+    elif is_tensor and not rewrite and name in torch.OTHER_METHODS:
+        diagnostic.help(torch.OTHER_METHODS[name])
+    else:
+        _advise(cx, diagnostic, name, forms, rewrite)
+    if rewrite and name in ("shape", "size", "numel"):
+        diagnostic.help(torch.ADVICE[name])
+    if name == "append" and call and len(call.arguments) == 1 and _is_only_holder(cx, node.value):
+        added = f"{cx.text(node.value)} += [{cx.text(call.arguments[0])}]"
         diagnostic.fix(f"Write `{added}`", (cx.span(call), added), preferred=True)
-    raise Refusal(diagnostic.help("" if is_shown else torch.ADVICE.get(name, "")))
+    raise Refusal(diagnostic)
+
+
+def _is_only_holder(cx: Context, holder: t.Expr) -> bool:
+    """Whether a list is in a variable that shares it with no caller, loop or other variable."""
+    variable = cx.variables.get(holder.id) if isinstance(holder, t.Name) else None
+    if variable is None or variable.symbol.kind != "variable" or not cx.item.parsed.node:
+        return False
+    sharing: list[t.Expr] = []
+    for node in t.walk(cx.item.parsed.node):
+        if isinstance(node, t.Assign) and isinstance(node.value, t.Name):
+            sharing += [node.value, *node.targets]
+        elif isinstance(node, t.For) and node.start < holder.start < node.end:
+            sharing += [node.source, node.target]
+    return variable.symbol.name not in map(cx.text, sharing)

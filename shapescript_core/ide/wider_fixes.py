@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from shapescript_core.check.brackets import enclosing, is_same_stretch
 from shapescript_core.check.program import File, Item
 from shapescript_core.check.result_types import written_result
-from shapescript_core.check.torch_names import DTYPES, PREFIXES
 from shapescript_core.diagnostics import UNUSED, Diagnostic
 from shapescript_core.ide.changes import (
     QUICK_FIX,
@@ -33,6 +32,7 @@ from shapescript_core.ide.importing import (
 from shapescript_core.ide.logit_fixes import logit_fixes
 from shapescript_core.ide.lookup import item_at, members_of, types_in
 from shapescript_core.ide.occurrences import assigned_at, is_local, occurrences, words_in
+from shapescript_core.pytorch.names import DTYPES, PREFIXES
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.workspace import Workspace

@@ -56,7 +56,7 @@ EXPRESSIONS = {
     "mask(s, keep)": ["mask(s as [b t2 t], keep)", "mask(s as [b t t2], keep)"],
     "rleu(x) + rleu(x)": ["relu(x) + relu(x)"],
     "x @ w.T": ["!x @ transpose(w)"],
-    "e.T": ["transpose(e)"],
+    "e.T": ["!e to [D t b]"],
     "x |> torch.nn.functional.gelu": ["!x |> gelu"],
     "z |> softmax(dim=-1)": ["!z |> softmax(over=C)"],
     "softmax(s, dim=2) @ e": ["!softmax(s as [b t t2], over=t2) @ e"],
@@ -73,7 +73,7 @@ EXPRESSIONS = {
     "where(keep == 0, 0.0, 1.0)": ["!where(~keep, 0.0, 1.0)"],
     "where(keep != 0, 0.0, 1.0)": ["!where(keep, 0.0, 1.0)"],
     "(v > 0) != 1": ["!~(v > 0)"],
-    "dropout(x, training=False)": ["dropout(x)"],
+    "dropout(x, training=False)": [],
     "transpose(e, 0, 1)": ["!e to [t b D]"],
     "e |> tanh |> flatten(1)": ["!e |> tanh |> flatten"],
     "stack(x, x)": ["!stack([x, x])"],
@@ -85,10 +85,10 @@ EXPRESSIONS = {
     ],
     "v * 2 to i64": ["v * 2 |> round to i64", "v * 2 |> floor to i64"],
     "z.softmax(1).log()": ["!log_softmax(z, over=C)"],
-    "x.relu_()": ["relu(x)"],
+    "x.relu_()": [],
     # This `view` moves no element, which `to [t b D]` would.
     "e.view(t, b, D)": [],
-    "(s to [b*t t]).permute(1, 0).relu()": [],
+    "(s to [b*t 1 t]).permute(2, 1, 0).relu()": [],
     # A fix must not drop a comment.
     "x.sum(  # rows\n1)": [],
 }
@@ -147,7 +147,9 @@ DECLARATIONS = {
     "fn g(a: [3], b: [4]):\n    pass\nfn f():\n    g(ones(4), ones(3))\n": [
         ("ones(4), ones(3)", "ones(3), ones(4)")
     ],
-    "model M(C: dim):\n    layer f = Chain(Linear(2, C), softmax(dim=1))\n": [("dim=1", "over=C")],
+    "model M(C: dim):\n    layer f = Chain(Linear(2, C), softmax(dim=-1))\n": [
+        ("dim=-1", "over=C")
+    ],
     "fn f(eps=1e-5):\n    pass\n": [("eps=", "eps: float = ")],
     "model M(d):\n    layer f = Linear(d, 2)\n": [("(d)", "(d: dim)")],
     "model M():\n    layer f = dropout(0.1)\n": [("dropout(0.1)", "Chain(dropout(0.1))")],

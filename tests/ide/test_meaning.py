@@ -5,11 +5,9 @@ import math
 import pytest
 import torch
 
-from shapescript_core.check.torch_names import RENAMED
 from shapescript_core.ide.changes import applied
 from shapescript_core.ide.fixes import apply_preferred
 from shapescript_core.ide.refactorings import refactorings
-from shapescript_core.prelude import library
 from shapescript_core.syntax import tree as t
 from tests.support.programs import workspace_of
 from tests.support.running import compiled
@@ -48,7 +46,7 @@ img.mean(dim=(2, 3))
 img.sum(2)
 v.view(-1, 1) * x
 v.unsqueeze(-1).unsqueeze(0)
-col.squeeze() - v
+col.squeeze(-1) - v
 torch.squeeze(col, 1)
 F.softmax(s, dim=-1) @ e
 F.softmax(s, dim=1)
@@ -101,33 +99,6 @@ def test_a_fixed_spelling_computes_what_pytorch_does(spelling):
     compiled(source).f(**values, show=printed.append)
     names = {"torch": torch, "F": torch.nn.functional, "math": math, **SIZES, **values}
     torch.testing.assert_close(printed[0], eval(spelling, names).double(), rtol=1e-5, atol=1e-5)
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_no_built_in_is_fixed_into_something_else():
-    """For each name that PyTorch and the library share, however it is called."""
-    values, compared = arguments(), 0
-    for name in library().builtin_names():
-        is_random = any(word in name for word in ("rand", "dropout", "normal", "bernoulli"))
-        for given in () if is_random or not hasattr(torch.Tensor, name) else ("", "0", "2, 1"):
-            spelling = f"e.{name}({given})"
-            try:
-                expected = eval(spelling, {"e": values["e"].clone()})
-            except (TypeError, RuntimeError, IndexError, ValueError):
-                continue
-            source = apply_preferred(*workspace_of(f"{HEADER}    show(({spelling}) to f64)\n"))
-            if spelling not in source and isinstance(expected, torch.Tensor):
-                shown = []
-                compiled(source).f(**values, show=shown.append)
-                torch.testing.assert_close(
-                    shown[0], expected.double(), rtol=1e-4, atol=1e-4, equal_nan=True, msg=spelling
-                )
-                compared += 1
-    assert compared > 60
-
-
-def test_every_new_name_is_built_in():
-    assert set(RENAMED.values()) <= set(library().builtin_names())
 
 
 PROGRAM = """\

@@ -1,7 +1,13 @@
-"""What PyTorch's names are here, or what to do without them."""
+"""PyTorch's modules, dtypes and keywords, and advice for the calls that no edit carries over."""
 
 PREFIXES = ("torch", "F", "nn", "math", "np", "optim", "self")
 PACKAGES = ("nn", "functional", "linalg", "fft", "optim", "special")
+# The owner in the table for each way to write a module.
+OWNERS = {
+    **{name: name for name in ("torch", "math", "np", "F", "nn", "optim")},
+    **{f"torch.{name}": name for name in ("nn", "optim", "linalg", "fft", "special")},
+    **dict.fromkeys(("torch.nn.functional", "nn.functional"), "F"),
+}
 
 NO_DEVICE = "tensors are made on the device of the call; `devices` says which are allowed"
 _MOVE = "move axes by name with `to`, as in `x to [b H t Dh]`; `as [b t H*Dh]` names the parts"
@@ -10,6 +16,8 @@ _TRAIN = "`minimize(loss, opt)` clears the gradients, computes them and steps"
 _IMMUTABLE = "leave it out: tensors are immutable"
 _REPEAT = "`to` repeats along a new axis, or in place of a `1`, as in `x to [n b D]`"
 _NEW = "`zeros(b, D)` and the like are made at the precision and on the device of the call"
+_CAUSAL = "`causal=True` aligns the last query with the last key, where PyTorch aligns the first"
+_LAST_TWO = "here it works on the last two axes; move them there with `to`"
 _LOSS = "losses are functions, as in `cross_entropy(logits, y, over=C)` or `mse(prediction, y)`"
 
 ADVICE = {
@@ -55,6 +63,18 @@ ADVICE = {
     "init": "give a `param` its first value where it is declared: `param w: [D] = zeros(D)`",
     "utils": "`minimize(loss, opt, clip=1.0)` clips gradients, and `batches` goes through data",
     "format": 'write an f-string, as in `f"{loss:.3f}"`',
+    **dict.fromkeys(("mm", "bmm"), "write `a @ b`"),
+    **dict.fromkeys(("diagonal", "rot90"), _LAST_TWO),
+    **dict.fromkeys(("transpose", "flatten"), _MOVE),
+    **dict.fromkeys(("max", "min"), "along an axis, it gives the values, and no positions"),
+    "scaled_dot_product_attention": f"use `attention(q, k, v, over=s)`; {_CAUSAL}",
+    "multinomial": "use `sample(logits, over=C)`, which takes logits and not probabilities",
+    "stack": "the new axis comes first; move it with `to`, as in `stack(xs) to [b D 2]`",
+    "svd": "`svd` here is `torch.linalg.svd`: it gives `vh`, and full matrices by default",
+    "vander": "`vander` here is `torch.linalg.vander`, whose powers rise",
+    "nonzero": "`nonzero` here takes a vector, and gives a vector of positions",
+    "bincount": "`bincount` here is as wide as the `Index` that it is given",
+    "kl_div": '`kl_div` here sums along `over=` and averages the rest, as `"batchmean"` does',
     "Module": "declare a model with `model Name(In: dim):`",
 }
 # As methods of a tensor, these do something else than the built-in of their name.
@@ -81,126 +101,47 @@ EVERYDAY = (
     "utils",
 )
 
-# Layers without weights. Here each is a function, which a chain or a pipeline takes as it is.
-STAGES = {
-    "ReLU": "relu",
-    "LeakyReLU": "leaky_relu",
-    "ELU": "elu",
-    "GELU": "gelu",
-    "SiLU": "silu",
-    "Tanh": "tanh",
-    "Sigmoid": "sigmoid",
-    "Softplus": "softplus",
-    "Softmax": "softmax",
-    "LogSoftmax": "log_softmax",
-    "Flatten": "flatten",
-    "MaxPool1d": "max_pool1d",
-    "MaxPool2d": "max_pool2d",
-    "AvgPool1d": "avg_pool1d",
-    "AvgPool2d": "avg_pool2d",
-    "AdaptiveAvgPool2d": "adaptive_avg_pool2d",
-}
-RENAMED = {
-    **STAGES,
-    **dict.fromkeys(("cat", "concatenate"), "concat"),
-    **dict.fromkeys(("mm", "bmm"), "matmul"),
-    **dict.fromkeys(("T", "mT", "t"), "transpose"),
-    "Sequential": "Chain",
-    "unbind": "unstack",
-    "inverse": "inv",
-    "pinverse": "pinv",
-    "clip": "clamp",
-    "amax": "max",
-    "amin": "min",
-    "data": "detach",
-    "mse_loss": "mse",
-    "l1_loss": "l1",
-    "huber_loss": "huber",
-    "smooth_l1_loss": "smooth_l1",
-    "nll_loss": "nll",
-    "vector_norm": "norm",
-    "binary_cross_entropy": "bce",
-    "binary_cross_entropy_with_logits": "bce_with_logits",
-    "scaled_dot_product_attention": "attention",
-    "multinomial": "sample",
-    "manual_seed": "seed",
-    "inference_mode": "no_grad",
-    "scatter": "put",
-    "Adam": "adam",
-    "AdamW": "adamw",
-    "SGD": "sgd",
-    "RMSprop": "rmsprop",
-}
-# These take other arguments here, or give another result, so a rewrite is only a guess.
-DIFFERENT = (
-    *("save", "load", "multinomial", "scatter", "kl_div", "pad", "flatten"),
-    *("diagonal", "diff", "nonzero", "rot90", "vander", "svd", "lstsq", "alpha_dropout"),
-    *("fftn", "ifftn", "rfftn", "irfftn"),
-)
-# Along an axis, PyTorch's give values and positions. Here they give the values.
-GIVE_POSITIONS = ("max", "min", "sort", "median", "mode", "cummax", "cummin")
-
+# Of two names for a dtype, the last is a method of tensors too.
 DTYPES = {
-    **dict.fromkeys(("float", "float32"), "f32"),
-    **dict.fromkeys(("double", "float64"), "f64"),
-    **dict.fromkeys(("half", "float16"), "f16"),
-    **dict.fromkeys(("long", "int64"), "i64"),
-    **dict.fromkeys(("int", "int32"), "i32"),
-    **dict.fromkeys(("byte", "uint8"), "u8"),
+    **dict.fromkeys(("float32", "float"), "f32"),
+    **dict.fromkeys(("float64", "double"), "f64"),
+    **dict.fromkeys(("float16", "half"), "f16"),
+    **dict.fromkeys(("int64", "long"), "i64"),
+    **dict.fromkeys(("int32", "int"), "i32"),
+    **dict.fromkeys(("uint8", "byte"), "u8"),
     "bfloat16": "bf16",
 }
-OPERATORS = {
-    **dict.fromkeys(("matmul", "mm", "bmm", "mv"), "@"),
-    **dict.fromkeys(("logical_and", "bitwise_and"), "&"),
-    **dict.fromkeys(("logical_or", "bitwise_or"), "|"),
-    **dict.fromkeys(("logical_xor", "bitwise_xor"), "^"),
-    "floor_divide": "//",
-    "remainder": "%",
-    "add": "+",
-    "sub": "-",
-    "mul": "*",
-    "div": "/",
-    "pow": "**",
-    "eq": "==",
-    "ne": "!=",
-    "lt": "<",
-    "le": "<=",
-    "gt": ">",
-    "ge": ">=",
-}
 
-KEEP_KEYWORDS = ("keepdim", "keepdims")
-NEEDLESS_KEYWORDS = {
-    **dict.fromkeys(
-        KEEP_KEYWORDS, "leave it out: broadcasting finds axes by name, so `[b C] / [b]` works"
-    ),
-    "device": NO_DEVICE,
-    "inplace": _IMMUTABLE,
-    "training": "leave it out: it follows the mode of the model",
-    "batch_first": "leave it out, and name the sequence axis at the call, with `over=`",
-}
+AXIS_KEYWORDS = ("dim", "dims", "axis")
+# PyTorch takes NumPy's keywords too.
+KEYWORD_ALIASES = {"axis": "dim", "keepdims": "keepdim"}
+# What a built-in's parameter is called here.
 RENAMED_KEYWORDS = {
     "reduction": "reduce",
     "is_causal": "causal",
     "ignore_index": "ignore",
     "dropout_p": "dropout",
     "attn_mask": "keep",
-    "batch_size": "size",
-    "learning_rate": "lr",
+    "key_padding_mask": "keep",
 }
-TAKE_SIZES = ("zeros", "ones", "rand", "randn")
-AXIS_KEYWORDS = ("dim", "dims", "axis")
-
-# The axis that PyTorch takes if it is given none. None stands for all of them.
-DEFAULT_AXES: dict[str, int | None] = {
-    **dict.fromkeys(("sum", "mean", "prod", "max", "min", "var", "std", "norm", "any", "all")),
-    **dict.fromkeys(("concat", "split", "chunk"), 0),
-    **dict.fromkeys(("cross_entropy", "nll", "normalize", "cosine_similarity"), 1),
-    **dict.fromkeys(("topk", "sort", "argsort"), -1),
-    "attention": -2,
-}
-# Where PyTorch has `dim` among the arguments after the tensor, if not where `over` is here.
-AXIS_PLACES = {
-    **dict.fromkeys(("gather", "index_select", "narrow", "concat"), 0),
-    **dict.fromkeys(("norm", "normalize", "fftn", "ifftn", "rfftn", "irfftn"), 1),
+# These have no other meaning here, so their names alone are replaced.
+SYNONYMS = {"batch_size": "size", "learning_rate": "lr"}
+KEYWORD_ADVICE = {
+    **dict.fromkeys(
+        ("keepdim", "keepdims"),
+        "leave it out: broadcasting finds axes by name, so `[b C] / [b]` works",
+    ),
+    **dict.fromkeys(
+        ("attn_mask", "key_padding_mask"),
+        "`True` means keep, so invert a mask for `MultiheadAttention`",
+    ),
+    "is_causal": _CAUSAL,
+    "dropout_p": "it only drops in training mode",
+    "device": NO_DEVICE,
+    "inplace": _IMMUTABLE,
+    "training": "leave it out: it follows the mode of the model",
+    "batch_first": "leave it out, and name the sequence axis at the call, with `over=`",
+    "dtype": "convert afterwards, as in `zeros(b) to f32`",
+    "indexing": 'the axes are in the order of the operands, as with `"ij"`',
+    "requires_grad": "a model's `param` is trained, and `grad` takes any tensor",
 }
