@@ -1,7 +1,5 @@
 """Every declaration gives PyTorch's values, and what its type says, at any size and precision."""
 
-from contextlib import suppress
-
 import pytest
 import torch
 from torch.utils._pytree import tree_leaves
@@ -19,14 +17,61 @@ SMALL = [
 ]
 
 
-def assert_same_values(case, sizes):
-    operands = arguments(case, sizes)
-    found = run(case, sizes, operands)
+# The cases, by how they begin, that refuse some sizes at which their reference gives numbers.
+NEED_MORE_THAN_ONE = (
+    *("narrow(", "topk(", "istft(", "MultiheadAttention(D, 2) f(tok, mem, mem, over=h, causal"),
+    'Conv2d(C, D, (3, 2), padding="same", padding_mode="circular")',
+)
+NEED_ELEMENTS = (
+    *NEED_MORE_THAN_ONE,
+    *("split(", "diff(", "mean(", "nanmean(", "var", "std", "norm(x, 1", "cov(", "corrcoef("),
+    *("softm", "log_softmax(", "gumbel_softmax(", "entropy(", "normalize(", "group_norm("),
+    *("fft", "ifft", "irfft", "lstsq(", "attention(", "MultiheadAttention("),
+    *("conv_transpose", "adaptive_avg_pool2d(", "interpolate(", "pixel_"),
+    *("ConvTranspose", "BatchNorm", "InstanceNorm"),
+)
+# Their references hold at the usual sizes only. Of one row, PyTorch's `cov` gives no matrix.
+FOR_USUAL_SIZES = (
+    *("(abs(", "(allclose(", "(any(", "(clamp(", "(equal(", "(int(", "(max("),
+    *("cdist(td, hd, p=-1)", "hann_window(t)", "linspace(0, 1, t)", "matrix_rank("),
+    *("cov(", "corrcoef("),
+)
+
+
+def reference_value(case, sizes, operands):
     seed(1)
     layer = {"f": case.module()} if case.layer else {}
     seed(2)
-    expected = applied(case.reference, sizes | operands | layer)
+    return applied(case.reference, sizes | operands | layer)
+
+
+def assert_same_values(case, sizes):
+    operands = arguments(case, sizes)
+    found, expected = run(case, sizes, operands), reference_value(case, sizes, operands)
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4, equal_nan=True)
+
+
+def assert_same_at_small_sizes(case, sizes):
+    """It may refuse them only where its reference fails too, or as listed above."""
+    operands = arguments(case, sizes)
+    if any(one is None for one in operands.values()):
+        return
+    try:
+        expected = reference_value(case, sizes, operands)
+    except (RuntimeError, ValueError, IndexError, ArithmeticError, AssertionError):
+        expected = None
+    try:
+        found = run(case, sizes, operands)
+    except ShapeError:
+        parts = [torch.as_tensor(part) for part in tree_leaves(expected) if part is not None]
+        has_numbers = parts and all(part.isfinite().all() for part in parts)
+        excused = NEED_ELEMENTS if 0 in sizes.values() else NEED_MORE_THAN_ONE
+        assert not has_numbers or str(case).startswith(excused), sizes
+        return
+    if expected is not None and not str(case).startswith(FOR_USUAL_SIZES):
+        # `run` has held the dtype to the type, where a reference's empty list gives floats.
+        options = {"rtol": 1e-4, "atol": 1e-4, "equal_nan": True, "check_dtype": False}
+        torch.testing.assert_close(found, expected, **options)
 
 
 def assert_holds_under_autocast(case):
@@ -38,11 +83,12 @@ def assert_holds_under_autocast(case):
         run(case, UNEQUAL, operands, explicit="f32", autocast=True)
 
 
-def assert_runs_or_refuses(case, sizes, dtypes, autocast):
-    operands = arguments(case, sizes, dtypes)
-    if not any(one is None for one in operands.values()):
-        with suppress(ShapeError):
-            run(case, sizes, operands, dtypes[0], autocast=autocast)
+def runs(case, sizes, dtypes, autocast):
+    try:
+        run(case, sizes, arguments(case, sizes, dtypes), dtypes[0], autocast=autocast)
+    except ShapeError:
+        return False
+    return True
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
@@ -53,9 +99,10 @@ def test_case(case):
         run(case, UNEQUAL, arguments(case, UNEQUAL, [dtype]), dtype)
     assert_holds_under_autocast(case)
     for sizes in SMALL:
-        assert_runs_or_refuses(case, sizes, [F32], autocast=False)
-    assert_runs_or_refuses(case, SMALL[-1], [BF16], autocast=False)
-    assert_runs_or_refuses(case, SMALL[-1], [F32, BF16], autocast=True)
+        assert_same_at_small_sizes(case, sizes)
+    is_taken = runs(case, SMALL[-1], [F32], autocast=False)
+    assert runs(case, SMALL[-1], [BF16], autocast=False) == is_taken
+    assert runs(case, SMALL[-1], [F32, BF16], autocast=True) == is_taken
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
