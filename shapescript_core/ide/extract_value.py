@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from shapescript_core.check.brackets import bare, enclosing, in_place_of, is_same_stretch
 from shapescript_core.check.program import Item
+from shapescript_core.check.torch_layout import spelled_factors
 from shapescript_core.ide.changes import (
     EXTRACT,
     Action,
@@ -16,10 +17,12 @@ from shapescript_core.ide.changes import (
     line_after,
     line_start,
 )
-from shapescript_core.ide.lookup import calls_in, members_of, types_in
-from shapescript_core.ide.occurrences import nodes_of, occurrences, remembered, words_in
+from shapescript_core.ide.effects import Effects, stage_operands
+from shapescript_core.ide.lookup import calls_in, types_in
+from shapescript_core.ide.occurrences import nodes_of, remembered, words_in
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Shape
 
 
 def selected_expression(item: Item, selection: t.Node) -> tuple[list[t.Node], ty.Type] | None:
@@ -39,7 +42,10 @@ def selected_expression(item: Item, selection: t.Node) -> tuple[list[t.Node], ty
     elif not isinstance(last, t.Expr) or isinstance(last, t.Name) or isinstance(path[-2], t.Pipe):
         return None
     type_ = types_in(item).get((typed.start, typed.end), ty.UNKNOWN)
-    return None if ty.is_unknown(type_) or type_ is ty.NONE else (path, type_)
+    # In a variable, a `with` would lose sight of its mode, and a stream would be read at once.
+    is_lazy = type_ is ty.CONTEXT or (isinstance(type_, ty.Range) and type_.length is None)
+    is_no_value = type_ is ty.NONE or isinstance(type_, ty.Routine)
+    return None if ty.is_unknown(type_) or is_no_value or is_lazy else (path, type_)
 
 
 def own_lines(item: Item, node: t.Node) -> str:
@@ -66,7 +72,9 @@ def extract_variable(item: Item, selection: t.Node) -> Iterator[Action]:
     start = line_start(text, statement.start)
     if text[start : statement.start].strip() or not _always_runs_once(path[at:]):
         return
-    if _passes_a_change_of_state(item, statement, path[-1]):
+    if _is_in_a_stage(item, path, found[1]):
+        return
+    if not Effects(item).can_overtake(path[-1], _overtaken(item, path[at:])):
         return
     keyword = path[-2].name if isinstance(path[-2], t.Argument) else None
     others = text[: keyword.start] + text[keyword.end :] if keyword else text
@@ -97,15 +105,33 @@ def _always_runs_once(path: list[t.Node]) -> bool:
     return True
 
 
-def _passes_a_change_of_state(item: Item, statement: t.Node, moved: t.Node) -> bool:
-    """The value will be computed first, and a method that it overtakes may assign a `state`."""
-    if not any(member.keyword == "state" for member in members_of(item.parent or item)):
+def _overtaken(item: Item, path: list[t.Node]) -> Iterator[t.Node]:
+    """The parts of a statement that may be computed before the last node is.
+
+    A built-in may compute its arguments in any order. Operators and tuples go from the left.
+    """
+    for parent, child in pairwise(path):
+        is_ordered = isinstance(parent, t.Binary | t.Tuple | t.List | t.Block | t.Conditional)
+        for other in t.children(parent):
+            is_target = isinstance(parent, t.Assign) and other is not parent.value
+            if is_target or (child.start <= other.start and other.end <= child.end):
+                continue
+            if other.start < child.start:
+                yield other
+            elif isinstance(other, t.Pipe):
+                yield from stage_operands(item, other)
+            elif not is_ordered and not isinstance(other, t.Retype):
+                yield other
+
+
+def _is_in_a_stage(item: Item, path: list[t.Node], type_: ty.Type) -> bool:
+    """A chain computes its stages' arguments anew on each call, but builds its layers once."""
+    types = types_in(item)
+    chains = [n for n in path[:-1] if isinstance(types.get((n.start, n.end)), ty.Chain)]
+    is_stage = isinstance(path[-2], t.Argument) and path[-3] in chains
+    if is_stage and isinstance(type_, ty.Model | ty.Chain):
         return False
-    first = statement.value if isinstance(statement, t.Assign) else statement
-    named = [one for one in occurrences(item) if one.symbol.kind in ("state", "method")]
-    passed = {one.symbol.kind for one in named if first.start <= one.start < moved.start}
-    own = {one.symbol.kind for one in named if moved.start <= one.start < moved.end}
-    return bool(passed and own) and "method" in passed | own
+    return bool(chains) and not Effects(item).is_constant(path[-1])
 
 
 def extract_dim(item: Item, path: list[t.Node], selection: t.Node) -> Iterator[Action]:
@@ -116,6 +142,8 @@ def extract_dim(item: Item, path: list[t.Node], selection: t.Node) -> Iterator[A
     if (literal.start, number) not in remembered(item, _sizes_written):
         return
     file, here = item.file, edit_in(item, literal.start, literal.end, "")
+    if any(_pairs_by_spelling(other, number) for other in file.items):
+        return
     name = free_name("N", words_in(file.text))
     everywhere = [
         edit_in(other, start, start + len(text), name)
@@ -130,6 +158,23 @@ def extract_dim(item: Item, path: list[t.Node], selection: t.Node) -> Iterator[A
     if len(everywhere) > 1:
         title = f"Extract a `dim` for all {len(everywhere)} sizes that are {number}"
         yield Action(title, EXTRACT, sorted([edits[0], *everywhere]))
+
+
+def _pairs_by_spelling(item: Item, number: str) -> bool:
+    """Whether a `to` or a `dot` meets two axes of that size, which a name would tell apart."""
+    shapes: list[Shape] = []
+    if "dot" in item.text or (number in item.text and "to" in item.text):
+        types = types_in(item)
+        stages = [n for n in nodes_of(item) if isinstance(n, t.Retype) and n.keyword == "to"]
+        shapes += [_axes(types.get((stage.start, stage.end))) for stage in stages]
+        for site in (one for one in calls_in(item) if one.name == "dot"):
+            shapes.append(sum((_axes(value.type) for value in site.arguments.values()), ()))
+    spellings = ([part for entry in shape for part in spelled_factors(entry)] for shape in shapes)
+    return any(parts.count(number) > 1 for parts in spellings)
+
+
+def _axes(type_: ty.Type | None) -> Shape:
+    return type_.shape if isinstance(type_, ty.Tensor) else ()
 
 
 def _declaration(item: Item, line: str) -> TextEdit:

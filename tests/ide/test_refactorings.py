@@ -227,6 +227,17 @@ def test_extracts_a_dim():
     assert refactored(source.replace("$0", "").replace("* 64", "* $064"), "Extract a `dim`") is None
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "fn f(x: [$03 3]):\n    print(x to [3 3])\n",
+        "fn f(x: [$03 d], y: [3 d]):\n    print(dot(x, y, over=d))\n",
+    ],
+)
+def test_no_dim_is_extracted_where_its_name_would_pair_the_axes_otherwise(source):
+    assert refactored(source, "Extract a `dim`") is None
+
+
 def test_works_beside_a_mistake_and_at_any_selection():
     source = function("y = tanh(x\nif on:\n    print(relu(x) |> tanh, missing[1:])")
     marked = fixture(source)
