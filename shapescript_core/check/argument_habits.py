@@ -81,7 +81,8 @@ def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Ref
     naming = f"name that axis first, with `{stage}`, and " * bool(stage)
     diagnostic.help(f"{naming}write `over={over}`")
     edit = cx.span(whole), f"over={over}"
-    if site and _may_mean_more(site, given, bool(rewrites)):
+    if site and rewrites and not site.piped:
+        # It reads as a call of PyTorch's too, which gives something else.
         diagnostic.help(torch.ADVICE.get(site.name, ""))
     elif not stage:
         diagnostic.fix(f"Write `over={over}`", edit, preferred=True)
@@ -89,12 +90,6 @@ def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Ref
         named = mends.followed_by(cx, site.given[0].node, stage)
         diagnostic.fix(f"Write `{stage}` and `over={over}`", named, edit, preferred=True)
     return Refusal(diagnostic)
-
-
-def _may_mean_more(site: CallSite, given: Given, is_in_table: bool) -> bool:
-    """Whether the call may be PyTorch's, with another result, or with no axis in that place."""
-    is_builtin = site.signature.traits is not None
-    return is_builtin and not site.piped and (is_in_table or given.name is None)
 
 
 def _named(cx: Context, shape: Shape, found: list[int | None]) -> tuple[str, str]:
