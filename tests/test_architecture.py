@@ -21,6 +21,7 @@ CORE = [
     "sizes",
     "types",
     "pytorch",
+    "ir",
     "check",
     "store",
     "prelude",
@@ -49,7 +50,9 @@ def imports():
     """Each importer with each full name that it imports, inside functions too."""
     found = []
     for module, tree in modules().items():
-        for node in ast.walk(tree):
+        # What only annotations need is never imported.
+        run = [one for one in tree.body if not ast.unparse(one).startswith("if TYPE_CHECKING")]
+        for node in (node for statement in run for node in ast.walk(statement)):
             if isinstance(node, ast.Import):
                 found += [(module, alias.name) for alias in node.names]
             elif isinstance(node, ast.ImportFrom):

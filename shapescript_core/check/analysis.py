@@ -6,9 +6,9 @@ Nodes have offsets from the start of their item.
 from dataclasses import field
 from typing import Any
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.program import Item
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
 from shapescript_core.records import record
 from shapescript_core.sizes import NO_FACTS, Condition, Facts, Size, Var
 from shapescript_core.source import Span

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Variable
 from shapescript_core.check.annotations import Reader
 from shapescript_core.check.assignments import (
@@ -18,6 +17,7 @@ from shapescript_core.check.fitting import solve
 from shapescript_core.check.mismatches import Target
 from shapescript_core.check.products import keeping_layouts
 from shapescript_core.check.retype import name_locals
+from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 

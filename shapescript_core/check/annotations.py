@@ -3,7 +3,6 @@
 from dataclasses import field
 
 from shapescript_core import limits
-from shapescript_core.check import code as ir
 from shapescript_core.check import names
 from shapescript_core.check.analysis import PLACEHOLDER, Symbol
 from shapescript_core.check.arguments import as_given, assign_arguments
@@ -11,6 +10,7 @@ from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.element_words import Element, read_element
 from shapescript_core.check.products import as_written
 from shapescript_core.check.spelling import closest, near_miss, suggest
+from shapescript_core.ir import nodes as ir
 from shapescript_core.records import record
 from shapescript_core.sizes import SizeList, Var
 from shapescript_core.syntax import tree as t

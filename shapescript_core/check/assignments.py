@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import names
 from shapescript_core.check.analysis import MEMBER_KINDS, Symbol, Value, Variable
 from shapescript_core.check.context import Context, Refusal, known
@@ -10,6 +9,8 @@ from shapescript_core.check.fitting import fit, solve
 from shapescript_core.check.members import may_be_none
 from shapescript_core.check.mismatches import Target
 from shapescript_core.check.sequences import iterated
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import Condition, Var, number
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -191,7 +192,7 @@ def _assign_member(
     cx.variables.pop(name.id, None)
     if isinstance(member.type, ty.Union) and isinstance(value.type, ty.Tensor):
         cx.variables[name.id] = Variable(member, ty.present(member.type))
-    return ir.Assign(at, [place], ir.template("ops.stored({new}, {old})", new=code, old=place))
+    return ir.Assign(at, [place], ir.op(p.STORED, member.type, x=code, old=place))
 
 
 def _unpack(

@@ -1,9 +1,9 @@
 """Whole-number indices and slices of one axis. Each is an inequality, since slices never clamp."""
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal, known
-from shapescript_core.check.numbers import constant_of
+from shapescript_core.check.numbers import infix
+from shapescript_core.ir import nodes as ir
 from shapescript_core.records import record
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, apply
 from shapescript_core.syntax import tree as t
@@ -14,12 +14,12 @@ from shapescript_core.types.printing import show
 
 @record
 class Cut:
-    """What a slice takes: `length` elements from `start`. `text` is Python's, with holes."""
+    """What a slice takes: `length` elements from `start`."""
 
     start: Size
     length: Axis
     is_stepped: bool
-    text: str
+    code: ir.Slice
 
 
 def index_size(cx: Context, value: Value) -> Size:
@@ -50,14 +50,10 @@ def require_index(cx: Context, index: Value, axis: Axis) -> Size:
     return size
 
 
-def cut_of(cx: Context, node: t.Slice, axis: Axis, parts: dict[str, ir.Code]) -> Cut:
-    ends, texts = [ZERO, axis.size], ["", "", ""]
+def cut_of(cx: Context, node: t.Slice, axis: Axis) -> Cut:
+    ends = [ZERO, axis.size]
+    codes: list[ir.Code | None] = [None, None, None]
     spelled: Axis = axis
-
-    def hole(code: ir.Code) -> str:
-        parts[name := f"i{len(parts)}"] = code
-        return f"{{{name}}}"
-
     for at, written in enumerate((node.lower, node.upper)):
         if written is None:
             continue
@@ -67,10 +63,10 @@ def cut_of(cx: Context, node: t.Slice, axis: Axis, parts: dict[str, ir.Code]) ->
             ends[at] = axis.size + size
             is_safe = cx.facts.at_least(-size, ONE)
             # Python reads `-0` as the start.
-            measured = ir.template("{size} + {x}", x=value.code, size=ir.size(axis.size))
-            texts[at] = hole(value.code if is_safe else measured)
+            measured = infix("+", ir.size(axis.size), value.code, ty.Int(Axis(ends[at])))
+            codes[at] = value.code if is_safe else measured
         else:
-            ends[at], texts[at] = size, hole(value.code)
+            ends[at], codes[at] = size, value.code
             spelled = ty.axis_of(value.type)
     start, stop = ends
     for bound in (
@@ -82,15 +78,15 @@ def cut_of(cx: Context, node: t.Slice, axis: Axis, parts: dict[str, ir.Code]) ->
     length = stop - start
     if node.step:
         step = cx.infer_size(node.step)
-        if (constant_of(step.type) or 0) < 0:
+        if (ty.constant_of(step.type) or 0) < 0:
             raise cx.refusal(
                 "E0410", "a step must be positive", node.step, "`flip` and `reversed` reverse"
             )
         cx.require(Condition(index_size(cx, step), ">=", ONE), "this step", node.step, "E0410")
         length = apply("//", length + ty.size_of(step.type) - ONE, ty.size_of(step.type))
-        texts[2] = hole(step.code)
+        codes[2] = step.code
     kept = next((one for one in (axis, spelled) if one.size == length), None) or Axis(length)
-    return Cut(start, kept, node.step is not None, ":".join(texts).removesuffix(":") or ":")
+    return Cut(start, kept, node.step is not None, ir.Slice(*codes))
 
 
 def _is_from_end(cx: Context, bound: t.Expr, size: Size) -> bool:

@@ -1,12 +1,17 @@
 """Calls of the library's declarations: their dtypes, their kinds and their PyTorch spelling."""
 
-import re
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol, Value
-from shapescript_core.check.conversions import cast, dtype_code, if_present, map_tensors
+from shapescript_core.check.conversions import (
+    Change,
+    cast,
+    dtype_code,
+    if_present,
+    map_tensors,
+    unchanged,
+)
 from shapescript_core.check.demands import as_element, require_demands, require_option
 from shapescript_core.check.elements import (
     common_dtype,
@@ -17,10 +22,12 @@ from shapescript_core.check.elements import (
 )
 from shapescript_core.check.fitting import as_tensor, convert, option_for
 from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.numbers import constant_of, is_number
+from shapescript_core.check.numbers import is_number
 from shapescript_core.check.outline import index_of
 from shapescript_core.check.over import Merge, positions
 from shapescript_core.check.result_kinds import result_kind
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import SizeList
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Shape, has_group, same_shape
@@ -28,14 +35,20 @@ from shapescript_core.types.kinds import DTYPE_CLASSES, EXPLICIT_FLOATS
 from shapescript_core.types.printing import size_name
 from shapescript_core.types.substitute import Substitution
 
-_HOLE = re.compile(r"(\w=)?\{(\w+)\}")
 _ELEMENTWISE_RULES = ("broadcast", "clamp", "spread", "loss", "ignoring_loss")
 
 
 def call_builtin(
-    call: Invocation, text: str | None = None, shape: Shape | None = None, **parts: ir.Code
+    call: Invocation,
+    variant: str | None = None,
+    shape: Shape | None = None,
+    then: Change = unchanged,
+    **operands: ir.Code,
 ) -> Value:
-    """What a declaration means. A rule may give the template, some holes and the result's shape."""
+    """What a declaration means.
+
+    A rule may give the spelling, the result's shape, what is done with it and some operands.
+    """
     cx, signature = call.cx, call.signature
     if call.outline.axes:
         _merge_companions(call)
@@ -46,30 +59,17 @@ def call_builtin(
     for stated in call.trait("training") or ():
         condition = stated.substitute(substitute.sizes)
         if not cx.facts.proves(condition):
-            when = ir.template("{layer}.training", layer=_receiver(call))
+            when = ir.op(p.IS_TRAINING, ty.Bool(), layer=_receiver(call))
             reason = f"`{call.site.name}`, in training,"
             cx.guards.append(ir.Guard(condition, reason, cx.span(call.site.written), when))
     if signature.symbol.kind == "model":
         model = ty.Model(signature, _known_sizes(call))
-        return call.finish(model, spelled(call, call.trait("torch")))
+        return call.finish(model, operation(call, model))
     result = result_kind(call, _with_dtypes(substitute(signature.result), dtypes))
     if shape is not None and isinstance(result, ty.Tensor):
         result, call.fresh = replace(result, shape=shape), []
-    text = text or _template(call)
-    if text and call.trait("joins"):
-        text = joining_safely(text, *dtypes.values())
-    if text is None:
-        arguments: list[tuple[str | None, ir.Code]] = [
-            (None, value.code) for value in call.arguments.values()
-        ]
-        code: ir.Code = ir.Call(_receiver(call), arguments, "plain")
-    else:
-        code = spelled(call, text, **parts)
+    code = then(operation(call, result, variant or _variant(call), **operands))
     return call.finish(result, restored_precision(call, code, result))
-
-
-def joining_safely(text: str, dtype: str = "float") -> str:
-    return f"kernels.without_autocast(lambda: {text})" if dtype in ("f16", "bf16") else text
 
 
 def _axis_parameter(call: Invocation) -> tuple[ty.Over, ty.Parameter] | None:
@@ -81,14 +81,14 @@ def _axis_parameter(call: Invocation) -> tuple[ty.Over, ty.Parameter] | None:
     return None
 
 
-def _template(call: Invocation) -> str | None:
-    """A shortcut serves if it has every argument's hole."""
-    for shortcut in ("plain", "all", "last", "matrix"):
-        text: str | None = call.trait(shortcut)
-        if text and call.arguments.keys() - _holes(text) <= {"over"} and _suits(call, shortcut):
-            return text
-    template: str | None = call.trait("torch")
-    return template
+def _variant(call: Invocation) -> str:
+    """A shortcut serves if it takes every argument."""
+    variants = call.outline.declaration.variants
+    for name in ("plain", "all", "last", "matrix") if len(variants) > 1 else ():
+        is_whole = name in variants and call.arguments.keys() - variants[name].operands <= {"over"}
+        if is_whole and _suits(call, name):
+            return name
+    return "torch"
 
 
 def _suits(call: Invocation, shortcut: str) -> bool:
@@ -154,7 +154,7 @@ def _known_sizes(call: Invocation) -> ty.Bindings:
     sizes = call.site.bindings
     for name, value in call.arguments.items():
         flag = call.outline.parameters[name].type
-        if isinstance(flag, ty.Int) and flag.word == "flag" and constant_of(value.type) is None:
+        if isinstance(flag, ty.Int) and flag.word == "flag" and ty.constant_of(value.type) is None:
             sizes = {own: size for own, size in sizes.items() if own is not size_name(flag)}
     return sizes
 
@@ -248,30 +248,33 @@ def _with_dtypes(type_: ty.Type, dtypes: dict[str, str]) -> ty.Type:
     return type_
 
 
-@cache
-def _holes(text: str) -> dict[str, bool]:
-    """Each hole, and whether it only stands for keyword arguments."""
-    holes: dict[str, bool] = {}
-    for keyword, name in _HOLE.findall(text):
-        holes[name] = holes.get(name, True) and bool(keyword)
-    return holes
-
-
-def spelled(call: Invocation, text: str, **extra: ir.Code) -> ir.Code:
-    """`text` with its holes filled. A keyword is left out if its argument was."""
-    holes, arguments = _holes(text), call.arguments
-    parts: dict[str, ir.Code] = {"self": _receiver(call)} if "self" in holes else {}
+def operation(
+    call: Invocation, type_: ty.Type, variant: str = "torch", **extra: ir.Code
+) -> ir.Code:
+    """The call as an operation. An optional operand is left out if its argument was."""
+    declaration, arguments = call.outline.declaration, call.arguments
+    if variant not in declaration.variants:
+        # A layer's method without a spelling calls the module.
+        operands = {"self": _receiver(call)} | {name: one.code for name, one in arguments.items()}
+        return ir.Op(declaration, operands, type_, None, variant, call.site.bindings)
+    wanted = declaration.variants[variant].operands
+    operands = {"self": _receiver(call)} if "self" in wanted else {}
     unused: list[ir.Code] = []
     for name in (*call.assigned, *call.outline.variadic):
-        if name in holes and name in arguments:
-            parts[name] = arguments[name].code
+        if name in wanted and name in arguments:
+            operands[name] = arguments[name].code
         elif name in arguments and name not in extra:
             unused.append(arguments[name].code)
-    parts |= extra
-    for name, is_keyword in holes.items():
-        if name not in parts and not (is_keyword and name in call.outline.parameters):
-            parts[name] = _implied(call, name)
-    code: ir.Code = ir.Template(text, parts)
+    operands |= extra
+    for name, is_optional in wanted.items():
+        if name not in operands and not (is_optional and name in call.outline.parameters):
+            operands[name] = _implied(call, name)
+    code = ir.Op(declaration, operands, type_, None, variant, call.site.bindings)
+    return after(unused, code)
+
+
+def after(unused: list[ir.Code], code: ir.Code) -> ir.Code:
+    """`code`, once the arguments that it does not take have had their effects."""
     for argument in unused:
         if type(argument) is not ir.Const and any(
             isinstance(part, (ir.Bind, ir.Guard, ir.Call)) for part in ir.walk(argument)

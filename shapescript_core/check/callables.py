@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Given, Value
 from shapescript_core.check.chains import first_signature, is_plain_call
 from shapescript_core.check.context import Context, Refusal
@@ -11,6 +10,8 @@ from shapescript_core.check.fitting import fit
 from shapescript_core.check.mismatches import Target
 from shapescript_core.check.solvable import first_unshown, only_indexed
 from shapescript_core.check.weights import refuse_building
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import Facts
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis
@@ -94,7 +95,7 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
         and not any(isinstance(code, ir.Bind) for code in ir.walk(result.code))
     ):
         function.body = ir.Guarded(guards, ir.NOTHING)
-        return ir.template("ops.guarded({module}, {guard})", module=value.code, guard=function)
+        return ir.op(p.GUARDED, wanted, module=value.code, guard=function)
     function.as_module, function.layer = True, value.code
     return function
 

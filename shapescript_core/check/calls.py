@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import habits, mends
 from shapescript_core.check.analysis import CallSite, Given, Value
 from shapescript_core.check.arguments import advise_on_layers
@@ -19,6 +18,7 @@ from shapescript_core.check.outline import outline_of
 from shapescript_core.check.rules import RULES
 from shapescript_core.check.weights import built, placed
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, show_shape
@@ -79,7 +79,7 @@ def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
             advice = "give it a `fn forward`, or call one of its methods"
             raise cx.refusal("E0305", f"`{show(type_)}` has no `forward`", callee.node, advice)
         _assume_built(cx, type_)
-        if isinstance(callee.code, ir.Template):
+        if isinstance(callee.code, ir.Op):
             site.name = type_.constructor.symbol.name
         return _dispatch(cx, member_value(cx, callee, type_, forward, callee.node), site)
     if isinstance(type_, ty.Chain):

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import CallSite, Given, Value
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.conversions import cast, once, unchanged
 from shapescript_core.check.joins import made_since
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import next_serial
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -29,19 +30,23 @@ def call_chain(cx: Context, callee: Value, chain: ty.Chain, site: CallSite) -> V
         type_, argument = replace(type_, dtype="float"), cast(argument, "float")
     is_written = not (isinstance(argument, ir.Local) and argument.symbol.kind == "temporary")
     # A chain within a chain is only looked at by guards.
-    is_part = isinstance(callee.code, ir.Template) and "chain" in callee.code.parts
+    is_part = ir.is_op(callee.code, p.STAGE)
     module, wrap = (callee.code, unchanged) if is_part else once(callee.code, "chain")
-    serial, guards = next_serial(), []
+    serial, guards, stages = next_serial(), [], []
     for index, stage in enumerate(chain.stages):
-        part = Value(stage.callee, ir.template(f"{{chain}}[{index}]", chain=module), callee.node)
-        value = Value(type_, ir.NOTHING, given.node)
+        held = ir.op(p.STAGE, stage.callee, chain=module, position=ir.Const(index))
+        part = Value(stage.callee, held, callee.node)
+        value = Value(type_, ir.Piped(type_), given.node)
         result = _rerun(cx, stage, part, value, site, at_stage=bool(index) or not is_written)
         guards += [guard for guard in ir.walk(result.code) if isinstance(guard, ir.Guard)]
         type_ = result.type
+        ir.locate(result.code, type_, site.node)
+        stages.append(result.code)
     # A size that only exists inside the chain is checked by the stages themselves.
     outer = [g for g in guards if all(v.serial < serial for v in g.condition.roots)]
     cx.guards += outer
     code = ir.Call(module, [(None, argument)], "module" if outer == guards else "plain")
+    code.stages = stages
     return Value(
         type_, wrap(cx.bind(cx.guarded(code), type_, made_since(type_, serial))), site.node
     )

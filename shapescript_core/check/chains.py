@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Given, Value
 from shapescript_core.check.arguments import as_given
 from shapescript_core.check.context import Context, Refusal, known
@@ -15,6 +14,8 @@ from shapescript_core.check.members import find_member
 from shapescript_core.check.over import read_over
 from shapescript_core.check.solvable import first_unshown, only_indexed
 from shapescript_core.check.weights import placed, refuse_building, unplaced
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import Var, next_serial
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -45,12 +46,15 @@ def is_plain_call(code: ir.Code, callee: ir.Code, arguments: list[ir.Local]) -> 
         isinstance(code, ir.Checked) and code.scope == "result"
     ):
         code = code.value
-    if not isinstance(code, ir.Call) or code.hidden:
+    if isinstance(code, ir.Op) and code.variant not in code.declaration.variants:
+        called, *given = code.arguments.values() if "self" in code.arguments else [ir.NOTHING]
+    elif isinstance(code, ir.Call) and (not code.hidden or code.style == "python"):
+        called, given = code.callee, [argument for _, argument in code.arguments]
+    else:
         return False
-    called = code.callee
     while isinstance(called, ir.Bind):
         called = called.value
-    return called is callee and [argument for _, argument in code.arguments] == arguments
+    return called is callee and given == arguments
 
 
 class _Builder:
@@ -155,9 +159,9 @@ class _Builder:
         declared = signature.parameters[0].type
         overs = [e.value.type for e in extras if e.value and isinstance(e.value.type, ty.Over)]
         axes = [
-            p.type.entries[0]
-            for p in signature.parameters
-            if isinstance(p.type, ty.Over) and p.type.entries
+            one.type.entries[0]
+            for one in signature.parameters
+            if isinstance(one.type, ty.Over) and one.type.entries
         ]
         if overs and overs[0].entries and axes and isinstance(declared, ty.Tensor):
             # Nothing says where the axis will stand. Each call checks this guess.
@@ -281,5 +285,5 @@ def build_chain(call: Invocation) -> Value:
     span = cx.span(call.node)
     if new:
         cx.only_called[span] = "Chain"
-    code = ir.template("ops.Chain(*{stages})", stages=ir.Items(codes))
+    code = ir.op(p.CHAIN, ty.Chain(stages), stages=ir.Items(codes))
     return placed(cx, Value(ty.Chain(stages, span), code, call.node, call.site))

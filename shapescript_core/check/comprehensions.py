@@ -1,6 +1,5 @@
 """List comprehensions."""
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import conditions
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.assignments import target_names
@@ -8,6 +7,7 @@ from shapescript_core.check.context import Context, known
 from shapescript_core.check.joins import made_since
 from shapescript_core.check.loop_heads import enter_loop, loop_source
 from shapescript_core.check.sequences import element_of, kept_element
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import next_serial
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import mends, names, narrowing
 from shapescript_core.check.analysis import Knowledge, Value, Variable
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.numbers import infix
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ZERO, Condition
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -58,7 +59,7 @@ def truth(cx: Context, value: Value) -> Value:
     type_ = value.type
     if isinstance(type_, ty.Bool):
         return value
-    code = ir.template("bool({x})", x=value.code)
+    code = ir.op(p.TRUTH, ty.Bool(), x=value.code)
     axis = type_.axis if isinstance(type_, ty.Int) else getattr(type_, "length", None)
     if isinstance(axis, Axis):
         shown = either_way(Condition(axis.size, "!=", ZERO))
@@ -87,7 +88,7 @@ def negation(cx: Context, node: t.Unary) -> Value:
             diagnostic.fix("Use `~`", (cx.span(node), f"~{text}"))
     known(operand)
     false, true = outcomes(operand)
-    return Value(ty.Bool(), ir.template("not {x}", x=operand.code), node, outcomes=(true, false))
+    return Value(ty.Bool(), ir.op(p.NOT, ty.Bool(), x=operand.code), node, outcomes=(true, false))
 
 
 def logical(
@@ -123,7 +124,7 @@ def none_test(cx: Context, node: t.Binary) -> Value:
     known(value, other)
     if other.type is not ty.NONE:
         raise cx.refusal("E0305", "`is` only compares with `None`", node, "use `==`")
-    code = infix(node.op, value.code, other.code)
+    code = infix(node.op, value.code, other.code, ty.Bool())
     subject = t.unwrapped(node.left)
     present, absent = _presence_of(cx, subject)
     if isinstance(subject, t.Attribute) and value.outcomes and ty.holds_tensors(value.type):

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import (
     Analysis,
     CallSite,
@@ -18,6 +17,7 @@ from shapescript_core.check.analysis import (
 )
 from shapescript_core.check.program import Item
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import NO_FACTS, ZERO, Condition, Size, Var, show_size
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value, Variable
 from shapescript_core.check.context import Context
 from shapescript_core.check.conversions import cast, map_tensors
+from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.printing import show

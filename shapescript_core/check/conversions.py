@@ -3,37 +3,38 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.context import Context
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Shape
-from shapescript_core.types.kinds import DTYPE_CLASSES, TORCH_DTYPES
+from shapescript_core.types.kinds import DTYPE_CLASSES
 
 Change = Callable[[ir.Code], ir.Code]
 
 
 def dtype_code(dtype: str) -> ir.Code:
     if dtype == "complex":
-        return ir.template("ops.complex_of({dtype})", dtype=ir.DTYPE)
-    return ir.DTYPE if dtype in DTYPE_CLASSES else ir.template(f"torch.{TORCH_DTYPES[dtype]}")
+        return ir.op(p.COMPLEX_OF, ty.Dtype(dtype), dtype=ir.DTYPE)
+    return ir.DTYPE if dtype in DTYPE_CLASSES else ir.Dtype(dtype)
 
 
 def cast(code: ir.Code, dtype: str) -> ir.Code:
-    return ir.template("{x}.to({dtype})", x=code, dtype=dtype_code(dtype))
+    shape = getattr(ty.present(ir.type_of(code)), "shape", ())
+    return ir.op(p.CAST, ty.Tensor(shape, dtype), x=code, dtype=dtype_code(dtype))
 
 
 def filled(number: ir.Code, shape: Shape, dtype: str) -> ir.Code:
-    text = "torch.full({shape}, {value}, dtype={dtype}, device={device})"
     parts = {"dtype": dtype_code(dtype), "device": ir.DEVICE}
-    return ir.template(text, shape=ir.shape(shape), value=number, **parts)
+    return ir.op(p.FULL, ty.Tensor(shape, dtype), shape=ir.shape(shape), value=number, **parts)
 
 
 def once(code: ir.Code, name: str) -> tuple[ir.Code, Change]:
     """A stand-in for `code` that may be used often, and what to wrap around its users."""
     if isinstance(code, (ir.Local, ir.Const)) or (isinstance(code, ir.Member) and not code.owner):
         return code, unchanged
-    local = ir.Local(Symbol(name, "temporary", None))
+    local = ir.Local(Symbol(name, "temporary", None, ir.type_of(code)))
     return local, partial(ir.Let, local, code)
 
 
@@ -43,6 +44,7 @@ def unchanged(code: ir.Code) -> ir.Code:
 
 def each_element(cx: Context, code: ir.Code, change: Change) -> ir.Code:
     element = cx.temporary("element")
+    element.type = getattr(ty.present(ir.type_of(code)), "element", ty.UNKNOWN)
     with cx.branch():
         changed = cx.guarded(change(element))
     if changed is element:
@@ -52,7 +54,8 @@ def each_element(cx: Context, code: ir.Code, change: Change) -> ir.Code:
 
 def each_part(code: ir.Code, changes: Sequence[Change]) -> ir.Code:
     whole, wrap = once(code, "parts")
-    parts = [ir.template(f"{{x}}[{index}]", x=whole) for index in range(len(changes))]
+    types = getattr(ty.present(ir.type_of(code)), "elements", [ty.UNKNOWN] * len(changes))
+    parts = [ir.indexed(whole, type_, ir.Const(index)) for index, type_ in enumerate(types)]
     changed = [change(part) for change, part in zip(changes, parts, strict=True)]
     return code if changed == parts else wrap(ir.Items(changed))
 
@@ -63,7 +66,8 @@ def if_present(cx: Context, code: ir.Code, change: Change) -> ir.Code:
         changed = cx.guarded(change(whole))
     if changed is whole:
         return code
-    return wrap(ir.Choice(ir.template("{x} is None", x=whole), ir.NOTHING, changed))
+    is_absent = ir.op(p.BINARY["is"], ty.Bool(), a=whole, b=ir.NOTHING)
+    return wrap(ir.Choice(is_absent, ir.NOTHING, changed))
 
 
 def map_tensors(
@@ -86,10 +90,7 @@ def map_tensors(
 
 def python_call(callee: ir.Code, positional: ir.Code, arguments: Mapping[str, ir.Code]) -> ir.Code:
     """`positional` counts the arguments that go by position. The others go by name."""
-    if not arguments or (isinstance(positional, ir.Const) and positional.value == len(arguments)):
-        return ir.Call(callee, [(None, one) for one in arguments.values()], "plain")
-    given: list[tuple[str | None, ir.Code]] = [(None, callee), (None, positional)]
-    return ir.Call(ir.template("ops.call_python"), [*given, *arguments.items()], "plain")
+    return ir.Call(callee, [*arguments.items()], "python", {"positional": positional})
 
 
 def received(
@@ -107,12 +108,11 @@ def received(
         about = ir.Const(f"an element of {subject.value}")
         body = received(cx, element, type_.element, type_.fresh, about)
         check = ir.Lambda([element], [ty.ANYTHING], [], body)
-        text = "checks.Each({stream}, {check}, {subject})"
-        return ir.template(text, stream=code, check=check, subject=subject)
+        return ir.op(p.EACH, type_, stream=code, change=check, subject=subject)
 
     def placed(tensor: ir.Code, declared: ty.Tensor) -> ir.Code:
         parts = {"device": ir.DEVICE, "dtype": dtype_code(declared.dtype)}
-        return ir.template("{x}.to({device}, {dtype})", x=tensor, **parts)
+        return ir.op(p.MOVE, declared, x=tensor, **parts)
 
     checked = ir.Checked(cx.guarded(code), type_, list(names), subject, scope)
     return map_tensors(cx, checked, type_, placed)

@@ -1,6 +1,5 @@
 """A file's `dim`s and `const`s, and the members of a model."""
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Knowledge, Symbol, Value
 from shapescript_core.check.annotations import Reader
 from shapescript_core.check.callables import as_expected
@@ -10,6 +9,8 @@ from shapescript_core.check.fitting import solve
 from shapescript_core.check.joins import made_since
 from shapescript_core.check.mismatches import Target
 from shapescript_core.check.statements import define_dim
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import next_serial
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -94,11 +95,14 @@ def _with_length(fitted: Value, value: Value) -> Value:
 def _member_type(cx: Checker, node: t.Definition, value: Value, is_declared: bool) -> ty.Type:
     type_, keyword = value.type, node.keyword
     leaves = [
-        p for p in ty.parts(type_) if p is not ty.NONE and not isinstance(p, (ty.List, ty.Union))
+        one
+        for one in ty.parts(type_)
+        if one is not ty.NONE and not isinstance(one, (ty.List, ty.Union))
     ]
     if keyword == "const":
         if all(
-            isinstance(p, (ty.Int, ty.Float, ty.Bool, ty.Str, ty.Tuple, ty.Dtype)) for p in leaves
+            isinstance(one, (ty.Int, ty.Float, ty.Bool, ty.Str, ty.Tuple, ty.Dtype))
+            for one in leaves
         ):
             return type_
         advice = "a model's `state` holds a fixed tensor; elsewhere, make it in a function"
@@ -171,8 +175,8 @@ def _keep_sizes(cx: Checker, symbol: Symbol, serial: int) -> None:
 
 def _stored(keyword: str, type_: ty.Type, code: ir.Code) -> ir.Code:
     if keyword == "param":
-        return ir.template("ops.parameter({x})", x=code)
+        return ir.op(p.PARAMETER, type_, x=code)
     if keyword == "state":
-        return ir.template("ops.stored({x})", x=code)
+        return ir.op(p.STORED, type_, x=code)
     is_module = isinstance(type_, (ty.Model, ty.Chain))
-    return ir.template("ops.layer({x})", x=code) if keyword == "layer" and not is_module else code
+    return ir.op(p.LAYER, type_, x=code) if keyword == "layer" and not is_module else code

@@ -2,22 +2,21 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.conversions import dtype_code
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.fitting import require_adapts
 from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.numbers import constant_of, is_number
+from shapescript_core.check.numbers import is_number
 from shapescript_core.check.spelling import closest, suggest
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, RELATIONS, Condition
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import merged
-from shapescript_core.types.kinds import FLOATS
-
-_LARGEST_F16 = 65504
+from shapescript_core.types.kinds import may_overflow
 
 
 def _options(signature: ty.Signature, name: str) -> list[str]:
@@ -42,34 +41,21 @@ def require_option(call: Invocation, name: str, value: Value) -> None:
     raise Refusal(suggest(diagnostic, call.cx.span(value.node), meant and f'"{meant}"'))
 
 
-def _may_overflow(number: Value, dtype: str) -> bool:
-    """PyTorch refuses a constant that the dtype cannot hold."""
-    return dtype in FLOATS and _LARGEST_F16 < abs(constant_of(number.type) or 0) < float("inf")
-
-
 def as_element(cx: Context, number: Value, dtype: str) -> Value:
-    """A number that becomes an element of a new tensor."""
+    """A number that becomes an element of a new tensor. PyTorch refuses one that is too large."""
     require_adapts(cx, number, dtype)
-    if _may_overflow(number, dtype):
-        code = ir.template("kernels.held({x}, {dtype})", x=number.code, dtype=dtype_code(dtype))
+    if may_overflow(ty.constant_of(number.type), dtype):
+        code = ir.op(p.HELD, ty.Float(), x=number.code, dtype=dtype_code(dtype))
         return replace(number, code=code)
     return number
 
 
-def among_elements(call: Invocation, text: str) -> str:
-    """`text`, for numbers that meet the elements of the first operand, and so take its dtype.
-
-    Under autocast, that is not the call's.
-    """
-    first, operand = call.given()[0]
-    dtype = tensor_of(operand).dtype
+def require_numbers_fit(call: Invocation) -> None:
+    """For numbers that meet the elements of the first operand, and so take its dtype."""
+    dtype = tensor_of(call.given()[0][1]).dtype
     for name in call.trait("meets"):
         if (number := call.arguments.get(name)) and is_number(number.type):
             require_adapts(call.cx, number, dtype)
-            if _may_overflow(number, dtype):
-                hole = f"{{{name}}}"
-                text = text.replace(hole, f"kernels.held({hole}, {{{first.name}}}.dtype)")
-    return text
 
 
 def _require_range(call: Invocation, stated: str) -> None:
@@ -77,7 +63,7 @@ def _require_range(call: Invocation, stated: str) -> None:
     words, parameters = stated.split(), call.outline.parameters
     for left, op, right in zip(words[::2], words[1::2], words[2::2], strict=False):
         a, b = (
-            constant_of(call.argument(word).type) if word in parameters else float(word)
+            ty.constant_of(call.argument(word).type) if word in parameters else float(word)
             for word in (left, right)
         )
         if a is not None and b is not None and not RELATIONS[op](a, b):
@@ -114,7 +100,7 @@ def require_demands(call: Invocation) -> None:
         _require_name(call, name)
     if (name := call.trait("fraction")) in call.arguments:
         value = call.arguments[name]
-        if not 0 <= (constant_of(value.type) or 0) <= 1:
+        if not 0 <= (ty.constant_of(value.type) or 0) <= 1:
             raise call.cx.refusal("E0309", f"`{name}` is a fraction, from 0 to 1", value.node)
     for stated in filter(None, (call.trait("ranges") or "").split(", ")):
         _require_range(call, stated)

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.conversions import cast
 from shapescript_core.check.mismatches import Target, difference
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Condition
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs

@@ -7,7 +7,6 @@ from typing import Any
 
 from shapescript_core import limits
 from shapescript_core.check import calls, conditions, names, operators, sequences
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import PLACEHOLDER, Given, Value
 from shapescript_core.check.arguments import as_given
 from shapescript_core.check.callables import adapt, as_expected, as_one_function
@@ -21,6 +20,7 @@ from shapescript_core.check.members import attribute
 from shapescript_core.check.narrowing import narrowed
 from shapescript_core.check.retype import retype
 from shapescript_core.check.strings import formatted
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import TooLarge, next_serial
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -45,6 +45,7 @@ class Checker(Context):
                 value = _within_limits(self, value, expr, expected)
             if type(expr) in _COMPUTE_SIZES:
                 value.type = simplified(value.type, self.facts)
+            ir.locate(value.code, value.type, expr)
             if self.guards:
                 value.code = ir.Guarded(self.guards, value.code)
         except (Refusal, TooLarge, TooDeep) as failure:

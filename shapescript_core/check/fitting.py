@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import repeat
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal, known
@@ -20,6 +19,8 @@ from shapescript_core.check.members import may_be_none
 from shapescript_core.check.mismatches import Target, shape_mismatch
 from shapescript_core.check.numbers import is_number, number_kind
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ZERO, Condition, SizeList, Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group
@@ -250,7 +251,7 @@ def _convert_stream(
     if changed is element:
         return value.code
     change = ir.Lambda([element], [actual.element], list(actual.fresh), changed)
-    return ir.template("checks.Each({stream}, {change})", stream=value.code, change=change)
+    return ir.op(p.EACH, wanted, stream=value.code, change=change)
 
 
 def as_tensor(cx: Context, value: Value, dtype: str) -> Value:

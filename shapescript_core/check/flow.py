@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import combinations, islice
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol, Test, Variable
 from shapescript_core.check.assignments import settle
 from shapescript_core.check.context import Context
 from shapescript_core.check.joins import Joiner, outside
 from shapescript_core.check.mismatches import difference
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
 from shapescript_core.records import record
 from shapescript_core.sizes import Condition, Facts, Size
 from shapescript_core.syntax import tree as t

@@ -3,7 +3,6 @@
 from collections import Counter
 from keyword import iskeyword
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Analysis, Variable
 from shapescript_core.check.assignments import POSITIONAL, check_name, settle, shadowed_member
 from shapescript_core.check.conversions import python_call, received
@@ -13,6 +12,8 @@ from shapescript_core.check.snapshots import copy_views_of_weights
 from shapescript_core.check.statements import Body
 from shapescript_core.check.weights import report_untrained
 from shapescript_core.diagnostics import UNUSED, Diagnostic
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ZERO, Condition
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -53,13 +54,15 @@ def _check_extern(cx: Checker, node: t.Callable, signature: ty.Signature) -> Non
             "E0203", 'this must name Python code, as in `"package.module:function"`', node.source
         )
         return
-    arguments = {p.name: ir.Local(p.symbol) for p in signature.parameters}
-    code = python_call(ir.External(module, name), ir.template(POSITIONAL), arguments)
+    arguments = {one.name: ir.Local(one.symbol) for one in signature.parameters}
+    code = python_call(
+        ir.External(module, name), ir.Ambient(POSITIONAL.removeprefix("_")), arguments
+    )
     subject = ir.Const(f"the result of `{module}:{name}`")
     if signature.result is ty.NONE:
         cx.analysis.code = [ir.Evaluate(node.start, code)]
     elif node.keyword == "model":
-        cx.analysis.code = ir.template("checks.module({x}, {subject})", x=code, subject=subject)
+        cx.analysis.code = ir.op(p.FOREIGN_MODULE, signature.result, x=code, subject=subject)
     else:
         cx.analysis.code = [
             ir.Return(node.start, received(cx, code, signature.result, signature.fresh, subject))
@@ -154,8 +157,8 @@ def _check_options(cx: Checker, node: t.Callable, signature: ty.Signature) -> No
             part for part in ty.parts(parameter.type) if not isinstance(part, (ty.List, ty.Union))
         ]
         is_option = all(
-            p in (ty.NONE, ty.UNKNOWN) or isinstance(p, (ty.Int, ty.Float, ty.Bool, ty.Str))
-            for p in leaves
+            one in (ty.NONE, ty.UNKNOWN) or isinstance(one, (ty.Int, ty.Float, ty.Bool, ty.Str))
+            for one in leaves
         )
         if not is_option and parameter.span:
             diagnostic = Diagnostic(

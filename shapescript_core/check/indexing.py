@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.bounds import cut_of, require_index
 from shapescript_core.check.context import Context, known
 from shapescript_core.check.members import may_be_none
 from shapescript_core.check.tensor_indexing import TensorIndex
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ZERO, SizeList, number
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -41,25 +41,25 @@ def _expressions(index: t.Expr) -> list[t.Expr]:
 
 def _of_tuple(cx: Context, value: Value, tuple_: ty.Tuple, node: t.Subscript) -> Value:
     index, count = node.indices[0], len(tuple_.elements)
-    parts = {"x": value.code}
+    code: ir.Code
     type_: ty.Type | None = None
     if isinstance(index, t.Slice):
-        cut = cut_of(cx, index, Axis(number(count)), parts)
-        start, length, text = (
+        cut = cut_of(cx, index, Axis(number(count)))
+        start, length, code = (
             cut.start.expanded.constant,
             cut.length.size.expanded.constant,
-            cut.text,
+            cut.code,
         )
         if start is not None and length is not None and not cut.is_stepped:
             type_ = ty.Tuple(tuple_.elements[start : start + length])
     else:
         position = cx.infer(index)
         at = require_index(cx, position, Axis(number(count))).expanded.constant
-        parts["i"], text = position.code, "{i}"
+        code = position.code
         type_ = tuple_.elements[at] if at is not None and 0 <= at < count else None
     if type_ is None:
         raise cx.refusal("E0410", "this index must be a constant", index, "a list takes any index")
-    return Value(type_, ir.Template(f"{{x}}[{text}]", parts), node)
+    return Value(type_, ir.indexed(value.code, type_, code), node)
 
 
 def _of_chain(cx: Context, value: Value, chain: ty.Chain, node: t.Subscript) -> Value:
@@ -81,19 +81,16 @@ def _of_chain(cx: Context, value: Value, chain: ty.Chain, node: t.Subscript) -> 
 
 def _of_list(cx: Context, value: Value, list_: ty.List, node: t.Subscript) -> Value:
     assert list_.length is not None
-    index, sizes, parts = node.indices[0], list_.sizes, {"x": value.code}
+    index, sizes = node.indices[0], list_.sizes
     if isinstance(index, t.Slice):
-        cut = cut_of(cx, index, list_.length, parts)
+        cut = cut_of(cx, index, list_.length)
         sizes = (
             SizeList(sizes.base, sizes.start + cut.start, cut.length.size)
             if sizes and not cut.is_stepped
             else None
         )
-        return Value(
-            ty.List(list_.element, cut.length, sizes),
-            ir.Template(f"{{x}}[{cut.text}]", parts),
-            node,
-        )
+        part = ty.List(list_.element, cut.length, sizes)
+        return Value(part, ir.indexed(value.code, part, cut.code), node)
     position = cx.infer(index)
     if list_.element is ty.NEVER:
         raise cx.refusal(
@@ -103,4 +100,4 @@ def _of_list(cx: Context, value: Value, list_: ty.List, node: t.Subscript) -> Va
     element = list_.element
     if sizes and cx.facts.at_least(at, ZERO):
         element = ty.Int(Axis(sizes.at(at)))
-    return cx.opened(Value(element, ir.template("{x}[{i}]", x=value.code, i=position.code), node))
+    return cx.opened(Value(element, ir.indexed(value.code, element, position.code), node))

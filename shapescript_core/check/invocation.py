@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import CallSite, Given, Value
 from shapescript_core.check.arguments import Assigned, assign_arguments, missing_arguments
@@ -12,10 +11,11 @@ from shapescript_core.check.context import Context, Refusal, clash_in, known, va
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.fitting import as_sizes, has_form, require_form
 from shapescript_core.check.mismatches import Target, shape_mismatch
-from shapescript_core.check.numbers import constant_of, is_number
+from shapescript_core.check.numbers import is_number
 from shapescript_core.check.outline import index_of, outline_of
 from shapescript_core.check.over import Merge, positions, read_over
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Condition, SizeList, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -198,7 +198,7 @@ class Invocation:
     def _default(self, parameter: ty.Parameter, solver: Solver) -> ty.Type:
         """The sizes that a default gives. It may name other parameters."""
         default = self.argument(parameter.name)
-        is_constant = constant_of(default.type) is not None
+        is_constant = ty.constant_of(default.type) is not None
         if not is_constant:
             default.type = Substitution(solver.bindings)(default.type)
         sizes = as_sizes(self.cx, default, parameter.type).type

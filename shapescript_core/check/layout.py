@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
+from shapescript_core.ir.declarations import Declaration
 from shapescript_core.sizes import ONE
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
@@ -20,13 +22,31 @@ from shapescript_core.types.axes import (
 from shapescript_core.types.broadcast import Placement
 from shapescript_core.types.kinds import moved
 
+_NUMBERS = ty.List(ty.Int())
+
 
 def dim(shape: Shape, index: int) -> ir.Code:
     return ir.size(position(shape, index))
 
 
-def along(method: str, code: ir.Code, shape: Shape, index: int) -> ir.Code:
-    return ir.template(f"{{x}}.{method}({{dim}})", x=code, dim=dim(shape, index))
+def _moved(declaration: Declaration, x: ir.Code, result: Shape, **arguments: ir.Code) -> ir.Code:
+    dtype = getattr(ty.present(ir.type_of(x)), "dtype", "float")
+    return ir.Op(declaration, {"x": x, **arguments}, ty.Tensor(result, dtype))
+
+
+def squeezed(code: ir.Code, shape: Shape, index: int) -> ir.Code:
+    """Without the axis at `index` of `shape`."""
+    return _moved(p.SQUEEZE, code, shape[:index] + shape[index + 1 :], dim=dim(shape, index))
+
+
+def unsqueezed(code: ir.Code, result: Shape, index: int) -> ir.Code:
+    """With the axis at `index` of `result` added."""
+    return _moved(p.UNSQUEEZE, code, result, dim=dim(result, index))
+
+
+def unflattened(code: ir.Code, shape: Shape, index: int, parts: Shape) -> ir.Code:
+    result = (*shape[:index], *parts, *shape[index + 1 :])
+    return _moved(p.UNFLATTEN, code, result, dim=dim(shape, index), sizes=ir.shape(parts))
 
 
 def permuted(code: ir.Code, shape: Shape, order: Sequence[int]) -> ir.Code:
@@ -37,7 +57,7 @@ def permuted(code: ir.Code, shape: Shape, order: Sequence[int]) -> ir.Code:
     low, high = changed[0], changed[-1]
     target = tuple(shape[source] for source in order)
     if len(changed) == 2 and not has_group((shape[low], shape[high])):
-        return ir.template("{x}.transpose({a}, {b})", x=code, a=dim(shape, low), b=dim(shape, high))
+        return _moved(p.TRANSPOSE, code, target, a=dim(shape, low), b=dim(shape, high))
     for source, destination in ((low, high), (high, low)):
         rest = [at for at in order if at != source]
         if (
@@ -46,8 +66,8 @@ def permuted(code: ir.Code, shape: Shape, order: Sequence[int]) -> ir.Code:
             and isinstance(shape[source], Axis)
         ):
             ends = {"a": dim(shape, source), "b": dim(target, destination)}
-            return ir.template("{x}.movedim({a}, {b})", x=code, **ends)
-    return ir.template("{x}.permute({dims})", x=code, dims=_dims(shape, order))
+            return _moved(p.MOVE_AXIS, code, target, **ends)
+    return _moved(p.PERMUTE, code, target, dims=_dims(shape, order))
 
 
 def _dims(shape: Shape, indices: Sequence[int]) -> ir.Items:
@@ -56,30 +76,30 @@ def _dims(shape: Shape, indices: Sequence[int]) -> ir.Items:
         start = ir.size(rank_of(shape[:index]))
         if isinstance(shape[index], Group):
             stop = ir.size(rank_of(shape[: index + 1]))
-            start = ir.Spread(ir.template("range({a}, {b})", a=start, b=stop))
+            start = ir.Spread(ir.op(p.RANGE, _NUMBERS, start=start, stop=stop))
         codes.append(start)
     return ir.Items(codes)
 
 
 def flattened(code: ir.Code, shape: Shape, start: int, stop: int) -> ir.Code:
     """With the entries from `start` up to `stop` merged into one axis."""
+    result = (*shape[:start], merged(shape[start:stop]), *shape[stop:])
+    ends = [start] if stop == len(shape) else [start, stop - 1]
     if start == 0 and stop == len(shape):
-        return ir.template("{x}.flatten()", x=code)
-    if start == stop or has_group(shape[start:stop]):
-        return reshaped(code, (*shape[:start], merged(shape[start:stop]), *shape[stop:]))
-    if stop == start + 1:
+        ends = []
+    elif start == stop or has_group(shape[start:stop]):
+        return reshaped(code, result)
+    elif stop == start + 1:
         return code
-    if stop == len(shape):
-        return along("flatten", code, shape, start)
-    return ir.template("{x}.flatten({a}, {b})", x=code, a=dim(shape, start), b=dim(shape, stop - 1))
+    return _moved(p.FLATTEN, code, result, dims=ir.Items([dim(shape, at) for at in ends]))
 
 
 def reshaped(code: ir.Code, shape: Shape) -> ir.Code:
-    return ir.template("{x}.reshape({shape})", x=code, shape=ir.shape(shape))
+    return _moved(p.RESHAPE, code, shape, shape=ir.shape(shape))
 
 
 def expanded(code: ir.Code, shape: Shape) -> ir.Code:
-    return ir.template("{x}.expand({shape})", x=code, shape=ir.shape(shape))
+    return _moved(p.EXPAND, code, shape, shape=ir.shape(shape))
 
 
 def aligned(
@@ -100,23 +120,27 @@ def aligned(
             return code
     for index in reversed(range(len(shape))):
         if placement[index] is None:
-            code, shape = along("squeeze", code, shape, index), shape[:index] + shape[index + 1 :]
+            code, shape = squeezed(code, shape, index), shape[:index] + shape[index + 1 :]
     places = [at for at in placement if at is not None]
     span = range(0 if full_rank else min(places, default=len(result)), len(result))
     if any(isinstance(result[at], Group) and at not in places for at in span):
         sizes = dict(zip(places, ir.shape(shape).elements, strict=True))
         padded = [sizes.get(at) or _ones(result[at : at + 1]) for at in span]
-        return ir.template("{x}.reshape({shape})", x=code, shape=ir.Items(padded))
+        seen = tuple(result[at] if at in places else UNIT for at in span)
+        return _moved(p.RESHAPE, code, seen, shape=ir.Items(padded))
     for index, at in enumerate(span):
         if at not in places:
             shape = (*shape[:index], UNIT, *shape[index:])
-            code = along("unsqueeze", code, shape, index)
+            code = unsqueezed(code, shape, index)
     return code
 
 
 def _ones(entries: Shape) -> ir.Code:
     count = rank_of(entries)
-    return ir.Const(1) if count == ONE else ir.Spread(ir.template("[1] * {n}", n=ir.size(count)))
+    if count == ONE:
+        return ir.Const(1)
+    one = ir.Items([ir.Const(1)], is_list=True)
+    return ir.Spread(ir.op(p.REPEAT, _NUMBERS, items=one, count=ir.size(count)))
 
 
 def spread(value: Value, placement: Placement, result: Shape, full_rank: bool = False) -> Value:

@@ -1,10 +1,10 @@
 """The head of a `for`, in a statement or a comprehension: its source, and its targets."""
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.assignments import assign, forget, target_names, without_copy
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.sequences import iterated, turn_facts
+from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 

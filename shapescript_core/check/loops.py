@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import field, replace
 
 from shapescript_core import limits
-from shapescript_core.check import code as ir
 from shapescript_core.check import conditions
 from shapescript_core.check.analysis import Variable
 from shapescript_core.check.assignments import settle, target_names
@@ -16,6 +15,7 @@ from shapescript_core.check.loop_heads import Source, enter_loop, loop_source
 from shapescript_core.check.numbers import is_number, number_kind
 from shapescript_core.check.sequences import GATHERING
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
 from shapescript_core.records import record
 from shapescript_core.sizes import ZERO, Condition, Var, next_serial, number
 from shapescript_core.syntax import tree as t

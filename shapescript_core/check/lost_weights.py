@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import CallSite, Symbol
 from shapescript_core.check.cells import Cycle, TooDeep
 from shapescript_core.check.context import Context
 from shapescript_core.check.program import Item
 from shapescript_core.check.weights import has_parameters, kept_parameters
+from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import FLOATS
@@ -117,11 +117,11 @@ def _members_behind(code: ir.Code, is_computed: bool) -> Iterator[Symbol]:
     match code:
         case ir.Member() if is_computed or code.symbol.kind == "state":
             yield code.symbol
-        case ir.Template() if not any(word in code.text for word in (".detach(", "_like(")):
+        case ir.Op() if code.declaration.name != "detach" and "_like" not in code.declaration.name:
             # An element of a list of `param`s is one itself.
-            whole = code.parts.get("x")
+            whole = code.arguments.get("x")
             is_list = isinstance(whole, ir.Member) and isinstance(whole.symbol.type, ty.List)
-            parts, is_computed = [*code.parts.values()], is_computed or not is_list
+            parts, is_computed = [*code.arguments.values()], is_computed or not is_list
         case ir.Call():
             parts, is_computed = [argument for _, argument in code.arguments], True
         case ir.Items():

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import habits, names, narrowing
 from shapescript_core.check.analysis import PLACEHOLDER, Knowledge, Symbol, Value
 from shapescript_core.check.context import Context, Refusal, known
@@ -11,6 +10,7 @@ from shapescript_core.check.imports import declared, member_of, names_in
 from shapescript_core.check.outline import outline_of
 from shapescript_core.check.program import Item
 from shapescript_core.check.spelling import closest, suggest
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ONE, Condition, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty

@@ -5,7 +5,7 @@ from math import isclose
 
 from shapescript_core.check.analysis import Share, Value
 from shapescript_core.check.context import Context
-from shapescript_core.check.numbers import constant_of, kind_of
+from shapescript_core.check.numbers import kind_of
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
@@ -31,7 +31,7 @@ def as_probabilities(kind: Kind | None, share: Share | None) -> Kind | None:
 def share_of(cx: Context, op: str, left: Value, right: Value, shape: Shape) -> Share | None:
     """Of the result, which has `shape`."""
     a, b = _own(left, shape), _own(right, shape)
-    x, y = constant_of(left.type), constant_of(right.type)
+    x, y = ty.constant_of(left.type), ty.constant_of(right.type)
     if op == "+" and a and b:
         return _sum(a, b)
     if op == "+":

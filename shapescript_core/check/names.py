@@ -5,7 +5,6 @@ Axes and variables have separate names. Where a size is expected the axis wins.
 
 import builtins
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import habits, narrowing
 from shapescript_core.check.analysis import PLACEHOLDER, Symbol, Value, Variable
 from shapescript_core.check.context import Context, Refusal
@@ -13,11 +12,13 @@ from shapescript_core.check.imports import declared, resolve
 from shapescript_core.check.program import Item, Scope
 from shapescript_core.check.spelling import closest, suggest
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import SizeList
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.kinds import EXPLICIT_FLOATS, TORCH_DTYPES
+from shapescript_core.types.kinds import EXPLICIT_FLOATS
 
 _MOST_SUGGESTIONS = 20
 _SIZE_KEYWORDS = ("dim", "const", "import")
@@ -99,7 +100,7 @@ def name_value(cx: Context, node: t.Name, expected: ty.Type | None = None) -> Va
         return Value(ty.Bool(), ir.TRAINING, node)
     if name in EXPLICIT_FLOATS:
         cx.analysis.words.append(node)
-        return Value(ty.Dtype(name), ir.template(f"torch.{TORCH_DTYPES[name]}"), node)
+        return Value(ty.Dtype(name), ir.Dtype(name), node)
     raise unknown_name(cx, node)
 
 
@@ -161,7 +162,7 @@ def restored(symbol: Symbol, type_: ty.Type, code: ir.Code) -> ir.Code:
     """`Module.to(dtype)` converts every float member, also one declared with its own dtype."""
     is_stored = symbol.kind in ("param", "state")
     if is_stored and isinstance(type_, ty.Tensor) and type_.dtype in EXPLICIT_FLOATS:
-        return ir.template(f"{{x}}.to(torch.{TORCH_DTYPES[type_.dtype]})", x=code)
+        return ir.op(p.CAST, type_, x=code, dtype=ir.Dtype(type_.dtype))
     return code
 
 

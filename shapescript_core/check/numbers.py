@@ -5,10 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal, clash_in, values_in
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, TooLarge, apply
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -31,12 +32,6 @@ def is_number(type_: ty.Type) -> bool:
     return isinstance(type_, (ty.Int, ty.Float))
 
 
-def constant_of(type_: ty.Type) -> float | None:
-    if isinstance(type_, ty.Int):
-        return type_.axis.size.expanded.constant if type_.axis else None
-    return type_.value if isinstance(type_, ty.Float) else None
-
-
 def number_kind(cx: Context, type_: ty.Type, dtype: str = "float") -> Kind | None:
     """The kind of a tensor of `dtype` that is full of this number."""
     if isinstance(type_, ty.Int) and type_.axis:
@@ -48,7 +43,7 @@ def number_kind(cx: Context, type_: ty.Type, dtype: str = "float") -> Kind | Non
         if size.expanded.constant is None:
             name = "Positive" if cx.facts.at_least(size, ONE) else "NonNeg"
             return Kind(name, intent=Intent.INCIDENTAL)
-    if (value := constant_of(type_)) is not None:
+    if (value := ty.constant_of(type_)) is not None:
         return signs.of_values([value])
     return type_.kind if isinstance(type_, ty.Float) else None
 
@@ -59,20 +54,20 @@ def kind_of(cx: Context, type_: ty.Type, dtype: str = "float") -> Kind | None:
     return tensor.kind if tensor else number_kind(cx, type_, dtype)
 
 
-def infix(op: str, left: ir.Code, right: ir.Code) -> ir.Code:
-    return ir.Template(f"{{a}} {op} {{b}}", {"a": left, "b": right})
+def infix(op: str, left: ir.Code, right: ir.Code, type_: ty.Type) -> ir.Code:
+    return ir.Op(p.BINARY[op], {"a": left, "b": right}, type_)
 
 
 def arithmetic(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Value:
     a, b = left.type, right.type
-    if op in ("/", "//", "%") and constant_of(b) == 0:
+    if op in ("/", "//", "%") and ty.constant_of(b) == 0:
         raise cx.refusal("E0405", "this divides by zero", right.node)
     if isinstance(a, ty.Int) and isinstance(b, ty.Int) and (op != "/" or cx.wants_size):
-        if op != "**" or (constant_of(b) or 0) >= 0:
+        if op != "**" or (ty.constant_of(b) or 0) >= 0:
             return _whole(cx, op, left, right, node)
     elif op not in _OPERATIONS:
         raise cx.refusal("E0305", f"`{op}` takes whole numbers", node)
-    x, y = constant_of(a), constant_of(b)
+    x, y = ty.constant_of(a), ty.constant_of(b)
     if op == "**" and x is not None and x < 0 and y is not None and y % 1:
         raise cx.refusal("E0405", "a negative number has no fractional power", node)
     base = number_kind(cx, a)
@@ -83,13 +78,13 @@ def arithmetic(cx: Context, op: str, left: Value, right: Value, node: t.Node) ->
             result.value = float(_OPERATIONS[op](float(x), float(y)))
     if op == "**" and isinstance(b, ty.Float) and (base is None or base.assumed):
         # Python's `**` would give a complex number for a root of a negative one.
-        return Value(result, ir.template("math.pow({x}, {y})", x=left.code, y=right.code), node)
-    return Value(result, infix(op, left.code, right.code), node)
+        return Value(result, ir.op(p.POWER, result, a=left.code, b=right.code), node)
+    return Value(result, infix(op, left.code, right.code, result), node)
 
 
 def _whole(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Value:
     a, b = ty.axis_of(left.type), ty.axis_of(right.type)
-    code = infix("//" if op == "/" else op, left.code, right.code)
+    code = infix("//" if op == "/" else op, left.code, right.code, ty.Int())
     if op == "@":
         raise cx.refusal("E0305", "`@` takes tensors", node)
     if op in ("/", "//", "%"):
@@ -131,8 +126,8 @@ def inexact(cx: Context, exact: Condition, node: t.Node, what: str = "") -> Refu
 
 
 def negated(value: Value, node: t.Node) -> Value:
-    code = ir.template("-{x}", x=value.code)
+    code = ir.op(p.UNARY["-"], value.type, x=value.code)
     if isinstance(value.type, ty.Int):
         return Value(ty.Int(Axis(-ty.size_of(value.type))), code, node)
-    number = constant_of(value.type)
+    number = ty.constant_of(value.type)
     return Value(ty.Float(None if number is None else -number), code, node)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import conditions, numbers, sequences
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.comparisons import equality_with_none, refuse_mask_against_number
@@ -12,6 +11,8 @@ from shapescript_core.check.members import may_be_none
 from shapescript_core.check.numbers import infix, is_number
 from shapescript_core.check.rules.products import matmul
 from shapescript_core.check.tensor_operators import COMPARISONS, elementwise, refuse_mask
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, Condition
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -26,7 +27,7 @@ def unary(cx: Context, node: t.Unary) -> Value:
         return conditions.negation(cx, node)
     value = cx.infer(node.operand)
     known(value)
-    type_, code = value.type, ir.template(f"{node.op}{{x}}", x=value.code)
+    type_, code = value.type, ir.op(p.UNARY[node.op], value.type, x=value.code)
     if isinstance(type_, ty.Int) and node.op == "~":
         return Value(ty.Int(Axis(-ty.size_of(type_) - ONE)), code, node)
     if is_number(type_) and node.op != "~":
@@ -66,9 +67,9 @@ def chained(cx: Context, node: t.ChainedComparison) -> Value:
 def operate(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Value:
     known(left, right)
     a, b = left.type, right.type
-    code = infix(op, left.code, right.code)
+    code = infix(op, left.code, right.code, ty.Bool())
     if op in ("in", "not in"):
-        held = [p for p in ty.parts(b) if not isinstance(p, (ty.List, ty.Tuple))]
+        held = [one for one in ty.parts(b) if not isinstance(one, (ty.List, ty.Tuple))]
         if isinstance(b, (ty.List, ty.Tuple, ty.Str)) and all(
             _comparable("==", a, one) for one in held
         ):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from shapescript_core.check.analysis import Given
+from shapescript_core.ir.declarations import Declaration
 from shapescript_core.sizes import Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Shape
@@ -41,6 +42,8 @@ class Outline:
         self.broken_default = {
             p.name for p in parameters if p.default and p.default.type is ty.UNKNOWN
         }
+        name = signature.symbol.name if signature.symbol else ""
+        self.declaration = Declaration(name, (signature.traits or {}).get("facts"), signature)
         # Of a method: the sizes in it that an instance of its model holds.
         self.held_sizes: list[Var] | None = None
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from shapescript_core.check import argument_habits, layout, mends, names
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import PLACEHOLDER, Given, Value
 from shapescript_core.check.arguments import refuse_value_for_axis
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
 from shapescript_core.records import record
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty

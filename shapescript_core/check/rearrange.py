@@ -3,12 +3,12 @@
 from itertools import islice
 
 from shapescript_core import limits
-from shapescript_core.check import code as ir
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.products import factors_of
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ONE, TooLarge
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -86,16 +86,13 @@ def rearranged(cx: Context, value: Value, target: Shape, node: t.Node) -> tuple[
     code, shape = value.code, tensor.shape
     for index in reversed(range(len(shape))):
         if len(split[index]) > 1:
-            sizes = ir.shape(tuple(split[index]))
-            code = ir.template(
-                "{x}.unflatten({dim}, {sizes})", x=code, dim=layout.dim(shape, index), sizes=sizes
-            )
+            code = layout.unflattened(code, shape, index, tuple(split[index]))
             shape = (*shape[:index], *split[index], *shape[index + 1 :])
     kept = sorted(origin for origin in origins if origin is not None)
     for index in reversed(range(len(shape))):
         if index not in kept:
             code, shape = (
-                layout.along("squeeze", code, shape, index),
+                layout.squeezed(code, shape, index),
                 shape[:index] + shape[index + 1 :],
             )
     order = [kept.index(origin) for origin in origins if origin is not None]
@@ -155,7 +152,7 @@ def _with_new_axes(
     else:
         for index in new:
             shape = (*shape[:index], UNIT, *shape[index:])
-            code = layout.along("unsqueeze", code, shape, index)
+            code = layout.unsqueezed(code, shape, index)
     return code if all(is_one(leaves[index]) for index in new) else layout.expanded(code, leaves)
 
 

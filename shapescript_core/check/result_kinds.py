@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.brackets import is_same_stretch
 from shapescript_core.check.context import Refusal
 from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.numbers import constant_of, kind_of, number_kind
+from shapescript_core.check.numbers import kind_of, number_kind
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ONE, Condition
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -53,7 +53,7 @@ def _stays_whole(call: Invocation, name: str | None) -> bool:
 def _is_whole(type_: ty.Type) -> bool:
     if tensor := ty.first_tensor(type_):
         return tensor.whole or tensor.dtype not in (*FLOATS, "complex")
-    number = constant_of(type_)
+    number = ty.constant_of(type_)
     return isinstance(type_, ty.Int) or (number is not None and float(number).is_integer())
 
 
@@ -209,7 +209,12 @@ def _clamp(call: Invocation, result: ty.Tensor) -> Kind | None:
 def _require_positions(call: Invocation, high: Value, low: Value | None) -> None:
     """`clamp(i, 0, n - 1)` is meant to give positions, and there are none if `n` is 0."""
     count = ty.size_of(high.type) + ONE
-    if low and constant_of(low.type) == 0 and not count.expanded.signed and count.constant is None:
+    if (
+        low
+        and ty.constant_of(low.type) == 0
+        and not count.expanded.signed
+        and count.constant is None
+    ):
         call.cx.require(Condition(count, ">=", ONE), "`clamp` to positions", high.node)
 
 
@@ -303,7 +308,7 @@ def _positions(call: Invocation, result: ty.Tensor) -> Kind | None:
     start = call.arguments.get("start") or call.arguments.get("low")
     if start and not signs.non_negative(kind_of(call.cx, start.type)):
         return None
-    is_whole_axis = start is None or constant_of(start.type) == 0
+    is_whole_axis = start is None or ty.constant_of(start.type) == 0
     intent = Intent.DERIVED if is_whole_axis else Intent.INCIDENTAL
     return result.kind and replace(result.kind, intent=intent)
 
@@ -321,7 +326,7 @@ def _product(call: Invocation, result: ty.Tensor) -> Kind | None:
 
 
 def _power(call: Invocation, result: ty.Tensor) -> Kind | None:
-    values = (constant_of(value.type) for _, value in call.given())
+    values = (ty.constant_of(value.type) for _, value in call.given())
     return signs.of_operation("**", _operand(call, 0), _operand(call, 1), *values)
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.annotations import Reader
 from shapescript_core.check.context import Context, Refusal, known
@@ -16,6 +15,8 @@ from shapescript_core.check.numbers import is_number, number_kind
 from shapescript_core.check.products import keeping_layouts
 from shapescript_core.check.rearrange import rearranged
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import SizeList, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -81,7 +82,7 @@ def _of_number(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Valu
         known_value = value.type.value if isinstance(value.type, ty.Float) else None
         return Value(
             ty.Float(known_value, number_kind(cx, value.type)),
-            ir.template("float({x})", x=value.code),
+            ir.op(p.FLOAT, ty.Float(), x=value.code),
             node,
         )
     advice = "`tensor` and `full` make tensors from numbers" if is_number(value.type) else ""

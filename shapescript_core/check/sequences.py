@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from shapescript_core import limits
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.callables import as_expected, as_one_function
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.joins import Joiner, made_since, outside
 from shapescript_core.check.members import may_be_none
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, SizeList, Var, apply
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -126,9 +127,7 @@ def repeated(cx: Context, items: Value, count: Value, node: t.Node) -> Value:
             diagnostic.help(f"write `{text}`").fix("Build one for each", (cx.span(node), text))
         raise Refusal(diagnostic)
     cx.require(Condition(ty.size_of(count.type), ">=", ZERO), "repeating a list", count.node)
-    code = ir.template(
-        "{items} * {count}", items=ir.Items([ir.Spread(items.code)], True), count=count.code
-    )
+    code = ir.op(p.REPEAT, list_, items=ir.Items([ir.Spread(items.code)], True), count=count.code)
     element, known_items = list_.element, list_.sizes.items if list_.sizes else None
     times = ty.size_of(count.type).expanded.constant
     if known_items and times is not None and times * len(known_items) <= limits.LISTED_SIZES:
@@ -172,7 +171,7 @@ def iterated(cx: Context, value: Value) -> tuple[ty.Range, ir.Code]:
         over = type_.kind.over if type_.kind else None
         kind = moved(type_.kind, over - 1 if over else None)
         element, length = replace(type_, shape=type_.shape[1:], kind=kind), type_.shape[0]
-        code = ir.template("{x}.unbind()", x=code)
+        code = ir.op(p.UNBIND, ty.List(element, length), (length,), x=code)
     elif isinstance(type_, ty.Union):
         raise may_be_none(cx, value)
     else:
@@ -205,7 +204,7 @@ def materialised(cx: Context, value: Value) -> Value:
     source = value.type
     assert isinstance(source, ty.Range)
     element = kept_element(cx, source.element, source.turn.serial - 1, value.node, source)
-    code = ir.template("list({x})", x=value.code)
+    code = ir.op(p.LIST, ty.List(element), x=value.code)
     return cx.opened(Value(ty.List(element, source.length), code, value.node, value.call))
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import mends, names
 from shapescript_core.check.analysis import Symbol, Value
 from shapescript_core.check.annotations import Reader
@@ -13,6 +12,7 @@ from shapescript_core.check.mismatches import Target
 from shapescript_core.check.numbers import inexact
 from shapescript_core.check.solvable import check_solvable, sizes_in, unsolved
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ONE, ZERO, Condition, SizeList, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty

@@ -1,19 +1,34 @@
 """Tensors are immutable, but training changes weights in place. So a variable that would only be a
 view of a weight gets a copy, in a function that may change weights."""
 
-import re
 from collections.abc import Iterable
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import CallSite, Symbol
 from shapescript_core.check.context import Context
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.types import model as ty
 
-_VIEW = re.compile(
-    r"\{x\}(\[|\.(mT|transpose|permute|movedim|unsqueeze|squeeze|expand|flatten|unflatten|reshape"
-    r"|detach|to|unbind|split|chunk|diagonal|narrow|unfold|real|imag|conj)\b)"
-    r"|list\(\{x\}|F\.\w*dropout"
-)
+_VIEWS = [
+    "transpose",
+    "detach",
+    "unstack",
+    "split",
+    "chunk",
+    "diagonal",
+    "narrow",
+    "unfold",
+    "real",
+    "imag",
+    "conj",
+    "dropout",
+    "enumerate",
+]
+
+
+def _is_view(code: ir.Op) -> bool:
+    own = code.declaration
+    return own.name in _VIEWS if own.signature else bool(own.facts.shares)
 
 
 def copy_views_of_weights(cx: Context) -> None:
@@ -42,7 +57,9 @@ def _may_change_weights(site: CallSite, role: str) -> bool:
     if any(part is ty.OPTIMIZER or isinstance(part, ty.Model) for part in parts):
         return True
     # Rarer ways to train. Code that only computes, as a model's does, is spared the copies.
-    if role != "function" or any(getattr(p, "shape", ()) for p in ty.parts(site.signature.result)):
+    if role != "function" or any(
+        getattr(one, "shape", ()) for one in ty.parts(site.signature.result)
+    ):
         return False
     symbol = site.signature.symbol
     is_method = symbol is not None and symbol.kind == "method" and symbol.name != "forward"
@@ -96,9 +113,8 @@ class _Copier:
                 return code.symbol.kind == "param"
             case ir.Local():
                 return code.symbol in self.aliases
-            case ir.Template():
-                is_view = _VIEW.match(code.text) or code.text.startswith(("zip", "enumerate"))
-                return bool(is_view) and any(map(self.may_be_weight, code.parts.values()))
+            case ir.Op():
+                return _is_view(code) and any(map(self.may_be_weight, code.arguments.values()))
             case ir.Call():
                 return _is_getter(code) or any(self.may_be_weight(x) for _, x in code.arguments)
             case ir.Items():
@@ -113,11 +129,11 @@ class _Copier:
                 # Batch norm moves its statistics whenever it is called.
                 is_moving = code.symbol.kind == "state" and code.symbol.is_builtin
                 if self.changes or is_moving:
-                    return ir.template("ops.snapshot({x})", x=code)
+                    return ir.op(p.SNAPSHOT, code.type, x=code)
             case ir.Local() | ir.Call() if self.changes and self.may_be_weight(code):
-                return ir.template("ops.unshared({x})", x=code)
-            case ir.Template() if _VIEW.match(code.text) and "x" in code.parts:
-                code.parts["x"] = self.copied(code.parts["x"])
+                return ir.op(p.UNSHARED, code.type, x=code)
+            case ir.Op() if _is_view(code) and "x" in code.arguments:
+                code.arguments["x"] = self.copied(code.arguments["x"])
             case ir.Items():
                 code.elements = [self.copied(element) for element in code.elements]
             case ir.Guarded() | ir.Bind() | ir.Checked() | ir.Spread():

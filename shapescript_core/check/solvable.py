@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.context import Context
 from shapescript_core.check.outline import index_of, operand_of
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Size, Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group

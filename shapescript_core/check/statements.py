@@ -1,6 +1,5 @@
 """The statements of a body."""
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import conditions, mends, names
 from shapescript_core.check.analysis import Symbol, Value
 from shapescript_core.check.annotated import assign_annotated
@@ -20,6 +19,7 @@ from shapescript_core.check.loops import Exits, LoopChecker
 from shapescript_core.check.mismatches import Target
 from shapescript_core.check.operators import operate
 from shapescript_core.check.result_types import written_result
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import TooLarge, Var, next_serial
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty

@@ -1,8 +1,8 @@
 """f-strings."""
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context
+from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import FLOATS

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import MEMBER_KINDS, Value
 from shapescript_core.check.bounds import cut_of, require_index
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.elements import fit_index, tensor_of
 from shapescript_core.check.mismatches import difference
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -27,7 +27,7 @@ class TensorIndex:
         self.at = 0
         self.shape: list[Entry] = []
         self.over: int | None = None
-        self.parts = {"x": value.code}
+        self.along: list[Entry] = []
         self.selectors: list[tuple[int, Value]] = []
         self.fresh: list[Var] = []
 
@@ -41,17 +41,18 @@ class TensorIndex:
         if spare < 0 or sum(isinstance(one, t.Dots) for one in indices) > 1:
             message = f"these are too many indices for `{show_shape(self.tensor.shape)}`"
             raise cx.refusal("E0410", message, self.node)
-        texts = []
+        codes: list[ir.Code] = []
         for place, (index, value) in enumerate(zip(indices, values, strict=True)):
             if isinstance(index, t.Dots):
                 self._keep(spare)
-                texts.append("...")
+                codes.append(ir.DOTS)
             elif value is None:
-                texts.append(self._slice(index))
+                codes.append(self._slice(index))
             else:
+                first = self.at
                 self._select(place, value)
-                self.parts[name := f"i{len(self.parts)}"] = value.code
-                texts.append(f"{{{name}}}")
+                self.along += self.tensor.shape[first : self.at]
+                codes.append(value.code)
         self._keep(len(self.tensor.shape) - self.at)
         type_ = replace(
             self.tensor,
@@ -59,7 +60,8 @@ class TensorIndex:
             kind=moved(self.tensor.kind, self.over),
             claimed=False,
         )
-        code = ir.Template(f"{{x}}[{', '.join(texts)}]", self.parts)
+        code = ir.indexed(self.value.code, type_, *codes)
+        code.along = tuple(self.along)
         return Value(type_, cx.bind(code, type_, self.fresh), self.node)
 
     def _keep(self, count: int) -> None:
@@ -76,16 +78,17 @@ class TensorIndex:
             raise self.cx.refusal("E0410", f"`{entry}` may be any number of axes", index, advice)
         return entry
 
-    def _slice(self, index: t.Expr) -> str:
+    def _slice(self, index: t.Expr) -> ir.Code:
         assert isinstance(index, t.Slice)
         axis = self._axis(index)
-        cut = cut_of(self.cx, index, axis, self.parts)
+        cut = cut_of(self.cx, index, axis)
         if cut.length is axis:
             self._keep(1)
         else:
             self.shape.append(cut.length)
+            self.along.append(axis)
             self.at += 1
-        return cut.text
+        return cut.code
 
     def _select(self, place: int, index: Value) -> None:
         cx = self.cx

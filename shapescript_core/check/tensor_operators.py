@@ -1,6 +1,5 @@
 """Binary operators that work on each element of a tensor: their dtypes, shapes and kinds."""
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context
 from shapescript_core.check.conversions import cast
@@ -8,7 +7,9 @@ from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype,
 from shapescript_core.check.fitting import require_adapts
 from shapescript_core.check.mismatches import broadcast_together
 from shapescript_core.check.mixtures import as_probabilities, share_of
-from shapescript_core.check.numbers import constant_of, infix, is_number, kind_of
+from shapescript_core.check.numbers import is_number, kind_of
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, ZERO, Condition, apply
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -29,12 +30,11 @@ def elementwise(cx: Context, op: str, left: Value, right: Value, node: t.Node) -
     shape = tensor_of(a if left in tensors else b).shape
     x = with_dtype(a, dtype) if left in tensors else a.code
     y = with_dtype(b, dtype) if right in tensors else b.code
-    code = infix(op, x, y)
-    if op == "//" and dtype in FLOATS:
-        # The operator has no gradient, where this has one of 0.
-        code = ir.template("torch.div({a}, {b}, rounding_mode='floor')", a=x, b=y)
+    type_ = ty.Tensor(shape, "bool" if op in COMPARISONS else dtype)
+    declaration = p.FLOOR_DIVIDE if op == "//" and dtype in FLOATS else p.BINARY[op]
+    code: ir.Code = ir.Op(declaration, {"a": x, "b": y}, type_)
     if op in COMPARISONS or op in _BITWISE:
-        return Value(ty.Tensor(shape, "bool" if op in COMPARISONS else dtype), code, node)
+        return Value(type_, code, node)
     if op == "**" and dtype in ("f16", "bf16"):
         code = cast(code, dtype)
     is_whole = op == "//" or (op not in ("/", "**") and _is_whole(a.type) and _is_whole(b.type))
@@ -104,10 +104,10 @@ def _kind(cx: Context, op: str, a: Value, b: Value, dtype: str) -> Kind | None:
     if dtype == "i64" and (bound := _bound(cx, op, a, b)):
         return Kind("Index", index=bound, intent=Intent.INCIDENTAL)
     is_square = op == "*" and cx.text(a.node) == cx.text(b.node) and t.is_pure(a.node)
-    if is_square or (op == "**" and constant_of(b.type) == 2 and _is_within_one(a)):
+    if is_square or (op == "**" and ty.constant_of(b.type) == 2 and _is_within_one(a)):
         return signs.derived((), is_positive=False, below_one=_is_within_one(a))
     first, second = kind_of(cx, a.type), kind_of(cx, b.type)
-    kind = signs.of_operation(op, first, second, constant_of(a.type), constant_of(b.type))
+    kind = signs.of_operation(op, first, second, ty.constant_of(a.type), ty.constant_of(b.type))
     kind = signs.in_dtype(kind, dtype)
     if dtype in INTEGERS and kind and kind.name == "Prob":
         return signs.derived((kind,), kind.positive)

@@ -3,28 +3,22 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import CallSite, Symbol, Value
 from shapescript_core.check.context import Context
 from shapescript_core.check.imports import declared
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.program import Item
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.source import Span
 from shapescript_core.types import model as ty
-
-_PLACED = "ops.placed({model}, {device}, {dtype})"
 
 
 def built(call: Invocation, value: Value) -> Value:
     """Notes that `value` is a new model."""
     cx, span = call.cx, call.cx.span(call.node)
     assert isinstance(value.type, ty.Model)
-    code = value.code
-    while isinstance(code, (ir.Guarded, ir.Let)):
-        code = code.body if isinstance(code, ir.Let) else code.value
-    if isinstance(code, ir.Template):
-        code.builds = value.type.constructor
     if cx.role == "initialiser":
         if not cx.is_conditional:
             cx.analysis.builds.append((value.type.constructor.symbol.item, span))
@@ -39,13 +33,13 @@ def placed(cx: Context, value: Value) -> Value:
     if cx.role in ("initialiser", "method"):
         return value
     return replace(
-        value, code=ir.template(_PLACED, model=value.code, device=ir.DEVICE, dtype=ir.DTYPE)
+        value, code=ir.op(p.PLACED, value.type, model=value.code, device=ir.DEVICE, dtype=ir.DTYPE)
     )
 
 
 def unplaced(code: ir.Code) -> ir.Code:
     """For a part of something that is placed as a whole."""
-    return code.parts["model"] if isinstance(code, ir.Template) and code.text == _PLACED else code
+    return code.arguments["model"] if ir.is_op(code, p.PLACED) else code
 
 
 def refuse_building(cx: Context, sites: list[CallSite]) -> None:
@@ -79,7 +73,7 @@ def has_parameters(type_: ty.Type, visited: tuple[Item, ...] = ()) -> bool:
             item: Item = type_.constructor.symbol.item
             members = item.members.all().values() if item.members and item not in visited else ()
             inner = [declared(member).type for member in members if member.keyword == "layer"]
-            inner += [p.type for p in type_.constructor.parameters if ty.is_callable(p.type)]
+            inner += [one.type for one in type_.constructor.parameters if ty.is_callable(one.type)]
             return (
                 item.is_extern
                 or any(member.keyword == "param" for member in members)

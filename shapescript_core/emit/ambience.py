@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import MEMBER_KINDS
 from shapescript_core.check.program import Item
+from shapescript_core.ir import nodes as ir
 from shapescript_core.types import model as ty
 
 AMBIENT = ("dtype", "device", "training")
@@ -106,7 +106,7 @@ def _direct(code: Iterable[ir.Code]) -> tuple[set[str], list[Item]]:
             isinstance(node, ir.Checked) and node.scope == "result" and ty.holds_tensors(node.type)
         ):
             needs |= {"dtype", "device"}
-        elif isinstance(node, ir.Template) and node.text.startswith("train.minimize("):
+        elif isinstance(node, ir.Op) and node.declaration.name == "minimize":
             needs.add(_MINIMIZES)
         elif isinstance(node, ir.Call) and node.symbol and node.symbol.item:
             callees.append(node.symbol.item)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.outline import index_of, operand_of
 from shapescript_core.emit.expressions import ExpressionWriter
@@ -12,6 +11,7 @@ from shapescript_core.emit.page import Line, without_unused
 from shapescript_core.emit.placement import check_placement
 from shapescript_core.emit.scope import Python
 from shapescript_core.emit.value_checks import Checks, Part, Subject, constant_site, type_text
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Condition, Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Shape, rank_of, show_shape

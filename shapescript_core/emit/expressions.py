@@ -5,19 +5,22 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.program import Item
 from shapescript_core.emit import templates
-from shapescript_core.emit.ambience import has_models, may_show, shows, signature_of
+from shapescript_core.emit.ambience import AMBIENT, has_models, may_show, shows, signature_of
 from shapescript_core.emit.factoring import factored
 from shapescript_core.emit.measuring import Step
 from shapescript_core.emit.names import LINK_EXTERN, attribute_name, size_keywords
 from shapescript_core.emit.page import Line, constant, escaped, verbatim
 from shapescript_core.emit.scope import Module, Python, Scope
+from shapescript_core.emit.spellings import spelled
+from shapescript_core.emit.templates import Template, template
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Condition, Size, SizeList, Var, show_size
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Group
+from shapescript_core.types.kinds import TORCH_DTYPES
 
 # An operand past both gets a line of its own, for readers and for Python's compiler.
 _DEEPEST = 2
@@ -43,7 +46,11 @@ class ExpressionWriter(Scope):
 
     def expr(self, code: ir.Code) -> Any:
         match code:
-            case ir.Template():
+            case ir.Op():
+                return self.expr(spelled(code))
+            case ir.Dtype():
+                return self.filled(f"torch.{TORCH_DTYPES[code.name]}")
+            case Template():
                 return self._template(code)
             case ir.Local():
                 return self.local(code.symbol)
@@ -115,7 +122,7 @@ class ExpressionWriter(Scope):
         codes = {
             name: Python(one) if isinstance(one, ast.expr) else one for name, one in parts.items()
         }
-        return self._template(ir.Template(text, codes))
+        return self._template(Template(text, codes))
 
     def _constant(self, value: object) -> ast.expr:
         if isinstance(value, float) and value in (math.inf, math.pi):
@@ -141,7 +148,7 @@ class ExpressionWriter(Scope):
             b=self.size(value.start + value.length),
         )
 
-    def _template(self, code: ir.Template) -> ast.expr:
+    def _template(self, code: Template) -> ast.expr:
         counts, parts = templates.uses(code.text), code.parts
         if self.is_constructor:
             # PyTorch's defaults need no spelling out.
@@ -322,7 +329,7 @@ class ExpressionWriter(Scope):
     def _found_ambient(self, name: str) -> ast.expr:
         own = next((local for local, type_ in self.typed if shows(type_, name)), None)
         variable = ast.Name(f"_{name}")
-        if own is None and self.outer:
+        if name not in AMBIENT or (own is None and self.outer):
             return variable
         models: list[ir.Code] = [local for local, type_ in self.typed if has_models(type_)]
         me = [Python(ast.Name(self.self_name))] if self.model and not self.is_constructor else []
@@ -350,6 +357,8 @@ class ExpressionWriter(Scope):
         return variable
 
     def _call(self, code: ir.Call) -> ast.expr:
+        if code.style == "python":
+            code = _python_call(code)
         hidden = _hidden_sizes(code) if code.hidden else {}
         if code.symbol and code.symbol.item:
             hidden |= {
@@ -404,6 +413,15 @@ class ExpressionWriter(Scope):
         if any(c in ast.unparse(expr) for c in "\"'\\{}#"):
             expr = self._spilled(expr, "text")
         return f"{{{ast.unparse(expr)}{suffix}}}"
+
+
+def _python_call(call: ir.Call) -> ir.Call:
+    positional = call.hidden["positional"]
+    count = positional.value if isinstance(positional, ir.Const) else 0
+    if count == len(call.arguments):
+        return ir.Call(call.callee, [(None, one) for _, one in call.arguments], "plain")
+    given = [(None, call.callee), (None, positional), *call.arguments]
+    return ir.Call(template("ops.call_python"), given, "plain")
 
 
 def _hidden_sizes(call: ir.Call) -> dict[str, ir.Code]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
+from shapescript_core.ir import nodes as ir
 
 
 def added_to(target: ir.Code, value: ir.Code) -> list[ir.Code] | None:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.outline import index_of, operand_of
 from shapescript_core.check.solvable import index_sets
 from shapescript_core.emit.names import attribute_name, size_keywords
+from shapescript_core.emit.templates import Template, template
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ONE, ZERO, Size, SizeList, Var, show_size
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group, Shape, has_group, rank_of
@@ -56,7 +57,7 @@ def told_sizes(signature: ty.Signature, used: Collection[ty.Generic]) -> Unshown
     function = signature.symbol.name
     return _from_keywords(
         signature,
-        lambda var, name: ir.template(
+        lambda var, name: template(
             f"ops.told({name}, {name!r}, {function!r})" if var in used else name
         ),
     )
@@ -68,7 +69,7 @@ def sizes_to_check(signature: ty.Signature) -> Unshown:
     def extent(var: Var, name: str) -> ir.Code:
         holders = [one for one in signature.parameters if var in mentioned(one.type)]
         values = ir.Items([ir.Local(parameter.symbol) for parameter in holders])
-        return ir.template(f"checks.extent({name}, *{{values}})", values=values)
+        return template(f"checks.extent({name}, *{{values}})", values=values)
 
     return _from_keywords(signature, extent)
 
@@ -80,8 +81,8 @@ def _from_keywords(signature: ty.Signature, of_index: Callable[[Var, str], ir.Co
         if var in sets:
             return of_index(var, name)
         if isinstance(guess, ir.Const) and guess.value == 0:
-            return ir.template(f"{name} or 0")
-        return ir.Choice(ir.template(f"{name} is None"), guess, ir.template(name))
+            return template(f"{name} or 0")
+        return ir.Choice(template(f"{name} is None"), guess, template(name))
 
     return {var: partial(told, var, name) for var, name in size_keywords(signature).items()}
 
@@ -98,7 +99,7 @@ def _group_before(signature: ty.Signature, axis: ty.Parameter) -> Iterator[Step]
         at, group = groups[0]
         gap = len(before) - at - 1
         text = f"{{x}}.shape[{at or ''}:{{over}}{f' - {gap}' * bool(gap)}]"
-        code = ir.template(text, x=ir.Local(operand.symbol), over=ir.Local(axis.symbol))
+        code = template(text, x=ir.Local(operand.symbol), over=ir.Local(axis.symbol))
         yield Step(group, code, [operand.type])
 
 
@@ -110,7 +111,7 @@ def shown_by(code: ir.Code, type_: ty.Type) -> Iterator[tuple[str, ty.Binding, i
         if type_.sizes:
             yield "value", type_.sizes, code
         if type_.length:
-            yield "length", type_.length, ir.template("len({x})", x=code)
+            yield "length", type_.length, template("len({x})", x=code)
     elif isinstance(type_, ty.Model):
         for name, value in type_.arguments.items():
             if isinstance(name, Var) and isinstance(name.owner, Symbol):
@@ -120,20 +121,18 @@ def shown_by(code: ir.Code, type_: ty.Type) -> Iterator[tuple[str, ty.Binding, i
                     if name.owner.is_builtin
                     else f"{{x}}.{attribute_name(name.owner)}"
                 )
-                yield f"`{name.name}`", value, ir.template(text, x=code)
+                yield f"`{name.name}`", value, template(text, x=code)
 
 
 def element(code: ir.Code, index: int) -> ir.Code:
     return (
-        code.elements[index]
-        if isinstance(code, ir.Items)
-        else ir.template(f"{{x}}[{index}]", x=code)
+        code.elements[index] if isinstance(code, ir.Items) else template(f"{{x}}[{index}]", x=code)
     )
 
 
 def _parts(code: ir.Code, type_: ty.Type, when: ir.Code | None) -> Iterator[Part]:
     def given(text: str) -> ir.Code:
-        test = ir.template(text, x=code)
+        test = template(text, x=code)
         return ir.Logical("and", when, test) if when else test
 
     yield code, type_, when
@@ -141,7 +140,7 @@ def _parts(code: ir.Code, type_: ty.Type, when: ir.Code | None) -> Iterator[Part
         for index, inner in enumerate(type_.elements):
             yield from _parts(element(code, index), inner, when)
     elif isinstance(type_, ty.List):
-        yield from _parts(ir.template("{x}[0]", x=code), type_.element, given("len({x}) > 0"))
+        yield from _parts(template("{x}[0]", x=code), type_.element, given("len({x}) > 0"))
     elif isinstance(type_, ty.Union):
         yield from _parts(code, ty.present(type_), given("{x} is not None"))
 
@@ -178,7 +177,7 @@ def never_negative(step: Step) -> Step:
     """For a value that is not checked yet. One that is too short then fails on its shape."""
     subtracts = any(getattr(one, "text", "") == _DIFFERENCE for one in ir.walk(step.code))
     if subtracts and isinstance(step.name, Var) and not step.name.signed:
-        return replace(step, code=ir.template("max({x}, 0)", x=step.code))
+        return replace(step, code=template("max({x}, 0)", x=step.code))
     return step
 
 
@@ -209,9 +208,9 @@ def _ways(
         if all(routes):
             codes = {one[0].name: _choice(one[:-1], one[-1].code) for one in routes}
             slope, offset = (_in_terms_of(one, codes) for one in line)
-            code = ir.template(_DIFFERENCE, x=found, offset=offset) if line[1].terms else found
+            code = template(_DIFFERENCE, x=found, offset=offset) if line[1].terms else found
             if line[0] != ONE:
-                code = ir.template("{x} // {slope}", x=code, slope=slope)
+                code = template("{x} // {slope}", x=code, slope=slope)
             tests = [when, *map(_any_usable, routes), None if line[0].constant else slope]
             sources = [type_, *(one for route in routes for step in route for one in step.sources)]
             ways.append(Step(name, code, sources, _all(tests)))
@@ -234,7 +233,7 @@ def _in_terms_of(size: Size, codes: Mapping[ty.Generic, ir.Code]) -> ir.Code:
     """`size`, where the sizes that `codes` read have no variables yet."""
     holes = {var: f"size{var.serial}" for var in size.variables}
     text = show_size(size, lambda var: f"{{{holes[var]}}}")
-    return ir.Template(text, {holes[var]: codes.get(var) or ir.SizeOf(var.size) for var in holes})
+    return Template(text, {holes[var]: codes.get(var) or ir.SizeOf(var.size) for var in holes})
 
 
 def _guess(name: ty.Generic, parts: list[Part], unknown: Unknown) -> ir.Code:
@@ -247,7 +246,7 @@ def _guess(name: ty.Generic, parts: list[Part], unknown: Unknown) -> ir.Code:
             if name in slope.variables and not slope.substitute({name: ZERO}).terms:
                 return ir.Const(1)
             if (slope.constant or 0) > 1 and offset.var is name and when is None:
-                return ir.template("{x} % {slope}", x=found, slope=ir.size(slope))
+                return template("{x} % {slope}", x=found, slope=ir.size(slope))
     return _nothing(name)
 
 
@@ -315,7 +314,7 @@ def _entries(
 
 
 def _axis(code: ir.Code, position: Size) -> ir.Code:
-    return ir.template("{x}.shape[{at}]", x=code, at=ir.size(position))
+    return template("{x}.shape[{at}]", x=code, at=ir.size(position))
 
 
 def _group(code: ir.Code, shape: Shape, at: int) -> ir.Code:
@@ -327,7 +326,7 @@ def _group(code: ir.Code, shape: Shape, at: int) -> ir.Code:
         for name, part in (("before", before), ("after", after))
         if part
     }
-    return ir.template(text, x=code, **sizes)
+    return template(text, x=code, **sizes)
 
 
 def _solved(size: Size, found: ir.Code, unknown: Unknown) -> Iterator[Reading]:
@@ -342,8 +341,8 @@ def _solved(size: Size, found: ir.Code, unknown: Unknown) -> Iterator[Reading]:
             continue
         slope, offset = line
         if offset != ZERO:
-            found = ir.template(_DIFFERENCE, x=found, offset=ir.size(offset))
+            found = template(_DIFFERENCE, x=found, offset=ir.size(offset))
         if slope != ONE:
-            found = ir.template("{x} // {slope}", x=found, slope=ir.size(slope))
+            found = template("{x} // {slope}", x=found, slope=ir.size(slope))
         yield names[0], found, None if slope.expanded.constant else slope
         return

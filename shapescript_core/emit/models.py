@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterable
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.imports import declared
 from shapescript_core.check.program import Item
@@ -21,6 +20,7 @@ from shapescript_core.emit.page import Line, comment, constant, indented
 from shapescript_core.emit.scope import Module, Python
 from shapescript_core.emit.statements import Writer
 from shapescript_core.emit.value_checks import check_value
+from shapescript_core.ir import nodes as ir
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import EXPLICIT_FLOATS
 

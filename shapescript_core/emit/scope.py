@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.assignments import RESERVED
 from shapescript_core.check.program import Item
 from shapescript_core.emit.measuring import Step, measure
 from shapescript_core.emit.names import ModuleNames, attribute_name, unused_name
 from shapescript_core.emit.page import Line, indented, joined
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Size, SizeList, Var, show_size
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Group

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TypeVar
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.assignments import RESERVED
 from shapescript_core.emit.ambience import AMBIENT, DEFAULTS
@@ -24,6 +23,8 @@ from shapescript_core.emit.page import (
 )
 from shapescript_core.emit.scope import Python
 from shapescript_core.emit.value_checks import check_value
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.types import model as ty
 
 T = TypeVar("T")
@@ -94,10 +95,7 @@ class Writer(ExpressionWriter):
 
     def _test(self, code: ir.Code) -> ast.expr:
         """`if` takes the truth of its condition by itself."""
-        is_wrapped = isinstance(code, ir.Template) and code.text == "bool({x})"
-        expr: ast.expr = self.expr(
-            code.parts["x"] if isinstance(code, ir.Template) and is_wrapped else code
-        )
+        expr: ast.expr = self.expr(code.arguments["x"] if ir.is_op(code, p.TRUTH) else code)
         return expr
 
     def _assign(self, target: ir.Code, value: ir.Code) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Analysis, Symbol
 from shapescript_core.check.program import File, Item
 from shapescript_core.emit.scope import Python
+from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t
 
 # A mark is a call of this name, on a line of its own.

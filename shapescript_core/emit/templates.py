@@ -7,6 +7,21 @@ from functools import cache
 from typing import Any
 
 from shapescript_core.emit.page import constant
+from shapescript_core.ir import nodes as ir
+from shapescript_core.records import record
+
+
+@record
+class Template(ir.Code):
+    """A Python expression with `{name}` holes. A keyword whose hole has no part is left out."""
+
+    text: str
+    parts: dict[str, ir.Code]
+
+
+def template(text: str, /, **parts: ir.Code) -> Template:
+    return Template(text, parts)
+
 
 Parts = Mapping[str, ast.expr]
 Spelling = Callable[[str, str], ast.expr | None]

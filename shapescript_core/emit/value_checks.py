@@ -4,12 +4,12 @@ import ast
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.conversions import dtype_code
 from shapescript_core.emit.expressions import ExpressionWriter
 from shapescript_core.emit.measuring import Step, element, never_negative, shown_by
 from shapescript_core.emit.page import Line, joined, target_text
 from shapescript_core.emit.scope import Python
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Size, SizeList
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Entry, Group, Shape, has_group, position, show_shape

@@ -4,7 +4,6 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.emit.ambience import AMBIENT, DEFAULTS
 from shapescript_core.emit.measuring import measure
@@ -12,6 +11,7 @@ from shapescript_core.emit.names import ModuleNames, Options
 from shapescript_core.emit.page import Line, indented, rendered
 from shapescript_core.emit.scope import Module, Python
 from shapescript_core.emit.statements import Writer
+from shapescript_core.ir import nodes as ir
 from shapescript_core.types import model as ty
 from shapescript_core.types.substitute import mentioned
 

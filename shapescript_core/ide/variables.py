@@ -7,11 +7,11 @@ body stays, since a loop's later statements decide the types at its top. Lines c
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import PLACEHOLDER, Analysis, Symbol
 from shapescript_core.check.assignments import target_names
 from shapescript_core.check.program import File, Item
 from shapescript_core.ide.lookup import item_at, references_in, types_in
+from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.printing import show

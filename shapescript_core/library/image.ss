@@ -9,7 +9,8 @@ fn resize(
     align_corners: bool = False,
     antialias: bool = False,
 ) -> [b c height width] where c >= 1, h >= 1, w >= 1, height >= 1, width >= 1:
-    torch = "F.interpolate({x}, ({height}, {width}), None, {mode}, align_corners={align_corners}, antialias={antialias})"
+    torch = "F.interpolate({x}, ({height}, {width}), None, {mode}, align_corners={align_corners})"
+    antialiased = "kernels.precisely(F.interpolate, {x}, ({height}, {width}), None, {mode}, align_corners={align_corners}, antialias={antialias})"
     rule = "resample"
     mode = ("nearest", "nearest-exact", "bilinear", "bicubic", "area")
     kind = "blend"
@@ -22,7 +23,8 @@ fn interpolate(
     align_corners: bool = False,
     antialias: bool = False,
 ) -> [b c size[0] size[1]] where size >= 1, c >= 1, h >= 1, w >= 1:
-    torch = "F.interpolate({x}, size={size}, mode={mode}, align_corners={align_corners}, antialias={antialias})"
+    torch = "F.interpolate({x}, size={size}, mode={mode}, align_corners={align_corners})"
+    antialiased = "kernels.precisely(F.interpolate, {x}, size={size}, mode={mode}, align_corners={align_corners}, antialias={antialias})"
     rule = "resample"
     mode = ("nearest", "nearest-exact", "bilinear", "bicubic", "area")
     kind = "blend"
@@ -35,7 +37,8 @@ fn interpolate(
     align_corners: bool = False,
     antialias: bool = False,
 ) -> [b c h*scale_factor[0] w*scale_factor[1]] where scale_factor >= 1, c >= 1, h >= 1, w >= 1:
-    torch = "F.interpolate({x}, scale_factor={scale_factor}, mode={mode}, align_corners={align_corners}, antialias={antialias})"
+    torch = "F.interpolate({x}, scale_factor={scale_factor}, mode={mode}, align_corners={align_corners})"
+    antialiased = "kernels.precisely(F.interpolate, {x}, scale_factor={scale_factor}, mode={mode}, align_corners={align_corners}, antialias={antialias})"
     rule = "resample"
     mode = ("nearest", "nearest-exact", "bilinear", "bicubic", "area")
     kind = "blend"
@@ -48,7 +51,8 @@ fn interpolate(
     align_corners: bool = False,
     antialias: bool = False,
 ) -> [b c ?height ?width] where c >= 1, h >= 1, w >= 1:
-    torch = "F.interpolate({x}, scale_factor={scale_factor}, mode={mode}, align_corners={align_corners}, antialias={antialias})"
+    torch = "F.interpolate({x}, scale_factor={scale_factor}, mode={mode}, align_corners={align_corners})"
+    antialiased = "kernels.precisely(F.interpolate, {x}, scale_factor={scale_factor}, mode={mode}, align_corners={align_corners}, antialias={antialias})"
     rule = "rescale"
     mode = ("nearest", "nearest-exact", "bilinear", "bicubic", "area")
     kind = "blend"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.expressions import Checker
 from shapescript_core.check.program import File, Item
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import TooLarge
 from shapescript_core.summary.building import Builder
 from shapescript_core.summary.drawing import Branch, as_mermaid, as_text, as_tree, total

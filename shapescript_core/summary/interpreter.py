@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Analysis, Symbol
 from shapescript_core.check.program import Item
+from shapescript_core.ir import nodes as ir
+from shapescript_core.summary.operations import evaluated, spread
 from shapescript_core.summary.sizing import known_sizes, measure, require, value_of
-from shapescript_core.summary.templates import Template, spread
 from shapescript_core.summary.values import (
     COMPUTED,
     UNKNOWN,
@@ -75,8 +75,13 @@ class Interpreter(ABC):
                 return self._global(code.symbol)
             case ir.Member():
                 return self._member(code, frame)
-            case ir.Template():
-                return self._template(code, frame)
+            case ir.Op():
+                return self._operation(code, frame)
+            case ir.Slice():
+                ends = [
+                    one and self.evaluate(one, frame) for one in (code.lower, code.upper, code.step)
+                ]
+                return UNKNOWN if any(isinstance(one, Opaque) for one in ends) else slice(*ends)
             case ir.Call():
                 return self._call(code, frame)
             case ir.Items():
@@ -150,11 +155,11 @@ class Interpreter(ABC):
                 if guard.when is None:
                     require(guard.condition, frame.sizes, guard.reason)
 
-    def _template(self, code: ir.Template, frame: Frame) -> Value:
-        parts = {name: self.evaluate(part, frame) for name, part in code.parts.items()}
-        if code.builds:
-            return self.instance(code.builds, parts, {})
-        return Template(parts, self.budget).evaluate(code.text)
+    def _operation(self, code: ir.Op, frame: Frame) -> Value:
+        operands = {name: self.evaluate(one, frame) for name, one in code.arguments.items()}
+        if (constructor := code.declaration.signature) and code.declaration.builds_model:
+            return self.instance(constructor, operands, {})
+        return evaluated(code, operands, self.budget)
 
     def _call(self, code: ir.Call, frame: Frame) -> Value:
         callee = self.evaluate(code.callee, frame)

@@ -12,6 +12,7 @@ EXPLICIT_FLOATS = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64"
 INTEGERS = {"u8": "uint8", "i32": "int32", "i64": "int64"}
 TORCH_DTYPES = {**EXPLICIT_FLOATS, **INTEGERS, "bool": "bool"}
 FLOATS = {"float", *EXPLICIT_FLOATS}
+HALVES = ("f16", "bf16")
 DTYPES = ("float", *EXPLICIT_FLOATS, *INTEGERS, "complex")
 
 # In the library, a word for the dtypes that a parameter takes. `float` there means any float.
@@ -73,6 +74,11 @@ class Kind:
 
 # A `float` parameter, such as an epsilon or a temperature.
 ASSUMED_POSITIVE = Kind("Prob", intent=Intent.INCIDENTAL, positive=True, assumed=True)
+
+
+def may_overflow(number: float | None, dtype: str) -> bool:
+    """Whether it is too large for f16, which any float may be at run time."""
+    return dtype in FLOATS and 65504 < abs(number or 0) < float("inf")
 
 
 def moved(kind: Kind | None, over: int | None) -> Kind | None:

@@ -258,6 +258,12 @@ def size_of(number: Type) -> Size:
     return axis_of(number).size
 
 
+def constant_of(type_: Type) -> float | None:
+    if isinstance(type_, Int):
+        return type_.axis.size.expanded.constant if type_.axis else None
+    return type_.value if isinstance(type_, Float) else None
+
+
 def optional(inner: Type) -> Type:
     return inner if inner is NONE or isinstance(inner, Union) else Union((inner, NONE))
 

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.builtins import call_builtin, restored_precision, spelled
+from shapescript_core.check.builtins import call_builtin, restored_precision
 from shapescript_core.check.conditions import outcomes
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.conversions import Change, each_part, if_present, once, unchanged
@@ -15,6 +14,8 @@ from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.mismatches import broadcast_values, difference
 from shapescript_core.check.over import named_by, one_position
 from shapescript_core.check.products import factors_of
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, Condition
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
@@ -83,18 +84,21 @@ def attention(call: Invocation) -> Value:
     require_demands(call)
     is_batched_alike = all(same_shape(tuple(batch), shape[:-2], cx.facts) for shape in shapes[1:])
     is_aligned = not _is_causal(call) or cx.facts.equal(queries.size, keys.size)
-    if (is_grouped or is_batched_alike) and is_aligned and parts.keys() == set("qkv"):
-        text = "F.scaled_dot_product_attention({q}, {k}, {v}, is_causal={causal}, scale={scale}"
-        dropout, grouped = "dropout_p", "enable_gqa"
-    else:
-        text = "kernels.attention({q}, {k}, {v}, causal={causal}, keep={keep}, bias={bias}"
-        text, dropout, grouped = text + ", scale={scale}", "dropout", "grouped"
-    text += f", {dropout}={{dropout}} if {{training}} else 0.0" * ("dropout" in call.arguments)
-    text += f", {grouped}=True" * is_grouped
+    is_fused = (is_grouped or is_batched_alike) and is_aligned and parts.keys() == set("qkv")
+    parts = {
+        name: parts.get(name) or call.arguments[name].code
+        for name in call.assigned
+        if name != "over"
+    }
+    if "dropout" in parts:
+        parts["dropout"] = ir.Choice(ir.TRAINING, parts["dropout"], ir.Const(0.0))
+    parts |= {"grouped": ir.Const(True)} if is_grouped else {}
     shape = (*batch, queries, shapes[2][-1])
     back = [orders[0].index(at) for at in range(len(shape))]
     result = ty.Tensor(tuple(shape[at] for at in back), dtype)
-    code = layout.permuted(if_causal(spelled(call, text + ")", **parts)), shape, back)
+    declaration = p.FUSED_ATTENTION if is_fused else p.ATTENTION
+    attended = ir.op(declaration, ty.Tensor(shape, dtype), (queries, keys, width), **parts)
+    code = layout.permuted(if_causal(attended), shape, back)
     return call.finish(result, restored_precision(call, code, result))
 
 
@@ -119,7 +123,7 @@ def multihead(call: Invocation) -> Value:
     if keep := call.arguments.pop("keep", None):
         parts["keep"] = _for_scores(cx, keep, "keep", over, q, (batch, queries, keys))
     del call.arguments["over"]
-    value = call_builtin(call, None, None, **parts)
+    value = call_builtin(call, None, None, unchanged, **parts)
     value.code = if_causal(value.code)
     call.arguments.update({"over": over, **({"keep": keep} if keep else {})})
     return _as_given(call, value, tensor_of(q).shape, from_end)
@@ -130,7 +134,8 @@ def _batch_first(cx: Context, value: Value, from_end: int) -> Value:
     code = layout.permuted(value.code, tensor.shape, order)
     shape = tuple(tensor.shape[at] for at in order)
     if len(shape) == 2:
-        code, shape = ir.template("{x}[None]", x=code), (UNIT, *shape)
+        shape = (UNIT, *shape)
+        code = ir.indexed(code, ty.Tensor(shape, tensor.dtype), ir.NOTHING)
     return Value(ty.Tensor(shape, tensor.dtype), code, value.node)
 
 
@@ -138,10 +143,14 @@ def _as_given(call: Invocation, value: Value, queries: Shape, from_end: int) -> 
     """The result of `multihead`, with its axes where the queries had theirs."""
 
     def unbatched(code: ir.Code) -> ir.Code:
-        return ir.template("{x}[0]", x=code) if len(queries) == 2 else code
+        batched = ty.present(ir.type_of(code))
+        type_ = replace(batched, shape=batched.shape[1:]) if type(batched) is ty.Tensor else batched
+        return ir.indexed(code, type_, ir.Const(0)) if len(queries) == 2 else code
 
     def output(code: ir.Code) -> ir.Code:
-        return ir.template("{x}.transpose(0, 1)", x=code) if from_end == 3 else unbatched(code)
+        if from_end != 3:
+            return unbatched(code)
+        return layout.permuted(code, (queries[1], queries[0], queries[2]), [1, 0, 2])
 
     if not isinstance(value.type, ty.Tuple):
         return replace(value, type=ty.Tensor(queries), code=output(value.code))

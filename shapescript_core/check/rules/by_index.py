@@ -1,6 +1,5 @@
 """`gather` and `put`, which read and write along one axis at positions that a tensor gives."""
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.bounds import index_size, require_index
@@ -11,6 +10,8 @@ from shapescript_core.check.fitting import as_tensor
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.mismatches import broadcast_values
 from shapescript_core.check.over import one_position
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.records import record
 from shapescript_core.sizes import ZERO, Condition
 from shapescript_core.types import model as ty
@@ -60,12 +61,12 @@ class _Selection:
         ):
             return code
         if self._ordered == self.like_operand[:index] + self.like_operand[index + 1 :]:
-            return layout.along("unsqueeze", code, self.like_operand, index)
+            return layout.unsqueezed(code, self.like_operand, index)
         return layout.reshaped(code, self.like_operand)
 
     def from_torch(self, code: ir.Code, index: int) -> ir.Code:
         if self._ordered == self.like_operand[:index] + self.like_operand[index + 1 :]:
-            code = layout.along("squeeze", code, self.like_operand, index)
+            code = layout.squeezed(code, self.like_operand, index)
         elif (
             len(self.shape) != len(self.like_operand)
             or self._ordered[index] is not self.like_operand[index]
@@ -139,7 +140,8 @@ def gather(call: Invocation) -> Value:
         "i": selection.for_torch(positions.code, index),
         "dim": layout.dim(tensor.shape, index),
     }
-    code = selection.from_torch(ir.template("{x}.gather({dim}, {i})", **parts), index)
+    picked = ty.Tensor(selection.like_operand, tensor.dtype)
+    code = selection.from_torch(ir.op(p.GATHER, picked, (tensor.shape[index],), **parts), index)
     return call.finish(
         ty.Tensor(shape, tensor.dtype, moved(tensor.kind, None), whole=tensor.whole), code
     )
@@ -188,7 +190,5 @@ def put(call: Invocation) -> Value:
     kind = signs.as_logits(tensor.kind) or (
         shared(kinds, cx.facts) if replaces else signs.sign_of(kinds, keeps_positive=False)
     )
-    return call.finish(
-        ty.Tensor(tensor.shape, dtype, kind),
-        ir.template("kernels.put({x}, {dim}, {i}, {v}, {add})", **parts),
-    )
+    result = ty.Tensor(tensor.shape, dtype, kind)
+    return call.finish(result, ir.op(p.PUT, result, (tensor.shape[index],), **parts))

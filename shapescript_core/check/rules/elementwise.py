@@ -6,7 +6,8 @@ from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin
 from shapescript_core.check.context import Refusal
-from shapescript_core.check.demands import among_elements
+from shapescript_core.check.conversions import unchanged
+from shapescript_core.check.demands import require_numbers_fit
 from shapescript_core.check.elements import common_dtype, tensor_of
 from shapescript_core.check.fitting import as_tensor, require_adapts
 from shapescript_core.check.invocation import Invocation
@@ -26,7 +27,7 @@ def broadcast(call: Invocation) -> Value:
     numbers = {name: value.code for name, value in call.arguments.items() if is_number(value.type)}
     _align(call)
     stays_number = call.trait("takes_number") and len(numbers) == 1
-    return call_builtin(call, None, None, **(numbers if stays_number else {}))
+    return call_builtin(call, None, None, unchanged, **(numbers if stays_number else {}))
 
 
 def clamp(call: Invocation) -> Value:
@@ -36,12 +37,14 @@ def clamp(call: Invocation) -> Value:
         raise call.cx.refusal("E0301", "`clamp` needs `min` or `max`", call.site.written)
     is_plain = all(map(is_number, bounds)) or all(isinstance(one, ty.Tensor) for one in bounds)
     _align(call)
-    return call_builtin(call, among_elements(call, call.trait("torch" if is_plain else "mixed")))
+    require_numbers_fit(call)
+    return call_builtin(call, "torch" if is_plain else "mixed")
 
 
 def with_numbers(call: Invocation) -> Value:
     """One tensor, and the numbers that the trait `meets` names."""
-    return call_builtin(call, among_elements(call, call.trait("torch")))
+    require_numbers_fit(call)
+    return call_builtin(call, "torch")
 
 
 def spread(call: Invocation) -> Value:

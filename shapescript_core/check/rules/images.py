@@ -5,7 +5,6 @@ from shapescript_core.check.builtins import call_builtin
 from shapescript_core.check.demands import require_option
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.numbers import constant_of
 from shapescript_core.sizes import ONE, Condition, apply, number
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Shape, merged
@@ -25,15 +24,12 @@ def resample(call: Invocation, shape: Shape | None = None) -> Value:
         if name in call.arguments and mode.value in call.trait("mode") and mode.value not in modes:
             message = f'`{name}` means nothing with `mode="{mode.value}"`'
             raise call.cx.refusal("E0309", message, call.arguments[name].node, "leave it out")
-    text: str = call.trait("torch")
-    if "antialias" in call.arguments:
-        text = text.replace("F.interpolate(", "kernels.precisely(F.interpolate, ")
-    return call_builtin(call, text, shape)
+    return call_builtin(call, "antialiased" if "antialias" in call.arguments else None, shape)
 
 
 def rescale(call: Invocation) -> Value:
     cx, factor = call.cx, call.arguments["scale_factor"]
-    value = constant_of(factor.type) or 0
+    value = ty.constant_of(factor.type) or 0
     above, below = float(value).as_integer_ratio() if 0 < value < float("inf") else (0, 1)
     if not above or below > _EXACT_DENOMINATOR:
         message = "`scale_factor` is a whole number, or a constant such as 0.5 or 1.25"

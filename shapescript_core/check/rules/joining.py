@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.builtins import joining_safely
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.mismatches import difference, show_origins
 from shapescript_core.check.over import named_by, one_position
 from shapescript_core.check.rules.lists import whole_numbers
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, ZERO, Condition
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
@@ -63,8 +63,8 @@ def concat(call: Invocation) -> Value:
 
 
 def _joined(parts: ir.Code, shape: Shape, index: int, dtype: str) -> ir.Code:
-    text = joining_safely("torch.cat(list({xs}), dim={dim})", dtype)
-    return ir.template(text, xs=parts, dim=layout.dim(shape, index))
+    along = (shape[index],)
+    return ir.op(p.CONCAT, ty.Tensor(shape, dtype), along, xs=parts, dim=layout.dim(shape, index))
 
 
 def _shared_position(cx: Context, parts: list[Value], over: Value) -> int:
@@ -136,12 +136,8 @@ def split(call: Invocation) -> Value:
     kind = cut(tensor.kind, index)
     shapes = [(*tensor.shape[:index], Axis(size), *tensor.shape[index + 1 :]) for size in items]
     parts = tuple(ty.Tensor(shape, tensor.dtype, kind, whole=tensor.whole) for shape in shapes)
-    code = ir.template(
-        "{x}.split(list({sizes}), dim={dim})",
-        x=value.code,
-        sizes=sizes.code,
-        dim=layout.dim(tensor.shape, index),
-    )
+    dim = layout.dim(tensor.shape, index)
+    code = ir.op(p.SPLIT, ty.Tuple(parts), (axis,), x=value.code, sizes=sizes.code, dim=dim)
     return call.finish(ty.Tuple(parts), code)
 
 

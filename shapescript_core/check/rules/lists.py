@@ -6,14 +6,16 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from shapescript_core import limits
-from shapescript_core.check import code as ir
+from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.builtins import call_builtin, spelled
+from shapescript_core.check.builtins import call_builtin, operation
 from shapescript_core.check.context import Refusal
 from shapescript_core.check.conversions import dtype_code
 from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.numbers import arithmetic, constant_of, number_kind
+from shapescript_core.check.numbers import arithmetic, number_kind
 from shapescript_core.check.sequences import at_least_zero, iterated
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, Var, apply
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
@@ -47,7 +49,7 @@ def range_(call: Invocation) -> Value:
         Condition(element, "<=" if descends else ">=", start),
     ]
     type_ = ty.Range(ty.Int(Axis(element)), length, turn, fresh, tuple(bounds))
-    return Value(type_, spelled(call, call.trait("torch")), call.node, call.site)
+    return Value(type_, operation(call, type_), call.node, call.site)
 
 
 def _at_turn(source: ty.Range, turn: Size) -> ty.Range:
@@ -78,9 +80,7 @@ def zip_(call: Invocation) -> Value:
     facts = (*bounds, *(fact for one in ranges for fact in one.facts))
     fresh = tuple(var for one in ranges for var in one.fresh)
     type_ = ty.Range(ty.Tuple(tuple(one.element for one in ranges)), length, turn, fresh, facts)
-    code = ir.template(
-        "zip(*{sources}, strict=False)", sources=ir.Items([code for _, code in sources])
-    )
+    code = ir.op(p.ZIP, type_, sources=ir.Items([code for _, code in sources]))
     return Value(type_, code, call.node, call.site)
 
 
@@ -92,7 +92,7 @@ def enumerate_(call: Invocation) -> Value:
     type_ = ty.Range(
         ty.Tuple((count, source.element)), source.length, turn, source.fresh, source.facts
     )
-    return Value(type_, spelled(call, call.trait("torch"), source=code), call.node, call.site)
+    return Value(type_, operation(call, type_, source=code), call.node, call.site)
 
 
 def reversed_(call: Invocation) -> Value:
@@ -101,24 +101,24 @@ def reversed_(call: Invocation) -> Value:
     if source.length is None:
         raise cx.refusal("E0305", "a stream cannot be reversed", value.node)
     if isinstance(value.type, ty.Range) and isinstance(source.element, ty.Tuple):
-        code = ir.template("list({x})", x=code)
+        code = ir.op(p.LIST, ty.List(source.element), x=code)
     turn = Var("i", cx.span(call.node), nominal=False)
     backwards = _at_turn(source, source.length.size - ONE - turn.size)
     backwards.turn = turn
-    return Value(backwards, ir.template("reversed({x})", x=code), call.node, call.site)
+    return Value(backwards, ir.op(p.REVERSED, backwards, x=code), call.node, call.site)
 
 
 def length(call: Invocation) -> Value:
     cx, value = call.cx, call.arguments["x"]
     type_ = value.type
-    code = ir.template("len({x})", x=value.code)
+    code = ir.op(p.LENGTH, ty.Int(), x=value.code)
     if isinstance(type_, ty.Str) or (isinstance(type_, ty.Stream) and type_.is_full):
         return cx.opened(Value(ty.Int(word="dim"), code, call.node))
     found = type_.length if isinstance(type_, ty.List) else None
     if isinstance(type_, ty.Tuple):
         found = literal(len(type_.elements))
     elif isinstance(type_, ty.Tensor) and type_.shape and isinstance(type_.shape[0], Axis):
-        found, code = type_.shape[0], ir.template("{x}.shape[0]", x=value.code)
+        found, code = type_.shape[0], ir.op(p.ROWS, ty.Int(), x=value.code)
     if found is None:
         raise cx.refusal("E0302", f"`{show(type_)}` has no length", value.node)
     return Value(ty.Int(found), code, call.node, call.site)
@@ -128,12 +128,13 @@ def extreme(call: Invocation) -> Value:
     """`min` or `max` of numbers."""
     cx, name = call.cx, call.signature.symbol.name
     values = [call.arguments["a"], call.arguments["b"], *call.variadic("more")]
-    code = ir.template(f"{name}(*{{values}})", values=ir.Items([value.code for value in values]))
+    numbers = ir.Items([value.code for value in values])
+    code = ir.op(p.MIN if name == "min" else p.MAX, ty.Float(), values=numbers)
     if all(isinstance(value.type, ty.Int) for value in values):
         size = reduce(lambda a, b: apply(name, a, b), (ty.size_of(value.type) for value in values))
         return Value(ty.Int(Axis(size)), code, call.node, call.site)
     if any(isinstance(value.type, ty.Int) for value in values):
-        code = ir.template("float({x})", x=code)
+        code = ir.op(p.FLOAT, ty.Float(), x=code)
     kinds = [number_kind(cx, value.type) for value in values]
     floor = next((kind for kind in kinds if kind and not kind.assumed and name == "max"), None)
     kind = shared(kinds, cx.facts) or (floor and signs.derived([floor], floor.is_positive))
@@ -145,7 +146,7 @@ def power(call: Invocation) -> Value:
     x, exponent = call.arguments["x"], call.arguments["exponent"]
     value = arithmetic(call.cx, "**", x, exponent, call.node)
     if isinstance(value.type, ty.Float):
-        value.code = ir.template("math.pow({x}, {exponent})", x=x.code, exponent=exponent.code)
+        value.code = ir.op(p.POWER, value.type, a=x.code, b=exponent.code)
     return value
 
 
@@ -163,7 +164,7 @@ def folded(call: Invocation) -> Value:
     if not sizes:
         return call_builtin(call)
     total = ty.Int(Axis(reduce(_FOLDS[call.signature.symbol.name], sizes)))
-    return call.finish(total, spelled(call, call.trait("torch")))
+    return call.finish(total, operation(call, total))
 
 
 def listed_sizes(call: Invocation) -> Value:
@@ -185,7 +186,7 @@ def float_range(call: Invocation) -> Value:
     types = [call.argument(name).type for name in ("start", "stop", "step")]
     if all(isinstance(value.type, ty.Int) for value in call.arguments.values()):
         raise Refusal(None)
-    start, stop, step = map(constant_of, types)
+    start, stop, step = map(ty.constant_of, types)
     if start is None or stop is None or not step or not math.isfinite(stop - start):
         return call_builtin(call)
     count = (stop - start) / step
@@ -218,8 +219,8 @@ _ROUNDINGS: dict[str, Callable[[float], int]] = {
 def rounding(call: Invocation) -> Value:
     """A whole number made of a float, which is a constant if the float is."""
     operand = call.given()[0][1]
-    known = constant_of(operand.type)
-    code = spelled(call, call.trait("torch"))
+    known = ty.constant_of(operand.type)
+    code = operation(call, ty.Int())
     if isinstance(operand.type, ty.Int):
         return Value(operand.type, operand.code, call.node, call.site)
     if known is not None and math.isfinite(known):
@@ -250,9 +251,9 @@ def tensor(call: Invocation) -> Value:
             advice,
         )
     parts = {"data": data.code, "dtype": dtype_code(dtype), "device": ir.DEVICE}
-    code: ir.Code = ir.template("torch.tensor({data}, dtype={dtype}, device={device})", **parts)
+    code: ir.Code = ir.op(p.TENSOR, ty.Tensor(tuple(shape), dtype), **parts)
     if len(shape) > 1 and not all(cx.facts.at_least(axis.size, ONE) for axis in shape):
-        code = ir.template("{x}.reshape({shape})", x=code, shape=ir.shape(tuple(shape)))
+        code = layout.reshaped(code, tuple(shape))
     numbers = _numbers(data)
     kind = _kind_of_numbers(numbers, shape, dtype) if numbers else None
     is_whole = bool(numbers) and all(float(number).is_integer() for number in numbers or ())
@@ -261,7 +262,7 @@ def tensor(call: Invocation) -> Value:
 
 def _numbers(value: Value) -> list[float] | None:
     if value.elements is None:
-        number = constant_of(value.type)
+        number = ty.constant_of(value.type)
         return None if number is None else [number]
     rows = [_numbers(element) for element in value.elements]
     return None if None in rows else [number for row in rows for number in row or ()]

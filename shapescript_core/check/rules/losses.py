@@ -1,14 +1,16 @@
 """Losses, whose operands do not broadcast. Each declares the result of `reduce="none"`."""
 
 from dataclasses import replace
+from functools import partial
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin
 from shapescript_core.check.conversions import once
 from shapescript_core.check.elements import fit_index, quoted, tensor_of, wrong_dtype
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.over import one_position
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, Condition
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, merged
@@ -16,15 +18,15 @@ from shapescript_core.types.kinds import Intent, Kind
 
 
 def loss(call: Invocation) -> Value:
-    """A template that has no hole for `reduce` gives each loss, and is reduced here.
+    """A spelling that does not take `reduce` gives each loss, and is reduced here.
 
     With class weights of unknown sign, whatever needs the loss to be `NonNeg` checks that at run
     time.
     """
-    how, text = call.argument("reduce").type, call.trait("torch")
+    how = call.argument("reduce").type
     assert isinstance(how, ty.Str)
-    is_reduced_here = "{reduce}" not in text and how.value in ("mean", "sum")
-    value = call_builtin(call, f"({text}).{how.value}()" if is_reduced_here else None)
+    is_reduced_inside = "reduce" in call.outline.declaration.variants["torch"].operands
+    value = call_builtin(call, then=partial(_reduced, how.value, is_reduced_inside))
     each = tensor_of(value)
     if each.kind and not all(map(_is_non_negative, _class_weights(call))):
         each = replace(each, kind=replace(each.kind, assumed=True))
@@ -34,6 +36,18 @@ def loss(call: Invocation) -> Value:
         has_elements = Condition(merged(each.shape).size, ">=", ONE)
         call.cx.require(has_elements, f"the mean in `{call.site.name}`", call.site.written)
     return replace(value, type=ty.Tensor((), each.dtype, each.kind))
+
+
+def _reduced(how: str | None, is_reduced_inside: bool, code: ir.Code) -> ir.Code:
+    losses = ir.core_of(code)
+    assert isinstance(losses, ir.Op) and isinstance(losses.type, ty.Tensor)
+    if how == "none":
+        return code
+    total, along = ty.Tensor((), losses.type.dtype), losses.type.shape
+    if not is_reduced_inside:
+        return ir.op(p.MEAN if how == "mean" else p.SUM, total, along, x=code)
+    losses.type = total
+    return code
 
 
 def _class_weights(call: Invocation) -> list[ty.Type]:
@@ -60,7 +74,7 @@ def ignoring_loss(call: Invocation) -> Value:
     ignore = call.arguments["ignore"]
     code, with_labels = once(target.code, "labels")
     skipped, with_skipped = once(ignore.code, "ignore")
-    kept = ir.template("{x}.masked_fill({x} == {skipped}, 0)", x=code, skipped=skipped)
+    kept = ir.op(p.WITHOUT_LABEL, labels, x=code, label=skipped)
     claim = ty.Tensor(labels.shape, "i64", Kind("Index", index=classes))
     check = ir.Checked(kept, claim, [], ir.Const(quoted(cx, target)), "claim")
     call.arguments["target"] = replace(target, code=ir.Let(cx.temporary("_"), check, code))

@@ -2,16 +2,18 @@
 
 from functools import reduce
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.builtins import call_builtin, restored_precision, spelled
-from shapescript_core.check.demands import among_elements, require_option
+from shapescript_core.check.builtins import after, call_builtin, restored_precision
+from shapescript_core.check.conversions import Change, once, unchanged
+from shapescript_core.check.demands import require_numbers_fit, require_option
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import number_kind
 from shapescript_core.check.over import named_by, positions
 from shapescript_core.check.rules.lists import whole_numbers
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, ZERO, Condition, Size
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
@@ -57,7 +59,7 @@ def roll(call: Invocation) -> Value:
         return call_builtin(call)
     steps = ir.Items([ir.size(shift) for shift in shifts] * (len(places) // len(shifts)))
     dims = ir.Items([layout.dim(shape, at) for at in places])
-    return call_builtin(call, "{x}.roll({steps}, {dims})", steps=steps, dims=dims)
+    return call_builtin(call, "torch", shifts=steps, over=dims)
 
 
 def pad(call: Invocation) -> Value:
@@ -75,9 +77,9 @@ def pad(call: Invocation) -> Value:
             shape[at] = Axis(size + ends[0] + ends[1])
     kind = _padded_kind(call, amounts, mode.type.value)
     result = ty.Tensor(tuple(shape), tensor.dtype, kind)
-    return call.finish(
-        result, restored_precision(call, _padding(call, amounts, mode.type.value), result)
-    )
+    require_numbers_fit(call)
+    code = _padding(call, amounts, mode.type.value, result)
+    return call.finish(result, restored_precision(call, code, result))
 
 
 def _amounts(call: Invocation) -> Amounts:
@@ -124,7 +126,7 @@ def _padded_kind(call: Invocation, amounts: Amounts, mode: str) -> Kind | None:
     return signs.as_logits(kind) or shared([signs.elementwise(kind), filler], cx.facts)
 
 
-def _padding(call: Invocation, amounts: Amounts, mode: str) -> ir.Code:
+def _padding(call: Invocation, amounts: Amounts, mode: str, result: ty.Tensor) -> ir.Code:
     """PyTorch pads the last axes, and but for a constant only those of a batch of floats."""
     x = call.arguments["x"]
     shape, first = tensor_of(x).shape, min(amounts)
@@ -134,13 +136,23 @@ def _padding(call: Invocation, amounts: Amounts, mode: str) -> ir.Code:
         and tensor_of(x).dtype in FLOATS
         and all(call.cx.facts.at_least(merged([entry]).size, ONE) for entry in shape[1:])
     )
+    given = {
+        name: call.arguments[name].code for name in ("mode", "value") if name in call.arguments
+    }
+    unused = [one.code for name, one in call.arguments.items() if name not in ("x", *given)]
+    code = x.code
     if is_native or (mode == "constant" and not has_group(shape[first:])):
         ends = [amounts.get(at, (ZERO, ZERO)) for at in reversed(range(first, len(shape)))]
         numbers = ir.Items([ir.size(amount) for pair in ends for amount in pair])
-        text = "F.pad({x}, {amounts}, mode={mode}, value={value})"
-        return spelled(call, among_elements(call, text), amounts=numbers)
-    text, parts = "{x}", {}
-    for at, (before, after) in amounts.items():
-        text = f"kernels.pad({text}, *{{along{at}}}, {mode!r}, value={{value}})"
-        parts[f"along{at}"] = ir.Items([layout.dim(shape, at), ir.size(before), ir.size(after)])
-    return spelled(call, among_elements(call, text), **parts)
+        along = tuple(shape[at] for at in amounts)
+        return after(unused, ir.op(p.PAD, result, along, x=code, **given, amounts=numbers))
+    given["mode"] = ir.Const(mode)
+    wrap: Change = unchanged
+    if "value" in given and len(amounts) > 1:
+        given["value"], wrap = once(given["value"], "value")
+    for at, (start, end) in amounts.items():
+        numbers = ir.Items([layout.dim(shape, at), ir.size(start), ir.size(end)])
+        along, shape = (shape[at],), (*shape[:at], result.shape[at], *shape[at + 1 :])
+        padded = ty.Tensor(shape, result.dtype)
+        code = ir.op(p.PAD_ALONG, padded, along, x=code, **given, amounts=numbers)
+    return after(unused, wrap(code))

@@ -1,6 +1,5 @@
 """Products that contract axes: `@` by position, and `dot` by name."""
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal
@@ -9,6 +8,8 @@ from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype,
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.mismatches import broadcast_values, difference, show_origins
 from shapescript_core.check.over import named_by, positions
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
@@ -70,8 +71,8 @@ def matmul(cx: Context, left: Value, right: Value, node: t.Node) -> Value:
         shape = (*batch, a[-2], b[-1])
     _warn_if_across(cx, left, len(a) - 1)
     _warn_if_across(cx, right, inner)
-    text = "kernels.anywhere(torch.matmul, {a}, {b})" if dtype in INTEGERS else "{a} @ {b}"
-    code = ir.template(text, a=x, b=y)
+    declaration = p.INTEGER_MATMUL if dtype in INTEGERS else p.BINARY["@"]
+    code = ir.op(declaration, ty.Tensor(shape, dtype), (a[-1],), a=x, b=y)
     value = _product(cx, code, shape, dtype, [left, right], node)
     first, second = tensor_of(left).kind, tensor_of(right).kind
     has_rows = first and second and (first.over, second.over) == (len(a) - 1, len(b) - 1)
@@ -166,6 +167,7 @@ def dot(call: Invocation) -> Value:
     equation = f"{''.join(letters[: len(a)])},{second}->{''.join(letters[at] for at in kept)}"
     dtype = _product_dtype(cx, left, right)
     parts = {"a": with_dtype(left, dtype), "b": with_dtype(right, dtype)}
-    opening = "kernels.anywhere(torch.einsum, " if dtype in INTEGERS else "torch.einsum("
-    code = ir.template(f"{opening}{equation!r}, {{a}}, {{b}})", **parts)
-    return _product(cx, code, tuple(entries[at] for at in kept), dtype, [left, right], call.node)
+    shape, summed = tuple(entries[at] for at in kept), tuple(a[at] for at in ours)
+    declaration = p.INTEGER_EINSUM if dtype in INTEGERS else p.EINSUM
+    code = ir.op(declaration, ty.Tensor(shape, dtype), summed, equation=ir.Const(equation), **parts)
+    return _product(cx, code, shape, dtype, [left, right], call.node)

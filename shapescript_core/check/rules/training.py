@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import PLACEHOLDER, Value
-from shapescript_core.check.builtins import call_builtin, spelled
+from shapescript_core.check.builtins import call_builtin, operation
 from shapescript_core.check.context import Refusal
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.invocation import Invocation
@@ -12,6 +11,8 @@ from shapescript_core.check.joins import Joiner
 from shapescript_core.check.mismatches import difference
 from shapescript_core.check.spelling import closest, suggest
 from shapescript_core.check.weights import has_parameters
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, Condition, Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -29,7 +30,7 @@ def grad(call: Invocation) -> Value:
     if isinstance(signature, ty.Routine) and signature.overloads[0].traits is None:
         signature = Substitution(signature.bound)(signature.overloads[0])
     if not isinstance(signature, ty.Signature) or any(
-        isinstance(p.type, ty.Over) for p in signature.parameters
+        isinstance(one.type, ty.Over) for one in signature.parameters
     ):
         advice = "wrap it in a function of your own, with plain parameters"
         raise cx.refusal(
@@ -52,14 +53,9 @@ def grad(call: Invocation) -> Value:
     types = [_gradient(signature.parameters[at].type) for at in places]
     numbers = ir.Items([ir.Const(at) for at in places]) if is_several else ir.Const(places[0])
     plain = replace(signature, symbol=None)
-    code = ir.template(
-        "ops.grad({f}, {places})",
-        f=_assuming_where(call, function, plain),
-        places=numbers,
-    )
-    return Value(
-        replace(plain, result=ty.Tuple(tuple(types)) if is_several else types[0]), code, call.node
-    )
+    type_ = replace(plain, result=ty.Tuple(tuple(types)) if is_several else types[0])
+    code = ir.op(p.GRADIENT, type_, f=_assuming_where(call, function, plain), places=numbers)
+    return Value(type_, code, call.node)
 
 
 def _assuming_where(call: Invocation, function: Value, signature: ty.Signature) -> ir.Code:
@@ -124,9 +120,8 @@ def batches(call: Invocation) -> Value:
     size = call.arguments["size"]
     cx.require(Condition(ty.size_of(size.type), ">=", ONE), "`batches`", size.node)
     element = ty.Tuple(tuple(elements)) if len(elements) > 1 else elements[0]
-    return call.finish(
-        ty.Stream(element, (rows,), is_full=True), spelled(call, call.trait("torch"))
-    )
+    stream = ty.Stream(element, (rows,), is_full=True)
+    return call.finish(stream, operation(call, stream))
 
 
 def optimizer(call: Invocation) -> Value:
@@ -184,7 +179,7 @@ def checkpoint(call: Invocation) -> Value:
 
 def copy(call: Invocation) -> Value:
     model = call.given()[0][1]
-    return Value(model.type, spelled(call, call.trait("torch")), call.node, call.site)
+    return Value(model.type, operation(call, model.type), call.node, call.site)
 
 
 def blend(call: Invocation) -> Value:

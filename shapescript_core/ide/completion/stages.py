@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from shapescript_core.check import code as ir
 from shapescript_core.check.analysis import Symbol, Value
 from shapescript_core.check.context import Refusal
 from shapescript_core.check.expressions import Checker
@@ -13,6 +12,7 @@ from shapescript_core.check.program import Item
 from shapescript_core.ide.completion.builtins import Intake, builtin_completions, builtin_intakes
 from shapescript_core.ide.completion.offers import Completion, Rank
 from shapescript_core.ide.describing import as_routine
+from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import TooLarge
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty

@@ -1,12 +1,17 @@
 """Typed code: what a checked body does, with every axis, conversion and guard decided."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import field
-from typing import TYPE_CHECKING
+from dataclasses import field, fields
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeGuard
 
+from shapescript_core.ir.declarations import Declaration
+from shapescript_core.ir.primitives import INDEX
 from shapescript_core.records import record
 from shapescript_core.sizes import Condition, Size, SizeList, Var
 from shapescript_core.source import Span
+from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group, Shape
 
@@ -26,7 +31,11 @@ class Const(Code):
 
 @record
 class Local(Code):
+    """Where it is read, `type` is the variable's there."""
+
     symbol: "Symbol"
+    type: ty.Type = ty.UNKNOWN
+    span: t.Node | None = None
 
 
 @record
@@ -51,6 +60,8 @@ class Member(Code):
 
     owner: Code | None
     symbol: "Symbol"
+    type: ty.Type = ty.UNKNOWN
+    span: t.Node | None = None
 
 
 @record
@@ -66,15 +77,42 @@ class Ambient(Code):
 
 
 @record
-class Template(Code):
-    """A Python expression with `{name}` holes. A keyword whose hole has no part is left out.
+class Dtype(Code):
+    """One that the program names."""
 
-    `builds` is the built-in layer that it makes, if it makes one.
+    name: str
+
+
+@record
+class Op(Code):
+    """An operation. An operand that its declaration may do without can be absent.
+
+    `span` is the expression that it gives the value of; a step inside one has none. `variant`
+    picks one of a built-in's spellings, and `bindings` are its generic axes. A primitive has the
+    axes that it mixes in `along`.
     """
 
-    text: str
-    parts: dict[str, Code]
-    builds: ty.Signature | None = None
+    declaration: Declaration
+    arguments: dict[str, Code]
+    type: ty.Type
+    span: t.Node | None = None
+    variant: str = "torch"
+    bindings: ty.Bindings | None = None
+    along: Shape = ()
+
+
+@record
+class Slice(Code):
+    lower: Code | None
+    upper: Code | None
+    step: Code | None
+
+
+@record
+class Piped(Code):
+    """In the `stages` of a call, what the stage before has given."""
+
+    type: ty.Type
 
 
 @record
@@ -111,6 +149,7 @@ class Call(Code):
     a value of a function type that no model holds.
 
     `hidden` are keywords that the user does not write. `symbol` is the function or method.
+    A call of a chain has in `stages` what they do. Those are for analysis, and are not emitted.
     """
 
     callee: Code
@@ -119,6 +158,9 @@ class Call(Code):
     hidden: dict[str, Code] = field(default_factory=dict)
     symbol: "Symbol | None" = None
     bindings: ty.Bindings = field(default_factory=dict)
+    type: ty.Type = ty.UNKNOWN
+    span: t.Node | None = None
+    stages: "list[Code] | None" = None
 
 
 @record
@@ -300,14 +342,60 @@ class FromPython(Statement):
     body: list[Statement]
 
 
+_WRAPPERS = (Guarded, Bind, Checked, Let)
+_LOCATED = (Op, Local, Member, Call)
 NOTHING = Const(None)
+DOTS = Const("...")
 DTYPE = Ambient("dtype")
 DEVICE = Ambient("device")
 TRAINING = Ambient("training")
 
 
-def template(text: str, /, **parts: Code) -> Template:
-    return Template(text, parts)
+def op(declaration: Declaration, type_: ty.Type, along: Shape = (), /, **arguments: Code) -> Op:
+    return Op(declaration, arguments, type_, None, "torch", None, along)
+
+
+def indexed(x: Code, type_: ty.Type, *indices: Code) -> Op:
+    return Op(INDEX, {"x": x, "indices": Items([*indices])}, type_)
+
+
+def is_op(code: Code, declaration: Declaration) -> TypeGuard[Op]:
+    return type(code) is Op and code.declaration is declaration
+
+
+def core_of(code: Code) -> Code:
+    """What gives the value, inside any guards, checks and bindings."""
+    while isinstance(code, _WRAPPERS):
+        code = code.body if isinstance(code, Let) else code.value
+    return code
+
+
+def locate(code: Code, type_: ty.Type, span: t.Node) -> None:
+    """Notes which expression `code` is. Brackets or an `as` around it do not count."""
+    code = core_of(code)
+    if isinstance(code, _LOCATED) and code.span is None:
+        code.type, code.span = type_, span
+
+
+def type_of(code: Code) -> ty.Type:
+    """Unknown for what is only part of a value, or of a statement."""
+    code = core_of(code)
+    match code:
+        case Op() | Call() | Piped():
+            return code.type
+        case Local() | Member():
+            return code.symbol.type if code.type is ty.UNKNOWN else code.type
+        case Global():
+            return code.symbol.type
+        case Choice():
+            return type_of(code.then)
+        case Const(value=bool() | str() | None):
+            return ty.UNKNOWN
+        case Const(value=int() | float() as number):
+            return ty.int_of(number) if isinstance(number, int) else ty.Float(number)
+        case SizeOf(value=Size() as value):
+            return ty.Int(Axis(value))
+    return ty.UNKNOWN
 
 
 def size(value: Size) -> Code:
@@ -318,13 +406,22 @@ def shape(entries: Shape) -> Items:
     return Items([size(e.size) if isinstance(e, Axis) else Spread(SizeOf(e)) for e in entries])
 
 
+@cache
+def _fields_with_code(sort: Any) -> tuple[str, ...]:
+    """From the last to the first."""
+    holders = re.compile(r"\b(Code|Local|Loop|Guard|Statement)\b")
+    own = [one.name for one in fields(sort) if holders.search(str(one.type))]
+    return tuple(name for name in reversed(own) if name != "stages")
+
+
 def walk(*roots: Code) -> Iterator[Code]:
     pending: list[object] = list(reversed(roots))
     while pending:
         node = pending.pop()
         if isinstance(node, Code):
             yield node
-            pending += [getattr(node, name) for name in reversed(node.__dataclass_fields__)]
+            sort: Any = type(node)
+            pending += [getattr(node, name) for name in _fields_with_code(sort)]
         elif isinstance(node, (list, tuple)):
             pending += reversed(node)
         elif isinstance(node, dict):

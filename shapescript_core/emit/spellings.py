@@ -1,0 +1,123 @@
+"""The Python for each operation. Nothing outside the emitter sees it."""
+
+from shapescript_core.emit.templates import Template, template
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
+from shapescript_core.types import model as ty
+from shapescript_core.types.kinds import HALVES, may_overflow
+
+_PRIMITIVES = {
+    **{declaration: f"{{a}} {op} {{b}}" for op, declaration in p.BINARY.items()},
+    **{declaration: f"{op}{{x}}" for op, declaration in p.UNARY.items()},
+    # The operator has no gradient, where this has one of 0.
+    p.FLOOR_DIVIDE: "torch.div({a}, {b}, rounding_mode='floor')",
+    p.INTEGER_MATMUL: "kernels.anywhere(torch.matmul, {a}, {b})",
+    p.EINSUM: "torch.einsum({equation}, {a}, {b})",
+    p.INTEGER_EINSUM: "kernels.anywhere(torch.einsum, {equation}, {a}, {b})",
+    p.NOT: "not {x}",
+    p.TRUTH: "bool({x})",
+    p.FLOAT: "float({x})",
+    p.POWER: "math.pow({a}, {b})",
+    p.MIN: "min(*{values})",
+    p.MAX: "max(*{values})",
+    p.RANGE: "range({start}, {stop})",
+    p.LENGTH: "len({x})",
+    p.ROWS: "{x}.shape[0]",
+    p.HELD: "kernels.held({x}, {dtype})",
+    p.COMPLEX_OF: "ops.complex_of({dtype})",
+    p.IS_TRAINING: "{layer}.training",
+    p.LIST: "list({x})",
+    p.ZIP: "zip(*{sources}, strict=False)",
+    p.REVERSED: "reversed({x})",
+    p.REPEAT: "{items} * {count}",
+    p.EACH: "checks.Each({stream}, {change}, subject={subject})",
+    p.FULL: "torch.full({shape}, {value}, dtype={dtype}, device={device})",
+    p.TENSOR: "torch.tensor({data}, dtype={dtype}, device={device})",
+    p.CAST: "{x}.to({dtype})",
+    p.MOVE: "{x}.to({device}, {dtype})",
+    p.SQUEEZE: "{x}.squeeze({dim})",
+    p.UNSQUEEZE: "{x}.unsqueeze({dim})",
+    p.TRANSPOSE: "{x}.transpose({a}, {b})",
+    p.MOVE_AXIS: "{x}.movedim({a}, {b})",
+    p.PERMUTE: "{x}.permute({dims})",
+    p.FLATTEN: "{x}.flatten(*{dims})",
+    p.UNFLATTEN: "{x}.unflatten({dim}, {sizes})",
+    p.RESHAPE: "{x}.reshape({shape})",
+    p.EXPAND: "{x}.expand({shape})",
+    p.UNBIND: "{x}.unbind()",
+    p.SPLIT: "{x}.split(list({sizes}), dim={dim})",
+    p.CONCAT: "torch.cat(list({xs}), dim={dim})",
+    p.GATHER: "{x}.gather({dim}, {i})",
+    p.PUT: "kernels.put({x}, {dim}, {i}, {v}, {add})",
+    p.PAD: "F.pad({x}, {amounts}, mode={mode}, value={value})",
+    p.PAD_ALONG: "kernels.pad({x}, *{amounts}, {mode}, value={value})",
+    p.FUSED_ATTENTION: "F.scaled_dot_product_attention({q}, {k}, {v}, is_causal={causal}, "
+    "scale={scale}, dropout_p={dropout}, enable_gqa={grouped})",
+    p.ATTENTION: "kernels.attention({q}, {k}, {v}, causal={causal}, keep={keep}, bias={bias}, "
+    "scale={scale}, dropout={dropout}, grouped={grouped})",
+    p.MEAN: "{x}.mean()",
+    p.SUM: "{x}.sum()",
+    p.WITHOUT_LABEL: "{x}.masked_fill({x} == {label}, 0)",
+    p.PARAMETER: "ops.parameter({x})",
+    p.STORED: "ops.stored({x}, old={old})",
+    p.LAYER: "ops.layer({x})",
+    p.CHAIN: "ops.Chain(*{stages})",
+    p.STAGE: "{chain}[{position}]",
+    p.PLACED: "ops.placed({model}, {device}, {dtype})",
+    p.GUARDED: "ops.guarded({module}, {guard})",
+    p.GRADIENT: "ops.grad({f}, {places})",
+    p.FOREIGN_MODULE: "checks.module({x}, {subject})",
+    p.SNAPSHOT: "ops.snapshot({x})",
+    p.UNSHARED: "ops.unshared({x})",
+}
+# The operands of a primitive that are numbers among the elements of its `x`.
+_MEETS = {p.PAD: ("value",), p.PAD_ALONG: ("value",)}
+
+
+def spelled(op: ir.Op) -> ir.Code:
+    declaration, attributes = op.declaration, op.declaration.attributes
+    if declaration is p.INDEX:
+        return _subscript(op)
+    if declaration.signature is None:
+        text = _PRIMITIVES[declaration]
+    elif op.variant in attributes:
+        text = attributes[op.variant]
+    else:
+        # A layer's method without a template calls the module.
+        text = f"{{self}}({', '.join(f'{{{name}}}' for name in op.arguments if name != 'self')})"
+    for name in attributes.get("meets") or _MEETS.get(declaration, ()):
+        text = _fitted(text, name, op)
+    is_half = isinstance(op.type, ty.Tensor) and op.type.dtype in HALVES
+    if is_half and (declaration is p.CONCAT or attributes.get("joins")):
+        text = f"kernels.without_autocast(lambda: {text})"
+    return Template(text, op.arguments)
+
+
+def _fitted(text: str, name: str, op: ir.Op) -> str:
+    """PyTorch refuses a constant that the first operand's dtype cannot hold."""
+    signature, number = op.declaration.signature, op.arguments.get(name)
+    dtype = op.type.dtype if isinstance(op.type, ty.Tensor) else ""
+    if number is None or not may_overflow(ty.constant_of(ir.type_of(number)), dtype):
+        return text
+    first = signature.parameters[0].name if signature else "x"
+    return text.replace(f"{{{name}}}", f"kernels.held({{{name}}}, {{{first}}}.dtype)")
+
+
+def _subscript(op: ir.Op) -> ir.Code:
+    indices = op.arguments["indices"]
+    assert isinstance(indices, ir.Items)
+    parts = {"x": op.arguments["x"]}
+
+    def hole(code: ir.Code | None) -> str:
+        if code is None:
+            return ""
+        parts[name := f"i{len(parts)}"] = code
+        return f"{{{name}}}"
+
+    def index(code: ir.Code) -> str:
+        if isinstance(code, ir.Slice):
+            ends = f"{hole(code.lower)}:{hole(code.upper)}"
+            return f"{ends}:{hole(code.step)}" if code.step else ends
+        return "..." if code is ir.DOTS else hole(code)
+
+    return template(f"{{x}}[{', '.join(map(index, indices.elements))}]", **parts)

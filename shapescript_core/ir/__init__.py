@@ -1,0 +1,1 @@
+"""The intermediate representation: what a checked body does, as typed operations."""

@@ -1,0 +1,95 @@
+"""The operations that syntax and the checker's rules are lowered to. The library has the others."""
+
+from shapescript_core.ir.declarations import Declaration
+
+_NEW = ""
+_VIEW = "shares x, linear"
+_EXACT = "gradients none"
+_HOLDS = "shares *"
+
+# Operators, on tensors and on plain values. Their operands are `a` and `b`, or `x`.
+BINARY = {
+    **{op: Declaration(op, _NEW) for op in ("+", "-", "*", "/", "%", "**", "@")},
+    **{
+        op: Declaration(op, _EXACT)
+        for op in (
+            *("//", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">="),
+            *("in", "not in", "is", "is not"),
+        )
+    },
+}
+UNARY = {
+    "+": Declaration("positive", _VIEW),
+    "-": Declaration("negative", "linear"),
+    "~": Declaration("invert", _EXACT),
+}
+FLOOR_DIVIDE = Declaration("floor_divide", _EXACT)
+INTEGER_MATMUL = Declaration("integer_matmul", _EXACT)
+EINSUM = Declaration("einsum", _NEW)
+INTEGER_EINSUM = Declaration("integer_einsum", _EXACT)
+
+# Plain values.
+NOT = Declaration("not", _EXACT)
+TRUTH = Declaration("bool", _EXACT)
+FLOAT = Declaration("float", _EXACT)
+POWER = Declaration("pow", _EXACT)
+MIN = Declaration("min", _EXACT)
+MAX = Declaration("max", _EXACT)
+RANGE = Declaration("range", _EXACT)
+LENGTH = Declaration("len", _EXACT)
+ROWS = Declaration("rows", _EXACT)
+HELD = Declaration("held", _EXACT)
+COMPLEX_OF = Declaration("complex_of", _EXACT)
+IS_TRAINING = Declaration("is_training", _EXACT)
+
+# Lists, and what is indexed.
+LIST = Declaration("list", _HOLDS)
+ZIP = Declaration("zip", _HOLDS)
+REVERSED = Declaration("reversed", _HOLDS)
+REPEAT = Declaration("repeat", "shares items")
+INDEX = Declaration("index", "shares x, gradients x")
+EACH = Declaration("each", "shares stream")
+
+# New tensors, and their dtypes and devices.
+FULL = Declaration("full", _EXACT)
+TENSOR = Declaration("tensor", _EXACT)
+CAST = Declaration("cast", _VIEW)
+MOVE = Declaration("move", _VIEW)
+
+# Axes.
+SQUEEZE = Declaration("squeeze", _VIEW)
+UNSQUEEZE = Declaration("unsqueeze", _VIEW)
+TRANSPOSE = Declaration("transpose", _VIEW)
+MOVE_AXIS = Declaration("movedim", _VIEW)
+PERMUTE = Declaration("permute", _VIEW)
+FLATTEN = Declaration("flatten", _VIEW)
+UNFLATTEN = Declaration("unflatten", _VIEW)
+RESHAPE = Declaration("reshape", _VIEW)
+EXPAND = Declaration("expand", _VIEW)
+UNBIND = Declaration("unbind", _VIEW)
+
+# These mix the axes in the `along` of their operation, and no others.
+SPLIT = Declaration("split", _VIEW)
+CONCAT = Declaration("concat", "linear")
+GATHER = Declaration("gather", "gradients x")
+PUT = Declaration("put", "gradients x v")
+PAD = Declaration("pad", "gradients x")
+PAD_ALONG = Declaration("pad_along", "gradients x")
+FUSED_ATTENTION = Declaration("fused_attention", "random")
+ATTENTION = Declaration("attention", "random")
+MEAN = Declaration("mean", "linear, averages")
+SUM = Declaration("sum", "linear")
+WITHOUT_LABEL = Declaration("without_label", _EXACT)
+
+# Models, and their members.
+PARAMETER = Declaration("parameter", _HOLDS)
+STORED = Declaration("stored", _EXACT)
+LAYER = Declaration("layer", _HOLDS)
+CHAIN = Declaration("chain", _HOLDS)
+STAGE = Declaration("stage", _HOLDS)
+PLACED = Declaration("placed", "shares model")
+GUARDED = Declaration("guarded", "shares module")
+GRADIENT = Declaration("grad", _HOLDS)
+FOREIGN_MODULE = Declaration("foreign_module", _HOLDS)
+SNAPSHOT = Declaration("snapshot", "linear")
+UNSHARED = Declaration("unshared", "linear")
