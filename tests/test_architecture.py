@@ -23,6 +23,7 @@ CORE = [
     "pytorch",
     "ir",
     "check",
+    "passes",
     "store",
     "prelude",
     "reference",

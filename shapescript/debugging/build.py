@@ -6,6 +6,7 @@ report at a mark is a stop. Functions that the user did not write get a file tha
 
 import ast
 import os
+from dataclasses import replace
 from functools import cache
 from types import CodeType, FrameType
 from typing import Any
@@ -14,8 +15,9 @@ from shapescript.compiler import _relocate
 from shapescript.debugging import SERVICES
 from shapescript_core.check.program import File, Item
 from shapescript_core.emit import Options, emit_module
-from shapescript_core.emit.stops import STOP, stops_marked
+from shapescript_core.emit.stops import STOP, mark_stops
 from shapescript_core.ide.variables import item_on, line_of
+from shapescript_core.passes import Lowering
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.workspace import analyses
@@ -51,8 +53,9 @@ class Build:
 
     def __init__(self, file: File, options: Options) -> None:
         self.file = file
-        with stops_marked(file):
-            emitted = emit_module(file, options)
+        lowering = Lowering()
+        mark_stops(file, lowering)
+        emitted = emit_module(file, replace(options, lowering=lowering))
         tree = ast.parse(emitted.source)
         chains = _calls_of_chain(tree, emitted.lines)
         marks = _Marks(tree, emitted.lines)

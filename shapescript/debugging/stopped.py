@@ -16,15 +16,14 @@ from shapescript.debugging.views import NoValue, Row, view
 from shapescript.files import shown
 from shapescript.hook import room_to_compile
 from shapescript.runtime.train import randomness
-from shapescript_core.check import code as ir
-from shapescript_core.check.imports import resolve
+from shapescript_core.check.imports import resolve, signature_of
 from shapescript_core.check.program import File, Item
 from shapescript_core.emit import Options
-from shapescript_core.emit.ambience import signature_of
 from shapescript_core.emit.module import python_names
 from shapescript_core.emit.scope import PythonNames
 from shapescript_core.emit.watch import WATCH, Operand, UnknownSizeError, emit_watch
 from shapescript_core.ide import variables
+from shapescript_core.ir import nodes as ir
 from shapescript_core.types import model as ty
 
 _KEPT = 256

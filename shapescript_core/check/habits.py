@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import cache, partial
 
-from shapescript_core.check import code as ir
 from shapescript_core.check import mends
 from shapescript_core.check.analysis import CallSite, Symbol, Value
 from shapescript_core.check.brackets import bare, parent_of
@@ -12,6 +11,7 @@ from shapescript_core.check.imports import resolve
 from shapescript_core.check.torch_call import Rewrite, Written
 from shapescript_core.check.torch_rules import IN_PLACE, bound_calls, renamed, rewritten
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
 from shapescript_core.pytorch import names as torch
 from shapescript_core.pytorch.forms import Form
 from shapescript_core.pytorch.table import by_name, forms_of

@@ -22,6 +22,12 @@ _Binding = tuple[File, str]
 _Node = TypeVar("_Node")
 
 
+def signature_of(item: Item) -> ty.Signature:
+    symbol = item.file.program.header(item).symbol
+    assert symbol is not None and isinstance(symbol.type, ty.Routine)
+    return symbol.type.overloads[0]
+
+
 def declared(item: Item) -> Symbol:
     """The item's symbol. It has the unknown type if the item is broken or on a cycle."""
     try:

@@ -12,6 +12,7 @@ from shapescript_core.types import model as ty
 _VIEWS = [
     "transpose",
     "detach",
+    "forward",
     "unstack",
     "split",
     "chunk",

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.imports import signature_of
 from shapescript_core.check.program import Item
 from shapescript_core.emit import templates
-from shapescript_core.emit.ambience import AMBIENT, has_models, may_show, shows, signature_of
 from shapescript_core.emit.factoring import factored
 from shapescript_core.emit.measuring import Step
 from shapescript_core.emit.names import LINK_EXTERN, attribute_name, size_keywords
@@ -17,6 +17,7 @@ from shapescript_core.emit.scope import Module, Python, Scope
 from shapescript_core.emit.spellings import spelled
 from shapescript_core.emit.templates import Template, template
 from shapescript_core.ir import nodes as ir
+from shapescript_core.passes.implicit import AMBIENT, has_models, may_show, shows
 from shapescript_core.sizes import Condition, Size, SizeList, Var, show_size
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Group
@@ -363,7 +364,7 @@ class ExpressionWriter(Scope):
         if code.symbol and code.symbol.item:
             hidden |= {
                 f"_{name}": ir.Ambient(name)
-                for name in self.names.options.ambience.hidden(code.symbol.item)
+                for name in self.names.options.lowering.implicit_parameters(code.symbol.item)
             }
         checks = self.names.options.checks
         if code.style == "trusted" and checks:

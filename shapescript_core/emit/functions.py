@@ -3,16 +3,16 @@
 import ast
 
 from shapescript_core.check.assignments import POSITIONAL
+from shapescript_core.check.imports import signature_of
 from shapescript_core.check.program import Item
-from shapescript_core.emit.ambience import DEFAULTS, signature_of
 from shapescript_core.emit.boundary import check_arguments
-from shapescript_core.emit.growing import unshared_lists
 from shapescript_core.emit.hints import hint
 from shapescript_core.emit.measuring import entry_steps, told_sizes
 from shapescript_core.emit.names import size_keywords
 from shapescript_core.emit.page import WIDTH, Line, docstring, indented, without_unused
 from shapescript_core.emit.scope import Module
 from shapescript_core.emit.statements import Writer
+from shapescript_core.passes.implicit import DEFAULTS
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 
@@ -93,9 +93,9 @@ def checking_call(writer: Writer, signature: ty.Signature, title: str) -> ast.ex
 
 
 def function_lines(module: Module, item: Item) -> list[Line]:
-    signature, code = signature_of(item), item.file.program.body(item).code
+    signature, code = signature_of(item), module.names.options.lowering.code(item)
     writer = Writer(module, item, [parameter.symbol for parameter in signature.parameters])
-    writer.hidden = module.names.options.ambience.hidden(item)
+    writer.hidden = module.names.options.lowering.implicit_parameters(item)
     extra = []
     for name in writer.hidden:
         annotation = ast.unparse(writer.filled(_HIDDEN_HINTS[name]))
@@ -115,7 +115,6 @@ def function_lines(module: Module, item: Item) -> list[Line]:
     used = writer.sizes_used(code) if signature.unmeasured else set()
     steps = entry_steps(signature, told_sizes(signature, used))
     writer.survey(code, steps)
-    writer.unshared = unshared_lists(code)
     writer.bind(steps, may_be_unused=True)
     writer.statements(code)
     body = without_unused([*checks, *writer.opening, *writer.lines])

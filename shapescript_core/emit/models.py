@@ -4,10 +4,9 @@ import ast
 from collections.abc import Iterable
 
 from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.imports import declared
+from shapescript_core.check.imports import declared, signature_of
 from shapescript_core.check.program import Item
 from shapescript_core.check.weights import kept_parameters
-from shapescript_core.emit.ambience import signature_of
 from shapescript_core.emit.functions import (
     checking_call,
     documentation,
@@ -110,7 +109,7 @@ def _constructor_lines(
     if call := checking_call(writer, signature, writer.item.name):
         writer.write("", call)
     first, writer.lines = writer.lines, []
-    codes = [writer.item.file.program.header(definition).code for definition in definitions]
+    codes = [writer.names.options.lowering.code(definition) for definition in definitions]
     for parameter in kept_parameters(writer.item):
         _keep(writer, parameter)
     steps = [
@@ -130,7 +129,7 @@ def _constructor_lines(
             _register(writer, definition.name, value)
         else:
             writer.write(f"{writer.self_name}.{definition.name} = ", value)
-    if any(map(writer.names.options.ambience.asks_its_model, methods)):
+    if any(map(writer.names.options.lowering.asks_its_model, methods)):
         writer.write("", writer.filled("ops.anchor({me})", me=ast.Name(writer.self_name)))
     body = writer.names.with_late_imports([*first, *writer.opening, *writer.lines])
     return [*head, *indented(body)]

@@ -11,10 +11,10 @@ from keyword import iskeyword
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.assignments import RESERVED
 from shapescript_core.check.definitions import MODULE_NAMES
-from shapescript_core.check.imports import resolve
+from shapescript_core.check.imports import resolve, signature_of
 from shapescript_core.check.program import IMPORTS, File
-from shapescript_core.emit.ambience import Ambience, signature_of
 from shapescript_core.emit.page import Line, constant, escaped, names_in
+from shapescript_core.passes import Lowering
 from shapescript_core.sizes import Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -64,7 +64,7 @@ class Options:
     A `linked` module is run by the import hook, which finds the files that it imports. Any other
     imports them by the dotted names that `modules` has for their paths.
 
-    Modules written with the same options share what `ambience` has found, so an edit to a file
+    Modules written with the same options share what `lowering` has found, so an edit to a file
     calls for new ones.
     """
 
@@ -72,7 +72,7 @@ class Options:
     ops_source: str = ""
     linked: bool = False
     modules: Mapping[str, str] = field(default_factory=dict)
-    ambience: Ambience = field(default_factory=Ambience)
+    lowering: Lowering = field(default_factory=Lowering)
 
     def keeps(self, scope: str) -> bool:
         """Whether a value is checked. Only what a caller in Python answers for may be trusted."""

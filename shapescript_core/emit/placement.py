@@ -3,11 +3,11 @@
 import ast
 
 from shapescript_core.check.imports import devices_of
-from shapescript_core.emit.ambience import has_weights, may_show, shows
 from shapescript_core.emit.page import joined
 from shapescript_core.emit.scope import Python
 from shapescript_core.emit.value_checks import Checks, Part, Reference, Subject, check_device
 from shapescript_core.ir import nodes as ir
+from shapescript_core.passes.implicit import has_weights, may_show, shows
 from shapescript_core.types import model as ty
 
 

@@ -2,15 +2,13 @@
 
 import ast
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.assignments import RESERVED
-from shapescript_core.emit.ambience import AMBIENT, DEFAULTS
 from shapescript_core.emit.expressions import ExpressionWriter
-from shapescript_core.emit.growing import added_to
 from shapescript_core.emit.measuring import measure
 from shapescript_core.emit.page import (
     Line,
@@ -25,17 +23,14 @@ from shapescript_core.emit.scope import Python
 from shapescript_core.emit.value_checks import check_value
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
+from shapescript_core.passes.growing import added_to
+from shapescript_core.passes.implicit import AMBIENT, DEFAULTS
 from shapescript_core.types import model as ty
 
 T = TypeVar("T")
 
 
 class Writer(ExpressionWriter):
-    # Whether the processes share out the batches of the loop whose source is being written.
-    _splits = False
-    _trains = False
-    unshared: Collection[Symbol] = ()
-
     def _block(self, write: Callable[[], T]) -> tuple[list[Line], T]:
         """Runs `write` for code that may not run, or may run often."""
         outer = self.pending, self.origin, self.ensured
@@ -56,7 +51,7 @@ class Writer(ExpressionWriter):
     def _statement(self, code: ir.Statement) -> None:
         match code:
             case ir.Assign():
-                self._assign(code.targets[0], code.value)
+                self._assign(code.targets[0], code.value, code.may_grow)
             case ir.Evaluate():
                 expr = self.expr(code.value)
                 if not code.for_sizes:
@@ -73,10 +68,6 @@ class Writer(ExpressionWriter):
                     self._test(code.condition), self._body(code.then), self._body(code.otherwise)
                 )
             case ir.For():
-                streams = sum(isinstance(one, ir.Turns) for one in ir.walk(code.loop.source))
-                # Two streams cannot be split alike, so each process then takes all of both.
-                self._trains = streams > 0 and self.names.options.ambience.minimizes(code.body)
-                self._splits = streams == 1 and self._trains
                 head, source = self._loop_head(code.loop)
                 self.nest(
                     f"for {target_text(head)} in ",
@@ -98,9 +89,9 @@ class Writer(ExpressionWriter):
         expr: ast.expr = self.expr(code.arguments["x"] if ir.is_op(code, p.TRUTH) else code)
         return expr
 
-    def _assign(self, target: ir.Code, value: ir.Code) -> None:
+    def _assign(self, target: ir.Code, value: ir.Code, may_grow: bool) -> None:
         added = added_to(target, value)
-        if added and isinstance(target, ir.Local) and target.symbol in self.unshared:
+        if added and may_grow:
             text = "{xs}.append(*{added})" if len(added) == 1 else "{xs}.extend({added})"
             self.write("", self.filled(text, xs=target, added=ir.Items(added)))
             return
@@ -132,7 +123,6 @@ class Writer(ExpressionWriter):
 
     def _loop_head(self, loop: ir.Loop) -> tuple[ast.expr, ast.expr]:
         source, target = self.expr(loop.source), self.expr(loop.target)
-        self._splits = self._trains = False
         if loop.turn is None or loop.turn not in self.needed:
             return target, source
         self.sizes[loop.turn] = self.fresh(loop.turn.name)
@@ -174,14 +164,19 @@ class Writer(ExpressionWriter):
             case ir.Comprehension():
                 return self._comprehension(code)
             case ir.Turns():
-                splits, trains = self._splits and not code.is_whole, self._trains
-                stream: ast.expr = self.expr(code.stream)
-                if not trains and not self.names.options.checks:
-                    return stream
-                options = f"split={splits}" + ", trains=True" * trains
-                return self.filled(f"train.turns({{x}}, {options})", x=stream)
+                return self._turns(code)
         assert isinstance(code, ir.Lambda)
         return self._lambda(code)
+
+    def _turns(self, code: ir.Turns) -> ast.expr:
+        stream: ast.expr = self.expr(code.stream)
+        if not code.trains and not self.names.options.checks:
+            return stream
+        options = f"split={code.splits}" + ", trains=True" * code.trains
+        text = f"train.turns({{x}}, {options}, why={{why}})"
+        return self.filled(
+            text, x=stream, **({"why": ir.Const(code.obstacle)} if code.obstacle else {})
+        )
 
     def _measured(self, code: ir.Bind | ir.Checked) -> ast.expr:
         expr: ast.expr = self.expr(code.value)
@@ -243,7 +238,6 @@ class Writer(ExpressionWriter):
         # Each part has the lines that it needs, and then a `for` with its target, or an `if`.
         parts: list[tuple[list[Line], ast.expr | None, ast.expr]] = []
         first: list[Line] = []
-        self._splits = self._trains = False
         for index, loop in enumerate(code.loops):
             lines, (target, source) = (
                 self._block(partial(self._loop_head, loop))

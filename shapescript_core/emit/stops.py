@@ -1,39 +1,27 @@
 """Marks where a debugger may stop: before each statement, each iteration and each initialiser."""
 
 import ast
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Analysis, Symbol
+from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.program import File, Item
 from shapescript_core.emit.scope import Python
 from shapescript_core.ir import nodes as ir
+from shapescript_core.passes import Lowering
 from shapescript_core.syntax import tree as t
 
 # A mark is a call of this name, on a line of its own.
 STOP = "__shapescript_stop__"
 
 
-@contextmanager
-def stops_marked(file: File) -> Iterator[None]:
-    """Meanwhile the file's typed code has the marks, and so has the module written from it."""
-    changes: list[tuple[Analysis, object, object]] = []
+def mark_stops(file: File, lowering: Lowering) -> None:
+    """A module that is written from `lowering` then has the marks."""
     for item in file.items:
-        node, program = item.parsed.node, file.program
+        node = item.parsed.node
         if isinstance(node, t.Callable) and node.keyword == "fn" and node.body:
-            body = program.body(item)
-            changes.append((body, body.code, _Marker(item, node).block(body.code, None)))
+            lowering.codes[item] = _Marker(item, node).block(lowering.code(item), None)
         elif isinstance(node, t.Definition) and item.parent:
-            header = program.header(item)
-            changes.append((header, header.code, _after_mark(header.code)))
-    try:
-        for analysis, _, marked in changes:
-            analysis.code = marked
-        yield
-    finally:
-        for analysis, plain, _ in changes:
-            analysis.code = plain
+            lowering.codes[item] = _after_mark(lowering.code(item))
 
 
 def _mark() -> ir.Code:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shapescript_core.check.analysis import Symbol
-from shapescript_core.emit.ambience import AMBIENT, DEFAULTS
 from shapescript_core.emit.measuring import measure
 from shapescript_core.emit.names import ModuleNames, Options
 from shapescript_core.emit.page import Line, indented, rendered
 from shapescript_core.emit.scope import Module, Python
 from shapescript_core.emit.statements import Writer
 from shapescript_core.ir import nodes as ir
+from shapescript_core.passes.implicit import AMBIENT, DEFAULTS
 from shapescript_core.types import model as ty
 from shapescript_core.types.substitute import mentioned
 

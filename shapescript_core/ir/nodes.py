@@ -203,10 +203,16 @@ class Comprehension(Code):
 
 @record
 class Turns(Code):
-    """A stream as the source of a loop. Processes may split its elements unless it `is_whole`."""
+    """A stream as the source of a loop. Processes may split its elements unless it `is_whole`.
+
+    Lowering finds whether the loop `trains`, and then whether it `splits`, or the `obstacle`.
+    """
 
     stream: Code
     is_whole: bool = False
+    trains: bool = False
+    splits: bool = False
+    obstacle: str = ""
 
 
 @record
@@ -276,8 +282,11 @@ class Statement(Code):
 
 @record
 class Assign(Statement):
+    """Lowering finds whether the target is a list that `may_grow` in place."""
+
     targets: list[Code]
     value: Code
+    may_grow: bool = False
 
 
 @record

@@ -9,7 +9,8 @@ import pytest
 import torch
 
 from shapescript.errors import ShapeError
-from shapescript_core.emit import Options, ambience, emit_module
+from shapescript_core.emit import Options, emit_module
+from shapescript_core.passes import implicit as ambience
 from tests.support.programs import workspace_of
 from tests.support.running import compiled, generated
 

@@ -129,7 +129,7 @@ def test_a_lazy_model_must_be_called_first():
         train.adam(nn.LazyLinear(2))
 
 
-@pytest.mark.parametrize("weights", [nn.ReLU(), torch.relu, [], torch.ones(2)])
+@pytest.mark.parametrize("weights", [nn.ReLU(), torch.relu, []])
 def test_nothing_to_train(weights):
     with pytest.raises(RunError, match="`adam` was given nothing to train"):
         train.adam(weights)

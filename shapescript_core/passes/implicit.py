@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from shapescript_core.check.analysis import MEMBER_KINDS
+from shapescript_core.check.imports import signature_of
 from shapescript_core.check.program import Item
 from shapescript_core.ir import nodes as ir
 from shapescript_core.types import model as ty
@@ -10,12 +11,6 @@ from shapescript_core.types import model as ty
 AMBIENT = ("dtype", "device", "training")
 DEFAULTS = {"dtype": None, "device": None, "training": True}
 _MINIMIZES = "minimizes"
-
-
-def signature_of(item: Item) -> ty.Signature:
-    symbol = item.file.program.header(item).symbol
-    assert symbol is not None and isinstance(symbol.type, ty.Routine)
-    return symbol.type.overloads[0]
 
 
 def shows(type_: ty.Type, name: str) -> bool:
