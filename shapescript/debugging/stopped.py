@@ -54,7 +54,7 @@ def _compiled(
             return result.error
         if isinstance(result.type, ty.Routine | ty.Namespace):
             return f"`{text}` is not a value"
-        if result.type is ty.NONE and isinstance(result.code, ir.Call | ir.Template | ir.Guarded):
+        if result.type is ty.NONE and isinstance(result.code, ir.Call | ir.Op | ir.Guarded):
             return f"`{text}` returns nothing, and might change the run"
         operands = [
             Operand(one.symbol, one.type, local)
