@@ -27,8 +27,8 @@ class Effects:
         others = [one for one in others if not self._is_a_value_at_hand(one)]
         if not others or self.is_constant(moved):
             return True
-        own = _effect(self.item, moved)
-        theirs = max(_effect(self.item, one) for one in others)
+        own = effect_of(self.item, moved)
+        theirs = max(effect_of(self.item, one) for one in others)
         return Effect.ANY not in (own, theirs) and Effect.NONE in (own, theirs)
 
     def is_constant(self, node: t.Node) -> bool:
@@ -39,7 +39,7 @@ class Effects:
             if _within(node, start, end)
         )
         reads = any(ty.first_tensor(type_) or ty.is_unknown(type_) for type_ in held)
-        return not reads and _effect(self.item, node) is Effect.NONE
+        return not reads and effect_of(self.item, node) is Effect.NONE
 
     def _is_a_value_at_hand(self, node: t.Node) -> bool:
         """Whether computing it only names what no call can change."""
@@ -67,7 +67,7 @@ def _within(node: t.Node, start: int, end: int) -> bool:
     return node.start <= start and end <= node.end
 
 
-def _effect(item: Item, stretch: t.Node) -> Effect:
+def effect_of(item: Item, stretch: t.Node) -> Effect:
     """Of a stretch of an item, with all that it calls."""
     found, pending, seen = Effect.NONE, [(item, stretch)], set[Item]()
     for one, part in pending:

@@ -11,8 +11,10 @@ from typing import NamedTuple
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.brackets import enclosing, in_place_of
 from shapescript_core.check.program import Item
+from shapescript_core.emit.ambience import has_models, signature_of
 from shapescript_core.ide.changes import EXTRACT, Action, edit_in, free_name, indentation, next_line
 from shapescript_core.ide.dataflow import Flow, is_value
+from shapescript_core.ide.effects import effect_of
 from shapescript_core.ide.extract_value import names_around, own_lines, selected_expression
 from shapescript_core.ide.occurrences import words_in
 from shapescript_core.sizes import Var
@@ -45,7 +47,7 @@ def extract_function(item: Item, selection: t.Node) -> Iterator[Action]:
     piece = _statements(flow, selection, inner) or _expression(flow, selection, inner)
     if piece is None or any(map(ty.is_unknown, (piece.result, *piece.inputs.values()))):
         return
-    piece = _with_distinct_names(flow, piece)
+    piece = _with_distinct_names(flow, _with_every_model(item, piece))
     name, parameters = (
         free_name("extracted", names_around(item, item.text)),
         _parameters(flow, piece),
@@ -74,6 +76,17 @@ def extract_function(item: Item, selection: t.Node) -> Iterator[Action]:
             edit_in(item, end, end, text),
         ]
         yield Action(f"Extract a {'method' if item.parent else 'function'}", EXTRACT, edits)
+
+
+def _with_every_model(item: Item, piece: _Piece) -> _Piece:
+    """A function's dropout follows the models that it is given, so some of them will not do."""
+    if item.parent or not any(map(has_models, piece.inputs.values())):
+        return piece
+    models = {p.name: p.type for p in signature_of(item).parameters if has_models(p.type)}
+    left_out = {name: type_ for name, type_ in models.items() if name not in piece.inputs}
+    if left_out and effect_of(item, piece.stretch):
+        return piece._replace(inputs=piece.inputs | left_out)
+    return piece
 
 
 def _with_distinct_names(flow: Flow, piece: _Piece) -> _Piece:

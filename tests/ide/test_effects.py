@@ -158,6 +158,21 @@ def test_what_overtakes_nothing_that_matters_is_still_extracted(line):
     assert "Extract a variable" in [action.title for action in offered]
 
 
+def test_extracted_dropout_follows_the_same_models():
+    marked = fixture(
+        f"{DECLARATIONS}fn g(a: Net(), b: Net(), x: [8 2]) -> [8 2]:\n"
+        "    return $0dropout(a(x))$0 + b(x)\n"
+    )
+    offered = refactorings(marked.workspace, marked.file, marked.offset, marked.end)
+    [action] = [one for one in offered if one.title == "Extract a function"]
+    results = []
+    for text in (marked.file.text, applied(marked.file.text, action.edits)):
+        module = compiled(text)
+        torch.default_generator.manual_seed(0)
+        results.append(module.g(module.Net().eval(), module.Net(), torch.ones(8, 2)))
+    torch.testing.assert_close(*results)
+
+
 def test_a_built_in_that_is_taken_for_harmless_draws_nothing():
     harmless = 0
     for case in CASES:

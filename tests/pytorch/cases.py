@@ -142,6 +142,7 @@ _FAVOURED = (
     "num_classes",
     "indexing",
     "length",
+    "lr",
 )
 
 
