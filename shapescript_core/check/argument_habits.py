@@ -8,12 +8,9 @@ from shapescript_core.check.analysis import CallSite, Given
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.habits import as_written, offer
 from shapescript_core.check.torch_call import Rewrite, listed
-from shapescript_core.check.torch_calls import named_axes
 from shapescript_core.check.torch_layout import index_in, whole_number
-from shapescript_core.check.torch_rules import bound_calls, rewritten
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.pytorch import names as torch
-from shapescript_core.pytorch.table import by_name, names_for
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Shape, show_shape
@@ -24,6 +21,9 @@ def _rewrites(cx: Context, site: CallSite | None) -> set[Rewrite | None]:
 
     It is empty if the arguments fit none of those, and has None for one without an equal here.
     """
+    from shapescript_core.check.torch_rules import bound_calls, rewritten
+    from shapescript_core.pytorch.table import by_name, names_for
+
     symbol = site.signature.symbol if site and site.signature.traits is not None else None
     if not site or not symbol or symbol.kind == "method" or not isinstance(site.written, t.Call):
         return set()
@@ -93,6 +93,8 @@ def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Ref
 
 
 def _named(cx: Context, shape: Shape, found: list[int | None]) -> tuple[str, str]:
+    from shapescript_core.check.torch_calls import named_axes
+
     places = [at for at in found if at is not None]
     return named_axes(cx, shape, places)[:2] if places and len(places) == len(found) else ("", "")
 

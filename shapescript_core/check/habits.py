@@ -1,4 +1,7 @@
-"""Names and methods from PyTorch, each answered with the ShapeScript spelling."""
+"""Names and methods from PyTorch, each answered with the ShapeScript spelling.
+
+The table and its rules are imported where they are used, since correct code never needs them.
+"""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -9,12 +12,10 @@ from shapescript_core.check.brackets import bare, parent_of
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.imports import resolve
 from shapescript_core.check.torch_call import Rewrite, Written
-from shapescript_core.check.torch_rules import IN_PLACE, bound_calls, renamed, rewritten
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ir import nodes as ir
 from shapescript_core.pytorch import names as torch
 from shapescript_core.pytorch.forms import Form
-from shapescript_core.pytorch.table import by_name, forms_of
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 
@@ -81,6 +82,8 @@ def _type_of(cx: Context, argument: t.Node) -> ty.Type:
 
 def _is_too_deep(cx: Context, argument: t.Expr) -> bool:
     """Whether too many calls that may be PyTorch's stand in one another's arguments."""
+    from shapescript_core.pytorch.table import by_name
+
     pending: list[tuple[t.Node, int]] = [(argument, 0)]
     for node, depth in pending:
         callee = node.callee if isinstance(node, t.Call) else None
@@ -110,6 +113,8 @@ def _as_used(cx: Context, callee: t.Node) -> Written:
 
 def _function(cx: Context, callee: t.Node, name: str, forms: list[Form]) -> Rewrite | None:
     """For one of PyTorch's functions, layers or constants, where `callee` names it."""
+    from shapescript_core.check.torch_rules import bound_calls, renamed, rewritten
+
     call = _call_of(cx, callee)
     is_layer = name[0].isupper()
     written = as_written(cx, call, call.arguments) if call and is_layer else _as_used(cx, callee)
@@ -120,6 +125,8 @@ def _function(cx: Context, callee: t.Node, name: str, forms: list[Form]) -> Rewr
 
 def explain_name(cx: Context, diagnostic: Diagnostic, node: t.Name) -> bool:
     """Adds advice if the unknown name is one of PyTorch's functions or layers."""
+    from shapescript_core.pytorch.table import by_name
+
     owners = {} if node.id in torch.EVERYDAY else by_name().get(node.id, {})
     forms = next((some for owner, some in owners.items() if owner != "Tensor"), [])
     is_renamed = forms and is_builtin(cx, forms[0].function(node.id))
@@ -179,6 +186,8 @@ def refuse_prefix(cx: Context, node: t.Attribute, call: t.Call | None, outer: Lo
     written = t.Node(root.start, last.end)
     if root.id == "self":
         raise _refuse_self(cx, written, last, outer)
+    from shapescript_core.pytorch.table import forms_of
+
     diagnostic = cx.diagnostic("E0206", f"`{cx.text(written)}` is PyTorch's spelling", written)
     owner = torch.OWNERS.get(cx.text(written).rpartition(".")[0], "")
     forms = forms_of(owner, last.id) if last is node.name else []
@@ -236,6 +245,9 @@ def refuse_module_method(cx: Context, node: t.Attribute) -> None:
 
 def refuse_method(cx: Context, owner: Value, node: t.Attribute, call: t.Call | None) -> None:
     """`x.view(...)`, `x.T` and `x.relu()`."""
+    from shapescript_core.check.torch_rules import IN_PLACE, bound_calls, rewritten
+    from shapescript_core.pytorch.table import forms_of
+
     written, is_tensor = node.name.id, isinstance(owner.type, ty.Tensor)
     is_in_place = written.endswith("_") and written not in torch.ADVICE
     name = written.removesuffix("_") if is_in_place else written

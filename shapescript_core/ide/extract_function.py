@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.brackets import enclosing, in_place_of
+from shapescript_core.check.imports import signature_of
 from shapescript_core.check.program import Item
-from shapescript_core.emit.ambience import has_models, signature_of
 from shapescript_core.ide.changes import EXTRACT, Action, edit_in, free_name, indentation, next_line
 from shapescript_core.ide.dataflow import Flow, is_value
 from shapescript_core.ide.effects import effect_of
 from shapescript_core.ide.extract_value import names_around, own_lines, selected_expression
 from shapescript_core.ide.occurrences import words_in
+from shapescript_core.passes.implicit import has_models
 from shapescript_core.sizes import Var
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
