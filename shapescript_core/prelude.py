@@ -12,7 +12,7 @@ from shapescript_core.check.program import File
 from shapescript_core.store import Store, set_text
 
 FOLDER = os.path.join(os.path.dirname(__file__), "library")
-_DECLARED = re.compile(r"\n(?:fn|model|const) (\w+)")
+_DECLARED = re.compile(r"\n(?:fn|model|const(?! facts )) (\w+)")
 
 
 class Library(Store):

@@ -68,7 +68,7 @@ def _title(file: File) -> str:
 
 def _entries(file: File) -> dict[str, list[Item]]:
     """Each name with its forms, but for those that only point out a mistake."""
-    items = [item for item in file.items if item.name and not item.parent]
+    items = [item for item in file.items if item.name not in ("", "facts") and not item.parent]
     listed = sorted((item for item in items if "    instead = " not in item.text), key=_name)
     return {name: list(forms) for name, forms in groupby(listed, _name)}
 

@@ -253,7 +253,7 @@ def _result(cx: Context, reader: Reader, node: t.TypeExpr) -> ty.Type:
 def _traits(cx: Context, node: t.Callable) -> dict[str, Any]:
     """A library body only assigns constants: `torch = "..."`. Anything else stays a tree.
 
-    A layer's traits are its `const` members.
+    A layer's traits are its `const` members. A file's `const facts` is the default for `facts`.
     """
 
     def constant(expr: t.Expr) -> Any:
@@ -263,7 +263,8 @@ def _traits(cx: Context, node: t.Callable) -> dict[str, Any]:
         return expr.value if isinstance(expr, t.Literal) else expr
 
     members = cx.item.members.all().values() if cx.item.members else ()
-    consts = [member.parsed.node for member in members if member.keyword == "const"]
+    items = [*cx.item.file.scope.items("facts"), *members]
+    consts = [item.parsed.node for item in items if item.keyword == "const"]
     traits = {one.name.id: constant(one.value) for one in consts if isinstance(one, t.Definition)}
     return traits | {
         statement.targets[0].id: constant(statement.value)

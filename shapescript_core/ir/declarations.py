@@ -7,11 +7,18 @@ from functools import cached_property
 
 from shapescript_core.records import record
 from shapescript_core.types import model as ty
+from shapescript_core.types.substitute import mentioned
 
 # A hole of a template, and the keyword that it is the value of.
 _HOLE = re.compile(r"(\w=)?\{(\w+)\}")
 _TEMPLATES = ("torch", "plain", "all", "last", "matrix", "mixed", "antialiased")
 _EVERY = "*"
+_FLAGS = {
+    "random": "is_random",
+    "linear": "is_linear",
+    "averages": "averages",
+    "batch statistics": "batch_statistics",
+}
 
 
 class Effect(Enum):
@@ -52,23 +59,38 @@ def names(declared: frozenset[str], name: str) -> bool:
     return name in declared or _EVERY in declared
 
 
-def read_facts(text: str | None) -> Facts:
-    """From clauses such as `shares x, mixes d`. What they leave out is the mildest case."""
+def read_facts(text: str | None, signature: ty.Signature | None = None) -> Facts:
+    """From clauses such as `shares x, mixes d`. What they leave out is the mildest case.
+
+    An unknown clause is a `ValueError`, and so is a name that `signature` lacks.
+    """
     if text is None:
         return Facts()
     none = frozenset[str]()
     facts = Facts(none, Effect.NOTHING, is_random=False, mixes=none)
-    for word, *rest in map(str.split, filter(None, text.split(", "))):
-        if word in ("shares", "mixes", "scans") and rest:
-            setattr(facts, word, frozenset(rest))
-        elif word == "gradients":
-            facts.gradients = frozenset(rest) - {"none"}
-        elif word == "changes":
-            facts.changes = Effect(*rest)
-        else:
-            flags = {"random": "is_random", "linear": "is_linear"}
-            setattr(facts, flags.get(word, "_".join([word, *rest])), True)
+    for clause in filter(None, text.split(", ")):
+        match clause.split():
+            case ["gradients", "none"]:
+                facts.gradients = none
+            case ["shares" | "gradients" | "mixes" | "scans" as word, *listed] if listed:
+                if signature and (unknown := set(listed) - _names_for(word, signature)):
+                    raise ValueError(f"`{clause}`: the signature has no `{min(unknown)}`")
+                setattr(facts, word, frozenset(listed))
+            case ["changes", "world" | "weights" as effect]:
+                facts.changes = Effect(effect)
+            case _ if clause in _FLAGS:
+                setattr(facts, _FLAGS[clause], True)
+            case _:
+                raise ValueError(f"`{clause}` is no fact")
     return facts
+
+
+def _names_for(word: str, signature: ty.Signature) -> set[str]:
+    """The operands, or the axes and groups, that a clause may list."""
+    if word in ("mixes", "scans"):
+        return {name.name for one in signature.parameters for name in mentioned(one.type)}
+    receiver = ["self"] if signature.symbol.kind == "method" else []
+    return {*receiver, *(one.name for one in signature.parameters)}
 
 
 class Declaration:
@@ -82,7 +104,7 @@ class Declaration:
 
     @cached_property
     def facts(self) -> Facts:
-        return read_facts(self._facts)
+        return read_facts(self._facts, self.signature)
 
     @cached_property
     def variants(self) -> "dict[str, Variant]":

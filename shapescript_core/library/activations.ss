@@ -1,5 +1,7 @@
 # Activations and dropout
 
+const facts = ""
+
 ## `x` where it is above zero, and zero elsewhere.
 fn relu(x: [..s] Num) -> [..s] Num NonNeg:
     torch = "torch.relu({x})"
@@ -110,26 +112,31 @@ fn dropout(x: [..s], p: float = 0.5) -> [..s]:
     torch = "F.dropout({x}, {p}, {training})"
     fraction = "p"
     kind = "fade"
+    facts = "shares x, random"
 
 ## In training, zeroes each whole channel with probability `p`, and scales the rest.
 fn dropout1d(x: [b c t], p: float = 0.5) -> [b c t]:
     torch = "F.dropout1d({x}, {p}, {training})"
     fraction = "p"
     kind = "fade"
+    facts = "shares x, random"
 
 ## In training, zeroes each whole channel with probability `p`, and scales the rest.
 fn dropout2d(x: [b c h w], p: float = 0.5) -> [b c h w]:
     torch = "F.dropout2d({x}, {p}, {training})"
     fraction = "p"
     kind = "fade"
+    facts = "shares x, random"
 
 ## In training, zeroes each whole channel with probability `p`, and scales the rest.
 fn dropout3d(x: [b c t h w], p: float = 0.5) -> [b c t h w]:
     torch = "F.dropout3d({x}, {p}, {training})"
     fraction = "p"
     kind = "fade"
+    facts = "shares x, random"
 
 ## Dropout for `selu`, which keeps the mean and the variance.
 fn alpha_dropout(x: [..s], p: float = 0.5) -> [..s]:
     torch = "F.alpha_dropout({x}, {p}, {training})"
     fraction = "p"
+    facts = "shares x, random"

@@ -1,32 +1,40 @@
 # Axes
 
+const facts = ""
+
 ## Swaps the last two axes. `to` moves any axes.
 fn transpose(x: [..s m n] Any) -> [..s n m] Any:
     torch = "{x}.mT"
     kind = "move"
+    facts = "shares x, linear"
 
 ## Merges all the axes but the first.
 fn flatten(x: [b ..rest] Any) -> [b ?n] Any:
     rule = "flatten"
+    facts = "shares x, linear"
 
 ## Joins tensors end to end, at the position where any of them has the axis `over`.
 fn concat(*parts: [..a d ..z] Any, over: Axes) -> [..a ?n ..z] Any:
     rule = "concat"
+    facts = "linear"
 
 ## Joins the tensors of a list end to end.
 fn concat(xs: List[[..a d ..z] Any, n], over: Axes) -> [..a n*d ..z] Any:
     rule = "concat"
+    facts = "linear"
 
 ## Joins the tensors of a list along a new first axis.
 fn stack(xs: List[[..s] Any, n]) -> [n ..s] Any where n >= 1:
     torch = "torch.stack(list({xs}))"
     joins = True
     kind = "move"
+    facts = "linear"
 
 ## The list of the slices along the first axis.
 fn unstack(x: [n ..s] Any) -> List[[..s] Any, n]:
     torch = "list({x}.unbind())"
     kind = "move"
+    facts = "shares x, linear"
 
 ## Cuts an axis into parts of one size.
 fn split(
@@ -34,14 +42,17 @@ fn split(
 ) -> List[[..a size ..z] Any, d/size] where size >= 1, d >= 1, d % size == 0:
     torch = "list({x}.split({size}, {over}))"
     kind = "move"
+    facts = "shares x, linear"
 
 ## Cuts an axis into a tuple of parts, of the sizes listed.
 fn split(x: [..a d ..z] Any, sizes: dims, over: Axes) -> Anything:
     rule = "split"
+    facts = "shares x, linear"
 
 ## The same, with the sizes in a tuple.
 fn split(x: [..a d ..z] Any, sizes: Anything, over: Axes) -> Anything:
     rule = "split"
+    facts = "shares x, linear"
 
 ## Cuts an axis into a number of equal parts.
 fn chunk(
@@ -49,6 +60,7 @@ fn chunk(
 ) -> List[[..a d/chunks ..z] Any, chunks] where chunks >= 1, d % chunks == 0:
     torch = "list({x}.chunk({chunks}, {over}))"
     kind = "move"
+    facts = "shares x, linear"
 
 ## `length` elements of an axis, from `start`.
 fn narrow(
@@ -56,6 +68,7 @@ fn narrow(
 ) -> [..a length ..z] Any where start + length <= d:
     torch = "{x}.narrow({over}, {start}, {length})"
     kind = "move"
+    facts = "shares x, linear"
 
 ## Lengthens axes by `(before, after)`, or by one number at both ends. The new elements are `value`,
 ## or by `mode` a mirror image, the edge, or the other end.
@@ -90,6 +103,7 @@ fn flip(x: [..a d ..z] Any, over: axis d) -> [..a d ..z] Any:
     torch = "{x}.flip({over})"
     many = True
     kind = "move"
+    facts = "mixes d, linear"
 
 ## Moves elements `shifts` places on, and those past the end to the start. Several axes take one
 ## shift, or one each.
@@ -99,16 +113,19 @@ fn roll(x: [..a d ..z] Any, shifts: Anything, over: axis d) -> [..a d ..z] Any:
     kind = "move"
     rule = "roll"
     joins = True
+    facts = "mixes d, linear"
 
 ## Repeats each element in place: `a a b b`.
 fn repeat_interleave(x: [..a d ..z] Any, repeats: dim, over: axis d) -> [..a d*repeats ..z] Any:
     torch = "{x}.repeat_interleave({repeats}, dim={over})"
     kind = "move"
+    facts = "linear"
 
 ## Repeats a whole axis: `a b a b`.
 fn tile(x: [..a d ..z] Any, repeats: dim, over: axis d) -> [..a repeats*d ..z] Any:
     torch = "kernels.tile({x}, {repeats}, {over})"
     kind = "move"
+    facts = "linear"
 
 ## Windows of `size` elements, `step` apart. Their elements lie along a new last axis.
 fn windows(
@@ -116,41 +133,49 @@ fn windows(
 ) -> [..a (d-size)//step+1 ..z size] Any where size <= d, step >= 1:
     torch = "{x}.unfold({over}, {size}, {step})"
     kind = "select"
+    facts = "shares x, linear"
 
 ## Zeroes what lies above a diagonal of the last two axes.
 fn tril(x: [..s m n] Any, diagonal: int = 0) -> [..s m n] Any:
     torch = "torch.tril({x}, diagonal={diagonal})"
     kind = "filled"
+    facts = "mixes m n, linear"
 
 ## Zeroes what lies below a diagonal of the last two axes.
 fn triu(x: [..s m n] Any, diagonal: int = 0) -> [..s m n] Any:
     torch = "torch.triu({x}, diagonal={diagonal})"
     kind = "filled"
+    facts = "mixes m n, linear"
 
 ## The matrix with a vector on its diagonal.
 fn diag(x: [n] Any) -> [n n] Any:
     torch = "torch.diag({x})"
     kind = "filled"
+    facts = "mixes n, linear"
 
 ## The diagonal of a matrix.
 fn diag(x: [m n] Any) -> [min(m, n)] Any:
     torch = "torch.diag({x})"
     kind = "select"
+    facts = "linear"
 
 ## The diagonals of square matrices in the last two axes.
 fn diagonal(x: [..s n n] Any) -> [..s n] Any:
     torch = "{x}.diagonal(dim1=-2, dim2=-1)"
     kind = "select"
+    facts = "shares x, linear"
 
 ## The diagonals of any matrices.
 fn diagonal(x: [..s m n] Any) -> [..s min(m, n)] Any:
     torch = "{x}.diagonal(dim1=-2, dim2=-1)"
     kind = "select"
+    facts = "shares x, linear"
 
 ## The matrices with the last axis on their diagonals.
 fn diag_embed(x: [..s n] Any) -> [..s n n] Any:
     torch = "torch.diag_embed({x})"
     kind = "filled"
+    facts = "mixes n, linear"
 
 ## The elements of `x` at the positions `i` along `over`. The result has the shape of `i`, in which
 ## the other axes of `x` are found as in broadcasting.
@@ -166,6 +191,7 @@ fn put(
     add: bool = False,
 ) -> [..a d ..z] Any:
     rule = "put"
+    facts = "mixes d"
 
 ## The slices of `x` at the positions `i` along `over`.
 fn index_select(x: [..a d ..z] Any, i: [n] Index[d], over: axis d) -> [..a n ..z] Any:

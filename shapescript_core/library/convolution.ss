@@ -1,5 +1,7 @@
 # Convolutions
 
+const facts = ""
+
 ## Slides the filters `weight` over sequences.
 fn conv1d(
     x: [b groups*c t],
@@ -22,6 +24,7 @@ fn conv1d(
 ):
     torch = "F.conv1d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
     lowers = True
+    facts = "mixes out"
 
 ## With `padding="same"`, the sizes stay as they are. `"valid"` is `padding=0`, at any stride.
 fn conv1d(
@@ -39,6 +42,7 @@ fn conv1d(
     padding = ("same", "valid")
     rule = "named_padding"
     lowers = True
+    facts = "mixes out t"
 
 ## Slides the filters `weight` over images.
 fn conv2d(
@@ -65,6 +69,7 @@ fn conv2d(
 ):
     torch = "F.conv2d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
     lowers = True
+    facts = "mixes out"
 
 ## With `padding="same"`, the sizes stay as they are. `"valid"` is `padding=0`, at any stride.
 fn conv2d(
@@ -91,6 +96,7 @@ fn conv2d(
     padding = ("same", "valid")
     rule = "named_padding"
     lowers = True
+    facts = "mixes out h w"
 
 ## Slides the filters `weight` over volumes.
 fn conv3d(
@@ -120,6 +126,7 @@ fn conv3d(
 ):
     torch = "F.conv3d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups})"
     lowers = True
+    facts = "mixes out"
 
 ## With `padding="same"`, the sizes stay as they are. `"valid"` is `padding=0`, at any stride.
 fn conv3d(
@@ -148,6 +155,7 @@ fn conv3d(
     padding = ("same", "valid")
     rule = "named_padding"
     lowers = True
+    facts = "mixes out t h w"
 
 ## The transpose of `conv1d`, which enlarges sequences by its stride.
 fn conv_transpose1d(
@@ -173,6 +181,7 @@ fn conv_transpose1d(
 ):
     torch = "F.conv_transpose1d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, dilation={dilation})"
     lowers = True
+    facts = "mixes out"
 
 ## The transpose of `conv2d`, which enlarges images by its stride.
 fn conv_transpose2d(
@@ -202,6 +211,7 @@ fn conv_transpose2d(
 ):
     torch = "F.conv_transpose2d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, dilation={dilation})"
     lowers = True
+    facts = "mixes out"
 
 ## The transpose of `conv3d`, which enlarges volumes by its stride.
 fn conv_transpose3d(
@@ -235,3 +245,4 @@ fn conv_transpose3d(
 ):
     torch = "F.conv_transpose3d({x}, {weight}, bias={bias}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, dilation={dilation})"
     lowers = True
+    facts = "mixes out"

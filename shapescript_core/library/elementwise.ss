@@ -1,5 +1,7 @@
 # Elementwise maths
 
+const facts = ""
+
 ## The absolute value.
 fn abs(x: [..s] Num) -> [..s] Num NonNeg:
     torch = "torch.abs({x})"
@@ -10,6 +12,7 @@ fn sign(x: [..s] Num) -> [..s] Num:
     torch = "torch.sign({x})"
     rounds = True
     kind = "fade"
+    facts = "gradients none"
 
 ## `x` times itself.
 fn square(x: [..s] Num) -> [..s] Num NonNeg:
@@ -162,11 +165,13 @@ fn sinc(x: [..s]) -> [..s]:
 fn deg2rad(x: [..s]) -> [..s]:
     torch = "torch.deg2rad({x})"
     kind = "sign"
+    facts = "linear"
 
 ## Radians as degrees.
 fn rad2deg(x: [..s]) -> [..s]:
     torch = "torch.rad2deg({x})"
     kind = "sign"
+    facts = "linear"
 
 ## The error function.
 fn erf(x: [..s]) -> [..s]:
@@ -208,29 +213,34 @@ fn floor(x: [..s] Num) -> [..s] Num:
     torch = "torch.floor({x})"
     rounds = True
     kind = "fade"
+    facts = "gradients none"
 
 ## The whole number at or above `x`.
 fn ceil(x: [..s] Num) -> [..s] Num:
     torch = "torch.ceil({x})"
     rounds = True
     kind = "fade"
+    facts = "gradients none"
 
 ## The nearest whole number. Halves go to the even one.
 fn round(x: [..s] Num) -> [..s] Num:
     torch = "torch.round({x})"
     rounds = True
     kind = "fade"
+    facts = "gradients none"
 
 ## `x` to a number of decimal places.
 fn round(x: [..s], decimals: int) -> [..s]:
     torch = "torch.round({x}, decimals={decimals})"
     kind = "fade"
+    facts = "gradients none"
 
 ## `x` without its fraction.
 fn trunc(x: [..s] Num) -> [..s] Num:
     torch = "torch.trunc({x})"
     rounds = True
     kind = "fade"
+    facts = "gradients none"
 
 ## The fraction of `x`, with its sign.
 fn frac(x: [..s]) -> [..s]:
@@ -246,6 +256,7 @@ fn fmod(a: [..s], b: [..s]) -> [..s]:
 fn copysign(a: [..s], b: [..s]) -> [..s]:
     torch = "torch.copysign({a}, {b})"
     rule = "broadcast"
+    facts = "gradients a"
 
 ## The larger of each pair of elements.
 fn maximum(a: [..s] Num, b: [..s] Num) -> [..s] Num:
@@ -268,6 +279,7 @@ fn clamp(
     meets = ("min", "max")
     rule = "clamp"
     kind = "clamp"
+    facts = "shares x"
 
 ## The point that is the fraction `weight` of the way from `start` to `end`.
 fn lerp(start: [..s], end: [..s], weight: [..s] | float) -> [..s]:
@@ -298,22 +310,27 @@ fn nan_to_num(
 ## Where `x` is NaN.
 fn isnan(x: [..s] Scalar) -> [..s] Mask:
     torch = "torch.isnan({x})"
+    facts = "gradients none"
 
 ## Where `x` is `inf` or `-inf`.
 fn isinf(x: [..s] Scalar) -> [..s] Mask:
     torch = "torch.isinf({x})"
+    facts = "gradients none"
 
 ## Where `x` is neither infinite nor NaN.
 fn isfinite(x: [..s] Scalar) -> [..s] Mask:
     torch = "torch.isfinite({x})"
+    facts = "gradients none"
 
 ## Where `a` is within `atol + rtol * abs(b)` of `b`.
 fn isclose(a: [..s], b: [..s], rtol: float = 1e-5, atol: float = 1e-8) -> [..s] Mask:
     torch = "kernels.precisely(torch.isclose, {a}, {b}, rtol={rtol}, atol={atol})"
     ranges = "0 <= rtol, 0 <= atol"
     rule = "broadcast"
+    facts = "gradients none"
 
 ## The same values, through which no gradient flows.
 fn detach(x: [..s] Any) -> [..s] Any:
     torch = "{x}.detach()"
     kind = "move"
+    facts = "shares x, gradients none, linear"

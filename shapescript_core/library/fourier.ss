@@ -1,9 +1,12 @@
 # Complex numbers and Fourier transforms
 
+const facts = ""
+
 ## Complex numbers from their parts.
 fn complex(real: [..s], imag: [..s]) -> [..s] complex:
     torch = "torch.complex(kernels.widened({real}, {dtype}), kernels.widened({imag}, {dtype}))"
     rule = "broadcast"
+    facts = "linear"
 
 ## Complex numbers from their sizes and angles.
 fn polar(abs: [..s], angle: [..s]) -> [..s] complex:
@@ -13,10 +16,12 @@ fn polar(abs: [..s], angle: [..s]) -> [..s] complex:
 ## The real part.
 fn real(x: [..s] complex) -> [..s]:
     torch = "{x}.real.to({dtype})"
+    facts = "shares x, linear"
 
 ## The imaginary part.
 fn imag(x: [..s] complex) -> [..s]:
     torch = "{x}.imag.to({dtype})"
+    facts = "shares x, linear"
 
 ## The size of a complex number.
 fn abs(x: [..s] complex) -> [..s] NonNeg:
@@ -30,6 +35,7 @@ fn angle(x: [..s] complex) -> [..s]:
 ## The complex conjugate.
 fn conj(x: [..s] complex) -> [..s] complex:
     torch = "{x}.conj().resolve_conj()"
+    facts = "shares x, linear"
 
 ## `e` to a complex power.
 fn exp(x: [..s] complex) -> [..s] complex:
@@ -38,10 +44,12 @@ fn exp(x: [..s] complex) -> [..s] complex:
 ## Pairs along the last axis as complex numbers.
 fn view_as_complex(x: [..s 2]) -> [..s] complex:
     torch = "torch.complex(*kernels.widened({x}, {dtype}).unbind(-1))"
+    facts = "linear"
 
 ## The real and imaginary parts, along a new last axis.
 fn view_as_real(x: [..s] complex) -> [..s 2]:
     torch = "torch.view_as_real({x}.resolve_conj()).to({dtype})"
+    facts = "shares x, linear"
 
 ## The discrete Fourier transform. With `n`, the axis is first cut or padded to that size.
 fn fft(
@@ -50,6 +58,7 @@ fn fft(
     torch = "torch.fft.fft(kernels.widened({x}, {dtype}), n={n}, dim={over}, norm={norm})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
+    facts = "linear"
 
 ## The inverse of `fft`.
 fn ifft(
@@ -58,6 +67,7 @@ fn ifft(
     torch = "torch.fft.ifft(kernels.widened({x}, {dtype}), n={n}, dim={over}, norm={norm})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
+    facts = "linear"
 
 ## `fft` of real numbers, without the negative frequencies.
 fn rfft(
@@ -66,6 +76,7 @@ fn rfft(
     torch = "torch.fft.rfft(kernels.widened({x}, {dtype}), n={n}, dim={over}, norm={norm})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
+    facts = "linear"
 
 ## The inverse of `rfft`. `n` is the size that it gives back.
 fn irfft(
@@ -74,36 +85,42 @@ fn irfft(
     torch = "torch.fft.irfft(kernels.widened({x}, {dtype}), n={n}, dim={over}, norm={norm}).to({dtype})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
+    facts = "linear"
 
 ## `fft` along the last two axes.
 fn fft2(x: [..b h w] Field, norm: str = "backward") -> [..b h w] complex:
     torch = "torch.fft.fft2(kernels.widened({x}, {dtype}), norm={norm})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
+    facts = "mixes h w, linear"
 
 ## The inverse of `fft2`.
 fn ifft2(x: [..b h w] Field, norm: str = "backward") -> [..b h w] complex:
     torch = "torch.fft.ifft2(kernels.widened({x}, {dtype}), norm={norm})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
+    facts = "mixes h w, linear"
 
 ## `rfft` along the last axis, and `fft` along the one before.
 fn rfft2(x: [..b h w], norm: str = "backward") -> [..b h w//2+1] complex:
     torch = "torch.fft.rfft2(kernels.widened({x}, {dtype}), norm={norm})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
+    facts = "mixes h, linear"
 
 ## The inverse of `rfft2`, for an even width.
 fn irfft2(x: [..b h w] complex, norm: str = "backward") -> [..b h 2*(w-1)] where w >= 2:
     torch = "torch.fft.irfft2(kernels.widened({x}, {dtype}), norm={norm}).to({dtype})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
+    facts = "mixes h, linear"
 
 ## The inverse of `rfft2`. `s` has the sizes that it gives back.
 fn irfft2(x: [..b h w] complex, s: pair, norm: str = "backward") -> [..b s[0] s[1]] where s >= 1:
     torch = "torch.fft.irfft2(kernels.widened({x}, {dtype}), s=kernels.pair({s}), norm={norm}).to({dtype})"
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
+    facts = "linear"
 
 ## `fft` along several axes.
 fn fftn(x: [..a d ..z] Field, over: axis d, norm: str = "backward") -> [..a d ..z] complex:
@@ -112,6 +129,7 @@ fn fftn(x: [..a d ..z] Field, over: axis d, norm: str = "backward") -> [..a d ..
     many = True
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
+    facts = "mixes d, linear"
 
 ## The inverse of `fftn`.
 fn ifftn(x: [..a d ..z] Field, over: axis d, norm: str = "backward") -> [..a d ..z] complex:
@@ -120,6 +138,7 @@ fn ifftn(x: [..a d ..z] Field, over: axis d, norm: str = "backward") -> [..a d .
     many = True
     norm = ("backward", "forward", "ortho")
     nonempty = "x"
+    facts = "mixes d, linear"
 
 ## Moves the zero frequency to the middle.
 fn fftshift(x: [..a d ..z] Any, over: axis d) -> [..a d ..z] Any:
@@ -128,6 +147,7 @@ fn fftshift(x: [..a d ..z] Any, over: axis d) -> [..a d ..z] Any:
     rule = "each_axis"
     many = True
     kind = "move"
+    facts = "mixes d, linear"
 
 ## The inverse of `fftshift`.
 fn ifftshift(x: [..a d ..z] Any, over: axis d) -> [..a d ..z] Any:
@@ -136,6 +156,7 @@ fn ifftshift(x: [..a d ..z] Any, over: axis d) -> [..a d ..z] Any:
     rule = "each_axis"
     many = True
     kind = "move"
+    facts = "mixes d, linear"
 
 ## The frequencies of `fft`, for `n` samples that are `d` apart.
 fn fftfreq(n: dim, d: float = 1.0) -> [n] where n >= 1:

@@ -1,5 +1,7 @@
 # Resampling images
 
+const facts = ""
+
 ## Images at a new height and width.
 fn resize(
     x: [b c h w],
@@ -14,6 +16,7 @@ fn resize(
     rule = "resample"
     mode = ("nearest", "nearest-exact", "bilinear", "bicubic", "area")
     kind = "blend"
+    facts = "linear"
 
 ## Resamples images to a new size.
 fn interpolate(
@@ -28,6 +31,7 @@ fn interpolate(
     rule = "resample"
     mode = ("nearest", "nearest-exact", "bilinear", "bicubic", "area")
     kind = "blend"
+    facts = "linear"
 
 ## Enlarges images by a whole factor.
 fn interpolate(
@@ -42,6 +46,7 @@ fn interpolate(
     rule = "resample"
     mode = ("nearest", "nearest-exact", "bilinear", "bicubic", "area")
     kind = "blend"
+    facts = "linear"
 
 ## Scales images by a constant such as 0.5 or 2.0. The sizes round down.
 fn interpolate(
@@ -56,6 +61,7 @@ fn interpolate(
     rule = "rescale"
     mode = ("nearest", "nearest-exact", "bilinear", "bicubic", "area")
     kind = "blend"
+    facts = "linear"
 
 ## Resamples sequences to a new size.
 fn interpolate(
@@ -65,6 +71,7 @@ fn interpolate(
     rule = "resample"
     mode = ("nearest", "nearest-exact", "linear", "area")
     kind = "blend"
+    facts = "linear"
 
 ## Enlarges sequences by a whole factor.
 fn interpolate(
@@ -74,6 +81,7 @@ fn interpolate(
     rule = "resample"
     mode = ("nearest", "nearest-exact", "linear", "area")
     kind = "blend"
+    facts = "linear"
 
 ## Resamples volumes to a new size.
 fn interpolate(
@@ -83,6 +91,7 @@ fn interpolate(
     rule = "resample"
     mode = ("nearest", "nearest-exact", "trilinear", "area")
     kind = "blend"
+    facts = "linear"
 
 ## Enlarges volumes by a whole factor.
 fn interpolate(
@@ -94,6 +103,7 @@ fn interpolate(
     rule = "resample"
     mode = ("nearest", "nearest-exact", "trilinear", "area")
     kind = "blend"
+    facts = "linear"
 
 ## Spreads groups of `factor*factor` channels over squares of pixels.
 fn pixel_shuffle(
@@ -102,6 +112,7 @@ fn pixel_shuffle(
     torch = "F.pixel_shuffle({x}, {factor})"
     kind = "select"
     nonempty = "x"
+    facts = "linear"
 
 ## Gathers squares of pixels into channels: the inverse of `pixel_shuffle`.
 fn pixel_unshuffle(
@@ -110,11 +121,13 @@ fn pixel_unshuffle(
     torch = "F.pixel_unshuffle({x}, {factor})"
     kind = "select"
     nonempty = "x"
+    facts = "linear"
 
 ## Interleaves `groups` groups of channels.
 fn channel_shuffle(x: [b c h w], groups: dim) -> [b c h w] where groups >= 1, c % groups == 0:
     torch = "F.channel_shuffle({x}, {groups})"
     kind = "select"
+    facts = "mixes c, linear"
 
 ## Each window of an image as a column.
 fn unfold(
@@ -131,6 +144,7 @@ fn unfold(
 ):
     torch = "F.unfold({x}, {kernel_size}, dilation={dilation}, padding={padding}, stride={stride})"
     kind = "filled"
+    facts = "linear"
 
 ## Adds columns back into an image, where `unfold` would take them from.
 fn fold(
@@ -155,6 +169,7 @@ fn fold(
 ):
     torch = "F.fold({x}, {output_size}, {kernel_size}, dilation={dilation}, padding={padding}, stride={stride})"
     kind = "fade"
+    facts = "linear"
 
 ## Reads images at the points `(x, y)` of `grid`, where -1 and 1 are the edges.
 fn grid_sample(
@@ -173,8 +188,10 @@ fn affine_grid(
     theta: [b 2 3], height: dim, width: dim, align_corners: bool = False
 ) -> [b height width 2] where b >= 1, height >= 1, width >= 1:
     torch = "kernels.precisely(F.affine_grid, {theta}, [{b}, 1, {height}, {width}], {align_corners})"
+    facts = "linear"
 
 ## Turns the last two axes a quarter of a turn, anticlockwise.
 fn rot90(x: [..s h w] Any) -> [..s w h] Any:
     torch = "torch.rot90({x}, 1, (-2, -1))"
     kind = "select"
+    facts = "mixes w, linear"

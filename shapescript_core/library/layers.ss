@@ -1,18 +1,22 @@
 # Layers
 
+const facts = ""
+
 ## An affine map of the last axis.
 model Linear(in_features: dim, out_features: dim, bias: flag = True):
+    const facts = "random"
     const torch = "nn.Linear({in_features}, {out_features}, bias={bias})"
     param weight: [out_features in_features] = 1
     param bias: [out_features] = bias
 
     fn forward(x: [..b in_features]) -> [..b out_features]:
-        pass
+        lowers = True
 
 ## A map that is linear in each of two inputs.
 model Bilinear(
     in1_features: dim, in2_features: dim, out_features: dim, bias: flag = True
 ) where in1_features >= 1, in2_features >= 1, out_features >= 1:
+    const facts = "random"
     const torch = "nn.Bilinear({in1_features}, {in2_features}, {out_features}, bias={bias})"
     param weight: [out_features in1_features in2_features] = 1
     param bias: [out_features] = bias
@@ -23,6 +27,7 @@ model Bilinear(
 ## A table with one vector for each index. The vector at `padding_idx`, if that is given, starts as
 ## zeros and is not trained.
 model Embedding(num_embeddings: dim, embedding_dim: dim, padding_idx: int | None = None):
+    const facts = "random"
     const torch = "nn.Embedding({num_embeddings}, {embedding_dim}, padding_idx={padding_idx})"
     const position = "padding_idx"
     param weight: [num_embeddings embedding_dim] = 1
@@ -36,10 +41,11 @@ model PReLU(num_parameters: dim = 1, init: float = 0.25) where num_parameters >=
     param weight: [num_parameters] = 1
 
     fn forward(x: [b num_parameters ..s]) -> [b num_parameters ..s]:
-        pass
+        lowers = True
+        facts = "mixes num_parameters"
 
     fn forward(x: [..s]) -> [..s] where num_parameters == 1:
-        pass
+        lowers = True
 
 ## In training, zeroes each element with probability `p`, and scales the rest to keep the mean.
 model Dropout(p: float = 0.5):
@@ -48,6 +54,7 @@ model Dropout(p: float = 0.5):
 
     fn forward(x: [..s]) -> [..s]:
         kind = "fade"
+        facts = "shares x, random"
 
 ## In training, zeroes each whole channel of sequences with probability `p`, and scales the rest.
 model Dropout1d(p: float = 0.5):
@@ -56,6 +63,7 @@ model Dropout1d(p: float = 0.5):
 
     fn forward(x: [b c t]) -> [b c t]:
         kind = "fade"
+        facts = "shares x, random"
 
 ## In training, zeroes each whole channel of images with probability `p`, and scales the rest.
 model Dropout2d(p: float = 0.5):
@@ -64,6 +72,7 @@ model Dropout2d(p: float = 0.5):
 
     fn forward(x: [b c h w]) -> [b c h w]:
         kind = "fade"
+        facts = "shares x, random"
 
 ## In training, zeroes each whole channel of volumes with probability `p`, and scales the rest.
 model Dropout3d(p: float = 0.5):
@@ -72,6 +81,7 @@ model Dropout3d(p: float = 0.5):
 
     fn forward(x: [b c t h w]) -> [b c t h w]:
         kind = "fade"
+        facts = "shares x, random"
 
 ## Gives back what it gets.
 model Identity():
@@ -79,8 +89,10 @@ model Identity():
 
     fn forward(x: [..s] Any) -> [..s] Any:
         kind = "move"
+        facts = "shares x, linear"
 
 ## Runs stages in turn. A stage is anything that may follow `|>`.
 fn Chain(*stages: Anything) -> Module:
     rule = "chain"
     raw = "stages"
+    facts = "shares stages"

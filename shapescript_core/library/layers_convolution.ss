@@ -1,5 +1,7 @@
 # Convolution layers
 
+const facts = ""
+
 ## A convolution over sequences.
 model Conv1d(
     in_channels: dim,
@@ -21,6 +23,7 @@ model Conv1d(
     in_channels % groups == 0,
     out_channels % groups == 0,
 ):
+    const facts = "random"
     const torch = "nn.Conv1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     param weight: [out_channels in_channels/groups kernel_size[0]] = 1
@@ -31,7 +34,7 @@ model Conv1d(
     ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1] where (
         t >= 1, t + 2 * padding[0] > dilation[0] * (kernel_size[0] - 1)
     ):
-        pass
+        lowers = True
 
 ## With a mirror image or the other end as padding, which must be shorter than the input.
 model Conv1d(
@@ -54,6 +57,7 @@ model Conv1d(
     in_channels % groups == 0,
     out_channels % groups == 0,
 ):
+    const facts = "random"
     const torch = "nn.Conv1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "reflect circular"
     param weight: [out_channels in_channels/groups kernel_size[0]] = 1
@@ -64,7 +68,7 @@ model Conv1d(
     ) -> [b out_channels (t+2*padding[0]-dilation[0]*(kernel_size[0]-1)-1)//stride[0]+1] where (
         t >= 1, t + 2 * padding[0] > dilation[0] * (kernel_size[0] - 1), t > padding[0]
     ):
-        pass
+        lowers = True
 
 ## With `padding="same"`, the sizes stay as they are. `"valid"` is `padding=0`, at any stride.
 model Conv1d(
@@ -87,6 +91,7 @@ model Conv1d(
     in_channels % groups == 0,
     out_channels % groups == 0,
 ):
+    const facts = "random"
     const torch = "nn.Conv1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     const padding = "same valid"
@@ -95,7 +100,8 @@ model Conv1d(
     param bias: [out_channels] = bias
 
     fn forward(x: [b in_channels t]) -> [b out_channels t] where t >= 1:
-        pass
+        lowers = True
+        facts = "mixes t"
 
 ## With `padding="same"`, and a mirror image or the other end as padding.
 model Conv1d(
@@ -118,6 +124,7 @@ model Conv1d(
     in_channels % groups == 0,
     out_channels % groups == 0,
 ):
+    const facts = "random"
     const torch = "nn.Conv1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "reflect circular"
     const padding = "same valid"
@@ -128,7 +135,8 @@ model Conv1d(
     fn forward(
         x: [b in_channels t]
     ) -> [b out_channels t] where t > (dilation[0] * (kernel_size[0] - 1) + 1) // 2:
-        pass
+        lowers = True
+        facts = "mixes t"
 
 ## A convolution over images.
 model Conv2d(
@@ -151,6 +159,7 @@ model Conv2d(
     in_channels % groups == 0,
     out_channels % groups == 0,
 ):
+    const facts = "random"
     const torch = "nn.Conv2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     param weight: [out_channels in_channels/groups kernel_size[0] kernel_size[1]] = 1
@@ -164,7 +173,7 @@ model Conv2d(
         h + 2 * padding[0] > dilation[0] * (kernel_size[0] - 1),
         w + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1),
     ):
-        pass
+        lowers = True
 
 ## With a mirror image or the other end as padding, which must be shorter than the input.
 model Conv2d(
@@ -187,6 +196,7 @@ model Conv2d(
     in_channels % groups == 0,
     out_channels % groups == 0,
 ):
+    const facts = "random"
     const torch = "nn.Conv2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "reflect circular"
     param weight: [out_channels in_channels/groups kernel_size[0] kernel_size[1]] = 1
@@ -202,7 +212,7 @@ model Conv2d(
         h > padding[0],
         w > padding[1],
     ):
-        pass
+        lowers = True
 
 ## With `padding="same"`, the sizes stay as they are. `"valid"` is `padding=0`, at any stride.
 model Conv2d(
@@ -225,6 +235,7 @@ model Conv2d(
     in_channels % groups == 0,
     out_channels % groups == 0,
 ):
+    const facts = "random"
     const torch = "nn.Conv2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     const padding = "same valid"
@@ -233,7 +244,8 @@ model Conv2d(
     param bias: [out_channels] = bias
 
     fn forward(x: [b in_channels h w]) -> [b out_channels h w] where h >= 1, w >= 1:
-        pass
+        lowers = True
+        facts = "mixes h w"
 
 ## With `padding="same"`, and a mirror image or the other end as padding.
 model Conv2d(
@@ -256,6 +268,7 @@ model Conv2d(
     in_channels % groups == 0,
     out_channels % groups == 0,
 ):
+    const facts = "random"
     const torch = "nn.Conv2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "reflect circular"
     const padding = "same valid"
@@ -268,7 +281,8 @@ model Conv2d(
     ) -> [b out_channels h w] where h > (dilation[0] * (kernel_size[0] - 1) + 1) // 2, w > (
         dilation[1] * (kernel_size[1] - 1) + 1
     ) // 2:
-        pass
+        lowers = True
+        facts = "mixes h w"
 
 ## A convolution over volumes.
 model Conv3d(
@@ -291,6 +305,7 @@ model Conv3d(
     in_channels % groups == 0,
     out_channels % groups == 0,
 ):
+    const facts = "random"
     const torch = "nn.Conv3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     param weight: [out_channels in_channels/groups kernel_size[0] kernel_size[1] kernel_size[2]] = 1
@@ -306,7 +321,7 @@ model Conv3d(
         h + 2 * padding[1] > dilation[1] * (kernel_size[1] - 1),
         w + 2 * padding[2] > dilation[2] * (kernel_size[2] - 1),
     ):
-        pass
+        lowers = True
 
 ## With a mirror image or the other end as padding, which must be shorter than the input.
 model Conv3d(
@@ -329,6 +344,7 @@ model Conv3d(
     in_channels % groups == 0,
     out_channels % groups == 0,
 ):
+    const facts = "random"
     const torch = "nn.Conv3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "reflect circular"
     param weight: [out_channels in_channels/groups kernel_size[0] kernel_size[1] kernel_size[2]] = 1
@@ -347,7 +363,7 @@ model Conv3d(
         h > padding[1],
         w > padding[2],
     ):
-        pass
+        lowers = True
 
 ## With `padding="same"`, the sizes stay as they are. `"valid"` is `padding=0`, at any stride.
 model Conv3d(
@@ -370,6 +386,7 @@ model Conv3d(
     in_channels % groups == 0,
     out_channels % groups == 0,
 ):
+    const facts = "random"
     const torch = "nn.Conv3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "zeros replicate"
     const padding = "same valid"
@@ -378,7 +395,8 @@ model Conv3d(
     param bias: [out_channels] = bias
 
     fn forward(x: [b in_channels t h w]) -> [b out_channels t h w] where t >= 1, h >= 1, w >= 1:
-        pass
+        lowers = True
+        facts = "mixes t h w"
 
 ## With `padding="same"`, and a mirror image or the other end as padding.
 model Conv3d(
@@ -401,6 +419,7 @@ model Conv3d(
     in_channels % groups == 0,
     out_channels % groups == 0,
 ):
+    const facts = "random"
     const torch = "nn.Conv3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, groups={groups}, bias={bias}, padding_mode={padding_mode})"
     const padding_mode = "reflect circular"
     const padding = "same valid"
@@ -413,4 +432,5 @@ model Conv3d(
     ) -> [b out_channels t h w] where t > (dilation[0] * (kernel_size[0] - 1) + 1) // 2, h > (
         dilation[1] * (kernel_size[1] - 1) + 1
     ) // 2, w > (dilation[2] * (kernel_size[2] - 1) + 1) // 2:
-        pass
+        lowers = True
+        facts = "mixes t h w"

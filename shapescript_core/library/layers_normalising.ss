@@ -1,5 +1,7 @@
 # Normalising layers
 
+const facts = ""
+
 ## Normalises each channel of vectors or sequences by the statistics of the batch.
 model BatchNorm1d(
     num_features: dim, eps: float = 1e-5, momentum: float = 0.1, affine: flag = True
@@ -14,9 +16,11 @@ model BatchNorm1d(
 
     fn forward(x: [b num_features]) -> [b num_features]:
         training = b >= 2
+        facts = "mixes num_features, batch statistics"
 
     fn forward(x: [b num_features t]) -> [b num_features t]:
         training = b * t >= 2
+        facts = "mixes num_features t, batch statistics"
 
 ## Normalises each channel of images by the statistics of the batch.
 model BatchNorm2d(
@@ -32,6 +36,7 @@ model BatchNorm2d(
 
     fn forward(x: [b num_features h w]) -> [b num_features h w]:
         training = b * h * w >= 2
+        facts = "mixes num_features h w, batch statistics"
 
 ## Normalises each channel of volumes by the statistics of the batch.
 model BatchNorm3d(
@@ -47,6 +52,7 @@ model BatchNorm3d(
 
     fn forward(x: [b num_features t h w]) -> [b num_features t h w]:
         training = b * t * h * w >= 2
+        facts = "mixes num_features t h w, batch statistics"
 
 ## Normalises each channel of each of a batch of sequences on its own.
 model InstanceNorm1d(
@@ -57,7 +63,7 @@ model InstanceNorm1d(
     param bias: [num_features] = affine
 
     fn forward(x: [b num_features t]) -> [b num_features t] where b >= 1, t >= 2:
-        pass
+        facts = "mixes num_features t"
 
 ## Normalises each channel of each of a batch of images on its own.
 model InstanceNorm2d(
@@ -68,7 +74,7 @@ model InstanceNorm2d(
     param bias: [num_features] = affine
 
     fn forward(x: [b num_features h w]) -> [b num_features h w] where b >= 1, h * w >= 2:
-        pass
+        facts = "mixes num_features h w"
 
 ## Normalises each channel of each of a batch of volumes on its own.
 model InstanceNorm3d(
@@ -79,7 +85,7 @@ model InstanceNorm3d(
     param bias: [num_features] = affine
 
     fn forward(x: [b num_features t h w]) -> [b num_features t h w] where b >= 1, t * h * w >= 2:
-        pass
+        facts = "mixes num_features t h w"
 
 ## Normalises the last axis to mean 0 and variance 1, and then scales and shifts it.
 model LayerNorm(
@@ -90,7 +96,7 @@ model LayerNorm(
     param bias: [normalized_shape] = elementwise_affine * bias
 
     fn forward(x: [..b normalized_shape]) -> [..b normalized_shape]:
-        pass
+        facts = "mixes normalized_shape"
 
 ## The same, with the one size in a list.
 model LayerNorm(
@@ -101,7 +107,7 @@ model LayerNorm(
     param bias: [normalized_shape[0]] = elementwise_affine * bias
 
     fn forward(x: [..b normalized_shape[0]]) -> [..b normalized_shape[0]]:
-        pass
+        facts = "mixes normalized_shape"
 
 ## The same, over the last two axes.
 model LayerNorm(
@@ -114,7 +120,7 @@ model LayerNorm(
     fn forward(
         x: [..b normalized_shape[0] normalized_shape[1]]
     ) -> [..b normalized_shape[0] normalized_shape[1]]:
-        pass
+        facts = "mixes normalized_shape"
 
 ## The same, over the last three axes.
 model LayerNorm(
@@ -127,7 +133,7 @@ model LayerNorm(
     fn forward(
         x: [..b normalized_shape[0] normalized_shape[1] normalized_shape[2]]
     ) -> [..b normalized_shape[0] normalized_shape[1] normalized_shape[2]]:
-        pass
+        facts = "mixes normalized_shape"
 
 ## Divides the last axis by its root mean square, and then scales it. Unless given, `eps` is the
 ## precision of f32, or for f64 its own.
@@ -136,7 +142,7 @@ model RMSNorm(normalized_shape: dim, eps: float | None = None, elementwise_affin
     param weight: [normalized_shape] = elementwise_affine
 
     fn forward(x: [..b normalized_shape]) -> [..b normalized_shape]:
-        pass
+        facts = "mixes normalized_shape"
 
 ## The same, with the one size in a list.
 model RMSNorm(normalized_shape: single, eps: float | None = None, elementwise_affine: flag = True):
@@ -144,7 +150,7 @@ model RMSNorm(normalized_shape: single, eps: float | None = None, elementwise_af
     param weight: [normalized_shape[0]] = elementwise_affine
 
     fn forward(x: [..b normalized_shape[0]]) -> [..b normalized_shape[0]]:
-        pass
+        facts = "mixes normalized_shape"
 
 ## The same, over the last two axes.
 model RMSNorm(normalized_shape: pair, eps: float | None = None, elementwise_affine: flag = True):
@@ -154,7 +160,7 @@ model RMSNorm(normalized_shape: pair, eps: float | None = None, elementwise_affi
     fn forward(
         x: [..b normalized_shape[0] normalized_shape[1]]
     ) -> [..b normalized_shape[0] normalized_shape[1]]:
-        pass
+        facts = "mixes normalized_shape"
 
 ## The same, over the last three axes.
 model RMSNorm(normalized_shape: triple, eps: float | None = None, elementwise_affine: flag = True):
@@ -164,7 +170,7 @@ model RMSNorm(normalized_shape: triple, eps: float | None = None, elementwise_af
     fn forward(
         x: [..b normalized_shape[0] normalized_shape[1] normalized_shape[2]]
     ) -> [..b normalized_shape[0] normalized_shape[1] normalized_shape[2]]:
-        pass
+        facts = "mixes normalized_shape"
 
 ## Normalises each of `num_groups` groups of channels, and then scales and shifts each channel.
 model GroupNorm(
@@ -176,3 +182,4 @@ model GroupNorm(
 
     fn forward(x: [b num_channels ..s]) -> [b num_channels ..s]:
         rule = "group_norm"
+        facts = "mixes num_channels s"

@@ -1,5 +1,7 @@
 # Layers along a sequence
 
+const facts = ""
+
 ## Long short-term memory along `over`. A call gives the output at each step, and the last state,
 ## `(h, c)`.
 model LSTM(
@@ -10,6 +12,7 @@ model LSTM(
     dropout: float = 0.0,
     bidirectional: flag = False,
 ) where input_size >= 1, hidden_size >= 1, num_layers >= 1:
+    const facts = "random"
     const torch = "nn.LSTM({input_size}, {hidden_size}, num_layers={num_layers}, bias={bias}, batch_first=True, dropout={dropout}, bidirectional={bidirectional})"
     const fraction = "dropout"
     param weight_ih_l0: [4*hidden_size input_size] = 1
@@ -32,6 +35,8 @@ model LSTM(
         ),
     ) where t >= 1:
         torch = "kernels.recurrent({self}, {x}, state={state})"
+        lowers = True
+        facts = "random, mixes t num_layers hidden_size"
 
     fn forward(
         x: [t b input_size],
@@ -48,6 +53,8 @@ model LSTM(
         ),
     ) where t >= 1:
         torch = "kernels.recurrent({self}, {x}, state={state}, time_first=True)"
+        lowers = True
+        facts = "random, mixes t num_layers hidden_size"
 
     fn forward(
         x: [t input_size],
@@ -60,6 +67,8 @@ model LSTM(
         ([num_layers*(1+bidirectional) hidden_size], [num_layers*(1+bidirectional) hidden_size]),
     ) where t >= 1:
         torch = "kernels.recurrent({self}, {x}, state={state})"
+        lowers = True
+        facts = "random, mixes t num_layers hidden_size"
 
 ## Gated recurrent units along `over`. A call gives the output at each step, and the last state.
 model GRU(
@@ -70,6 +79,7 @@ model GRU(
     dropout: float = 0.0,
     bidirectional: flag = False,
 ) where input_size >= 1, hidden_size >= 1, num_layers >= 1:
+    const facts = "random"
     const torch = "nn.GRU({input_size}, {hidden_size}, num_layers={num_layers}, bias={bias}, batch_first=True, dropout={dropout}, bidirectional={bidirectional})"
     const fraction = "dropout"
     param weight_ih_l0: [3*hidden_size input_size] = 1
@@ -86,6 +96,8 @@ model GRU(
     ) where t >= 1:
         torch = "kernels.recurrent({self}, {x}, state={state})"
         plain = "{self}({x})"
+        lowers = True
+        facts = "random, mixes t num_layers hidden_size"
 
     fn forward(
         x: [t b input_size],
@@ -95,6 +107,8 @@ model GRU(
         [t b (1+bidirectional)*hidden_size], [num_layers*(1+bidirectional) b hidden_size]
     ) where t >= 1:
         torch = "kernels.recurrent({self}, {x}, state={state}, time_first=True)"
+        lowers = True
+        facts = "random, mixes t num_layers hidden_size"
 
     fn forward(
         x: [t input_size],
@@ -105,6 +119,8 @@ model GRU(
     ) where t >= 1:
         torch = "kernels.recurrent({self}, {x}, state={state})"
         plain = "{self}({x})"
+        lowers = True
+        facts = "random, mixes t num_layers hidden_size"
 
 ## A plain recurrent network along `over`. A call gives the output at each step, and the last state.
 model RNN(
@@ -116,6 +132,7 @@ model RNN(
     dropout: float = 0.0,
     bidirectional: flag = False,
 ) where input_size >= 1, hidden_size >= 1, num_layers >= 1:
+    const facts = "random"
     const torch = "nn.RNN({input_size}, {hidden_size}, num_layers={num_layers}, nonlinearity={nonlinearity}, bias={bias}, batch_first=True, dropout={dropout}, bidirectional={bidirectional})"
     const fraction = "dropout"
     const nonlinearity = "tanh relu"
@@ -133,6 +150,8 @@ model RNN(
     ) where t >= 1:
         torch = "kernels.recurrent({self}, {x}, state={state})"
         plain = "{self}({x})"
+        lowers = True
+        facts = "random, mixes t num_layers hidden_size"
 
     fn forward(
         x: [t b input_size],
@@ -142,6 +161,8 @@ model RNN(
         [t b (1+bidirectional)*hidden_size], [num_layers*(1+bidirectional) b hidden_size]
     ) where t >= 1:
         torch = "kernels.recurrent({self}, {x}, state={state}, time_first=True)"
+        lowers = True
+        facts = "random, mixes t num_layers hidden_size"
 
     fn forward(
         x: [t input_size],
@@ -152,11 +173,14 @@ model RNN(
     ) where t >= 1:
         torch = "kernels.recurrent({self}, {x}, state={state})"
         plain = "{self}({x})"
+        lowers = True
+        facts = "random, mixes t num_layers hidden_size"
 
 ## One step of an `LSTM`. A call gives the next state.
 model LSTMCell(
     input_size: dim, hidden_size: dim, bias: flag = True
 ) where input_size >= 1, hidden_size >= 1:
+    const facts = "random"
     const torch = "nn.LSTMCell({input_size}, {hidden_size}, bias={bias})"
     param weight_ih: [4*hidden_size input_size] = 1
     param weight_hh: [4*hidden_size hidden_size] = 1
@@ -166,12 +190,14 @@ model LSTMCell(
     fn forward(
         x: [b input_size], state: ([b hidden_size], [b hidden_size]) | None = None
     ) -> ([b hidden_size], [b hidden_size]):
-        pass
+        lowers = True
+        facts = "mixes hidden_size"
 
 ## One step of a `GRU`. A call gives the next state.
 model GRUCell(
     input_size: dim, hidden_size: dim, bias: flag = True
 ) where input_size >= 1, hidden_size >= 1:
+    const facts = "random"
     const torch = "nn.GRUCell({input_size}, {hidden_size}, bias={bias})"
     param weight_ih: [3*hidden_size input_size] = 1
     param weight_hh: [3*hidden_size hidden_size] = 1
@@ -179,7 +205,8 @@ model GRUCell(
     param bias_hh: [3*hidden_size] = bias
 
     fn forward(x: [b input_size], state: [b hidden_size] | None = None) -> [b hidden_size]:
-        pass
+        lowers = True
+        facts = "mixes hidden_size"
 
 ## Attention with `num_heads` heads, and its projections. `over` names the keys' axis, in `keep`
 ## too, where `True` means keep. The batch may come first or second, or be left out.
@@ -191,6 +218,7 @@ model MultiheadAttention(
     kdim: dim = embed_dim,
     vdim: dim = embed_dim,
 ) where embed_dim >= 1, num_heads >= 1, kdim >= 1, vdim >= 1, embed_dim % num_heads == 0:
+    const facts = "random"
     const torch = "nn.MultiheadAttention({embed_dim}, {num_heads}, dropout={dropout}, bias={bias}, kdim={kdim}, vdim={vdim}, batch_first=True)"
     const fraction = "dropout"
     param in_proj_weight: [3*embed_dim embed_dim] = 1 - (kdim - embed_dim) ** 2 - (
@@ -214,6 +242,8 @@ model MultiheadAttention(
     ) -> ([b n embed_dim], [b n m] NonNeg) where b >= 1, n >= 1, m >= 1:
         torch = "kernels.multihead({self}, {q}, {k}, {v}, causal={causal}, keep={keep}, need_weights={need_weights})"
         rule = "multihead"
+        lowers = True
+        facts = "random, mixes n m embed_dim"
 
     ## Self-attention, which gives the output alone.
     fn forward(
@@ -221,3 +251,5 @@ model MultiheadAttention(
     ) -> [b n embed_dim] where b >= 1, n >= 1, kdim == embed_dim, vdim == embed_dim:
         torch = "kernels.multihead({self}, {x}, causal={causal}, keep={keep}, need_weights=False)[0]"
         rule = "multihead"
+        lowers = True
+        facts = "random, mixes n embed_dim"

@@ -1,5 +1,7 @@
 # Transposed convolution layers
 
+const facts = ""
+
 ## The transpose of `Conv1d`, which enlarges sequences by its stride.
 model ConvTranspose1d(
     in_channels: dim,
@@ -22,6 +24,7 @@ model ConvTranspose1d(
     out_channels % groups == 0,
     output_padding[0] < max(stride[0], dilation[0]),
 ):
+    const facts = "random"
     const torch = "nn.ConvTranspose1d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, bias={bias}, dilation={dilation})"
     param weight: [in_channels out_channels/groups kernel_size[0]] = 1
     param bias: [out_channels] = bias
@@ -37,7 +40,7 @@ model ConvTranspose1d(
         + 1
         >= 1,
     ):
-        pass
+        lowers = True
 
 ## The transpose of `Conv2d`, which enlarges images by its stride.
 model ConvTranspose2d(
@@ -62,6 +65,7 @@ model ConvTranspose2d(
     output_padding[0] < max(stride[0], dilation[0]),
     output_padding[1] < max(stride[1], dilation[1]),
 ):
+    const facts = "random"
     const torch = "nn.ConvTranspose2d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, bias={bias}, dilation={dilation})"
     param weight: [in_channels out_channels/groups kernel_size[0] kernel_size[1]] = 1
     param bias: [out_channels] = bias
@@ -84,7 +88,7 @@ model ConvTranspose2d(
         + 1
         >= 1,
     ):
-        pass
+        lowers = True
 
 ## The transpose of `Conv3d`, which enlarges volumes by its stride.
 model ConvTranspose3d(
@@ -110,6 +114,7 @@ model ConvTranspose3d(
     output_padding[1] < max(stride[1], dilation[1]),
     output_padding[2] < max(stride[2], dilation[2]),
 ):
+    const facts = "random"
     const torch = "nn.ConvTranspose3d({in_channels}, {out_channels}, {kernel_size}, stride={stride}, padding={padding}, output_padding={output_padding}, groups={groups}, bias={bias}, dilation={dilation})"
     param weight: [in_channels out_channels/groups kernel_size[0] kernel_size[1] kernel_size[2]] = 1
     param bias: [out_channels] = bias
@@ -139,4 +144,4 @@ model ConvTranspose3d(
         + 1
         >= 1,
     ):
-        pass
+        lowers = True

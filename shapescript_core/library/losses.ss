@@ -1,5 +1,7 @@
 # Losses
 
+const facts = ""
+
 ## The cross-entropy of logits against labels.
 fn cross_entropy(
     logits: [..a c ..z] Logit over c,
@@ -14,6 +16,7 @@ fn cross_entropy(
     fraction = "label_smoothing"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The cross-entropy of logits against distributions.
 fn cross_entropy(
@@ -29,6 +32,7 @@ fn cross_entropy(
     fraction = "label_smoothing"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The cross-entropy against the labels that are not `ignore`. The others are checked at run time.
 fn cross_entropy(
@@ -45,6 +49,7 @@ fn cross_entropy(
     fraction = "label_smoothing"
     rule = "ignoring_loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The negative log-likelihood of labels.
 fn nll(
@@ -58,6 +63,7 @@ fn nll(
     matrix = "F.nll_loss({log_probs}, {target}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The same, for the labels that are not `ignore`. The others are checked at run time.
 fn nll(
@@ -71,6 +77,7 @@ fn nll(
     torch = "kernels.nll({log_probs}, {target}, {over}, weight={weight}, ignore_index={ignore}, reduction={reduce})"
     rule = "ignoring_loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The Kullback-Leibler divergence of the prediction from `target`. What `target` gives no weight
 ## adds nothing.
@@ -100,6 +107,7 @@ fn bce(probs: [..s] Prob, target: [..s] Prob, reduce: str = "mean") -> [..s] Non
     torch = "kernels.bce({probs}, {target}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The same, summed along `over` first.
 fn bce(
@@ -114,6 +122,7 @@ fn bce_with_logits(logits: [..s] Logit, target: [..s] Prob, reduce: str = "mean"
     torch = "F.binary_cross_entropy_with_logits({logits}, {target}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The same, summed along `over` first.
 fn bce_with_logits(
@@ -130,6 +139,7 @@ fn bce_with_logits(
     torch = "kernels.bce_with_logits({logits}, {target}, {weight}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The same, where the weight is for a class's positive examples alone.
 fn bce_with_logits(
@@ -138,12 +148,14 @@ fn bce_with_logits(
     torch = "kernels.bce_with_logits({logits}, {target}, pos_weight={pos_weight}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The squared error.
 fn mse(prediction: [..s], target: [..s], reduce: str = "mean") -> [..s] NonNeg:
     torch = "F.mse_loss({prediction}, {target}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The same, summed along `over` first.
 fn mse(
@@ -158,6 +170,7 @@ fn l1(prediction: [..s], target: [..s], reduce: str = "mean") -> [..s] NonNeg:
     torch = "F.l1_loss({prediction}, {target}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The same, summed along `over` first.
 fn l1(
@@ -175,6 +188,7 @@ fn huber(
     ranges = "0 < delta"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The same, summed along `over` first.
 fn huber(
@@ -198,6 +212,7 @@ fn smooth_l1(
     ranges = "0 <= beta"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The same, summed along `over` first.
 fn smooth_l1(
@@ -233,6 +248,7 @@ fn poisson_nll(log_rate: [..s], target: [..s], reduce: str = "mean") -> [..s]:
     torch = "F.poisson_nll_loss({log_rate}, {target}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## How far `a` falls short of leading `b` by `margin`. Where `target` is -1, `b` should lead.
 fn margin_ranking(
@@ -241,6 +257,7 @@ fn margin_ranking(
     torch = "F.margin_ranking_loss({a}, {b}, {target}, margin={margin}, reduction={reduce})"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## How far `negative` falls short of being `margin` further from `anchor` than `positive` is.
 fn triplet_margin(
@@ -255,6 +272,7 @@ fn triplet_margin(
     ranges = "0 < margin"
     rule = "loss"
     reduce = ("mean", "sum", "none")
+    facts = "averages"
 
 ## The cosine of the angle between vectors along `over`.
 fn cosine_similarity(a: [..s d ..z], b: [..s d ..z], over: axis d, eps: float = 1e-8) -> [..s ..z]:

@@ -1,5 +1,7 @@
 # Making tensors
 
+const facts = ""
+
 ## A tensor of zeros.
 fn zeros(*sizes: dim) -> [..sizes]:
     torch = "torch.zeros({sizes}, dtype={dtype}, device={device})"
@@ -107,22 +109,26 @@ fn causal_mask(q: dim, k: dim = q) -> [q k] Mask:
 ## The row and the column of each cell of a grid.
 fn meshgrid(a: [m] Index[p], b: [n] Index[q]) -> ([m n] Index[p], [m n] Index[q]):
     torch = "torch.meshgrid({a}, {b}, indexing='ij')"
+    facts = "shares a b, linear"
 
 ## Two grids: one that repeats `a` along its rows, and one that repeats `b` down its columns.
 fn meshgrid(a: [m] Real, b: [n] Real) -> ([m n] Real, [m n] Real):
     torch = "({a}[:, None].expand({m}, {n}), {b}.expand({m}, {n}))"
+    facts = "shares a b, linear"
 
 ## Zeros, of the shape and dtype of `x`.
 fn zeros_like(x: [..s] Any) -> [..s] Any:
     torch = "torch.zeros_like({x})"
     kind = "zeros"
     rounds = True
+    facts = "gradients none"
 
 ## Ones, of the shape and dtype of `x`.
 fn ones_like(x: [..s] Any) -> [..s] Any:
     torch = "torch.ones_like({x})"
     kind = "ones"
     rounds = True
+    facts = "gradients none"
 
 ## One number, in the shape and dtype of `x`.
 fn full_like(x: [..s] Scalar, value: float) -> [..s] Scalar:
@@ -130,6 +136,7 @@ fn full_like(x: [..s] Scalar, value: float) -> [..s] Scalar:
     kind = "full"
     meets = ("value",)
     rule = "with_numbers"
+    facts = "gradients none"
 
 ## A raised cosine that ends at zero. A `periodic` one suits `stft`.
 fn hann_window(n: dim, periodic: bool = True) -> [n] Prob:

@@ -1,9 +1,12 @@
 # Normalising
 
+const facts = ""
+
 ## Turns logits into a distribution along `over`.
 fn softmax(x: [..a d ..z] Logit over d, over: axis d) -> [..a d ..z] Prob over d where d >= 1:
     torch = "torch.softmax({x}, dim={over})"
     kind = "softmax"
+    facts = "mixes d"
 
 ## The logarithm of `softmax`, computed without losing precision.
 fn log_softmax(
@@ -11,11 +14,13 @@ fn log_softmax(
 ) -> [..a d ..z] LogProb over d where d >= 1:
     torch = "torch.log_softmax({x}, dim={over})"
     kind = "softmax"
+    facts = "mixes d"
 
 ## `softmax(-x)`: the smallest value gets the most weight.
 fn softmin(x: [..a d ..z], over: axis d) -> [..a d ..z] Prob over d where d >= 1:
     torch = "F.softmin({x}, dim={over})"
     kind = "softmax"
+    facts = "mixes d"
 
 ## The entropy, in nats, of the distribution that `softmax` would give.
 fn entropy(logits: [..a d ..z] Logit over d, over: axis d) -> [..a ..z] NonNeg where d >= 1:
@@ -28,6 +33,7 @@ fn normalize(
 ) -> [..a d ..z] where d >= 1:
     torch = "F.normalize({x}, p={p}, dim={over}, eps={eps})"
     kind = "fade"
+    facts = "mixes d"
 
 ## Brings `x` to mean 0 and variance 1 along `over`, and then scales and shifts it.
 fn layer_norm(
@@ -39,6 +45,7 @@ fn layer_norm(
 ) -> [..a d ..z]:
     torch = "kernels.layer_norm({x}, {over}, weight={weight}, bias={bias}, eps={eps})"
     last = "F.layer_norm({x}, ({d},), eps={eps})"
+    facts = "mixes d"
 
 ## Divides `x` by its root mean square along `over`, and then scales it. Unless given, `eps` is the
 ## precision of f32, or for f64 its own.
@@ -47,6 +54,7 @@ fn rms_norm(
 ) -> [..a d ..z]:
     torch = "kernels.rms_norm({x}, {over}, weight={weight}, eps={eps})"
     last = "F.rms_norm({x}, ({d},), eps={eps})"
+    facts = "mixes d"
 
 ## `layer_norm` within each of `num_groups` groups of channels, with a scale and a shift for each
 ## channel.
@@ -59,9 +67,11 @@ fn group_norm(
 ) -> [b c ..s] where num_groups >= 1, c >= 1, c % num_groups == 0:
     torch = "kernels.group_norm({x}, {num_groups}, weight={weight}, bias={bias}, eps={eps})"
     nonempty = "x"
+    facts = "mixes c s"
 
 ## Divides each channel by a power of the mean square of the `size` channels around it.
 fn local_response_norm(
     x: [b c h w], size: dim, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0
 ) -> [b c h w] where size >= 1:
     torch = "kernels.precisely(F.local_response_norm, {x}, {size}, alpha={alpha}, beta={beta}, k={k})"
+    facts = "mixes c"

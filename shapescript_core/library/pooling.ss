@@ -1,5 +1,7 @@
 # Pooling
 
+const facts = ""
+
 ## The largest value in each window.
 fn max_pool1d(
     x: [b c t],
@@ -151,6 +153,7 @@ fn avg_pool1d(
 ):
     torch = "F.avg_pool1d({x}, {kernel_size}, stride={stride}, padding={padding})"
     kind = "filled"
+    facts = "linear"
 
 ## With `ceil_mode`, the last window may hang over the end. The padding counts as zeros, unless
 ## `count_include_pad` is false.
@@ -171,6 +174,7 @@ fn avg_pool1d(
 ):
     torch = "F.avg_pool1d({x}, {kernel_size}, stride={stride}, padding={padding}, ceil_mode={ceil_mode}, count_include_pad={count_include_pad})"
     kind = "filled"
+    facts = "linear"
 
 ## The mean of each window. The padding counts as zeros.
 fn avg_pool2d(
@@ -191,6 +195,7 @@ fn avg_pool2d(
 ):
     torch = "F.avg_pool2d({x}, {kernel_size}, stride={stride}, padding={padding})"
     kind = "filled"
+    facts = "linear"
 
 ## With `ceil_mode`, the last window may hang over the end. The padding counts as zeros, unless
 ## `count_include_pad` is false.
@@ -214,6 +219,7 @@ fn avg_pool2d(
 ):
     torch = "F.avg_pool2d({x}, {kernel_size}, stride={stride}, padding={padding}, ceil_mode={ceil_mode}, count_include_pad={count_include_pad})"
     kind = "filled"
+    facts = "linear"
 
 ## The mean of each window. The padding counts as zeros.
 fn avg_pool3d(
@@ -237,6 +243,7 @@ fn avg_pool3d(
 ):
     torch = "kernels.precisely(F.avg_pool3d, {x}, {kernel_size}, stride={stride}, padding={padding})"
     kind = "filled"
+    facts = "linear"
 
 ## With `ceil_mode`, the last window may hang over the end. The padding counts as zeros, unless
 ## `count_include_pad` is false.
@@ -263,6 +270,7 @@ fn avg_pool3d(
 ):
     torch = "kernels.precisely(F.avg_pool3d, {x}, {kernel_size}, stride={stride}, padding={padding}, ceil_mode={ceil_mode}, count_include_pad={count_include_pad})"
     kind = "filled"
+    facts = "linear"
 
 ## The largest value of each of as many windows as `output_size` says.
 fn adaptive_max_pool1d(
@@ -293,6 +301,7 @@ fn adaptive_avg_pool1d(
 ) -> [b c output_size[0]] where output_size >= 1, c >= 1, t >= 1:
     torch = "kernels.anywhere(F.adaptive_avg_pool1d, {x}, {output_size})"
     kind = "blend"
+    facts = "linear"
 
 ## The mean of each of as many windows as `output_size` says.
 fn adaptive_avg_pool2d(
@@ -300,6 +309,7 @@ fn adaptive_avg_pool2d(
 ) -> [b c output_size[0] output_size[1]] where output_size >= 1, c >= 1, h >= 1, w >= 1:
     torch = "kernels.anywhere(F.adaptive_avg_pool2d, {x}, {output_size})"
     kind = "blend"
+    facts = "linear"
 
 ## The mean of each of as many windows as `output_size` says.
 fn adaptive_avg_pool3d(
@@ -309,3 +319,4 @@ fn adaptive_avg_pool3d(
 ):
     torch = "kernels.anywhere(F.adaptive_avg_pool3d, {x}, {output_size})"
     kind = "blend"
+    facts = "linear"

@@ -1,13 +1,17 @@
 # Products
 
+const facts = ""
+
 ## The matrix product, `a @ b`.
 fn matmul(a: [..s m k] Scalar, b: [..s k n] Scalar) -> [..s m n] Scalar:
     rule = "matmul"
+    lowers = True
 
 ## Multiplies and sums along `over`. Other axes that are spelled alike pair up; the result has the
 ## axes of `a`, and then the rest of those of `b`.
 fn dot(a: [..s d] Scalar, b: [..t d] Scalar, over: Axes) -> [..s ..t] Scalar:
     rule = "dot"
+    lowers = True
 
 ## Each element of `a` times each of `b`.
 fn outer(a: [..s m] Scalar, b: [..s n] Scalar) -> [..s m n] Scalar:
@@ -28,6 +32,7 @@ fn cdist(a: [..s m d], b: [..s n d], p: float = 2.0) -> [..s m n] NonNeg:
 fn cross(a: [..s d ..z], b: [..s d ..z], over: axis d) -> [..s d ..z] where d == 3:
     torch = "kernels.precisely(torch.linalg.cross, {a}, {b}, dim={over})"
     rule = "spread"
+    facts = "mixes d"
 
 ## The same, along the last axis.
 fn cross(a: [..s 3], b: [..s 3]) -> [..s 3]:
@@ -55,3 +60,4 @@ fn attention(
     rule = "attention"
     fraction = "dropout"
     lowers = True
+    facts = "random, mixes n"

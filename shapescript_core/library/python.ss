@@ -1,5 +1,7 @@
 # Numbers, lists and text
 
+const facts = ""
+
 ## The ratio of a circle's circumference to its diameter.
 const pi = 3.141592653589793
 
@@ -10,10 +12,12 @@ const inf = 1e308 * 10.0
 fn item(x: []) -> float:
     torch = "{x}.item()"
     kind = "select"
+    facts = "gradients none, linear"
 
 ## The one whole number in a tensor without axes.
 fn item(x: [] Int) -> int:
     torch = "{x}.item()"
+    facts = "linear"
 
 ## The one truth value in a mask without axes.
 fn item(x: [] Mask) -> bool:
@@ -135,25 +139,30 @@ fn int(x: float) -> int:
 ## 1 for true and 0 for false, or the number in a `[]` without its fraction.
 fn int(x: bool | [] Real) -> int:
     torch = "int({x})"
+    facts = "gradients none"
 
 ## A number, or a truth value, as a float.
 fn float(x: float | bool) -> float:
     torch = "float({x})"
     kind = "select"
+    facts = "linear"
 
 ## The number in a `[]`, as a float.
 fn float(x: [] Real) -> float:
     torch = "float({x}.item())"
     kind = "sign"
+    facts = "gradients none, linear"
 
 ## A value as text.
 fn str(x: Anything) -> str:
     torch = "str({x})"
+    facts = "gradients none"
 
 ## The length of a list, a tuple or a string, or the size of a tensor's first axis.
 fn len(x: Anything) -> int:
     rule = "len"
     sizes = True
+    facts = "gradients none"
 
 ## The whole numbers from 0 up to `stop`, which is left out.
 fn range(stop: int) -> List[int]:
@@ -169,22 +178,27 @@ fn range(start: int, stop: int, step: int = 1) -> List[int]:
 fn zip(*sources: Anything) -> List[Anything]:
     rule = "zip"
     lazy = True
+    facts = "shares sources"
 
 ## Each element with its number.
 fn enumerate(source: Anything, start: int = 0) -> List[(int, Anything)]:
     torch = "enumerate({source}, start={start})"
     rule = "enumerate"
     lazy = True
+    facts = "shares source"
 
 ## The elements from the last to the first.
 fn reversed(source: Anything) -> List[Anything]:
     rule = "reversed"
     lazy = True
+    facts = "shares source"
 
 ## Prints values. With several processes, only the first does.
 fn print(*values: Anything, sep: str = " ", end: str = "\n"):
     torch = "train.show(*{values}, sep={sep}, end={end})"
+    facts = "changes world, gradients none"
 
 ## Stops here in the debugger, or in `pdb` if none is running.
 fn breakpoint():
     torch = "breakpoint()"
+    facts = "changes world"

@@ -1,5 +1,7 @@
 # Random tensors
 
+const facts = "random, gradients none"
+
 ## Samples of the uniform distribution from 0 up to 1.
 fn rand(*sizes: dim) -> [..sizes] Prob:
     torch = "torch.rand({sizes}, dtype={dtype}, device={device})"
@@ -74,3 +76,4 @@ fn gumbel_softmax(
 ) -> [..a d ..z] Prob over d where d >= 1:
     torch = "kernels.precisely(F.gumbel_softmax, {logits}, tau={tau}, hard={hard}, dim={over})"
     kind = "softmax"
+    facts = "random, mixes d"

@@ -1,11 +1,14 @@
 # Reductions
 
+const facts = ""
+
 ## The sum.
 fn sum(x: [..a d ..z] Field, over: axis d) -> [..a ..z] Field:
     torch = "{x}.sum({over})"
     all = "{x}.sum()"
     many = True
     kind = "sum"
+    facts = "linear"
 
 ## The sum of whole numbers.
 fn sum(x: [..a d ..z] Int, over: axis d) -> [..a ..z] i64:
@@ -13,6 +16,7 @@ fn sum(x: [..a d ..z] Int, over: axis d) -> [..a ..z] i64:
     all = "{x}.sum()"
     many = True
     kind = "sum"
+    facts = "linear"
 
 ## The mean.
 fn mean(x: [..a d ..z] Field, over: axis d) -> [..a ..z] Field where d >= 1:
@@ -20,6 +24,7 @@ fn mean(x: [..a d ..z] Field, over: axis d) -> [..a ..z] Field where d >= 1:
     all = "{x}.mean()"
     many = True
     kind = "average"
+    facts = "linear, averages"
 
 ## The product.
 fn prod(x: [..a d ..z] Field, over: axis d) -> [..a ..z] Field:
@@ -48,10 +53,12 @@ fn min(x: [..a d ..z] Num, over: axis d) -> [..a ..z] Num where d >= 1:
 ## The position of the largest value.
 fn argmax(x: [..a d ..z] Num, over: axis d) -> [..a ..z] Index[d] where d >= 1:
     torch = "{x}.argmax({over})"
+    facts = "gradients none"
 
 ## The position of the smallest value.
 fn argmin(x: [..a d ..z] Num, over: axis d) -> [..a ..z] Index[d] where d >= 1:
     torch = "{x}.argmin({over})"
+    facts = "gradients none"
 
 ## The variance. It divides by the size less `correction`.
 fn var(x: [..a d ..z], over: axis d, correction: dim = 1) -> [..a ..z] NonNeg where d > correction:
@@ -130,6 +137,7 @@ fn count_nonzero(x: [..a d ..z] Any, over: axis d) -> [..a ..z] i64 NonNeg:
     torch = "{x}.count_nonzero({over})"
     many = True
     kind = "derived"
+    facts = "gradients none"
 
 ## The sum of the values that are not NaN.
 fn nansum(x: [..a d ..z], over: axis d) -> [..a ..z]:
@@ -165,54 +173,65 @@ fn quantile(x: [..a d ..z], q: float, over: axis d) -> [..a ..z] where d >= 1, d
 ## The area under samples that are `dx` apart, by the trapezoid rule.
 fn trapezoid(x: [..a d ..z], over: axis d, dx: float = 1.0) -> [..a ..z]:
     torch = "torch.trapezoid({x}, dx={dx}, dim={over})"
+    facts = "linear"
 
 ## The running sum.
 fn cumsum(x: [..a d ..z] Field, over: axis d) -> [..a d ..z] Field:
     torch = "{x}.cumsum({over})"
     kind = "sign"
+    facts = "scans d, linear"
 
 ## The running sum of whole numbers.
 fn cumsum(x: [..a d ..z] Int, over: axis d) -> [..a d ..z] i64:
     torch = "{x}.cumsum({over})"
     kind = "sign"
+    facts = "scans d, linear"
 
 ## The running product.
 fn cumprod(x: [..a d ..z] Field, over: axis d) -> [..a d ..z] Field:
     torch = "{x}.cumprod({over})"
     kind = "product"
+    facts = "scans d"
 
 ## The running product of whole numbers.
 fn cumprod(x: [..a d ..z] Int, over: axis d) -> [..a d ..z] i64:
     torch = "{x}.cumprod({over})"
     kind = "product"
+    facts = "scans d"
 
 ## The largest value so far.
 fn cummax(x: [..a d ..z] Num, over: axis d) -> [..a d ..z] Num:
     torch = "{x}.cummax({over}).values"
     kind = "select"
+    facts = "scans d"
 
 ## The smallest value so far.
 fn cummin(x: [..a d ..z] Num, over: axis d) -> [..a d ..z] Num:
     torch = "{x}.cummin({over}).values"
     kind = "select"
+    facts = "scans d"
 
 ## `log(cumsum(exp(x)))`, without overflow.
 fn logcumsumexp(x: [..a d ..z], over: axis d) -> [..a d ..z]:
     torch = "{x}.logcumsumexp({over})"
+    facts = "scans d"
 
 ## Each element less the one before it.
 fn diff(x: [..a d ..z] Scalar, over: axis d) -> [..a d-1 ..z] Scalar where d >= 1:
     torch = "{x}.diff(dim={over})"
+    facts = "linear"
 
 ## Whether two tensors have the same values.
 fn equal(a: [..s] Any, b: [..s] Any) -> bool:
     torch = "torch.equal({a}, {b})"
+    facts = "gradients none"
 
 ## Whether `isclose` holds everywhere.
 fn allclose(a: [..s], b: [..s], rtol: float = 1e-5, atol: float = 1e-8) -> bool:
     torch = "kernels.precisely(torch.allclose, {a}, {b}, rtol={rtol}, atol={atol})"
     ranges = "0 <= rtol, 0 <= atol"
     rule = "broadcast"
+    facts = "gradients none"
 
 ## A mistake: `maximum` compares two tensors.
 fn max(x: [..s] Num, other: [..s] Num | float) -> [..s] Num:

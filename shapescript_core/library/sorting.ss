@@ -1,5 +1,7 @@
 # Sorting and searching
 
+const facts = ""
+
 ## The `k` largest values, from the largest, and their positions.
 fn topk(
     x: [..a d ..z] Num, k: dim, over: axis d, largest: bool = True, sorted: bool = True
@@ -13,12 +15,14 @@ fn sort(
 ) -> ([..a d ..z] Num, [..a d ..z] Index[d]):
     torch = "tuple({x}.sort(dim={over}, descending={descending}, stable={stable}))"
     kind = "reorder"
+    facts = "mixes d"
 
 ## The positions that would put the values in order.
 fn argsort(
     x: [..a d ..z] Num, over: axis d, descending: bool = False, stable: bool = False
 ) -> [..a d ..z] Index[d]:
     torch = "{x}.argsort(dim={over}, descending={descending}, stable={stable})"
+    facts = "mixes d, gradients none"
 
 ## The `k`th smallest value, counted from 1, and its position.
 fn kthvalue(
@@ -35,6 +39,7 @@ fn unique(x: [..s] Real) -> [?n] Real:
 ## The positions of the elements that are true, or not zero.
 fn nonzero(x: [n] Any) -> [?m] Index[n]:
     torch = "{x}.nonzero()[:, 0]"
+    facts = "gradients none"
 
 ## For each value, how many of `sorted` are below it, or with `right` not above it.
 fn searchsorted(
@@ -42,11 +47,13 @@ fn searchsorted(
 ) -> [..s m] Index[n+1]:
     torch = "torch.searchsorted({sorted}.contiguous(), {values}.contiguous(), right={right})"
     kind = "incidental"
+    facts = "gradients none"
 
 ## For each value, how many of the sorted `boundaries` are below it, or with `right` not above it.
 fn bucketize(x: [..s] Num, boundaries: [n] Num, right: bool = False) -> [..s] Index[n+1]:
     torch = "torch.bucketize({x}.contiguous(), {boundaries}.contiguous(), right={right})"
     kind = "incidental"
+    facts = "gradients none"
 
 ## How often each position occurs.
 fn bincount(i: [..s] Index[c]) -> [c] i64 NonNeg:
@@ -61,7 +68,9 @@ fn histc(x: [..s], bins: dim, min: float, max: float) -> [bins] NonNeg where bin
     ranges = "-inf < min <= max < inf"
     kind = "derived"
     rounds = True
+    facts = "gradients none"
 
 ## Where an element of `x` is one of `values`.
 fn isin(x: [..s] Num, values: [..t] Num) -> [..s] Mask:
     torch = "torch.isin({x}.contiguous(), {values}.contiguous())"
+    facts = "gradients none"

@@ -1,18 +1,23 @@
 # Totals of lists
 
+const facts = ""
+
 ## The sum of a list of whole numbers.
 fn sum(numbers: List[int]) -> int:
     torch = "sum({numbers})"
     rule = "folded"
+    facts = "linear"
 
 ## The sum of a list of numbers.
 fn sum(numbers: List[float]) -> float:
     torch = "sum({numbers}, 0.0)"
+    facts = "linear"
 
 ## The sum of a list of tensors.
 fn sum(xs: List[[..s] Scalar, n]) -> [..s] Scalar where n >= 1:
     torch = "sum({xs}[1:], {xs}[0])"
     kind = "sum"
+    facts = "shares xs, linear"
 
 ## The product of a list of whole numbers.
 fn prod(numbers: List[int]) -> int:
@@ -22,11 +27,13 @@ fn prod(numbers: List[int]) -> int:
 ## The mean of a list of numbers.
 fn mean(numbers: List[float, n]) -> float where n >= 1:
     torch = "sum({numbers}) / len({numbers})"
+    facts = "linear, averages"
 
 ## The mean of a list of tensors.
 fn mean(xs: List[[..s] Field, n]) -> [..s] Field where n >= 1:
     torch = "sum({xs}[1:], {xs}[0]) / len({xs})"
     kind = "average"
+    facts = "linear, averages"
 
 ## The largest of a list of whole numbers.
 fn max(numbers: List[int, n]) -> int where n >= 1:

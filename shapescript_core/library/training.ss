@@ -1,9 +1,12 @@
 # Training
 
+const facts = "changes world, gradients none"
+
 ## The function, with the parameters of `f`, that gives its gradients for those named in `wrt`.
 fn grad(f: Anything, wrt: Anything) -> Anything:
     rule = "grad"
     raw = "wrt"
+    facts = "shares f"
 
 ## Cuts the first axis of one tensor or several into batches. The last may be shorter.
 fn batches(
@@ -11,6 +14,7 @@ fn batches(
 ) -> Stream[Anything]:
     torch = "train.batches(*{tensors}, size={size}, shuffle={shuffle}, drop_last={drop_last})"
     rule = "batches"
+    facts = "shares tensors, random"
 
 ## Stochastic gradient descent. `weight_decay` goes by name: in its place PyTorch has `dampening`.
 fn sgd(
@@ -61,18 +65,22 @@ fn rmsprop(
 ## A learning rate that rises to `peak` over `warmup` steps, and falls along a cosine to `final`.
 fn cosine_schedule(peak: float, steps: int, warmup: int = 0, final: float = 0.0) -> Schedule:
     torch = "train.cosine_schedule({peak}, {steps}, warmup={warmup}, final={final})"
+    facts = ""
 
 ## A learning rate that rises to `peak` over `warmup` steps, and falls along a line to `final`.
 fn linear_schedule(peak: float, steps: int, warmup: int = 0, final: float = 0.0) -> Schedule:
     torch = "train.linear_schedule({peak}, {steps}, warmup={warmup}, final={final})"
+    facts = ""
 
 ## A learning rate that is multiplied by `factor` once in `every` steps.
 fn step_schedule(start: float, every: int, factor: float) -> Schedule:
     torch = "train.step_schedule({start}, {every}, {factor})"
+    facts = ""
 
 ## A learning rate that is multiplied by `factor` at each step.
 fn exponential_schedule(start: float, factor: float) -> Schedule:
     torch = "train.exponential_schedule({start}, {factor})"
+    facts = ""
 
 ## How many times the optimiser has moved its weights, counting those before a `load`.
 fn steps_taken(opt: Optimizer) -> dim:
@@ -87,6 +95,7 @@ fn learning_rate(opt: Optimizer) -> float:
 ## backward pass, and one norm. A loss that is not finite stops the run.
 fn minimize(loss: [], opt: Optimizer | List[Optimizer], clip: float | None = None, every: int = 1):
     torch = "train.minimize({loss}, {opt}, clip={clip}, every={every})"
+    facts = "changes weights, gradients none"
 
 ## For `with`: the models are in evaluation mode, and no gradients are recorded.
 fn eval(*models: Module) -> Context:
@@ -104,6 +113,7 @@ fn autocast(precision: Dtype) -> Context:
 fn assign(weight: [..s], value: [..s] Num | float):
     torch = "train.assign({weight}, {value})"
     rule = "assign"
+    facts = "changes weights, gradients none"
 
 ## An independent model with the same weights.
 fn copy(model: Module) -> Module:
@@ -114,6 +124,7 @@ fn copy(model: Module) -> Module:
 fn blend(target: Module, source: Module, w: float):
     torch = "train.blend({target}, {source}, {w})"
     rule = "blend"
+    facts = "changes weights, gradients none"
 
 ## Writes models and optimisers to one safetensors file, atomically. A keyword prefixes the keys.
 fn save(path: str, *things: Weights):
@@ -127,6 +138,7 @@ fn load(path: str, *things: Weights, strict: bool = True):
     torch = "train.load({path}, *{things}, strict={strict})"
     rule = "checkpoint"
     keywords = True
+    facts = "changes weights, gradients none"
 
 ## The array in an IDX file, which may be gzipped. An annotation gives it its type.
 fn read_idx(path: str) -> Data:
@@ -151,10 +163,12 @@ fn write_npy(path: str, x: [..s] Any):
 ## The UTF-8 bytes of a text.
 fn encode_bytes(text: str) -> [?n] Index[256]:
     torch = "train.encode_bytes({text}).to({device}, torch.int64)"
+    facts = ""
 
 ## The text that UTF-8 bytes spell.
 fn decode_bytes(x: [n] Index[256]) -> str:
     torch = "train.decode_bytes({x})"
+    facts = ""
 
 ## Makes all that is random from here on repeatable.
 fn seed(n: int):

@@ -12,7 +12,12 @@ from tests.library.tables import CASES
 from tests.library.training_programs import PROGRAM
 from tests.support.programs import workspace_of
 
-ITEMS = [item for file in library().files.values() for item in file.items if item.name]
+ITEMS = [
+    item
+    for file in library().files.values()
+    for item in file.items
+    if item.name not in ("", "facts")
+]
 
 
 def test_every_declaration_checks():

@@ -5,11 +5,10 @@ import time
 
 import pytest
 import torch
-from safetensors.torch import save_file
 from torch import nn, optim
 from torch.testing import assert_close
 
-from tests.library.training_programs import PROGRAM
+from tests.library.training_programs import IDX, PROGRAM, write_data
 from tests.support.running import compiled
 
 X = torch.tensor([[1.0, 2.0, 3.0], [0.5, -1.0, 2.0]])
@@ -86,11 +85,9 @@ def test_checkpoints(program, net, tmp_path):
 
 
 def test_files(program, tmp_path):
-    idx = [0, 0, 8, 1, 0, 0, 0, 3, 7, 8, 9]
-    (tmp_path / "a.idx").write_bytes(bytes(idx))
-    save_file({"w": torch.tensor([3.0, 4.0])}, tmp_path / "a.safetensors")
+    write_data(tmp_path)
     found = program.read(str(tmp_path))
-    assert [part.tolist() for part in found] == [[7, 8, 9], [1, 2], [3, 4], idx]
+    assert [part.tolist() for part in found] == [[7, 8, 9], [1, 2], [3, 4], IDX]
 
 
 def test_bytes(program):

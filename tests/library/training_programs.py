@@ -1,5 +1,9 @@
 """One program that calls each of the declarations for training."""
 
+import torch
+from safetensors.torch import save_file
+
+IDX = [0, 0, 8, 1, 0, 0, 0, 3, 7, 8, 9]
 OPTIMIZERS = {
     "sgd": "sgd(net, 0.1, momentum=0.5, weight_decay=0.2, nesterov=True)",
     "adam": "adam(net, lr=0.1, betas=(0.5, 0.6), eps=0.01, weight_decay=0.2)",
@@ -93,3 +97,9 @@ fn report(x: []):
     print("loss", 2, sep=": ", end="!")
 """
 )
+
+
+def write_data(folder):
+    """The files that `read` wants."""
+    (folder / "a.idx").write_bytes(bytes(IDX))
+    save_file({"w": torch.tensor([3.0, 4.0])}, folder / "a.safetensors")

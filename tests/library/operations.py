@@ -1,0 +1,86 @@
+"""Runs programs, and keeps each operation with its operands so that it can be run again alone."""
+
+import ast
+import math
+import time
+from contextlib import contextmanager
+from copy import deepcopy
+from functools import cache
+from typing import NamedTuple
+from unittest.mock import patch
+
+import torch
+from torch import nn
+from torch.utils._pytree import tree_leaves
+
+from shapescript.runtime import checks, kernels, ops, train
+from shapescript_core.emit.spellings import spelled
+from shapescript_core.emit.templates import filled, template
+from shapescript_core.ir import nodes as ir
+
+_GLOBALS = {"torch": torch, "F": nn.functional, "nn": nn, "math": math, "time": time}
+_GLOBALS |= {"checks": checks, "kernels": kernels, "ops": ops, "train": train}
+
+
+class Operation(NamedTuple):
+    op: ir.Op
+    text: str
+    operands: dict
+    result: object
+    wrote_weights: bool
+
+    def __call__(self, /, **replaced):
+        return _evaluate(self.text, self.operands | replaced)
+
+
+@cache
+def _compiled(text, names):
+    parts = {name: ast.Name(f"_{name}") for name in names}
+    expression = filled(text, parts, lambda name, attribute: None if attribute else ast.Name(name))
+    return compile(ast.unparse(expression), text, "eval")
+
+
+def _evaluate(text, operands):
+    values = {f"_{name}": value for name, value in operands.items()}
+    return eval(_compiled(text, tuple(operands)), _GLOBALS | values)
+
+
+def weights_in(value):
+    """Those of models and optimisers, and any that stand alone."""
+    found = []
+    for leaf in tree_leaves(value):
+        if isinstance(leaf, nn.Module):
+            found += leaf.parameters()
+        elif isinstance(leaf, train.Optimizer):
+            found += leaf.parameters.values()
+        elif isinstance(leaf, nn.Parameter):
+            found.append(leaf)
+    return found
+
+
+@contextmanager
+def recording():
+    """Gives a list, which gains each operation of what is compiled and run meanwhile."""
+    written, done = [], []
+
+    def probed(op):
+        spelling = spelled(op)
+        written.append((op, spelling))
+        holes = ", ".join(f"{{{name}}}" for name in spelling.parts)
+        return template(f"probe({len(written) - 1}, [{holes}])", **spelling.parts)
+
+    def probe(number, values):
+        op, spelling = written[number]
+        operands = dict(zip(spelling.parts, values, strict=True))
+        versions = [weight._version for weight in weights_in(operands)]
+        result = _evaluate(spelling.text, operands)
+        wrote_weights = versions != [weight._version for weight in weights_in(operands)]
+        first = deepcopy(result) if op.declaration.builds_model else result
+        done.append(Operation(op, spelling.text, operands, first, wrote_weights))
+        return result
+
+    with (
+        patch("shapescript_core.emit.expressions.spelled", probed),
+        patch("builtins.probe", probe, create=True),
+    ):
+        yield done
