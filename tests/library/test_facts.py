@@ -36,10 +36,24 @@ WITH_OPERATIONS = [
 ]
 # What the rule of each declaration without a template is lowered to.
 LOWERED = {
-    "flatten": p.FLATTEN, "concat": p.CONCAT, "split": p.SPLIT, "pad": p.PAD, "put": p.PUT,
-    "gather": p.GATHER, "matmul": p.BINARY["@"], "dot": p.EINSUM, "attention": p.ATTENTION,
-    "zip": p.ZIP, "reversed": p.REVERSED, "len": p.LENGTH, "min": p.MIN, "max": p.MAX,
-    "pow": p.POWER, "tensor": p.TENSOR, "grad": p.GRADIENT, "Chain": p.CHAIN,
+    "flatten": p.FLATTEN,
+    "concat": p.CONCAT,
+    "split": p.SPLIT,
+    "pad": p.PAD,
+    "put": p.PUT,
+    "gather": p.GATHER,
+    "matmul": p.BINARY["@"],
+    "dot": p.EINSUM,
+    "attention": p.ATTENTION,
+    "zip": p.ZIP,
+    "reversed": p.REVERSED,
+    "len": p.LENGTH,
+    "min": p.MIN,
+    "max": p.MAX,
+    "pow": p.POWER,
+    "tensor": p.TENSOR,
+    "grad": p.GRADIENT,
+    "Chain": p.CHAIN,
 }
 LOWERED_BY_AUTOCAST = {p.BINARY["@"], p.EINSUM, p.ATTENTION, p.FUSED_ATTENTION}
 # Calls that show what the tables' do not, such as those that have nothing to do.
@@ -69,7 +83,8 @@ _EXPRESSIONS = (
 _SEQUENCES = ("f(tok, over=t)", "f(tok to [t b D], over=t)", "f(tok[0], over=t)")
 _LAYERS = {
     **{f"{name}(D, C, 2, dropout=0.5)": _SEQUENCES for name in ("GRU", "RNN")},
-    "BatchNorm3d(C)": ["f(vol)"], "InstanceNorm3d(C, affine=True)": ["f(vol)"],
+    "BatchNorm3d(C)": ["f(vol)"],
+    "InstanceNorm3d(C, affine=True)": ["f(vol)"],
     "InstanceNorm1d(C, affine=True)": ["f(seq)"],
     "MultiheadAttention(D, 2, 0.5)": ("f(tok, over=t)", "f(tok, mem, mem, over=h)"),
 }
