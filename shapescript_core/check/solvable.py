@@ -1,6 +1,6 @@
 """Whether the values that a signature describes show each of its generic sizes at run time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from shapescript_core.check.context import Context
 from shapescript_core.check.outline import index_of, operand_of
@@ -9,75 +9,40 @@ from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Size, Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group
+from shapescript_core.types.equations import Plan, parts_of, shown
 from shapescript_core.types.printing import size_name
 from shapescript_core.types.substitute import mentioned
 
 
 def sizes_in(type_: ty.Type) -> list[Size]:
-    return [size for part in ty.parts(type_) for size in _own_sizes(part)]
+    return [one.size for part in ty.parts(type_) for _, one in shown(part) if isinstance(one, Axis)]
 
 
-def _own_sizes(type_: ty.Type) -> list[Size]:
-    if isinstance(type_, ty.Tensor):
-        return [entry.size for entry in type_.shape if isinstance(entry, Axis)]
-    if isinstance(type_, ty.List) and type_.length and not type_.sizes:
-        return [type_.length.size]
-    values = type_.arguments.values() if isinstance(type_, ty.Model) else ()
-    held = [value for value in values if not isinstance(value, tuple)]
-    return [value.size if isinstance(value, Axis) else value.base.size for value in held]
+def unsolved(types: list[ty.Type], generics: Sequence[ty.Generic]) -> list[ty.Generic]:
+    """The generics that no values of `types` show."""
+    solved = {one.name for one in Plan(parts_of(types), generics)} if generics else ()
+    return [name for name in generics if name not in solved]
 
 
-def _measurable(type_: ty.Type) -> list[ty.Type]:
-    """Its parts, but for those in a stream, which only come when it is read."""
-    if isinstance(type_, (ty.Tuple, ty.Union)):
-        inner = type_.elements if isinstance(type_, ty.Tuple) else type_.options
-        return [part for one in inner for part in _measurable(one)]
-    return [type_, *_measurable(type_.element)] if isinstance(type_, ty.List) else [type_]
-
-
-def unsolved(
-    types: list[ty.Type], generics: Sequence[ty.Generic], surely: bool = False
-) -> list[ty.Generic]:
-    """The generics that values of `types` do not show. With `surely`, no factor may be 0."""
-    unknown = set(generics)
-    parts = [part for type_ in types for part in _measurable(type_)] if unknown else []
-    before = 0
-    while unknown and len(unknown) != before:
-        before = len(unknown)
-        for part in parts:
-            if isinstance(part, ty.Tensor) and not unknown.isdisjoint(part.shape):
-                groups = [entry for entry in part.shape if entry in unknown]
-                unknown.difference_update(groups if len(groups) == 1 else ())
-            for size in _own_sizes(part):
-                names = size.variables & unknown
-                line = size.linear_in(*names) if len(names) == 1 else None
-                if line and (not surely or line[0].expanded.constant):
-                    unknown -= names
-    return [name for name in generics if name in unknown]
+def _unsure(types: list[ty.Type], generics: Sequence[ty.Generic]) -> Iterable[ty.Generic]:
+    """The generics that some values of `types` do not show."""
+    plan = Plan(parts_of(types) if generics else (), generics)
+    for solution in plan:
+        if not solution.is_sure:
+            break
+    return plan.unknown
 
 
 def index_sets(types: list[ty.Type]) -> set[Var | None]:
-    return {_index_set(part) for type_ in types for part in _measurable(type_)}
-
-
-def _unsure(types: list[ty.Type], generics: Sequence[ty.Generic]) -> list[Var]:
-    """The sizes that some values of `types` do not show."""
-    certain = [part for type_ in types for part in _always_there(type_)]
-    return [name for name in unsolved(certain, generics, surely=True) if isinstance(name, Var)]
+    kinds = [part.type.kind for part in parts_of(types) if isinstance(part.type, ty.Tensor)]
+    return {kind.index.size.var for kind in kinds if kind and kind.index}
 
 
 def only_indexed(types: list[ty.Type], generics: Sequence[ty.Generic]) -> list[Var]:
     """Those that an `Index` has, and no shape is sure to show. Positions say nothing of them."""
-    return [name for name in _unsure(types, generics) if name in index_sets(types)]
-
-
-def _always_there(type_: ty.Type) -> list[ty.Type]:
-    """An optional value may be absent, and a list empty."""
-    if isinstance(type_, ty.Tuple):
-        return [part for element in type_.elements for part in _always_there(element)]
-    if isinstance(type_, ty.List):
-        return [ty.List(ty.NEVER, type_.length, type_.sizes)]
-    return [] if isinstance(type_, ty.Union) else [type_]
+    sets = index_sets(types)
+    unsure = _unsure(types, generics) if sets else ()
+    return [name for name in unsure if isinstance(name, Var) and name in sets]
 
 
 def first_unshown(code: ir.Code, names: list[Var]) -> Var | None:
@@ -105,11 +70,9 @@ def first_unshown(code: ir.Code, names: list[Var]) -> Var | None:
 def check_solvable(cx: Context, signature: ty.Signature) -> None:
     types = [parameter.type for parameter in signature.parameters]
     given: list[ty.Generic | None] = list(map(size_name, types))
-    for type_ in types:
-        if isinstance(type_, ty.Over):
-            given += _groups_beside(signature, type_)
+    given += [found[0] for type_ in types if (found := group_before(signature, type_))]
     wanted = [name for name in signature.generics if name not in given]
-    if unsolved([part for type_ in types for part in _always_there(type_)], wanted, surely=True):
+    if unsure := _unsure(types, wanted):
         sets, is_model = index_sets(types), signature.symbol.kind == "model"
         for name in unsolved(types, wanted):
             if name not in sets:
@@ -117,7 +80,7 @@ def check_solvable(cx: Context, signature: ty.Signature) -> None:
                 return
         # The caller counts on those in the result, even if it passes None or an empty list.
         relied_on = {*sets, *(wanted if is_model else mentioned(signature.result))}
-        signature.unmeasured = [name for name in _unsure(types, wanted) if name in relied_on]
+        signature.unmeasured = [one for one in unsure if isinstance(one, Var) and one in relied_on]
     for parameter in signature.parameters:
         if isinstance(parameter.type, ty.Over) and not operand_of(signature, parameter.type):
             message = f"no tensor parameter has the axis `{parameter.type.entries[0]}`"
@@ -126,20 +89,22 @@ def check_solvable(cx: Context, signature: ty.Signature) -> None:
             parameter.type = ty.UNKNOWN
 
 
-def _groups_beside(signature: ty.Signature, over: ty.Over) -> list[Group]:
-    """Those that the position of an `axis` parameter shows: one on each side of it."""
-    operand = operand_of(signature, over)
-    if operand is None or not isinstance(operand.type, ty.Tensor):
-        return []
-    shape = operand.type.shape
-    at = index_of(shape, over)
-    sides = [[e for e in side if isinstance(e, Group)] for side in (shape[:at], shape[at:])]
-    return [side[0] for side in sides if len(side) == 1]
+def group_before(
+    signature: ty.Signature, over: ty.Type
+) -> tuple[Group, ty.Parameter, int, int] | None:
+    """The group whose end an `axis` parameter shows, if there is just one before that axis.
 
-
-def _index_set(type_: ty.Type) -> Var | None:
-    kind = type_.kind if isinstance(type_, ty.Tensor) else None
-    return kind.index.size.var if kind and kind.index else None
+    It comes with the tensor that has it, its place there, and how many axes lie between the two.
+    """
+    if not isinstance(over, ty.Over) or not (operand := operand_of(signature, over)):
+        return None
+    assert isinstance(operand.type, ty.Tensor)
+    before = operand.type.shape[: index_of(operand.type.shape, over)]
+    groups = [(one, at) for at, one in enumerate(before) if isinstance(one, Group)]
+    if len(groups) != 1:
+        return None
+    ((group, at),) = groups
+    return group, operand, at, len(before) - at - 1
 
 
 def _report_unsolved(cx: Context, signature: ty.Signature, name: ty.Generic) -> None:

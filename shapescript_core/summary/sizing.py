@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from shapescript_core.sizes import NO_FACTS, Condition, Size, SizeList, Var, number
+from shapescript_core.sizes import NO_FACTS, Condition, Size, SizeList, Var, apply, number
 from shapescript_core.summary.values import COMPUTED, Instance, Sizes, SummaryError, Value
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis
+from shapescript_core.types.equations import Key, Part, Plan, parts_of, shown
 
 
 def value_of(size: object, sizes: Sizes) -> Value:
@@ -34,43 +35,41 @@ def known_sizes(bindings: ty.Bindings, outer: Sizes) -> Sizes:
 
 def measure(type_: ty.Type, value: Value, names: Iterable[ty.Generic], sizes: Sizes) -> None:
     """Gives each of `names` the size that `value` shows for it, or else none."""
-    wanted = {name for name in names if isinstance(name, Var)}
+    wanted = [name for name in names if isinstance(name, Var)]
     for name in wanted:
         sizes.pop(name, None)
-    _measure(type_, value, wanted, sizes)
+    values: dict[Part, Value] = {}
+    for part in parts_of([type_]) if wanted else ():
+        values[part] = _inside(values[part.outer], part) if part.outer else value
+    parts = [one for one in values if any(_read(values[one], one, k) for k, _ in shown(one.type))]
+    plan = Plan(parts, wanted)
+    for first in plan:
+        assert isinstance(first.name, Var)
+        for one in plan.solutions(first.name):
+            found = _read(values[one.part], one.part, one.key)
+            slope, offset = value_of(one.slope, sizes), value_of(one.offset, sizes)
+            if found and isinstance(slope, int) and slope and isinstance(offset, int):
+                if isinstance(found, Size):
+                    found = apply("//", found - number(offset), number(slope))
+                sizes.setdefault(first.name, found)
 
 
-def _measure(type_: ty.Type, value: Value, wanted: set[Var], sizes: Sizes) -> None:
-    match ty.present(type_), value:
-        case ty.Int(axis=Axis() as axis), int():
-            _solve(axis.size, value, wanted, sizes)
-        case ty.List(spread=True, length=Axis() as length), int():
-            _measure(type_, [value] * (length.size.constant or 1), wanted, sizes)
-        case ty.List() as listed, list() | tuple():
-            if listed.sizes and listed.sizes.base in wanted and (items := as_size(value)):
-                sizes[listed.sizes.base] = items
-            elif listed.length:
-                _solve(listed.length.size, len(value), wanted, sizes)
-            if value:
-                _measure(listed.element, value[0], wanted, sizes)
-        case ty.Tuple(elements=elements), list() | tuple():
-            for element, part in zip(elements, value, strict=False):
-                _measure(element, part, wanted, sizes)
-        case ty.Model(arguments=arguments), Instance():
-            for name, bound in arguments.items():
-                if isinstance(name, Var) and isinstance(bound, Axis):
-                    _measure(ty.Int(bound), value_of(name.size, value.sizes), wanted, sizes)
-                elif isinstance(name, Var) and isinstance(bound, SizeList):
-                    _measure(
-                        ty.dims_of(bound), value_of(SizeList(name), value.sizes), wanted, sizes
-                    )
+def _inside(outer: Value, part: Part) -> Value:
+    if part.outer and isinstance(part.outer.type, ty.Union):
+        return outer
+    return outer[part.index] if isinstance(outer, list | tuple) and outer else COMPUTED
 
 
-def _solve(size: Size, found: int, wanted: set[Var], sizes: Sizes) -> None:
-    for name in size.variables & wanted:
-        slope, rest = (value_of(part, sizes) for part in size.linear_in(name) or (None, None))
-        if isinstance(slope, int) and slope and isinstance(rest, int):
-            sizes[name] = number((found - rest) // slope)
+def _read(value: Value, part: Part, key: Key) -> Size | SizeList | None:
+    """A summary knows no tensor's shape."""
+    type_ = part.type
+    if isinstance(key, Var):
+        return value.sizes.get(key) if isinstance(value, Instance) else None
+    if isinstance(type_, ty.List) and type_.spread and type_.length and isinstance(value, int):
+        value = [value] * (type_.length.size.constant or 1)
+    if key == "length":
+        return number(len(value)) if isinstance(value, list | tuple) else None
+    return as_size(value) if key == "value" else None
 
 
 def require(condition: Condition, sizes: Sizes, subject: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from shapescript_core import limits
-from shapescript_core.sizes import ONE, ZERO, Condition, Facts, SizeList, Var, apply, number
+from shapescript_core.sizes import ONE, ZERO, Condition, Facts, Size, SizeList, Var, apply, number
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import (
     Axis,
@@ -14,6 +14,7 @@ from shapescript_core.types.axes import (
     matches,
     merged,
 )
+from shapescript_core.types.equations import isolated
 from shapescript_core.types.substitute import Substitution
 
 
@@ -224,19 +225,19 @@ class Solver:
         if index == -1:
             self.bindings.update(dict.fromkeys(unknown, actual))
             return True
-        if not unknown and any(map(self.is_open, declared.size.expanded.variables)):
-            return False
-        if len(unknown) > 1 or (unknown and not self._solve(unknown[0], declared, actual, index)):
-            return False
+        if unknown or any(map(self.is_open, declared.size.expanded.variables)):
+            line = isolated(declared.size, self.is_open)
+            if line is None:
+                return False
+            self._solve(line, declared, actual, index)
         self._compare(Substitution(self.bindings).axis(declared), actual, index)
         return True
 
-    def _solve(self, name: Var, declared: Axis, actual: Axis, index: int | None) -> bool:
-        line = declared.size.linear_in(name)
-        if line is None:
-            return False
+    def _solve(
+        self, line: tuple[Var, Size, Size], declared: Axis, actual: Axis, index: int | None
+    ) -> None:
         known = Substitution(self.bindings)
-        slope, offset = (size.substitute(known.sizes) for size in line)
+        slope, offset = (size.substitute(known.sizes) for size in line[1:])
         rest = actual.size - offset
         exact = Condition(apply("%", rest, slope), "==", ZERO)
         if not self.facts.proves(exact):
@@ -245,9 +246,8 @@ class Solver:
             raise clash
         solution = Axis(apply("//", rest, slope))
         spelled = [f for f in actual.factors if f.size == solution.size]
-        self.bindings[name] = merged(spelled[:1]) if spelled else solution
+        self.bindings[line[0]] = merged(spelled[:1]) if spelled else solution
         self.needs += [Condition(slope, ">=", ONE), Condition(solution.size, ">=", ZERO)]
-        return True
 
     def default_the_rest(self) -> list[ty.Generic]:
         """Names that only a None or an empty list could have solved are empty."""
