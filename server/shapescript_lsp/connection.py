@@ -10,7 +10,6 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any, BinaryIO, NamedTuple, get_args
 
-import attrs
 from cattrs import Converter, transform_error
 from lsprotocol import converters
 from lsprotocol import types as lsp
@@ -44,6 +43,7 @@ class Call(NamedTuple):
 
 
 Response = JsonRPCResponseMessage | lsp.ResponseErrorMessage
+Message = Call | Response
 
 
 def make_converter() -> Converter:
@@ -51,8 +51,10 @@ def make_converter() -> Converter:
 
     def fields(message: Any) -> Json:
         # `params` may be left out, but may not be null.
-        found = attrs.asdict(message, recurse=False)
-        return {name: one for name, one in found.items() if one is not None or name != "params"}
+        found = {name: getattr(message, name) for name in message.__match_args__}
+        if found.get("params", ()) is None:
+            del found["params"]
+        return found
 
     converter = converters.get_converter()
     for outgoing in (JsonRPCNotification, JsonRPCRequestMessage, *get_args(Response)):
@@ -69,7 +71,7 @@ class Connection(JsonRPCProtocol):
     def __init__(self, server: JsonRPCServer, converter: Converter) -> None:
         super().__init__(server, converter)
         self.message_types: Mapping[str, type] = {}
-        self.waiting: deque[Call | Response] = deque()
+        self.waiting: deque[Message] = deque()
         self._arrival = threading.Condition()
         self._stop = threading.Event()
 
@@ -85,8 +87,10 @@ class Connection(JsonRPCProtocol):
 
     def structure_message(self, data: Json) -> Any:
         """Called for each object of a message. pygls alone would leave a bad request unanswered."""
+        if "jsonrpc" not in data:
+            return data
         method = data.get("method")
-        if "jsonrpc" not in data or method is None:
+        if method is None:
             return super().structure_message(data)
         if not isinstance(method, str):
             return data
@@ -101,7 +105,7 @@ class Connection(JsonRPCProtocol):
 
     def handle_message(self, message: Any) -> None:
         """Runs on the reading thread."""
-        if not isinstance(message, Call | Response):
+        if not isinstance(message, Message):
             self.refuse(Call(""), JsonRpcInvalidRequest())
             return
         if isinstance(message, Call) and message.method == lsp.EXIT:

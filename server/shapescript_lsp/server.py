@@ -20,7 +20,7 @@ from pygls.exceptions import (
 from pygls.server import JsonRPCServer
 
 from shapescript_lsp import features
-from shapescript_lsp.connection import Call, Connection, Response, log, make_converter
+from shapescript_lsp.connection import Call, Connection, Message, log, make_converter
 from shapescript_lsp.features.lifecycle import initialize
 from shapescript_lsp.session import HANDLERS, MESSAGE_TYPES, Session
 
@@ -86,7 +86,7 @@ class Server(JsonRPCServer):
     def report_server_error(self, error: Exception, source: object) -> None:
         log.error("Could not send a message", exc_info=error)
 
-    def _receive(self, message: Call | Response) -> None:
+    def _receive(self, message: Message) -> None:
         session = self._session
         if not isinstance(message, Call):
             self.protocol.take_response(message)

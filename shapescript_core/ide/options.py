@@ -27,7 +27,8 @@ def options_of_main(file: File) -> list[Option] | None:
     """None if the file has no `main`, of its own or imported."""
     main = resolve(file, "main")
     if main is None or main.item is None or main.kind != "function" or main.is_builtin:
-        return None
+        # Running one that does not parse shows its errors.
+        return [] if any(item.keyword == "fn" for item in file.scope.items("main")) else None
     node, routine = main.item.parsed.node, as_routine(main.type)
     if routine is None or not isinstance(node, t.Callable):
         return []

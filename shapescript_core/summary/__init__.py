@@ -39,11 +39,11 @@ def summarise(workspace: Workspace, file: File, call_text: str, format: str = "t
         return FORMATS[format](root)
 
 
-def outline(workspace: Workspace, file: File, call_text: str) -> tuple[str, Branch]:
-    """The same summary for an editor to draw: its total, and its tree."""
+def outline(workspace: Workspace, file: File, call_text: str) -> tuple[str, str, Branch]:
+    """For an editor: the summary as text, its total, and its tree."""
     root = _checked_layout(workspace, file, call_text)
     with _explained():
-        return total(root), as_tree(root)
+        return as_text(root), total(root), as_tree(root)
 
 
 def _checked_layout(workspace: Workspace, file: File, call_text: str) -> Row:

@@ -77,3 +77,4 @@ def test_the_options_of_main_have_their_types_and_defaults():
     assert options_of_main(fixture(main).file) == expected
     assert options_of_main(fixture("from other import main\n", other=main).file) == expected
     assert options_of_main(fixture("dim main = 3\n").file) is None
+    assert options_of_main(fixture("fn main(a: str\n    pass\n").file) == []

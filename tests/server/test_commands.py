@@ -112,3 +112,10 @@ def test_changes_to_tokens_add_up_to_the_tokens():
     assert (
         stepper.ask("textDocument/semanticTokens/full/delta", **DOCUMENT, **since)["data"] == data
     )
+
+
+def test_a_hint_that_is_cut_short_has_the_whole_type_as_its_tooltip():
+    shape = f"[{' '.join(f'axis_{number}' for number in range(8))}]"
+    stepper, _, (start, end) = opened(f"$0fn f(x: {shape}):\n    y = -x\n    print(y)$0\n")
+    (hint,) = stepper.ask("textDocument/inlayHint", **DOCUMENT, range={"start": start, "end": end})
+    assert hint["tooltip"] == shape and shape not in hint["label"]

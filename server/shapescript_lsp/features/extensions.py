@@ -9,7 +9,7 @@ from lsprotocol import types as lsp
 from shapescript_core.diagnostics.codes import explain
 from shapescript_core.ide.lenses import Lens, code_lenses, suggested_calls
 from shapescript_core.ide.options import options_of_main
-from shapescript_core.summary import SummaryError, outline, summarise
+from shapescript_core.summary import SummaryError, outline
 from shapescript_core.summary.drawing import Branch
 from shapescript_lsp.client import DEBUG_FILE
 from shapescript_lsp.connection import Json
@@ -95,10 +95,9 @@ def answer_summary(session: Session, params: SummaryParams) -> Json:
     reason = _first_error(session, document) if document else _UNREADABLE
     if reason or document is None:
         return {"text": None, "reason": reason}
-    asked = session.workspace, document.file, params.call
     try:
-        total, tree = outline(*asked)
-        return {"text": summarise(*asked), "total": total, "tree": _branch(tree), "reason": None}
+        text, total, tree = outline(session.workspace, document.file, params.call)
+        return {"text": text, "total": total, "tree": _branch(tree), "reason": None}
     except SummaryError as error:
         return {"text": None, "reason": str(error)}
 

@@ -137,6 +137,9 @@ def did_open(session: Session, params: lsp.DidOpenTextDocumentParams) -> None:
 @handles(lsp.TEXT_DOCUMENT_DID_CHANGE)
 def did_change(session: Session, params: lsp.DidChangeTextDocumentParams) -> None:
     edited = params.text_document
+    # When it reverts and closes a file, VS Code reports the two in the wrong order.
+    if session.project.path(edited.uri) not in session.project.buffers:
+        return
     path = session.project.edit(edited.uri, edited.version, params.content_changes)
     session.edited[path] = None
 

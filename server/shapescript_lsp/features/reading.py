@@ -33,6 +33,7 @@ def answer_hints(session: Session, document: Document, params: lsp.InlayHintPara
             "kind": lsp.InlayHintKind.Type,
             "paddingLeft": hint.sort != "assignment",
         }
+        | ({} if hint.whole == hint.type else {"tooltip": hint.whole})
         for hint in inlay_hints(document.file, start, end, **session.client.hints)
     ]
 

@@ -29,6 +29,7 @@ _KINDS = {
     "value": Kind.Value,
     "snippet": Kind.Snippet,
 }
+_DETAIL_WIDTH = 32
 _ITEM = "textDocument.completion.completionItem"
 _SIGNATURE = "textDocument.signatureHelp.signatureInformation"
 
@@ -59,7 +60,7 @@ def _item(completion: Completion, client: Client) -> Json:
     if completion.detail:
         item["detail"] = completion.detail
         if client.has(f"{_ITEM}.labelDetailsSupport"):
-            item["labelDetails"] = {"description": completion.detail}
+            item["labelDetails"] = {"description": _shortened(completion.detail)}
     if completion.doc:
         item["documentation"] = _documentation(completion.doc, client, _ITEM)
     if completion.snippet and client.has(f"{_ITEM}.snippetSupport"):
@@ -67,6 +68,11 @@ def _item(completion: Completion, client: Client) -> Json:
     if completion.opens_list and client.carries_out(SUGGEST):
         item["command"] = {"title": "Suggest", "command": SUGGEST}
     return item
+
+
+def _shortened(detail: str) -> str:
+    """VS Code would cut the name short to make room for it."""
+    return detail if len(detail) <= _DETAIL_WIDTH else f"{detail[: _DETAIL_WIDTH - 1]}…"
 
 
 @answers(lsp.TEXT_DOCUMENT_SIGNATURE_HELP)
