@@ -1,4 +1,4 @@
--- Comments and white space. Enter continues a `##` comment, but not a plain one.
+-- Comments and white space. Enter continues no comment: a declaration follows a `##` line.
 if vim.b.did_ftplugin then
   return
 end
@@ -6,8 +6,8 @@ vim.b.did_ftplugin = 1
 
 vim.bo.commentstring = "# %s"
 vim.bo.comments = "b:##,fb:#"
-vim.opt_local.formatoptions:remove("t")
-vim.opt_local.formatoptions:append("cr")
+vim.opt_local.formatoptions:remove({ "t", "r", "o" })
+vim.opt_local.formatoptions:append("c")
 vim.bo.expandtab = true
 vim.bo.shiftwidth = 4
 vim.bo.softtabstop = -1

@@ -51,6 +51,20 @@ local function ask(method, params)
   return answer.result, client
 end
 
+local function bars()
+  return vim.tbl_map(function(window)
+    return vim.wo[window].winbar
+  end, vim.api.nvim_list_wins())
+end
+
+local function choose_action(title)
+  vim.ui.select = function(choices, _, choose)
+    choose(vim.iter(choices):find(function(choice)
+      return choice.action.title:find(title, 1, true)
+    end))
+  end
+end
+
 local function click_first_lens()
   local lenses, client = ask("textDocument/codeLens", {})
   local lens = lenses[1].command and lenses[1] or ask("codeLens/resolve", lenses[1])
@@ -121,20 +135,41 @@ t.test("a quick fix takes the error away", function()
   open("fix.ss", (AVERAGE:gsub("over=b", "over=C")))
   t.eventually(errors, { "E0401" })
   t.move_to("$0mean")
-  vim.ui.select = function(choices, _, choose)
-    choose(vim.iter(choices):find(function(choice)
-      return choice.action.title:find("over=b", 1, true)
-    end))
-  end
+  choose_action("over=b")
   vim.lsp.buf.code_action()
   t.eventually(t.text, AVERAGE)
   t.eventually(errors, {})
 end)
 
-t.test("formatting tidies the file", function()
+t.test("an extraction asks for the new name", function()
+  open("extract.ss", (AVERAGE:gsub("%(z,", "(relu(z),")))
+  choose_action("Extract a variable")
+  vim.ui.input = function(_, confirm)
+    confirm("kept")
+  end
+  vim.lsp.buf.code_action({ range = { start = { 4, 16 }, ["end"] = { 4, 22 } } })
+  t.eventually(t.text, "    kept = relu(z)\n    return mean(kept, over=b)")
+end)
+
+t.test("formatting tidies the file, or says what stops it", function()
   open("format.ss", (AVERAGE:gsub("C = 3", "C   =3")))
   vim.lsp.buf.format({ timeout_ms = 30000 })
   t.equal(t.text(), AVERAGE)
+  t.keys("GA +<Esc>")
+  vim.lsp.handlers["window/showMessage"] = function(_, shown)
+    vim.notify(shown.message)
+  end
+  vim.lsp.buf.format({ timeout_ms = 30000 })
+  t.told("syntax error on line 4")
+end)
+
+t.test("the generated PyTorch follows an imported file on the disk", function()
+  t.write("sizes.ss", SIZES)
+  open("importer.ss", IMPORTER)
+  vim.cmd.ShapeScriptCode()
+  t.eventually(t.other_windows, "def project(")
+  t.write("sizes.ss", SIZES .. "?")
+  t.eventually(bars, "Out of date: Line 3 of sizes.ss")
 end)
 
 t.test("the generated PyTorch follows the typing, and outlasts a broken line", function()
@@ -145,7 +180,7 @@ t.test("the generated PyTorch follows the typing, and outlasts a broken line", f
   t.keys("i_score<Esc>")
   t.eventually(t.other_windows, "def average_score(")
   t.keys("GA +<Esc>")
-  t.eventually(t.other_windows, "# Out of date")
+  t.eventually(bars, "Out of date: Line 4")
   t.eventually(t.other_windows, "def average_score(")
 end)
 
@@ -163,17 +198,22 @@ t.test("the error under the cursor is explained, and an unknown code is refused"
   end, "logit")
 end)
 
-t.test("a model's code lens opens its summary", function()
-  open("tiny.ss", MODEL)
-  click_first_lens()
-  t.eventually(t.other_windows, "head")
-  t.eventually(t.other_windows, tostring(4 * 3 + 3))
-end)
+t.test(
+  "a model's code lens opens its summary, with the total first and the weights folded",
+  function()
+    open("tiny.ss", MODEL)
+    click_first_lens()
+    t.eventually(t.other_windows, "head")
+    vim.cmd.wincmd("w")
+    assert(vim.startswith(t.text(), (4 * 3 + 3) .. " parameters"), t.text())
+    t.equal(vim.fn.foldclosed(vim.fn.search("bias")), vim.fn.search("head"))
+  end
+)
 
 t.test("the code lens of a model that needs sizes asks for them", function()
   open("sized.ss", (MODEL:gsub("Tiny%(%)", "Tiny(K: dim)"):gsub("4", "K")))
   vim.ui.input = function(options, confirm)
-    confirm((options.default:gsub("K", "20")))
+    confirm((options.default:gsub("%d+", "20")))
   end
   click_first_lens()
   t.eventually(t.other_windows, tostring(20 * 3 + 3))
@@ -188,12 +228,17 @@ t.test("the summary command asks for the model's arguments", function()
   t.eventually(t.other_windows, "head")
 end)
 
-t.test("a file is saved and run, though its name looks like shell syntax", function()
-  open("it's $(é); a #folder/answer.ss", 'fn main():\n    print(f"the answer is {6 * 7}")\n')
+t.test("a file is saved and run with options, though its name looks like shell syntax", function()
+  local main = 'fn main(who: str, n: int = 6):\n    print(f"the answer is {n * 7} to {who}")\n'
+  open("it's $(é); a #folder/answer.ss", main)
+  vim.ui.input = function(options, confirm)
+    assert(options.prompt:find("--n 6", 1, true))
+    confirm(options.default .. "a\\ |\\ b")
+  end
   t.move_to("$0the")
   t.keys("ciwone<Esc>")
   click_first_lens()
-  t.eventually(t.text, "one answer is 42")
+  t.eventually(t.text, "one answer is 42 to a | b")
 end)
 
 t.test("checkhealth finds the running server", function()

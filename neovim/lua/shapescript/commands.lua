@@ -1,5 +1,6 @@
 -- What the commands and code lenses do. Each takes the source's buffer and a list of arguments.
 local server = require("shapescript.server")
+local summary = require("shapescript.summary")
 local view = require("shapescript.view")
 
 local M = {}
@@ -8,12 +9,15 @@ local function value(field)
   return field ~= vim.NIL and field or nil
 end
 
---- Opens a view of what the request returns in `field`, unless there is no server to ask.
-local function show(source, title, filetype, request, params, field)
+--- Opens a view of what the request returns, unless there is no server to ask.
+local function show(source, title, filetype, request, params, fill)
   params.uri = vim.uri_from_bufnr(source)
   local function fetch(receive)
     server.ask(source, request, params, function(answer)
-      receive(value(answer[field]), value(answer.reason))
+      local reason = value(answer.reason)
+      receive(not reason and function(buffer)
+        fill(buffer, answer)
+      end, reason)
     end)
   end
   fetch(function()
@@ -23,14 +27,16 @@ local function show(source, title, filetype, request, params, field)
 end
 
 function M.code(source)
-  show(source, "generated", "python", "generatedCode", {}, "code")
+  show(source, "generated", "python", "generatedCode", {}, function(buffer, answer)
+    view.fill(buffer, answer.code)
+  end)
 end
 
 --- A call that a code lens `suggests` may lack sizes, which the user is then asked for.
 function M.summary(source, arguments, suggests)
   local function summarise(call)
     if call then
-      show(source, "summary", "text", "summary", { call = call }, "text")
+      show(source, "summary", "text", "summary", { call = call }, summary.fill)
     end
   end
   local function edit_call(model)
@@ -39,17 +45,7 @@ function M.summary(source, arguments, suggests)
     end
   end
   local uri, call = vim.uri_from_bufnr(source), arguments[1]
-  if suggests then
-    return server.ask(source, "summary", { uri = uri, call = call }, function(answer)
-      if value(answer.text) then
-        return summarise(call)
-      end
-      edit_call({ call = call })
-    end)
-  elseif call then
-    return summarise(call)
-  end
-  server.ask(source, "models", { uri = uri }, function(models)
+  local function choose(models)
     if #models == 0 then
       return server.complain("This file declares no model.")
     elseif #models == 1 then
@@ -61,6 +57,21 @@ function M.summary(source, arguments, suggests)
         return model.name
       end,
     }, edit_call)
+  end
+  if not call then
+    return server.ask(source, "models", { uri = uri }, choose)
+  elseif not suggests then
+    return summarise(call)
+  end
+  server.ask(source, "summary", { uri = uri, call = call }, function(answer)
+    if value(answer.text) then
+      return summarise(call)
+    end
+    server.ask(source, "models", { uri = uri }, function(models)
+      choose(vim.tbl_filter(function(model)
+        return vim.startswith(call, model.name .. "(")
+      end, models))
+    end)
   end)
 end
 
@@ -113,6 +124,34 @@ function M.run(source, arguments)
   end
   vim.api.nvim_open_win(vim.api.nvim_create_buf(false, true), true, { split = "below" })
   vim.fn.jobstart({ command, "run", file, unpack(arguments) }, { term = true })
+end
+
+--- Asks for the options of `main`, if it has any, starting from the last answer.
+function M.ask_and_run(source)
+  server.ask(source, "options", { uri = vim.uri_from_bufnr(source) }, function(options)
+    if #(value(options) or {}) == 0 then
+      return M.run(source, {})
+    end
+    local described, required = {}, {}
+    for _, option in ipairs(options) do
+      table.insert(
+        described,
+        ("--%s %s"):format(option.name, value(option.default) or "(required)")
+      )
+      if not value(option.default) then
+        table.insert(required, ("--%s "):format(option.name))
+      end
+    end
+    vim.ui.input({
+      prompt = ("Options (%s): "):format(table.concat(described, ", ")),
+      default = vim.b[source].shapescript_options or table.concat(required),
+    }, function(typed)
+      if typed then
+        vim.b[source].shapescript_options = typed
+        M.run(source, vim.api.nvim_parse_cmd("ShapeScriptRun " .. typed, {}).args or {})
+      end
+    end)
+  end)
 end
 
 return M

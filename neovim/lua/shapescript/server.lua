@@ -3,6 +3,8 @@ local M = {}
 
 local SERVER = "shapescript-lsp"
 local SCRIPTS = vim.fn.has("win32") == 1 and "Scripts" or "bin"
+local THIS_FILE = vim.fn.resolve(debug.getinfo(1, "S").source:sub(2))
+local CHECKOUT = vim.fn.fnamemodify(THIS_FILE, ":p:h:h:h:h")
 
 local function found(program)
   local path = vim.fn.exepath(program)
@@ -12,9 +14,7 @@ end
 --- The server on PATH, or else that of the checkout which holds this plugin. An opened project's
 --- `.venv` is never tried: Neovim has no trusted folders, so opening a file would run its code.
 function M.default_program()
-  local this_file = vim.fn.resolve(debug.getinfo(1, "S").source:sub(2))
-  local checkout = vim.fn.fnamemodify(this_file, ":p:h:h:h:h")
-  return not found(SERVER) and found(vim.fs.joinpath(checkout, ".venv", SCRIPTS, SERVER)) or SERVER
+  return not found(SERVER) and found(vim.fs.joinpath(CHECKOUT, ".venv", SCRIPTS, SERVER)) or SERVER
 end
 
 --- The path of the configured server, or nil and why. A `cmd` that is a function gives neither.
@@ -27,8 +27,10 @@ function M.program()
   if path then
     return path
   end
-  local hint = "To install it, run `pip install .` in a checkout of ShapeScript."
-  return nil, ("%s was not found. %s"):format(cmd[1], hint)
+  -- It makes an environment of its own, since a system's Python refuses `pip install`.
+  local install = vim.fn.fnameescape(vim.fs.joinpath(CHECKOUT, "run")) .. " true"
+  local message = "%s was not found. To install it, run `%s` in a shell, and restart Neovim."
+  return nil, message:format(cmd[1], install)
 end
 
 --- The `shapescript` command of the server's environment.

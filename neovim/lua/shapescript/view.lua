@@ -28,34 +28,53 @@ function M.fill(view, text)
   vim.bo[view].modifiable = false
 end
 
---- Fills the view now and after each edit. `fetch` passes its callback a text, or nil and a reason.
---- Code is broken most of the time while one types, so the last good text is kept.
+--- For each view that follows its source, the function that fills it again.
+local refreshers = {}
+
+function M.refresh_all()
+  for view, refresh in pairs(refreshers) do
+    if vim.api.nvim_buf_is_valid(view) then
+      refresh()
+    else
+      refreshers[view] = nil
+    end
+  end
+end
+
+--- In the window's bar, which stays in sight however far the view is scrolled.
+local function announce(view, notice)
+  local bar = notice and "%#WarningMsg#" .. notice:gsub("\n", " "):gsub("%%", "%%%%") .. "%<" or ""
+  for _, window in ipairs(vim.fn.win_findbuf(view)) do
+    vim.wo[window][0].winbar = bar
+  end
+end
+
+--- Fills the view now and after each change. `fetch` passes its callback a function that fills a
+--- view, or nil and a reason. Code is mostly broken while one types, so the last good text is kept.
 function M.follow(view, source, fetch)
-  local last_good
-  local function receive(text, reason)
+  local is_filled = false
+  local function receive(fill, reason)
     if not vim.api.nvim_buf_is_valid(view) then
       return
     end
-    if text then
-      last_good = text
-      return M.fill(view, text)
+    if fill then
+      is_filled = true
+      fill(view)
     end
-    local notice = ("# %s: %s"):format(last_good and "Out of date" or "Not available", reason)
-    M.fill(view, notice:gsub("\n", "\n# ") .. "\n" .. (last_good or ""))
+    announce(view, reason and (is_filled and "Out of date: " or "Not available: ") .. reason)
   end
 
-  -- New diagnostics also tell of an imported file that changed on the disk.
-  vim.api.nvim_create_autocmd({ "LspNotify", "DiagnosticChanged" }, {
-    group = vim.api.nvim_create_augroup("shapescript.view." .. view, {}),
+  refreshers[view] = function()
+    if server.client(source) then
+      fetch(receive)
+    end
+  end
+  vim.api.nvim_create_autocmd("LspNotify", {
+    group = vim.api.nvim_create_augroup("shapescript.views", {}),
     callback = function(event)
-      if not vim.api.nvim_buf_is_valid(view) then
-        return vim.api.nvim_del_augroup_by_id(event.group)
+      if server.client(event.buf) then
+        vim.schedule(M.refresh_all)
       end
-      vim.schedule(function()
-        if server.client(source) and server.client(event.buf) then
-          fetch(receive)
-        end
-      end)
     end,
   })
   fetch(receive)
