@@ -1,37 +1,56 @@
 /** What the commands do. Menus pass them a Uri, code lenses a string, and the palette nothing. */
-import * as path from "node:path";
 import * as vscode from "vscode";
-import { locateCommand } from "./locate";
+import { inert } from "./messages";
 import * as protocol from "./protocol";
 import type { Server } from "./server";
-import { address, type View } from "./views";
+import type { Summaries } from "./summaries";
+import { address } from "./views";
 
-type Target = vscode.Uri | string | undefined;
+export type Target = vscode.Uri | string | undefined;
 
 export async function showGeneratedCode(target: Target): Promise<void> {
-  await showBeside({ kind: "code", uri: source(target).toString() });
+  await vscode.window.showTextDocument(address({ kind: "code", uri: source(target).toString() }), {
+    viewColumn: vscode.ViewColumn.Beside,
+    preserveFocus: true,
+    preview: false,
+  });
 }
 
 export async function showSummary(
   server: Server,
+  summaries: Summaries,
   target: Target,
-  suggested?: string,
+  counted?: string,
 ): Promise<void> {
   const uri = source(target).toString();
-  let call = suggested ?? (await pickModel(server, uri));
-  if (!call) return;
+  const refusal = async (call: string) =>
+    (await server.request(protocol.summary, { uri, call })).reason;
   // A code lens goes straight to the summary, unless the model needs sizes.
-  if (!suggested || (await server.request(protocol.summary, { uri, call })).text === null) {
-    call = await vscode.window.showInputBox({ prompt: "The model and its arguments", value: call });
-  }
-  if (call) await showBeside({ kind: "summary", uri, call });
+  if (counted && !(await refusal(counted))) return summaries.show({ uri, call: counted });
+  const suggested = await pickModel(server, uri, counted?.split("(")[0]);
+  if (!suggested) return;
+  const call = await vscode.window.showInputBox({
+    title: "Model Summary",
+    prompt: "The model and its arguments",
+    value: suggested,
+    valueSelection: [suggested.indexOf("(") + 1, suggested.length - 1],
+    validateInput: async (text) => inert((await refusal(text)) ?? ""),
+  });
+  if (call) summaries.show({ uri, call });
 }
 
-async function pickModel(server: Server, uri: string): Promise<string | undefined> {
-  const models = await server.request(protocol.models, { uri });
-  if (models.length === 0) throw new Error("This file declares no model.");
-  const items = models.map(({ name, call }) => ({ label: name, description: call }));
+async function pickModel(server: Server, uri: string, name?: string): Promise<string | undefined> {
+  const items = (await server.request(protocol.models, { uri }))
+    .filter((model) => !name || model.name === name)
+    .map((model) => ({ label: model.name, description: model.call }));
+  if (items.length === 0) throw new Error("This file declares no model.");
   return (items.length === 1 ? items[0] : await vscode.window.showQuickPick(items))?.description;
+}
+
+/** Opens the rename box on the name that an extraction has made up. */
+export async function rename(target: Target, at: { line: number; character: number }) {
+  const place = [source(target), new vscode.Position(at.line, at.character)];
+  await vscode.commands.executeCommand("editor.action.rename", place);
 }
 
 export async function explain(server: Server): Promise<void> {
@@ -65,50 +84,9 @@ function codeAtCursor(): string | undefined {
   return (typeof code === "object" ? code.value : code)?.toString();
 }
 
-export async function runFile(server: Server, target: Target): Promise<void> {
-  if (!vscode.workspace.isTrusted) throw new Error("Trust this workspace to run its files.");
-  const uri = source(target);
-  if (uri.scheme !== "file") throw new Error("Save the file before running it.");
-  const file = uri.fsPath;
-  // A task expands such text as a variable, and there is no way to escape it.
-  if (/\$\{.*\}/.test(file)) {
-    throw new Error(
-      "VS Code would take part of this file's path for a variable. Run it from a terminal.",
-    );
-  }
-  const program = await server.program();
-  const command = locateCommand(program);
-  if (!command) throw new Error(`There is no shapescript command beside ${program}.`);
-  for (const document of vscode.workspace.textDocuments) {
-    const unsaved =
-      document.languageId === "shapescript" && document.isDirty && !document.isUntitled;
-    if (unsaved && !(await document.save()))
-      throw new Error("A file could not be saved, so nothing was run.");
-  }
-  const folder = vscode.workspace.getWorkspaceFolder(uri);
-  const cwd = folder?.uri.fsPath ?? path.dirname(file);
-  const task = new vscode.Task(
-    { type: "shapescript", file },
-    folder ?? vscode.TaskScope.Workspace,
-    `Run ${path.basename(file)}`,
-    "ShapeScript",
-    new vscode.ProcessExecution(command, ["run", file], { cwd }),
-  );
-  task.presentationOptions = { clear: true };
-  await vscode.tasks.executeTask(task);
-}
-
-function source(target: Target): vscode.Uri {
+export function source(target: Target): vscode.Uri {
   if (target) return typeof target === "string" ? vscode.Uri.parse(target) : target;
   const document = vscode.window.activeTextEditor?.document;
   if (document?.languageId !== "shapescript") throw new Error("Open a ShapeScript file first.");
   return document.uri;
-}
-
-async function showBeside(view: View): Promise<void> {
-  await vscode.window.showTextDocument(address(view), {
-    viewColumn: vscode.ViewColumn.Beside,
-    preserveFocus: true,
-    preview: false,
-  });
 }

@@ -1,98 +1,193 @@
-/** Finds ShapeScript's programs on the disk. It runs nothing, and knows nothing of VS Code. */
-import { accessSync, constants, realpathSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import * as path from "node:path";
+/** Finds a project's own server, or a Python for the extension's. It knows nothing of VS Code. */
+import { holds, inEnvironment, type Machine, pathsOf, program, searchPath } from "./machine";
 
 const SERVER = "shapescript-lsp";
-const WINDOWS = process.platform === "win32";
-const SCRIPTS = WINDOWS ? "Scripts" : "bin";
+/** In a workspace folder. The last is for an installation that finds the others taken. */
+export const ENVIRONMENTS = [".venv", "venv", ".venv-shapescript"];
+const OLDEST_MINOR = 11;
+// Unlike a shim's own path, `sys.executable` means one Python in every working folder.
+const IDENTIFY = "import json, sys; print(json.dumps([sys.executable, *sys.version_info[:2]]))";
 
 export interface Search {
-  /** The `shapescript.serverPath` setting. */
-  setting: string;
+  machine: Machine;
+  /** The settings `shapescript.serverPath` and `shapescript.pythonPath`. */
+  serverPath: string;
+  pythonPath: string;
   folders: string[];
   trusted: boolean;
   /** The Python extension's interpreter. Asking is slow, so it waits until it is needed. */
   interpreter: () => Promise<string | undefined>;
-  searchPath: string;
+  /** The folder of the extension's Python files. */
+  bundle: string;
 }
 
-export type Found = { server: string } | { problem: string };
+export type Setting = "serverPath" | "pythonPath";
+export type Python = { path: string; version: string; isRecent: boolean };
+export type Found =
+  | { kind: "installed"; server: string }
+  | { kind: "bundled"; python: string }
+  | { kind: "wrongSetting"; setting: Setting; value: string }
+  | { kind: "noPython"; tooOld: Python[] };
 
 export async function locateServer(search: Search): Promise<Found> {
-  const allowed = (file: string) =>
-    search.trusted || !search.folders.some((folder) => holds(folder, file));
-  const firstAllowed = (files: string[]) => files.map(executable).find((f) => f && allowed(f));
-  const onPath = (name: string) =>
-    search.searchPath
-      .split(path.delimiter)
-      .filter((folder) => path.isAbsolute(folder))
-      .map((folder) => path.join(folder, name));
-  const restricted = search.trusted ? "" : " Programs in an untrusted workspace are not used.";
-
-  if (search.setting) {
-    const named = search.setting.replace(/^~(?=[\\/])/, homedir);
-    const server = firstAllowed(
-      path.basename(named) === named ? onPath(named) : resolve(named, search.folders),
-    );
-    const problem = `The setting shapescript.serverPath names no program that can be started: ${named}.`;
-    return server ? { server } : { problem: problem + restricted };
+  if (search.serverPath) {
+    const [server] = usable(search, named(search, search.serverPath));
+    return server ? { kind: "installed", server } : wrongSetting(search, "serverPath");
   }
   const server =
-    firstAllowed(search.folders.map((folder) => path.join(folder, ".venv", SCRIPTS, SERVER))) ??
-    // The workspace can choose the interpreter, wherever that lies.
-    firstAllowed(search.trusted ? besideInterpreter(await search.interpreter()) : []) ??
-    firstAllowed(onPath(SERVER));
-  const problem = `${SERVER} was not found. To install it, run "pip install ." in a checkout of ShapeScript.`;
-  return server ? { server } : { problem: problem + restricted };
+    usable(search, inWorkspace(search, SERVER))[0] ??
+    usable(search, besideInterpreter(search.machine, await interpreter(search)))[0] ??
+    usable(search, named(search, SERVER))[0];
+  return server ? { kind: "installed", server } : locatePython(search);
+}
+
+export async function locatePython(search: Search): Promise<Found> {
+  if (search.pythonPath) {
+    const [file] = usable(search, named(search, search.pythonPath));
+    const python = file ? await identify(search, file) : undefined;
+    if (!python?.isRecent) return wrongSetting(search, "pythonPath");
+    return { kind: "bundled", python: python.path };
+  }
+  const tooOld: Python[] = [];
+  for await (const python of pythons(search)) {
+    if (python.isRecent) return { kind: "bundled", python: python.path };
+    tooOld.push(python);
+  }
+  return { kind: "noPython", tooOld };
+}
+
+function wrongSetting(search: Search, setting: Setting): Found {
+  return { kind: "wrongSetting", setting, value: search[setting] };
+}
+
+/** Every Python that starts, the most fitting first. */
+export async function* pythons(search: Search): AsyncGenerator<Python> {
+  const { machine } = search;
+  const { basename, dirname } = pathsOf(machine);
+  const places = [
+    async () => (search.pythonPath ? named(search, search.pythonPath) : []),
+    async () => inWorkspace(search, "python"),
+    async () => [await interpreter(search)].filter((one) => one !== undefined),
+    async () =>
+      [...searchPath(machine), ...usualFolders(machine)].flatMap((f) => within(machine, f)),
+  ];
+  const seen = new Set<string>();
+  // Links to one Python are different environments, unless they share a folder.
+  const isNew = (file: string) => {
+    const key = `${machine.realPath(dirname(file))} ${basename(machine.realPath(file))}`;
+    return !seen.has(key) && seen.add(key);
+  };
+  const given = new Set<string>();
+  for (const place of places) {
+    for (const file of usable(search, await place()).filter(isNew)) {
+      const python = await identify(search, file);
+      if (python && !given.has(python.path) && given.add(python.path)) yield python;
+    }
+  }
+}
+
+export async function identify(search: Search, file: string): Promise<Python | undefined> {
+  // Shims such as pyenv's let files in the working folder choose which program runs.
+  const cwd = (search.trusted && search.folders[0]) || search.bundle;
+  const printed = await search.machine.output(file, ["-I", "-S", "-c", IDENTIFY], cwd);
+  const answer = /^\[".+", 3, \d+\]\s*$/m.exec(printed ?? "");
+  if (!answer) return undefined;
+  const [path, major, minor] = JSON.parse(answer[0]);
+  if (!isAllowed(search, path)) return undefined;
+  return { path, version: `${major}.${minor}`, isRecent: minor >= OLDEST_MINOR };
+}
+
+/** The places that `pythons` tries, in words. */
+export function placesSearched(search: Search): string {
+  const { basename, dirname } = pathsOf(search.machine);
+  const usual = usualFolders(search.machine).map((folder) =>
+    /^Python3/.test(basename(folder)) ? dirname(folder) : folder,
+  );
+  const own = search.trusted ? ["the folder's .venv", "the Python extension's interpreter"] : [];
+  const set = search.pythonPath ? ["the setting shapescript.pythonPath"] : [];
+  return [...set, ...own, "PATH", ...new Set(usual)].join(", ");
+}
+
+/** Whether the workspace has a server or a Python that only trust would let start. */
+export function needsTrust(search: Search): boolean {
+  const own = [SERVER, "python"].flatMap((name) => inWorkspace(search, name));
+  return !search.trusted && own.some((file) => program(search.machine, file));
 }
 
 /** The `shapescript` command of the environment that `server` belongs to. */
-export function locateCommand(server: string): string | undefined {
-  return [server, realpathSync(server)]
-    .map((file) => executable(path.join(path.dirname(file), "shapescript")))
+export function locateCommand(machine: Machine, server: string): string | undefined {
+  const { dirname, join } = pathsOf(machine);
+  return [server, machine.realPath(server)]
+    .map((file) => program(machine, join(dirname(file), "shapescript")))
     .find(Boolean);
 }
 
-function resolve(named: string, folders: string[]): string[] {
-  if (path.isAbsolute(named)) return [named];
-  return folders.map((folder) => path.join(folder, named.replace(/^\$\{workspaceFolder\}/, "")));
+/** How to start the extension's server, out of reach of the workspace's and Python's packages. */
+export function bundledServer(machine: Machine, bundle: string): string[] {
+  return ["-I", "-S", pathsOf(machine).join(bundle, "serve.py")];
 }
 
-function besideInterpreter(interpreter: string | undefined): string[] {
-  if (!interpreter || !path.isAbsolute(interpreter)) return [];
-  const folder = path.dirname(interpreter);
-  // On Windows, conda keeps python.exe one level above its scripts.
-  return [path.join(folder, SERVER), path.join(folder, SCRIPTS, SERVER)];
+function usable(search: Search, names: string[]): string[] {
+  return names
+    .map((name) => program(search.machine, name))
+    .filter((file): file is string => file !== undefined && isAllowed(search, file));
 }
 
-function executable(name: string): string | undefined {
-  const file = WINDOWS && !path.extname(name) ? `${name}.exe` : name;
-  try {
-    accessSync(file, constants.X_OK);
-    return statSync(file).isFile() ? file : undefined;
-  } catch {
-    return undefined;
-  }
+function isAllowed({ machine, trusted, folders }: Search, file: string): boolean {
+  return trusted || !folders.some((folder) => holds(machine, folder, file));
 }
 
-/** Whether the folder contains the file, a link to it, or the target of a link. */
-function holds(folder: string, file: string): boolean {
-  const reachedThrough = path.join(real(path.dirname(file)), path.basename(file));
-  return (
-    contains(folder, file) || [reachedThrough, real(file)].some((f) => contains(real(folder), f))
+/** The files that a setting may mean. */
+function named({ machine, folders }: Search, setting: string): string[] {
+  const { basename, isAbsolute, join } = pathsOf(machine);
+  const name = setting.replace(/^~(?=[\\/])/, () => machine.home);
+  if (isAbsolute(name)) return [name];
+  if (basename(name) === name) return searchPath(machine).map((folder) => join(folder, name));
+  return folders.map((folder) => join(folder, name.replace(/^\$\{workspaceFolder\}/, "")));
+}
+
+function inWorkspace({ machine, folders }: Search, name: string): string[] {
+  return folders.flatMap((folder) =>
+    ENVIRONMENTS.map((one) => inEnvironment(machine, pathsOf(machine).join(folder, one), name)),
   );
 }
 
-function real(file: string): string {
-  try {
-    return realpathSync(file);
-  } catch {
-    return file;
-  }
+/** The workspace can choose the interpreter, wherever that lies, so it needs trust. */
+async function interpreter(search: Search): Promise<string | undefined> {
+  const file = search.trusted ? await search.interpreter() : undefined;
+  return file && pathsOf(search.machine).isAbsolute(file) ? file : undefined;
 }
 
-function contains(folder: string, file: string): boolean {
-  const relative = path.relative(folder, file);
-  return relative.split(path.sep)[0] !== ".." && !path.isAbsolute(relative);
+function besideInterpreter(machine: Machine, file: string | undefined): string[] {
+  if (!file) return [];
+  const { dirname, join } = pathsOf(machine);
+  // On Windows, conda keeps python.exe one level above its scripts.
+  return [join(dirname(file), SERVER), inEnvironment(machine, dirname(file), SERVER)];
+}
+
+/** Where installers put Python. An editor's PATH lacks them until the next login, or for good. */
+function usualFolders(machine: Machine): string[] {
+  const { join } = pathsOf(machine);
+  const own = join(machine.home, ".local", "bin");
+  if (machine.platform === "darwin") return [own, "/opt/homebrew/bin", "/usr/local/bin"];
+  if (machine.platform !== "win32") return [own];
+  const { LOCALAPPDATA: local, ProgramFiles: shared } = machine.env;
+  const parents = [local && join(local, "Programs", "Python"), shared].filter((one) => !!one);
+  const versions = (parent = "") =>
+    newestFirst(machine.namesIn(parent), /^Python3\d+/).map((name) => join(parent, name));
+  return [own, ...parents.flatMap(versions)];
+}
+
+function within(machine: Machine, folder: string): string[] {
+  // Apple's is too old, and starting it may bring up an offer to install Xcode's tools.
+  if (machine.platform === "darwin" && folder === "/usr/bin") return [];
+  const versioned = newestFirst(machine.namesIn(folder), /^python3\.\d\d(\.exe)?$/);
+  const plain = machine.platform === "win32" ? ["python", "py"] : ["python3", "python"];
+  return [...plain, ...versioned].map((name) => pathsOf(machine).join(folder, name));
+}
+
+function newestFirst(names: string[], pattern: RegExp): string[] {
+  return names
+    .filter((name) => pattern.test(name))
+    .sort((one, other) => other.localeCompare(one, "en", { numeric: true }));
 }

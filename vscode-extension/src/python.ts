@@ -11,21 +11,21 @@ interface PythonApi {
   };
 }
 
-export class Python implements vscode.Disposable {
+export class PythonExtension implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChangeInterpreter = this.changed.event;
   private listener: vscode.Disposable | undefined;
 
   constructor(private readonly log: vscode.LogOutputChannel) {}
 
-  async interpreter(): Promise<string | undefined> {
+  async interpreter(folder: string | undefined): Promise<string | undefined> {
     try {
       const api = await vscode.extensions.getExtension<PythonApi>("ms-python.python")?.activate();
       if (!api) return undefined;
       const { environments } = api;
       this.listener ??= environments.onDidChangeActiveEnvironmentPath(() => this.changed.fire());
       const active = environments.getActiveEnvironmentPath(
-        vscode.workspace.workspaceFolders?.[0]?.uri,
+        folder ? vscode.Uri.file(folder) : undefined,
       );
       return (await environments.resolveEnvironment(active))?.executable.uri?.fsPath;
     } catch (error) {

@@ -1,4 +1,4 @@
-/** The status bar's item, shown while a ShapeScript file has the focus. */
+/** The status bar's item, shown while a ShapeScript file has the focus, or the server is down. */
 import * as vscode from "vscode";
 import type { Server } from "./server";
 
@@ -14,15 +14,15 @@ export function showStatus(server: Server): vscode.Disposable {
   item.name = "ShapeScript Server";
   const update = () => {
     const { state, detail } = server.status;
-    const down = state === "stopped" || state === "missing";
     item.text = TEXTS[state];
-    item.tooltip = detail;
+    item.tooltip = `${detail}\nClick to ${server.isDown ? "try again" : "see the log"}.`;
     item.accessibilityInformation = { label: `ShapeScript server ${state}: ${detail}` };
-    item.backgroundColor = down
+    item.backgroundColor = server.isDown
       ? new vscode.ThemeColor("statusBarItem.warningBackground")
       : undefined;
-    item.command = state === "missing" ? "shapescript.restartServer" : "shapescript.showLog";
-    if (vscode.window.activeTextEditor?.document.languageId === "shapescript") item.show();
+    item.command = server.isDown ? "shapescript.restartServer" : "shapescript.showLog";
+    const language = vscode.window.activeTextEditor?.document.languageId;
+    if (server.isDown || language === "shapescript") item.show();
     else item.hide();
   };
   update();

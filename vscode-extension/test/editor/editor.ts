@@ -1,7 +1,8 @@
 /** What a person does in a VS Code window, and what they see there. */
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import * as path from "node:path";
-import { expect, type Locator, type Page } from "@playwright/test";
+import { expect, type FrameLocator, type Locator, type Page } from "@playwright/test";
+import { write } from "../support";
 
 export class Editor {
   readonly source: Locator;
@@ -11,6 +12,12 @@ export class Editor {
   readonly status: Locator;
   readonly notifications: Locator;
   readonly activeTab: Locator;
+  readonly suggestions: Locator;
+  readonly prompt: Locator;
+  readonly input: Locator;
+  readonly dialog: Locator;
+  readonly terminal: Locator;
+  readonly webview: FrameLocator;
 
   constructor(
     readonly page: Page,
@@ -25,6 +32,12 @@ export class Editor {
     this.hover = page.locator(".monaco-hover:visible");
     this.status = page.locator('[id="shapescript.shapescript.status"]');
     this.notifications = page.locator(".notifications-toasts");
+    this.suggestions = page.locator(".suggest-widget.visible");
+    this.prompt = page.locator(".quick-input-widget");
+    this.input = this.prompt.locator("input[type=text]");
+    this.dialog = page.locator(".monaco-dialog-box");
+    this.terminal = page.locator(".terminal-wrapper.active .xterm-rows:visible").first();
+    this.webview = page.frameLocator("iframe.webview").frameLocator("#active-frame");
   }
 
   path(name: string): string {
@@ -36,8 +49,47 @@ export class Editor {
   }
 
   write(name: string, text: string): void {
-    mkdirSync(path.dirname(this.path(name)), { recursive: true });
-    writeFileSync(this.path(name), text);
+    write(this.path(name), text);
+  }
+
+  /** Kept in the folder that SHAPESCRIPT_SCREENSHOTS names. */
+  async screenshot(name: string): Promise<void> {
+    const folder = process.env.SHAPESCRIPT_SCREENSHOTS;
+    if (!folder) return;
+    await this.page.screenshot({ path: path.join(folder, `${name}.png`), animations: "disabled" });
+  }
+
+  /** The file as the editor shows it, saved or not, less the inlay hints. */
+  text(): Promise<string> {
+    return this.source.evaluate((view) =>
+      [...view.querySelectorAll<HTMLElement>(".view-line")]
+        .sort((one, other) => one.offsetTop - other.offsetTop)
+        .map((line) => [...line.querySelectorAll("span > span:not([class*=dyn-rule])")])
+        .map((spans) => spans.map((span) => span.textContent).join(""))
+        .join("\n")
+        .replaceAll("\u00a0", " "),
+    );
+  }
+
+  async expectText(expected: string): Promise<void> {
+    await expect.poll(() => this.text()).toBe(expected);
+  }
+
+  clickLens(title: string | RegExp): Promise<void> {
+    return this.page.locator(".codelens-decoration a", { hasText: title }).first().click();
+  }
+
+  /** Presses a button of a notification or a dialog. */
+  choose(label: string): Promise<void> {
+    return this.notifications.or(this.dialog).getByRole("button", { name: label }).last().click();
+  }
+
+  /** Answers the dialog for opening a file. */
+  async pickFile(file: string): Promise<void> {
+    await expect(this.input).toHaveValue(/\/$/);
+    await expect(this.prompt.locator(".monaco-list-row").first()).toBeVisible();
+    await this.input.fill(`${path.dirname(file)}/`);
+    await this.prompt.getByText(path.basename(file), { exact: true }).click();
   }
 
   log(): string {
@@ -70,11 +122,10 @@ export class Editor {
   }
 
   private async pick(query: string, label: string): Promise<void> {
-    const box = this.page.locator(".quick-input-widget");
     await expect(async () => {
       await this.press("F1");
-      await box.locator("input[type=text]").fill(query, { timeout: 3000 });
-      const first = box.locator(".monaco-list-row.focused");
+      await this.input.fill(query, { timeout: 3000 });
+      const first = this.prompt.locator(".monaco-list-row.focused");
       // Each try starts the search again, so on a busy machine short ones would never finish.
       await expect(first).toContainText(label, { timeout: 15_000 });
     }).toPass({ timeout: 60_000 });
@@ -108,6 +159,28 @@ export class Editor {
     }).toPass({ timeout: 30_000 });
   }
 
+  /** No list opens for letters that come faster than a person types, so the last is typed again. */
+  async typeUntilSuggested(text: string, label: string): Promise<void> {
+    await this.type(text);
+    await expect(async () => {
+      await this.press("Backspace");
+      await this.type(text.slice(-1));
+      await expect(this.suggestions).toContainText(label, { timeout: 3000 });
+    }).toPass({ timeout: 30_000 });
+  }
+
+  async applyAction(title: string): Promise<void> {
+    const menu = this.page.locator(".action-widget").first();
+    await expect(async () => {
+      await this.press("Control+.");
+      await expect(menu).toContainText(title, { timeout: 5000 });
+    }).toPass({ timeout: 30_000 });
+    // Until the mouse has moved, a transparent sheet covers the menu.
+    const action = menu.locator(".monaco-list-row", { hasText: title }).first();
+    await action.hover({ force: true });
+    await action.click();
+  }
+
   showHover(text: string): Promise<void> {
     return this.pressUntil(["Control+k", "Control+i"], this.hover, text);
   }
@@ -120,10 +193,17 @@ export class Editor {
     }).toPass({ timeout: 30_000 });
   }
 
+  async reload(): Promise<void> {
+    const loaded = this.page.waitForEvent("load");
+    await this.command("Developer: Reload Window");
+    await loaded;
+  }
+
   async closeAll(): Promise<void> {
     await this.press("Escape");
-    await this.command("File: Save All Files");
-    await expect(this.page.locator(".tab.dirty")).toHaveCount(0);
+    const unsaved = this.page.locator(".tab.dirty");
+    if (await unsaved.count()) await this.command("File: Save All Files");
+    await expect(unsaved).toHaveCount(0);
     await this.command("View: Close All Editors");
     await expect(this.page.locator(".editor-group-container .tab")).toHaveCount(0);
   }

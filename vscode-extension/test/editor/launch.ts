@@ -1,48 +1,30 @@
 /** Starts VS Code (code-server, shown in Chromium) with the packaged extension, in a new home. */
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
-import { test as base, chromium, type TestInfo } from "@playwright/test";
+import { test as base, chromium, expect, type TestInfo } from "@playwright/test";
+import { basePython, makeEnvironment, which, write } from "../support";
 import { Editor } from "./editor";
 
-export const WINDOW = { width: 1000, height: 600 };
+const WINDOW = { width: 1600, height: 900 };
 const VSIX = path.join(__dirname, "../../shapescript.vsix");
 const FLAGS = ["--disable-telemetry", "--disable-update-check", "--disable-proxy"];
+// All else is as VS Code comes.
 const SETTINGS = {
-  "breadcrumbs.enabled": false,
-  "chat.disableAIFeatures": true,
-  "editor.fontSize": 15,
-  "editor.hover.above": false,
-  "editor.occurrencesHighlight": "off",
-  "editor.quickSuggestions": { other: "off" },
-  "editor.scrollBeyondLastLine": false,
-  "editor.suggestOnTriggerCharacters": false,
-  "editor.minimap.enabled": false,
-  "editor.lightbulb.enabled": "off",
+  // As on the desktop.
   "files.autoSave": "off",
-  "git.enabled": false,
-  "security.workspace.trust.enabled": false,
-  "security.workspace.trust.startupPrompt": "never",
+  // So that tests can read the terminal, and switch the theme.
   "terminal.integrated.gpuAcceleration": "off",
   "window.autoDetectColorScheme": true,
-  "workbench.secondarySideBar.defaultVisibility": "hidden",
-  "workbench.startupEditor": "none",
 };
 
-export function which(program: string): string {
-  return execFileSync("which", [program], { encoding: "utf8" }).trim();
-}
-
-/** Puts the installed server in `folder`, behind a script that notes each process's id. */
-export function installServer(folder: string): void {
-  mkdirSync(folder, { recursive: true });
-  const script = '#!/bin/sh\necho $$ >> "$0.started"\nexec "$0.real" "$@"\n';
-  const server = path.join(folder, "shapescript-lsp");
-  symlinkSync(which("shapescript-lsp"), `${server}.real`);
-  symlinkSync(which("shapescript"), path.join(folder, "shapescript"));
-  writeFileSync(server, script, { mode: 0o755 });
+export interface Setup {
+  /** Fills the folder that is opened, and the home above it. */
+  prepare(folder: string, home: string): void;
+  hasPython: boolean;
+  isTrusted: boolean;
 }
 
 async function address(server: ChildProcess): Promise<string> {
@@ -59,23 +41,37 @@ async function address(server: ChildProcess): Promise<string> {
   });
 }
 
-async function withEditor(settings: object, use: (editor: Editor) => Promise<void>) {
+/** The system's programs, less its Pythons. */
+function systemPrograms(home: string): string {
+  const folder = path.join(home, "bin");
+  mkdirSync(folder);
+  for (const name of readdirSync("/usr/bin").filter((one) => !one.startsWith("python"))) {
+    symlinkSync(path.join("/usr/bin", name), path.join(folder, name));
+  }
+  return folder;
+}
+
+async function withEditor(setup: Setup, use: (editor: Editor) => Promise<void>) {
   const home = realpathSync(mkdtempSync(path.join(tmpdir(), "shapescript-")));
-  const folder = path.join(home, "classifier");
+  const folder = path.join(home, "my project");
   const data = path.join(home, "data");
   mkdirSync(folder);
-  mkdirSync(path.join(data, "User"), { recursive: true });
-  writeFileSync(
-    path.join(data, "User/settings.json"),
-    JSON.stringify({ ...SETTINGS, ...settings }),
-  );
+  write(path.join(data, "User/settings.json"), JSON.stringify(SETTINGS));
 
   const program = which("code-server");
   // Its own Node comes first, and no shapescript-lsp is left on the PATH.
-  const PATH = [path.dirname(program), "/usr/bin", "/bin"].join(path.delimiter);
+  const programs = systemPrograms(home);
+  if (setup.hasPython) symlinkSync(basePython(), path.join(programs, "python3"));
+  const PATH = [path.dirname(program), programs].join(path.delimiter);
+  // VS Code asks a login shell for the environment.
+  write(path.join(home, ".profile"), `PATH=${PATH}\n`);
   const env = { HOME: home, PATH, EXTENSIONS_GALLERY: "{}", LANG: "C.UTF-8" };
   const options = ["--user-data-dir", data, "--extensions-dir", path.join(home, "extensions")];
-  execFileSync(program, [...options, "--install-extension", VSIX], { env });
+  setup.prepare(folder, home);
+  const packages = [VSIX, ...readdirSync(home).filter((name) => name.endsWith(".vsix"))];
+  const installs = packages.flatMap((file) => ["--install-extension", path.resolve(home, file)]);
+  execFileSync(program, [...options, ...installs], { env });
+  if (setup.isTrusted) options.push("--disable-workspace-trust");
   const listen = ["--bind-addr", "127.0.0.1:0", "--auth", "none"];
   const browser = await chromium.launch({
     executablePath: which("chromium"),
@@ -84,7 +80,7 @@ async function withEditor(settings: object, use: (editor: Editor) => Promise<voi
   const server = spawn(program, [...options, ...listen, ...FLAGS], { env, detached: true });
   const exited = once(server, "exit");
   try {
-    const page = await browser.newPage({ viewport: WINDOW, deviceScaleFactor: 1.5 });
+    const page = await browser.newPage({ viewport: WINDOW, colorScheme: "dark" });
     page.setDefaultTimeout(30_000);
     await page.goto(`${await address(server)}?folder=${encodeURIComponent(folder)}`);
     await page.locator(".explorer-folders-view").waitFor({ timeout: 90_000 });
@@ -99,7 +95,6 @@ async function withEditor(settings: object, use: (editor: Editor) => Promise<voi
 }
 
 async function describeFailure(editor: Editor, info: TestInfo): Promise<void> {
-  if (info.status === info.expectedStatus) return;
   const picture = info.outputPath("window.png");
   await editor.page.screenshot({ path: picture });
   const text = await editor.page.locator("body").innerText();
@@ -107,29 +102,36 @@ async function describeFailure(editor: Editor, info: TestInfo): Promise<void> {
   console.log(`The server's log:\n${editor.log()}`);
 }
 
+/** No server is installed, and its `.venv` has PyTorch. */
+const USUAL: Setup = {
+  prepare: (folder) => makeEnvironment(path.join(folder, ".venv"), { withTorch: true }),
+  hasPython: true,
+  isTrusted: true,
+};
+
 export const test = base.extend<
-  { editor: Editor; fresh: Editor; settings: object },
+  { editor: Editor; fresh: Editor; setup: Partial<Setup> },
   { shared: Editor }
 >({
   shared: [
     ({}, use) =>
-      withEditor({}, async (editor) => {
-        installServer(editor.path(".venv/bin"));
+      withEditor(USUAL, async (editor) => {
+        await expect(editor.activeTab).toContainText(/Welcome|Walkthrough/);
+        await editor.closeAll();
         await use(editor);
       }),
     { scope: "worker", timeout: 180_000 },
   ],
-  /** A window that tests share, since one is slow to start. The server is in its `.venv`. */
+  /** A window that tests share, since one is slow to start. */
   editor: async ({ shared }, use, info) => {
     await use(shared);
-    await describeFailure(shared, info);
-    if (info.status === info.expectedStatus) await shared.closeAll();
+    await (info.status === info.expectedStatus ? shared.closeAll() : describeFailure(shared, info));
   },
-  settings: [{}, { option: true }],
-  /** A window of the test's own, with no server. */
-  fresh: ({ settings }, use, info) =>
-    withEditor(settings, async (editor) => {
+  setup: [{}, { option: true }],
+  /** A window of the test's own. */
+  fresh: ({ setup }, use, info) =>
+    withEditor({ ...USUAL, ...setup }, async (editor) => {
       await use(editor);
-      await describeFailure(editor, info);
+      if (info.status !== info.expectedStatus) await describeFailure(editor, info);
     }),
 });

@@ -34,13 +34,44 @@ fn project(x: [b D], w: [D C]) -> [b C]:
     return x @ w
 `;
 
-export const MODEL = `model Tiny():
-    layer head = Linear(4, 3)
+export const MODELS = `model Block(Width: dim, Heads: dim) where Width % Heads == 0:
+    layer fc = Linear(Width, Width)
 
-    fn forward(x: [b 4]) -> [b 3]:
-        return head(x)
+    fn forward(x: [b Width]) -> [b Width]:
+        return fc(x)
+
+model Tower(Width: dim = 12) where Width % 3 == 0:
+    layer blocks = [Block(Width, 3) for _ in range(2)]
+    layer head = Linear(Width, 3)
 `;
 
 export const MAIN = `fn main():
     print(f"the answer is {6 * 7}")
+`;
+
+/** Fails on line 6 unless `rows` is 3. */
+export const OPTIONS = `dim Rows = 3
+
+fn main(name: str, rows: dim = 2, sizes: dims = [1, 2], loud: bool = False):
+    print(f"hello {name} {sizes} {loud}")
+    x = ones(rows, 4)
+    assert rows == Rows
+    print(f"summed to {sum(x, over=all)}")
+`;
+
+/** Fails on line 13, where a label is out of range. */
+export const DEBUGGED = `dim C = 10
+
+fn scores(x: [b C]) -> [b C] Logit over C:
+    z = (x * 2) as Logit over C
+    return z
+
+fn main(batch: dim = 32):
+    x = ones(batch, C)
+    logits = scores(x)
+    print("scored")
+    labels = arange(batch)
+    print("labelled")
+    y = labels as Index[C]
+    print(cross_entropy(logits, y, over=C))
 `;

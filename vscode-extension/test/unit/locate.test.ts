@@ -1,8 +1,10 @@
+/** The search for a server, on this machine's own disk. */
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
 import { expect, test } from "@playwright/test";
 import { locateCommand, locateServer, type Search } from "../../src/locate";
+import { thisMachine } from "../../src/machine";
 
 const IN_VENV = "work/.venv/bin/shapescript-lsp";
 const BESIDE_PYTHON = "python/shapescript-lsp";
@@ -27,42 +29,46 @@ function install(...names: string[]): void {
 
 const link = (name: string, target: string) => symlinkSync(at(target), prepared(name));
 
-function locate(changes: Partial<Search> = {}) {
+function locate({
+  searchPath = [at("nothing"), at("bin")].join(path.delimiter),
+  ...changes
+}: Partial<Search> & { searchPath?: string } = {}) {
   return locateServer({
-    setting: "",
+    machine: { ...thisMachine, home: root, env: { PATH: searchPath } },
+    serverPath: "",
+    pythonPath: "",
     folders: [at("other"), at("work")],
     trusted: true,
     interpreter: async () => at("python/python"),
-    searchPath: [at("nothing"), at("bin")].join(path.delimiter),
+    bundle: root,
     ...changes,
   });
 }
 
-const problem = (text: string) => ({ problem: expect.stringContaining(text) });
+const installed = (server: string) => ({ kind: "installed", server });
+const NOTHING = { kind: "noPython", tooOld: [] };
+const wrong = (value: string) => ({ kind: "wrongSetting", setting: "serverPath", value });
 
 test("prefers the setting, then .venv, then the interpreter, then PATH", async () => {
+  expect(await locate()).toEqual(NOTHING);
   for (const better of [ON_PATH, BESIDE_PYTHON, IN_VENV]) {
     install(better);
-    expect(await locate()).toEqual({ server: at(better) });
+    expect(await locate()).toEqual(installed(at(better)));
   }
   install("chosen");
-  expect(await locate({ setting: at("chosen") })).toEqual({ server: at("chosen") });
-});
-
-test("says how to install a missing server", async () => {
-  expect(await locate()).toEqual(problem("pip install ."));
+  expect(await locate({ serverPath: at("chosen") })).toEqual(installed(at("chosen")));
 });
 
 test("a wrong setting is named, and no other server takes its place", async () => {
   install(ON_PATH);
-  expect(await locate({ setting: at("typo") })).toEqual(problem(at("typo")));
+  expect(await locate({ serverPath: at("typo") })).toEqual(wrong(at("typo")));
 });
 
 test("the setting may be a name on PATH, or relative to a workspace folder", async () => {
   install("bin/custom", "work/tools/lsp");
-  expect(await locate({ setting: "custom" })).toEqual({ server: at("bin/custom") });
+  expect(await locate({ serverPath: "custom" })).toEqual(installed(at("bin/custom")));
   for (const setting of ["tools/lsp", `\${workspaceFolder}/tools/lsp`]) {
-    expect(await locate({ setting })).toEqual({ server: at("work/tools/lsp") });
+    expect(await locate({ serverPath: setting })).toEqual(installed(at("work/tools/lsp")));
   }
 });
 
@@ -70,52 +76,50 @@ test("passes over folders and files that cannot be run", async () => {
   writeFileSync(prepared(IN_VENV), "", { mode: 0o644 });
   mkdirSync(prepared(BESIDE_PYTHON));
   install(ON_PATH);
-  expect(await locate()).toEqual({ server: at(ON_PATH) });
+  expect(await locate()).toEqual(installed(at(ON_PATH)));
 });
 
 test("ignores relative entries of PATH", async () => {
   install(ON_PATH);
   const searchPath = path.relative(process.cwd(), at("bin"));
-  expect(await locate({ searchPath })).toEqual(problem("not found"));
+  expect(await locate({ searchPath })).toEqual(NOTHING);
 });
 
 test("finds the command beside the server, or beside the target of a link", () => {
   install("env/shapescript-lsp");
   link(ON_PATH, "env/shapescript-lsp");
-  expect(locateCommand(at(ON_PATH))).toBeUndefined();
+  expect(locateCommand(thisMachine, at(ON_PATH))).toBeUndefined();
   install("env/shapescript");
-  expect(locateCommand(at(ON_PATH))).toBe(at("env/shapescript"));
+  expect(locateCommand(thisMachine, at(ON_PATH))).toBe(at("env/shapescript"));
 });
 
 test.describe("in an untrusted workspace", () => {
-  const refused = problem("untrusted");
-
   test("uses PATH, and neither .venv nor the interpreter", async () => {
     install(IN_VENV, BESIDE_PYTHON, ON_PATH);
-    expect(await locate({ trusted: false })).toEqual({ server: at(ON_PATH) });
+    expect(await locate({ trusted: false })).toEqual(installed(at(ON_PATH)));
   });
 
   test("refuses its programs when PATH or the setting leads to them", async () => {
     install(IN_VENV);
-    expect(await locate({ trusted: false, searchPath: at("work/.venv/bin") })).toEqual(refused);
-    expect(await locate({ trusted: false, setting: at(IN_VENV) })).toEqual(refused);
+    expect(await locate({ trusted: false, searchPath: at("work/.venv/bin") })).toEqual(NOTHING);
+    expect(await locate({ trusted: false, serverPath: at(IN_VENV) })).toEqual(wrong(at(IN_VENV)));
   });
 
   test("refuses a link into it", async () => {
     install(IN_VENV);
     link(ON_PATH, IN_VENV);
-    expect(await locate({ trusted: false })).toEqual(refused);
+    expect(await locate({ trusted: false })).toEqual(NOTHING);
   });
 
   test("refuses a link out of it", async () => {
     install("elsewhere");
     link(IN_VENV, "elsewhere");
-    expect(await locate({ trusted: false })).toEqual(refused);
+    expect(await locate({ trusted: false })).toEqual(NOTHING);
   });
 
   test("allows a folder whose name only starts like its own", async () => {
     install("work-tools/lsp");
     const setting = at("work-tools/lsp");
-    expect(await locate({ trusted: false, setting })).toEqual({ server: setting });
+    expect(await locate({ trusted: false, serverPath: setting })).toEqual(installed(setting));
   });
 });
