@@ -1,12 +1,13 @@
 """The library's reference page, `docs/library.md`, made from its declarations."""
 
 import os
-from itertools import groupby
+import re
 from textwrap import dedent, fill, indent
 
 from shapescript_core.check.program import File, Item
 from shapescript_core.prelude import library
 from shapescript_core.syntax import tree as t
+from shapescript_core.syntax.format import format_source
 
 _INTRODUCTION = """\
 # The library
@@ -36,6 +37,8 @@ The signatures use a few words that programs cannot:
 | `Weights`, `Module` | models, their members or lists of them |
 """
 _WIDTH = 100
+# After the last condition, it would keep them all on lines of their own.
+_LAST_COMMA = re.compile(r"( where \(.*),\s*\)$", re.DOTALL)
 
 
 def reference_page() -> str:
@@ -68,17 +71,19 @@ def _title(file: File) -> str:
 
 def _entries(file: File) -> dict[str, list[Item]]:
     """Each name with its forms, but for those that only point out a mistake."""
-    items = [item for item in file.items if item.name not in ("", "facts") and not item.parent]
-    listed = sorted((item for item in items if "    instead = " not in item.text), key=_name)
-    return {name: list(forms) for name, forms in groupby(listed, _name)}
-
-
-def _name(item: Item) -> str:
-    return item.name
+    names = sorted(file.scope.all().keys() & library().builtin_names())
+    return {
+        name: [item for item in file.scope.items(name) if "    instead = " not in item.text]
+        for name in names
+    }
 
 
 def _described(item: Item) -> str:
-    members = [one for one in item.file.items if one.parent is item and one.keyword != "const"]
+    # A form of a template has no members before this.
+    library().header(item)
+    scope = item.members
+    every = [one for name in scope.all() for one in scope.items(name)] if scope else []
+    members = [one for one in every if one.keyword != "const"]
     lines = [_head(item), *(indent(_documented(member), "    ") for member in members)]
     code = "\n".join(lines)
     return f"```text\n{code}\n```\n\n{item.doc}\n"
@@ -89,10 +94,16 @@ def _documented(member: Item) -> str:
 
 
 def _head(item: Item) -> str:
-    """The declaration without its doc comment, and without its traits or value."""
+    """The declaration without its doc comment, and without its attributes or value."""
     node = item.parsed.node
     is_callable = isinstance(node, t.Callable)
     text = item.text[: node.header_end] if isinstance(node, t.Callable) else item.text
     lines = [line for line in text.splitlines() if not line.lstrip().startswith("##")]
     text = dedent("\n".join(lines))
-    return text.rstrip(": \n") if is_callable else text.partition(" = ")[0]
+    if not is_callable:
+        return text.partition(" = ")[0]
+    # What a template declares is not laid out yet.
+    body = ":\n    pass\n" if item.keyword == "fn" else ":\n    const a = 0\n"
+    formatted = format_source(_LAST_COMMA.sub(r"\1)", text.rstrip(": \n")) + body)
+    assert formatted is not None
+    return formatted.removesuffix(body)

@@ -115,22 +115,8 @@ fn dropout(x: [..s], p: float = 0.5) -> [..s]:
     facts = "shares x, random"
 
 ## In training, zeroes each whole channel with probability `p`, and scales the rest.
-fn dropout1d(x: [b c t], p: float = 0.5) -> [b c t]:
-    torch = "F.dropout1d({x}, {p}, {training})"
-    fraction = "p"
-    kind = "fade"
-    facts = "shares x, random"
-
-## In training, zeroes each whole channel with probability `p`, and scales the rest.
-fn dropout2d(x: [b c h w], p: float = 0.5) -> [b c h w]:
-    torch = "F.dropout2d({x}, {p}, {training})"
-    fraction = "p"
-    kind = "fade"
-    facts = "shares x, random"
-
-## In training, zeroes each whole channel with probability `p`, and scales the rest.
-fn dropout3d(x: [b c t h w], p: float = 0.5) -> [b c t h w]:
-    torch = "F.dropout3d({x}, {p}, {training})"
+fn dropoutNd(x: [b c AXIS], p: float = 0.5) -> [b c AXIS]:
+    torch = "F.dropoutNd({x}, {p}, {training})"
     fraction = "p"
     kind = "fade"
     facts = "shares x, random"

@@ -56,30 +56,12 @@ model Dropout(p: float = 0.5):
         kind = "fade"
         facts = "shares x, random"
 
-## In training, zeroes each whole channel of sequences with probability `p`, and scales the rest.
-model Dropout1d(p: float = 0.5):
-    const torch = "nn.Dropout1d({p})"
+## In training, zeroes each whole channel of sequences, images or volumes with probability `p`, and scales the rest.
+model DropoutNd(p: float = 0.5):
+    const torch = "nn.DropoutNd({p})"
     const fraction = "p"
 
-    fn forward(x: [b c t]) -> [b c t]:
-        kind = "fade"
-        facts = "shares x, random"
-
-## In training, zeroes each whole channel of images with probability `p`, and scales the rest.
-model Dropout2d(p: float = 0.5):
-    const torch = "nn.Dropout2d({p})"
-    const fraction = "p"
-
-    fn forward(x: [b c h w]) -> [b c h w]:
-        kind = "fade"
-        facts = "shares x, random"
-
-## In training, zeroes each whole channel of volumes with probability `p`, and scales the rest.
-model Dropout3d(p: float = 0.5):
-    const torch = "nn.Dropout3d({p})"
-    const fraction = "p"
-
-    fn forward(x: [b c t h w]) -> [b c t h w]:
+    fn forward(x: [b c AXIS]) -> [b c AXIS]:
         kind = "fade"
         facts = "shares x, random"
 

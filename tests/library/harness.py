@@ -7,6 +7,7 @@ from itertools import cycle
 
 import torch
 
+from shapescript_core.prelude import library
 from shapescript_core.sizes import number
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import TORCH_DTYPES
@@ -23,6 +24,19 @@ seed = torch.default_generator.manual_seed
 HEAD = "".join(f"dim {name} = {size}\n" for name, size in DIMS.items())
 # It gives every case its sizes and its working precision.
 FRAME = f"frame: [{' '.join(UNEQUAL)}]"
+
+
+@cache
+def library_items():
+    """Each declaration and member, with the forms of a template in its place."""
+    names, items = library().builtin_names(), []
+    for file in library().files.values():
+        for item in (one for name in names for one in file.scope.items(name)):
+            library().header(item)
+            items.append(item)
+            for name in item.members.all() if item.members else ():
+                items += item.members.items(name)
+    return items
 
 
 def operands_of(expression):

@@ -129,6 +129,30 @@ LAYERS = {
         partial(nn.Conv3d, 4, 6, 3, padding="same", dilation=2, padding_mode="reflect"),
         VOL,
     ),
+    'Conv2d(C, D, 3, padding=1, padding_mode="circular")': (
+        partial(nn.Conv2d, 4, 6, 3, padding=1, padding_mode="circular"),
+        IMG,
+    ),
+    'Conv3d(C, D, 3, padding=1, padding_mode="circular")': (
+        partial(nn.Conv3d, 4, 6, 3, padding=1, padding_mode="circular"),
+        VOL,
+    ),
+    'Conv1d(C, D, 3, padding=1, padding_mode="reflect")': (
+        partial(nn.Conv1d, 4, 6, 3, padding=1, padding_mode="reflect"),
+        SEQ,
+    ),
+    'Conv1d(C, D, 4, padding="same", padding_mode="circular")': (
+        partial(nn.Conv1d, 4, 6, 4, padding="same", padding_mode="circular"),
+        SEQ,
+    ),
+    'Conv2d(C, D, 3, padding="same", padding_mode="reflect")': (
+        partial(nn.Conv2d, 4, 6, 3, padding="same", padding_mode="reflect"),
+        IMG,
+    ),
+    'Conv3d(C, D, 3, padding="same", padding_mode="circular")': (
+        partial(nn.Conv3d, 4, 6, 3, padding="same", padding_mode="circular"),
+        VOL,
+    ),
     "ConvTranspose1d(C, D, 4, 2, 1)": (partial(nn.ConvTranspose1d, 4, 6, 4, 2, 1), SEQ),
     "ConvTranspose2d(C, D, 3, 2, 1, 1, 2)": (partial(nn.ConvTranspose2d, 4, 6, 3, 2, 1, 1, 2), IMG),
     "ConvTranspose3d(C, D, 2, dilation=2)": (partial(nn.ConvTranspose3d, 4, 6, 2, dilation=2), VOL),

@@ -20,7 +20,6 @@ SMALL = [
 # The cases, by how they begin, that refuse some sizes at which their reference gives numbers.
 NEED_MORE_THAN_ONE = (
     *("narrow(", "topk(", "istft(", "MultiheadAttention(D, 2) f(tok, mem, mem, over=h, causal"),
-    'Conv2d(C, D, (3, 2), padding="same", padding_mode="circular")',
 )
 NEED_ELEMENTS = (
     *NEED_MORE_THAN_ONE,

@@ -15,7 +15,7 @@ from shapescript_core.ir import primitives as p
 from shapescript_core.ir.declarations import Effect, names, read_facts
 from shapescript_core.prelude import library
 from tests.library import experiments as shown
-from tests.library.harness import arguments, built, seed
+from tests.library.harness import arguments, built, library_items, seed
 from tests.library.operands import UNEQUAL
 from tests.library.operations import recording
 from tests.library.tables import CASES, Case
@@ -26,10 +26,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 DECLARATIONS = {
     outline_of(signature_of(item)).declaration: f"{(item.parent or item).name}:{line + 1}"
-    for file in library().files.values()
-    for item in file.items
+    for item in library_items()
     if item.keyword in ("fn", "model") and "instead =" not in item.text
-    for line in file.lines.position(item.offset)[:1]
+    for line in item.file.lines.position(item.offset)[:1]
 }
 WITH_OPERATIONS = [
     one for one in DECLARATIONS if one.variants or one.signature.symbol.kind == "method"

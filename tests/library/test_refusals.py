@@ -89,6 +89,7 @@ REFUSED_LAYERS = {
     ("Conv2d(C, D, 3, groups=4)", "f(img)"): "E0405",
     ('Conv2d(C, D, 3, padding="valid", padding_mode="mirror")', "f(img)"): "E0309",
     ('Conv1d(C, D, 4, padding="same", padding_mode="reflect")', "f(seq[:, :, :2])"): "E0405",
+    ('Conv1d(C, D, 3, padding=3, padding_mode="circular")', "f(seq[:, :, :2])"): "E0405",
     ("BatchNorm1d(C, eps=0)", "f(seq)"): "E0309",
     ("LayerNorm((D, C))", "f(outer(vC, vD))"): "E0401",
     ("PReLU(D)", "f(img)"): "E0401",

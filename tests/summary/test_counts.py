@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from shapescript_core.check.imports import declared
-from shapescript_core.prelude import library
 from shapescript_core.summary import parameter_count, parameters_built, summarise
 from shapescript_core.summary.drawing import show_memory
 from shapescript_core.types import model as ty
+from tests.library.harness import library_items
 from tests.models.examples import source
 from tests.support.programs import workspace_of
 from tests.support.running import compiled
@@ -204,7 +204,7 @@ WORDS = {"padding": "same", "padding_mode": "reflect"}
 
 def builtin_calls():
     """Each overload of each layer, with each setting of its flags."""
-    for item in (one for file in library().files.values() for one in file.items):
+    for item in library_items():
         if item.keyword != "model":
             continue
         parameters = declared(item).type.overloads[0].parameters
