@@ -13,6 +13,7 @@ from shapescript_core.check.analysis import Analysis, Symbol
 from shapescript_core.check.cells import Cell
 from shapescript_core.check.imports import imported_by
 from shapescript_core.check.program import File, Item, offset_of
+from shapescript_core.check.weights import may_have_flow_errors
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.prelude import library
 from shapescript_core.source import Anchor, Loader, Span, clean
@@ -194,7 +195,19 @@ def check_items(items: Sequence[Item]) -> None:
 
 def diagnostics_of(item: Item) -> list[Diagnostic]:
     header, body = analyses(item)
-    return [*item.parsed.diagnostics, *header.diagnostics, *body.diagnostics]
+    found = [*item.parsed.diagnostics, *header.diagnostics, *body.diagnostics]
+    is_sound = not found or all(one.severity != "error" for one in found)
+    if is_sound and may_have_flow_errors(item, body if item.keyword == "fn" else header):
+        item.flow = item.flow or Cell(item, item.file.watchers)
+        found += item.file.program.tracker.demand(item.flow, _flow_diagnostics, item)
+    return found
+
+
+def _flow_diagnostics(item: Item) -> list[Diagnostic]:
+    # Most files never need the passes, whose import would slow each start.
+    from shapescript_core.passes.diagnostics import flow_diagnostics
+
+    return flow_diagnostics(item)
 
 
 def _too_large(path: str) -> Diagnostic:

@@ -3,15 +3,10 @@
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from shapescript.cli.terminal import FAILED, CommandError, complain
+from shapescript.cli.terminal import FAILED, CommandError
 from shapescript.hook import import_file, room_to_compile
-
-if TYPE_CHECKING:
-    from shapescript.cli.sources import Sources
 
 
 class Launch(NamedTuple):
@@ -23,7 +18,6 @@ class Launch(NamedTuple):
     devices: tuple[str, ...]
     uses_f64: bool
     folders: list[str]
-    may_split: Callable[[str, int], bool]
 
 
 def run_main(typed: str, arguments: list[str], settings: Namespace) -> int:
@@ -38,9 +32,7 @@ def run_main(typed: str, arguments: list[str], settings: Namespace) -> int:
 
     from shapescript.runtime.train import session
 
-    with session(
-        settings.device, launch.devices, settings.logdir, launch.may_split, launch.uses_f64
-    ) as device:
+    with session(settings.device, launch.devices, settings.logdir, launch.uses_f64) as device:
         main = getattr(import_file(launch.path), launch.name)
         placed = {"_device": device} if "_device" in signature(main).parameters else {}
         main(**launch.options, **placed)
@@ -74,29 +66,9 @@ def _prepare(typed: str, arguments: list[str], settings: Namespace) -> Launch | 
         devices_of(file),
         any(map(uses_f64, sources.workspace.with_imports(file))),
         list(dict.fromkeys(filter(None, folders))),
-        cache(partial(_may_split, sources)),
     )
 
 
 def _is_speaker() -> bool:
     """Under `torchrun`, one process speaks for each machine."""
     return os.environ.get("LOCAL_RANK", "0") == "0"
-
-
-def _may_split(sources: "Sources", path: str, line: int) -> bool:
-    with room_to_compile():
-        from shapescript.splitting import obstacle_to_splitting
-
-        file = sources.workspace.file(path)
-        obstacle = obstacle_to_splitting(file, line) if file else None
-    if obstacle and _is_speaker():
-        span = obstacle.span
-        name, lines = sources.report([]).source(span.path)
-        code = " ".join(lines.text[span.start : span.end].split())
-        complain(
-            f"each process runs the loop at {sources.name(path)}:{line} on whole batches, "
-            "so it gains no speed\n"
-            f"`{code}`, at {name}:{lines.position(span.start)[0] + 1}, {obstacle.reason}",
-            "warning",
-        )
-    return file is not None and obstacle is None

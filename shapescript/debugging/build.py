@@ -17,7 +17,7 @@ from shapescript_core.check.program import File, Item
 from shapescript_core.emit import Options, emit_module
 from shapescript_core.emit.stops import STOP, mark_stops
 from shapescript_core.ide.variables import item_on, line_of
-from shapescript_core.passes import Lowering
+from shapescript_core.passes.lowering import Lowering
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.workspace import analyses

@@ -3,7 +3,9 @@
 import os
 
 # These may use only torch, one another, and the standard modules that the emitter can import.
-_PORTABLE = "implicit members gradients externs ops values norms checks fallbacks losses kernels"
+_PORTABLE = (
+    "implicit weights members gradients externs ops values norms checks fallbacks losses kernels"
+)
 _ERRORS = """
 class RunError(ValueError):
     pass

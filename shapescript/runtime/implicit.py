@@ -75,6 +75,10 @@ def training_of(callers: bool, *holders: Any) -> bool:
     return callers and (not modes or any(modes))
 
 
+def wide(dtype: torch.dtype) -> torch.dtype:
+    return torch.float64 if dtype == torch.float64 else torch.float32
+
+
 def complex_of(dtype: torch.dtype) -> torch.dtype:
     return torch.complex128 if dtype == torch.float64 else torch.complex64
 

@@ -46,9 +46,10 @@ def widened(x: Tensor, working: torch.dtype) -> Tensor:
     return x.to(torch.promote_types(working, least))
 
 
-def without_autocast(operation: Callable[[], Tensor]) -> Tensor:
-    """Under autocast on the CPU, PyTorch cannot join tensors of the other half precision."""
-    with torch.autocast("cpu", enabled=False):
+def without_autocast(operation: Callable[[], Tensor], like: Any = None) -> Tensor:
+    """On the device of `like`, or else on the CPU, which cannot join the two half precisions."""
+    is_elsewhere = isinstance(like, Tensor) and not like.is_meta
+    with torch.autocast(like.device.type if is_elsewhere else "cpu", enabled=False):
         return operation()
 
 

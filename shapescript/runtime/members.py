@@ -8,19 +8,22 @@ import torch
 from torch import Tensor, nn
 
 from shapescript.runtime.implicit import bound_models, implicit_keywords
+from shapescript.runtime.weights import original
 
 
-def stored(value: Any, old: Any = None) -> Any:
+def stored(value: Any, old: Any = None, keeps_graph: bool = False) -> Any:
     """A copy that a model can keep: dense, shared with nothing, and of the dtype that `old` had."""
     if value is None:
         return None
     dtype = value.dtype if old is None else old.dtype
-    return value.detach().to(dtype, copy=True, memory_format=torch.contiguous_format)
+    value = value if keeps_graph else value.detach()
+    return value.to(dtype, copy=True, memory_format=torch.contiguous_format)
 
 
 def parameter(value: Any) -> Any:
     """One that is a parameter already stays itself, which ties the two."""
-    if isinstance(value, list | tuple):
+    value = original(value)
+    if isinstance(value, list | tuple | nn.ParameterList):
         return nn.ParameterList([parameter(element) for element in value])
     return (
         value if value is None or isinstance(value, nn.Parameter) else nn.Parameter(stored(value))
@@ -39,6 +42,7 @@ def keep(model: nn.Module, name: str, value: Any, explicit: Any = False) -> None
 
     `explicit` says which parts of a tuple declare a precision, or if a list's elements do.
     """
+    value = original(value)
     if isinstance(value, Tensor):
         if isinstance(value, nn.Parameter):
             model.register_parameter(name, value)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from shapescript.runtime.externs import call_python as call_python
@@ -17,6 +16,7 @@ from shapescript.runtime.implicit import dtype_of as dtype_of
 from shapescript.runtime.implicit import in_mode as in_mode
 from shapescript.runtime.implicit import precision as precision
 from shapescript.runtime.implicit import training_of as training_of
+from shapescript.runtime.implicit import wide as wide
 from shapescript.runtime.members import Stage as Stage
 from shapescript.runtime.members import apply_keeping_precision as apply_keeping_precision
 from shapescript.runtime.members import keep as keep
@@ -25,6 +25,10 @@ from shapescript.runtime.members import parameter as parameter
 from shapescript.runtime.members import placed as placed
 from shapescript.runtime.members import stored as stored
 from shapescript.runtime.members import unpacked as unpacked
+from shapescript.runtime.weights import Updating as Updating
+from shapescript.runtime.weights import present as present
+from shapescript.runtime.weights import snapshot as snapshot
+from shapescript.runtime.weights import unshared as unshared
 
 
 def checks_once(forward: Any) -> Any:
@@ -63,32 +67,6 @@ def guarded(module: nn.Module, guard: Callable[..., None]) -> nn.Module:
 
 def _run_guard(guard: Callable[..., None], module: nn.Module, args: tuple[Any, ...]) -> None:
     guard(module, *args)
-
-
-def snapshot(weight: Any) -> Any:
-    """The value that a weight has now. A gradient passes through only until the weight changes."""
-    if not isinstance(weight, Tensor):
-        return None if weight is None else [snapshot(element) for element in weight]
-    copy: Any = weight.clone()
-    if not torch.compiler.is_compiling():
-        copy.snapshot_of = weight
-        if copy.requires_grad:
-            copy.register_hook(partial(_require_version, weight, weight._version))
-    return copy
-
-
-def _require_version(weight: Tensor, version: int, gradient: Tensor) -> None:
-    if weight._version != version:
-        raise RuntimeError("a weight was modified by an inplace operation after it was read")
-
-
-def unshared(value: Any) -> Any:
-    """`value`, with a snapshot for each weight or view of one."""
-    if isinstance(value, list | tuple | nn.ParameterList):
-        elements = [unshared(element) for element in value]
-        return tuple(elements) if isinstance(value, tuple) else elements
-    base = getattr(value, "_base", None)
-    return snapshot(value) if isinstance(value if base is None else base, nn.Parameter) else value
 
 
 def size_of(module: nn.Module, name: str) -> int:

@@ -86,7 +86,7 @@ class Share:
     over: int | None
     fixed: float
     times: float = 0
-    weight: str = ""
+    weight: ir.Code | None = None
     assumed: bool = False
 
 
@@ -155,7 +155,7 @@ class Variable:
     names, which are `fresh` and now stand for `sizes`.
     `doubt` is the `if` that may have left it unassigned, and `conflict` the error that reading it
     would be. A `leftover` was first assigned in a loop that has ended. `assigned` is the value
-    that it was last given.
+    that it was last given. Where that is so on every path, `call`, `code` and `share` are its.
     """
 
     symbol: Symbol
@@ -168,6 +168,8 @@ class Variable:
     leftover: bool = False
     assigned: t.Node | None = None
     sizes: tuple[Size, ...] = ()
+    code: ir.Code | None = None
+    share: Share | None = None
 
 
 @record
@@ -206,5 +208,7 @@ class Analysis:
     axes: dict[str, Symbol] = field(default_factory=dict)
     facts: Facts = NO_FACTS
     cursor: Cursor | None = None
+    # What it uses as a value of a function type, with that type.
+    function_values: list[tuple[ty.Signature, ir.Lambda]] = field(default_factory=list)
     # Whether it splits or merges an axis.
     regroups: bool = False

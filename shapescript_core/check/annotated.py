@@ -53,6 +53,7 @@ def assign_annotated(cx: Context, node: t.Assign) -> list[ir.Statement]:
     variable = Variable(
         local_symbol(cx, target), _refined(type_, value.type), value.call, assigned=node.value
     )
+    variable.share = value.share
     if reader.fresh or isinstance(type_, ty.Signature):
         variable.type = variable.pattern = type_
         variable.fresh = tuple(reader.fresh)

@@ -119,6 +119,7 @@ def _assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.State
         )
         raise cx.refusal("E0302", f"`{value.call.name}` returns nothing", value.node, advice)
     variable = Variable(local_symbol(cx, target), value.type, value.call, assigned=value.node)
+    variable.share = value.share
     if before and before.pattern:
         fitted, found = solve(cx, value, before.pattern, Target(f"`{target.id}`"), before.fresh)
         is_optional = value.type is ty.NONE or isinstance(value.type, ty.Union)
@@ -135,6 +136,7 @@ def bind(
 ) -> list[ir.Statement]:
     if variable.symbol.type is ty.UNKNOWN:
         variable.symbol.type = variable.type
+    variable.code = code
     statements = [
         ir.Assign(at, [ir.Local(variable.symbol)], cx.guarded(code)),
         *settle(cx, name.id, variable, at),

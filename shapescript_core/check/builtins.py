@@ -267,8 +267,9 @@ def operation(
             unused.append(arguments[name].code)
     operands |= extra
     for name, is_optional in wanted.items():
-        if name not in operands and not (is_optional and name in call.outline.parameters):
-            operands[name] = _implied(call, name)
+        is_left_out = name in operands or (is_optional and name in call.outline.parameters)
+        if not is_left_out and (implied := _implied(call, name)):
+            operands[name] = implied
     code = ir.Op(declaration, operands, type_, None, variant, call.site.bindings)
     return after(unused, code)
 
@@ -283,11 +284,12 @@ def after(unused: list[ir.Code], code: ir.Code) -> ir.Code:
     return code
 
 
-def _implied(call: Invocation, name: str) -> ir.Code:
+def _implied(call: Invocation, name: str) -> ir.Code | None:
+    """None for an operand that only a pass gives."""
     for generic, value in call.site.bindings.items():
         if generic.name == name:
             if isinstance(value, SizeList):
                 return ir.SizeOf(value)
             return ir.size(value.size) if isinstance(value, Axis) else ir.shape(value)
     ambient = {"dtype": dtype_code("float"), "device": ir.DEVICE, "training": ir.TRAINING}
-    return ambient.get(name) or call.argument(name).code
+    return call.argument(name).code if name in call.outline.parameters else ambient.get(name)

@@ -24,7 +24,6 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
     """Calls `value` with the arguments that `wanted` promises, and fits the result."""
     if value.type is wanted:
         return value.code
-    cx.escapes(value.type)
     is_routine = isinstance(value.type, ty.Routine)
     holder, method = cx.temporary("layer"), value.code
     if is_routine and isinstance(method, ir.Member) and method.owner:
@@ -71,6 +70,7 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
         warning.fixes = []
     cx.analysis.diagnostics += warnings
     function = ir.Lambda(parameters, types, wanted.generics, result.code, name=cx.text(value.node))
+    cx.analysis.function_values.append((wanted, replace(function)))
     if is_routine:
         return (
             ir.Let(holder, method.owner, function)

@@ -71,8 +71,6 @@ def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
         symbol = type_.overloads[0].symbol
         site.name = site.name if symbol.name == "forward" else symbol.name
         return _overloaded(cx, callee, site, type_.overloads, type_.bound)
-    if isinstance(type_, (ty.Model, ty.Chain)) and type_.built:
-        cx.called.add(type_.built)
     if isinstance(type_, ty.Model):
         forward = find_member(type_, "forward")
         if forward is None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import CallSite, Given, Value
+from shapescript_core.check.analysis import CallSite, Given, Symbol, Value
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.conversions import cast, once, unchanged
 from shapescript_core.check.joins import made_since
@@ -56,7 +56,7 @@ def _rerun(
     cx: Context, stage: ty.Stage, part: Value, value: Value, site: CallSite, at_stage: bool
 ) -> Value:
     node = value.node
-    given = [Given(name, node, Value(type_, ir.NOTHING, node)) for name, type_ in stage.arguments]
+    given = [Given(name, node, _held(part, type_, node)) for name, type_ in stage.arguments]
     outer = cx.layout, cx.guards
     cx.layout, cx.guards = [], []
     try:
@@ -84,6 +84,13 @@ def _rerun(
         cx.layout, cx.guards = outer
     cx.analysis.diagnostics += [_relocate(cx, one, stage, site, at_stage) for one in warnings]
     return result
+
+
+def _held(part: Value, type_: ty.Type, node: t.Node) -> Value:
+    """A stage's other argument. A tensor may be a weight."""
+    if not isinstance(type_, ty.Tensor):
+        return Value(type_, ir.NOTHING, node)
+    return Value(type_, ir.Member(part.code, Symbol("held", "parameter", None, type_)), node)
 
 
 def _relocate(

@@ -278,12 +278,8 @@ def build_chain(call: Invocation) -> Value:
         except Refusal as refusal:
             cx.recover(refusal, node)
             builder.probe = None
-    parts = [getattr(stage.callee, "built", None) for stage in stages]
-    new = [span for span in parts if span and cx.only_called.pop(span, None)]
     if len(stages) < len(call.site.given):
         raise Refusal(None)
     span = cx.span(call.node)
-    if new:
-        cx.only_called[span] = "Chain"
     code = ir.op(p.CHAIN, ty.Chain(stages), stages=ir.Items(codes))
     return placed(cx, Value(ty.Chain(stages, span), code, call.node, call.site))

@@ -37,7 +37,6 @@ def comprehension(cx: Context, node: t.Comprehension, expected: ty.Type | None) 
         cx.locals.pop(text, None)
     cx.locals |= hidden
     known(element)
-    cx.escapes(element.type)
     counts = [one for one in lengths[:1] if one]
     counts += [one for one in lengths[1:] if one and not made_since(ty.Int(one), serial)]
     length = merged(counts) if len(counts) == len(lengths) else None

@@ -65,9 +65,6 @@ class Context(ABC):
         self.guards: list[ir.Guard] = []
         # The axis positions decided so far, for code that is compiled once and used often.
         self.layout: list[tuple[Shape, int]] = []
-        # Models built here, until something other than a call uses them.
-        self.only_called: dict[Span, str] = {}
-        self.called: set[Span] = set()
         # One symbol for each variable of the function, and those that something reads.
         self.locals: dict[str, Symbol] = {}
         self.read: set[Symbol] = set()
@@ -77,7 +74,6 @@ class Context(ABC):
         self.excused: list[Condition] = []
         self.selections: dict[tuple[object, ...], Var] = {}
         self.loop_passes = 0
-        self.is_in_main = item.name == "main" and item.parent is None
         self.current_call: CallSite | None = None
 
     @abstractmethod
@@ -194,16 +190,6 @@ class Context(ABC):
         if not names:
             return value
         return Value(type_, self.bind(value.code, type_, names), value.node, value.call)
-
-    def escapes(self, type_: ty.Type) -> None:
-        """Notes that the models in a value are used for more than calling them."""
-        if not self.only_called or self.role == "method":
-            return
-        for part in ty.parts(type_):
-            if isinstance(part, (ty.Model, ty.Chain)) and part.built:
-                self.only_called.pop(part.built, None)
-            if isinstance(part, ty.Chain):
-                self.escapes(ty.Tuple(tuple(stage.callee for stage in part.stages)))
 
     @contextmanager
     def branch(self) -> Iterator[None]:

@@ -1,11 +1,10 @@
 """`with`: what its block may not do, and what must be put right as it ends."""
 
-import re
 from collections.abc import Callable
 
 from shapescript_core.check.analysis import Value, Variable
 from shapescript_core.check.context import Context
-from shapescript_core.check.conversions import cast, map_tensors
+from shapescript_core.check.conversions import at_working_precision
 from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -32,12 +31,11 @@ def with_block(
     block_ = ir.With(node.start, [value.code for value in values], body, "eval" in named)
     if "autocast" not in named:
         return [block_]
-    text = cx.item.text
-    inside, outside = text[node.start : node.end], text[: node.start] + text[node.end :]
-    assigned = {name: one for name, one in cx.variables.items() if one is not before.get(name)}
+    assigned = [one for name, one in cx.variables.items() if one is not before.get(name)]
     # An autocast around this one, here or in a caller, may have lowered what the block reads.
-    entering = _restored(cx, before, inside, node) if _may_be_off(named["autocast"]) else []
-    return [*entering, block_, *_restored(cx, assigned, outside, node)]
+    earlier = [one for one in before.values() if not one.leftover]
+    entering = _restored(cx, earlier, node) if _may_be_off(named["autocast"]) else []
+    return [*entering, block_, *_restored(cx, assigned, node)]
 
 
 def _may_be_off(autocast: Value) -> bool:
@@ -46,29 +44,15 @@ def _may_be_off(autocast: Value) -> bool:
     return not isinstance(precision, ty.Dtype) or precision.value not in ("f16", "bf16")
 
 
-def _restored(
-    cx: Context, variables: dict[str, Variable], text: str, node: t.With
-) -> list[ir.Statement]:
-    """Puts the variables that `text` names at the working precision."""
+def _restored(cx: Context, variables: list[Variable], node: t.With) -> list[ir.Statement]:
+    """Puts them at the working precision."""
     statements: list[ir.Statement] = []
-    for name, variable in variables.items():
-        is_usable = not (variable.doubt or variable.conflict or variable.symbol.model)
-        is_named = re.search(rf"\b{re.escape(name)}\b", text) is not None or not name.isascii()
-        if is_usable and is_named:
-            local = ir.Local(variable.symbol)
-            restored = at_working_precision(cx, local, variable.type)
-            statements += [ir.Assign(node.start, [local], restored)] * (restored is not local)
+    for variable in variables:
+        local = ir.Local(variable.symbol, variable.type)
+        restored = at_working_precision(variable.type, local)
+        if not (restored is local or variable.doubt or variable.conflict or variable.symbol.model):
+            statements.append(ir.Assign(node.start, [ir.Local(variable.symbol)], restored, True))
     return statements
-
-
-def at_working_precision(cx: Context, code: ir.Code, type_: ty.Type) -> ir.Code:
-    """For what leaves a block in which autocast may have lowered it."""
-    return map_tensors(
-        cx,
-        code,
-        type_,
-        lambda part, tensor: cast(part, "float") if tensor.dtype == "float" else part,
-    )
 
 
 def _refuse_training(cx: Context, context: Value, first_call: int) -> None:

@@ -116,3 +116,25 @@ def received(
 
     checked = ir.Checked(cx.guarded(code), type_, list(names), subject, scope)
     return map_tensors(cx, checked, type_, placed)
+
+
+def at_working_precision(type_: ty.Type, code: ir.Code) -> ir.Code:
+    """With each `float` in it at the working precision."""
+    floats = (one for one in ty.parts(type_) if isinstance(one, ty.Tensor) and one.dtype == "float")
+    if not any(floats) or isinstance(type_, ty.Stream | ty.Range):
+        return code
+    if isinstance(type_, ty.Tensor):
+        return ir.op(p.CAST, type_, x=code, dtype=ir.DTYPE)
+    own = ir.Local(Symbol("part" if isinstance(type_, ty.List) else "value", "temporary", None))
+    if isinstance(type_, ty.List):
+        return ir.Comprehension([ir.Loop(own, code)], at_working_precision(type_.element, own))
+    if isinstance(type_, ty.Tuple):
+        parts = [
+            at_working_precision(one, ir.indexed(own, one, ir.Const(at)))
+            for at, one in enumerate(type_.elements)
+        ]
+        return ir.Let(own, code, ir.Items(parts))
+    is_absent = ir.op(p.BINARY["is"], ty.Bool(), a=own, b=ir.NOTHING)
+    return ir.Let(
+        own, code, ir.Choice(is_absent, ir.NOTHING, at_working_precision(ty.present(type_), own))
+    )

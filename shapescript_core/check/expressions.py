@@ -203,8 +203,6 @@ def _conditional(cx: Checker, node: t.Conditional, expected: Expected) -> Value:
             values.append(as_expected(cx, cx.infer(expr, expected), expected))
             facts.append(cx.facts)
     a, b = (outside(value.type, serial) for value in values)
-    for value in values:
-        cx.escapes(value.type)
     if ty.is_unknown(a) or ty.is_unknown(b):
         joined: ty.Type | None = b if ty.is_unknown(a) else a
     else:

@@ -7,10 +7,7 @@ from shapescript_core.check.analysis import Analysis, Variable
 from shapescript_core.check.assignments import POSITIONAL, check_name, settle, shadowed_member
 from shapescript_core.check.conversions import python_call, received
 from shapescript_core.check.expressions import Checker
-from shapescript_core.check.lost_weights import note_hidden_building, report_stale_arguments
-from shapescript_core.check.snapshots import copy_views_of_weights
 from shapescript_core.check.statements import Body
-from shapescript_core.check.weights import report_untrained
 from shapescript_core.diagnostics import UNUSED, Diagnostic
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
@@ -87,13 +84,9 @@ def _check_function(
         and not isinstance(result, ty.Union)
     ):
         _report_missing_return(cx, node, result)
-    note_hidden_building(cx)
-    report_untrained(cx)
-    report_stale_arguments(cx, cx.analysis.calls)
-    copy_views_of_weights(cx)
     if is_whole and not cx.analysis.diagnostics:
         _hint_unused(cx, header)
-    if cx.is_in_main:
+    if cx.item.name == "main" and cx.item.parent is None:
         _check_options(cx, node, signature)
 
 

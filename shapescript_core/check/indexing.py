@@ -63,7 +63,6 @@ def _of_tuple(cx: Context, value: Value, tuple_: ty.Tuple, node: t.Subscript) ->
 
 
 def _of_chain(cx: Context, value: Value, chain: ty.Chain, node: t.Subscript) -> Value:
-    cx.escapes(chain)
     singles = ty.Tuple(tuple(ty.Chain([stage]) for stage in chain.stages))
     picked = _of_tuple(cx, value, singles, node)
     stages = [part.stages[0] for part in ty.parts(picked.type) if isinstance(part, ty.Chain)]

@@ -153,7 +153,6 @@ class Invocation:
         actual = value.type
         if type(actual) is type(declared) is ty.Tensor:
             return
-        self.cx.escapes(actual)
         if isinstance(declared, ty.Tensor) and is_number(actual):
             # Where operands broadcast, a number is a `[]`.
             if self.trait("rule") in ("broadcast", "put"):

@@ -8,7 +8,6 @@ from shapescript_core.check.definitions import MODULE_NAMES, define
 from shapescript_core.check.expressions import Checker, as_refusal
 from shapescript_core.check.functions import check_callable
 from shapescript_core.check.imports import check_devices, check_import, check_precisions
-from shapescript_core.check.lost_weights import report_stale_arguments
 from shapescript_core.check.program import DEVICES, IMPORTS, Item
 from shapescript_core.check.signatures import read_signature
 from shapescript_core.check.weights import report_endless
@@ -87,7 +86,6 @@ def check_body(item: Item) -> Analysis:
     elif isinstance(node, t.Definition):
         _check_own_name(cx, node)
         report_endless(cx, header.builds)
-        report_stale_arguments(cx, header.calls)
     elif isinstance(node, t.Callable):
         _check_own_name(cx, node)
         if header.symbol and isinstance(header.symbol.type, ty.Routine):

@@ -67,7 +67,7 @@ class LoopChecker:
             ):
                 keeps = isinstance(variable.type, (ty.List, ty.Tuple)) and not grows
                 type_ = variable.pattern or (ty.of_any_value if keeps else vague)(variable.type)
-                self.carried[name] = replace(variable, type=type_, call=None)
+                self.carried[name] = replace(variable, type=type_, call=None, code=None, share=None)
         # Sizes that start equal are taken to stay so, until a turn shows otherwise.
         self.equal = equal_pairs(self.entry, self.carried)
 
@@ -107,7 +107,7 @@ class LoopChecker:
     def _settled(self) -> ir.Statement:
         cx, passes = self.cx, 0
         while True:
-            checkpoint, built = cx.checkpoint(), dict(cx.only_called)
+            checkpoint = cx.checkpoint()
             statement = self._pass()
             passes += 1
             cx.loop_passes += passes > 1
@@ -121,7 +121,6 @@ class LoopChecker:
                 )
                 break
             cx.rewind(checkpoint)
-            cx.only_called = built
         cx.analysis.diagnostics += self.errors.values()
         return statement
 
@@ -264,7 +263,7 @@ class LoopChecker:
         before = self.entry.variables.get(name)
         if before and not (before.leftover or before.doubt or before.conflict):
             found = [before, *found]
-        variable = replace(last, leftover=True, call=None)
+        variable = replace(last, leftover=True, call=None, code=None, share=None)
         if (
             len(found) == 1
             and isinstance(self.node, t.For)

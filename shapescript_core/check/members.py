@@ -73,8 +73,6 @@ def attribute(cx: Context, node: t.Attribute, call: t.Call | None = None) -> Val
             raise _no_member(cx, owner, node.name, member_names(owner.type))
         if symbol.span:
             cx.refer(node.name, symbol)
-        if symbol.kind != "method":
-            cx.escapes(owner.type)
         return member_value(cx, owner, owner.type, symbol, node)
     if isinstance(owner.type, ty.Union):
         raise may_be_none(cx, owner)

@@ -6,7 +6,9 @@ from math import isclose
 from shapescript_core.check.analysis import Share, Value
 from shapescript_core.check.context import Context
 from shapescript_core.check.numbers import kind_of
-from shapescript_core.syntax import tree as t
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
+from shapescript_core.ir.values import definition_of, operand_of, same_value
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
 from shapescript_core.types.axes import Axis, Shape, find
@@ -58,7 +60,7 @@ def _sizes(shape: Shape) -> list[object]:
 
 
 def _sum(a: Share, b: Share) -> Share | None:
-    if a.times and b.times and a.weight != b.weight:
+    if a.times and b.times and not (a.weight and b.weight and same_value(a.weight, b.weight)):
         return None
     over = a.over if a.over == b.over else None
     weight, assumed = a.weight or b.weight, a.assumed or b.assumed
@@ -83,27 +85,26 @@ def _scaled(share: Share | None, factor: float | None) -> Share | None:
 
 
 def _weighted(cx: Context, share: Share | None, weight: Value) -> Share | None:
-    """A weight is known by its text, since a share lasts no longer than its expression."""
     if share is None or share.times or share.over is None:
         return None
     if isinstance(weight.type, ty.Tensor) and weight.type.shape:
         return None
     kind = kind_of(cx, weight.type)
-    if kind is None or not signs.is_prob(kind) or not t.is_pure(weight.node):
+    if kind is None or not signs.is_prob(kind):
         return None
-    assert isinstance(weight.node, t.Expr)
-    node, assumed = t.unwrapped(weight.node), kind.assumed or share.assumed
-    if isinstance(node, t.Binary) and node.op == "-" and cx.text(node.left) in ("1", "1.0"):
-        return Share(share.over, share.fixed, -share.fixed, cx.text(node.right), assumed)
-    return Share(share.over, 0, share.fixed, cx.text(node), assumed)
+    code, assumed = definition_of(weight.code), kind.assumed or share.assumed
+    if ir.is_op(code, p.BINARY["-"]) and ty.constant_of(ir.type_of(code.arguments["a"])) == 1:
+        rest = operand_of(weight.code, code.arguments["b"])
+        return Share(share.over, share.fixed, -share.fixed, rest, assumed)
+    return Share(share.over, 0, share.fixed, weight.code, assumed)
 
 
 def _normalised(cx: Context, left: Value, right: Value, shape: Shape) -> Share | None:
-    site = right.call if right.builtin == "sum" and isinstance(right.node, t.Call) else None
+    site = right.call if right.builtin == "sum" else None
     over = site.arguments.get("over") if site else None
     if site is None or over is None or not isinstance(over.type, ty.Over):
         return None
-    is_same = cx.text(site.given[0].node) == cx.text(left.node) and t.is_pure(left.node)
+    is_same = same_value(operand_of(right.code, site.arguments["x"].code), left.code)
     places = [at for entry in over.type.entries for at in find(entry, shape, cx.facts)]
     is_one_axis = len(places) == 1 and isinstance(shape[places[0]], Axis)
     kind = kind_of(cx, left.type)

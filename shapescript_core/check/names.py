@@ -116,7 +116,9 @@ def _variable_value(cx: Context, variable: Variable, node: t.Name) -> Value:
         cx.variables[node.id] = Variable(variable.symbol, ty.UNKNOWN)
         raise Refusal(diagnostic.help("assign it in every branch, or before the `if`"))
     code = _read(variable.symbol, variable.type)
-    return cx.opened(Value(variable.type, code, node, variable.call))
+    if type(code) is ir.Local:
+        code.origin = variable.code or variable
+    return cx.opened(Value(variable.type, code, node, variable.call, share=variable.share))
 
 
 def _read(symbol: Symbol, type_: ty.Type) -> ir.Code:

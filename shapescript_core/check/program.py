@@ -23,17 +23,20 @@ IMPORTS = "<imports>"
 class Item(Anchor):
     """One declaration or member. It keeps its identity, and its results, while edits move it.
 
-    `header` is what other items may rely on, and `body` is the rest.
+    `header` is what other items may rely on, and `body` is the rest. `flow` has the diagnostics
+    that may rest on other bodies, and `memo` what the passes keep from one edit to the next.
     """
 
     __slots__ = (
         "_parsed",
         "body",
         "file",
+        "flow",
         "header",
         "is_removed",
         "keyword",
         "members",
+        "memo",
         "name",
         "names",
         "parent",
@@ -53,6 +56,8 @@ class Item(Anchor):
         self.is_removed = True
         self.header: Cell[Analysis] = Cell(self, file.watchers)
         self.body: Cell[Analysis] = Cell(self, file.watchers)
+        self.flow: Cell[list[Diagnostic]] | None = None
+        self.memo: dict[object, Any] = {}
         self._parsed: Parsed | None = None
 
     @property

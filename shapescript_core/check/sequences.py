@@ -77,7 +77,6 @@ def shared_element(cx: Context, values: list[Value]) -> ty.Type:
     join = Joiner(cx.facts, cx.facts, cx.facts)
     element: ty.Type = ty.NEVER
     for value in values:
-        cx.escapes(value.type)
         joined = join(element, value.type)
         if joined is None:
             are_alike = type(element) is type(value.type)

@@ -11,7 +11,8 @@ from shapescript_core.check.assignments import (
 )
 from shapescript_core.check.cells import TooDeep
 from shapescript_core.check.context import Refusal, known
-from shapescript_core.check.contexts import at_working_precision, with_block
+from shapescript_core.check.contexts import with_block
+from shapescript_core.check.conversions import at_working_precision
 from shapescript_core.check.expressions import Checker, as_refusal
 from shapescript_core.check.fitting import fit
 from shapescript_core.check.flow import State, merge
@@ -127,7 +128,6 @@ class Body:
         cx, result = self.cx, self.signature.result
         self.has_ended = True
         value = cx.infer(node.value, result) if node.value else Value(ty.NONE, ir.NOTHING, node)
-        cx.escapes(value.type)
         known(value)
         if result is ty.NONE and value.type is not ty.NONE:
             diagnostic = cx.diagnostic(
@@ -145,7 +145,7 @@ class Body:
             raise cx.refusal("E0304", f"this must return a `{show(result)}`", node)
         target = Target("the return type", is_result=True)
         code = fit(cx, value, result, target, self.signature.fresh).code
-        code = at_working_precision(cx, code, result) if cx.is_autocast else code
+        code = at_working_precision(result, code) if cx.is_autocast else code
         return [ir.Return(node.start, code if node.value else None)]
 
     def _evaluate(self, node: t.Evaluate) -> list[ir.Statement]:

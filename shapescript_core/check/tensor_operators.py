@@ -10,6 +10,7 @@ from shapescript_core.check.mixtures import as_probabilities, share_of
 from shapescript_core.check.numbers import is_number, kind_of
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
+from shapescript_core.ir.values import same_value
 from shapescript_core.sizes import ONE, ZERO, Condition, apply
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -103,7 +104,7 @@ def _is_whole(type_: ty.Type) -> bool:
 def _kind(cx: Context, op: str, a: Value, b: Value, dtype: str) -> Kind | None:
     if dtype == "i64" and (bound := _bound(cx, op, a, b)):
         return Kind("Index", index=bound, intent=Intent.INCIDENTAL)
-    is_square = op == "*" and cx.text(a.node) == cx.text(b.node) and t.is_pure(a.node)
+    is_square = op == "*" and same_value(a.code, b.code)
     if is_square or (op == "**" and ty.constant_of(b.type) == 2 and _is_within_one(a)):
         return signs.derived((), is_positive=False, below_one=_is_within_one(a))
     first, second = kind_of(cx, a.type), kind_of(cx, b.type)

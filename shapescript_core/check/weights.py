@@ -1,9 +1,8 @@
 """Where models are built, and whether anything can train them."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
-from shapescript_core.check.analysis import CallSite, Symbol, Value
+from shapescript_core.check.analysis import Analysis, CallSite, Value
 from shapescript_core.check.context import Context
 from shapescript_core.check.imports import declared
 from shapescript_core.check.invocation import Invocation
@@ -19,11 +18,8 @@ def built(call: Invocation, value: Value) -> Value:
     """Notes that `value` is a new model."""
     cx, span = call.cx, call.cx.span(call.node)
     assert isinstance(value.type, ty.Model)
-    if cx.role == "initialiser":
-        if not cx.is_conditional:
-            cx.analysis.builds.append((value.type.constructor.symbol.item, span))
-    elif not cx.is_in_main:
-        cx.only_called[span] = call.site.name
+    if cx.role == "initialiser" and not cx.is_conditional:
+        cx.analysis.builds.append((value.type.constructor.symbol.item, span))
     model = ty.Model(value.type.constructor, value.type.arguments, span, value.type.private)
     return Value(model, value.code, value.node, value.call)
 
@@ -50,20 +46,6 @@ def refuse_building(cx: Context, sites: list[CallSite]) -> None:
             message = f"`{site.name}` is built anew on each call, so it is never trained"
             advice = f"build it first, as in `layer part = {site.name}(...)`, and name it here"
             raise cx.refusal("E0601", message, site.node, advice)
-
-
-def report_untrained(cx: Context) -> None:
-    for span, name in cx.only_called.items():
-        if cx.role != "method" and span not in cx.called:
-            continue
-        message = f"`{name}` is built anew on each call, so it is never trained"
-        diagnostic = Diagnostic("E0601", message, span, "its weights start afresh here")
-        advice = f"make it a member of the model, as in `layer part = {name}(...)`"
-        if cx.role != "method":
-            advice = (
-                f"make this function a `model`, with `layer part = {name}(...)` and a `fn forward`"
-            )
-        cx.analysis.diagnostics.append(diagnostic.help(advice))
 
 
 def has_parameters(type_: ty.Type, visited: tuple[Item, ...] = ()) -> bool:
@@ -114,31 +96,20 @@ def _builds(start: Item, model: Item) -> bool:
     return False
 
 
-def kept_parameters(model: Item) -> list[ty.Parameter]:
-    """An instance does not keep a tensor or a model that only its initialisers use."""
-    program, routine = model.file.program, declared(model).type
-    assert model.members is not None and isinstance(routine, ty.Routine)
-    members = model.members.all().values()
-    held = [
-        code.body if isinstance(code, ir.Lambda) else code
-        for one in members
-        if one.keyword != "fn"
-        for code in ir.walk(program.header(one).code)
-        if isinstance(code.body if isinstance(code, ir.Let) else code, ir.Lambda)
-    ]
-    now = _members_in(program.header(one).code for one in members if one.keyword != "fn")
-    later = _members_in(
-        s for one in members if one.keyword == "fn" for s in program.body(one).code or ()
+def may_have_flow_errors(item: Item, analysis: Analysis) -> bool:
+    """Whether it minimizes, builds a model that could be misused, or may tie a `param`."""
+    if item.keyword not in ("fn", "param", "layer") or not analysis.code:
+        return False
+    for site in analysis.calls:
+        symbol, result = site.signature.symbol, site.signature.result
+        if symbol and symbol.kind == "model":
+            given = (one.type for one in site.arguments.values())
+            if item.keyword == "fn" or any(map(ty.first_tensor, given)):
+                return True
+        elif site.name == "minimize" or (
+            type(result) is not ty.Tensor and any(map(ty.is_callable, ty.parts(result)))
+        ):
+            return True
+    return item.keyword == "param" and any(
+        one.kind == "param" for _, one in analysis.references[1:]
     )
-    return [
-        parameter
-        for parameter in routine.overloads[0].parameters
-        if not ty.holds_tensors(parameter.type)
-        or parameter.symbol not in now - later - _members_in(held)
-    ]
-
-
-def _members_in(code: Iterable[ir.Code]) -> set[Symbol]:
-    return {
-        node.symbol for node in ir.walk(*code) if isinstance(node, ir.Member) and not node.owner
-    }

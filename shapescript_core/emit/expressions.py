@@ -76,6 +76,8 @@ class ExpressionWriter(Scope):
                 if is_shadowed:
                     return self.size(ty.size_of(code.symbol.type).expanded)
                 return ast.Name(self.names.declaration(code.symbol))
+            case ir.Ambient(name="self"):
+                return ast.Name(self.self_name)
             case ir.Ambient():
                 return self._ambient(code.name)
             case ir.Items():

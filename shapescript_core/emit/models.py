@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.imports import declared, signature_of
 from shapescript_core.check.program import Item
-from shapescript_core.check.weights import kept_parameters
 from shapescript_core.emit.functions import (
     checking_call,
     documentation,
@@ -20,6 +19,7 @@ from shapescript_core.emit.scope import Module, Python
 from shapescript_core.emit.statements import Writer
 from shapescript_core.emit.value_checks import check_value
 from shapescript_core.ir import nodes as ir
+from shapescript_core.passes.members import kept_parameters
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import EXPLICIT_FLOATS
 

@@ -14,7 +14,7 @@ from shapescript_core.check.definitions import MODULE_NAMES
 from shapescript_core.check.imports import resolve, signature_of
 from shapescript_core.check.program import IMPORTS, File
 from shapescript_core.emit.page import Line, constant, escaped, names_in
-from shapescript_core.passes import Lowering
+from shapescript_core.passes.lowering import Lowering
 from shapescript_core.sizes import Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty

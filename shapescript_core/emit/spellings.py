@@ -68,7 +68,12 @@ _PRIMITIVES = {
     p.GRADIENT: "ops.grad({f}, {places})",
     p.FOREIGN_MODULE: "checks.module({x}, {subject})",
     p.SNAPSHOT: "ops.snapshot({x})",
-    p.UNSHARED: "ops.unshared({x})",
+    p.UNSHARED: "ops.unshared({x}, *{holders})",
+    p.DETACH: "{x}.detach()",
+    p.PRESENT: "ops.present({x}, {name})",
+    p.UPDATING: "ops.Updating({model}, *{names})",
+    p.STORED_WITH_GRADIENT: "ops.stored({x}, {old}, keeps_graph=True)",
+    p.WIDE: "ops.wide({dtype})",
 }
 # The operands of a primitive that are numbers among the elements of its `x`.
 _MEETS = {p.PAD: ("value",), p.PAD_ALONG: ("value",)}
@@ -90,6 +95,9 @@ def spelled(op: ir.Op) -> ir.Code:
     is_half = isinstance(op.type, ty.Tensor) and op.type.dtype in HALVES
     if is_half and (declaration is p.CONCAT or attributes.get("joins")):
         text = f"kernels.without_autocast(lambda: {text})"
+    elif op.is_exact:
+        first = next(name for name, one in op.arguments.items() if ty.first_tensor(ir.type_of(one)))
+        text = f"kernels.without_autocast(lambda: {text}, {{{first}}})"
     return Template(text, op.arguments)
 
 

@@ -23,8 +23,8 @@ from shapescript_core.emit.scope import Python
 from shapescript_core.emit.value_checks import check_value
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
-from shapescript_core.passes.growing import added_to
 from shapescript_core.passes.implicit import AMBIENT, DEFAULTS
+from shapescript_core.passes.liveness import added_to
 from shapescript_core.types import model as ty
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.program import File, Item
 from shapescript_core.emit.scope import Python
 from shapescript_core.ir import nodes as ir
-from shapescript_core.passes import Lowering
+from shapescript_core.passes.lowering import Lowering
 from shapescript_core.syntax import tree as t
 
 # A mark is a call of this name, on a line of its own.

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import field, fields
-from functools import cache
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, TypeGuard
 
 from shapescript_core.ir.declarations import Declaration
 from shapescript_core.ir.primitives import INDEX
@@ -31,11 +30,15 @@ class Const(Code):
 
 @record
 class Local(Code):
-    """Where it is read, `type` is the variable's there."""
+    """Where it is read, `type` is the variable's there.
+
+    `origin` is the code that gave it its value, or else anything that stands for that assignment.
+    """
 
     symbol: "Symbol"
     type: ty.Type = ty.UNKNOWN
     span: t.Node | None = None
+    origin: object = None
 
 
 @record
@@ -89,7 +92,7 @@ class Op(Code):
 
     `span` is the expression that it gives the value of; a step inside one has none. `variant`
     picks one of a built-in's spellings, and `bindings` are its generic axes. A primitive has the
-    axes that it mixes in `along`.
+    axes that it mixes in `along`. Autocast does not lower one that `is_exact`.
     """
 
     declaration: Declaration
@@ -99,6 +102,7 @@ class Op(Code):
     variant: str = "torch"
     bindings: ty.Bindings | None = None
     along: Shape = ()
+    is_exact: bool = False
 
 
 @record
@@ -282,10 +286,14 @@ class Statement(Code):
 
 @record
 class Assign(Statement):
-    """Lowering finds whether the target is a list that `may_grow` in place."""
+    """One that `is_optional` may be dropped if nothing reads it.
+
+    Lowering finds whether the target is a list that `may_grow` in place.
+    """
 
     targets: list[Code]
     value: Code
+    is_optional: bool = False
     may_grow: bool = False
 
 
@@ -358,6 +366,7 @@ DOTS = Const("...")
 DTYPE = Ambient("dtype")
 DEVICE = Ambient("device")
 TRAINING = Ambient("training")
+SELF = Ambient("self")
 
 
 def op(declaration: Declaration, type_: ty.Type, along: Shape = (), /, **arguments: Code) -> Op:
@@ -398,7 +407,9 @@ def type_of(code: Code) -> ty.Type:
             return code.symbol.type
         case Choice():
             return type_of(code.then)
-        case Const(value=bool() | str() | None):
+        case Const(value=str() as text):
+            return ty.Str(text)
+        case Const(value=bool() | None):
             return ty.UNKNOWN
         case Const(value=int() | float() as number):
             return ty.int_of(number) if isinstance(number, int) else ty.Float(number)
@@ -415,23 +426,39 @@ def shape(entries: Shape) -> Items:
     return Items([size(e.size) if isinstance(e, Axis) else Spread(SizeOf(e)) for e in entries])
 
 
-@cache
-def _fields_with_code(sort: Any) -> tuple[str, ...]:
-    """From the last to the first."""
-    holders = re.compile(r"\b(Code|Local|Loop|Guard|Statement)\b")
-    own = [one.name for one in fields(sort) if holders.search(str(one.type))]
-    return tuple(name for name in reversed(own) if name != "stages")
+_FIELDS: dict[type, tuple[str, ...]] = {}
 
 
-def walk(*roots: Code) -> Iterator[Code]:
-    pending: list[object] = list(reversed(roots))
+def fields_with_code(node: Code) -> tuple[str, ...]:
+    """In the order of evaluation."""
+    sort = type(node)
+    if sort not in _FIELDS:
+        holders = re.compile(r"\b(Code|Local|Loop|Guard|Statement)\b")
+        own = (one.name for one in fields(sort) if holders.search(str(one.type)))
+        _FIELDS[sort] = tuple(name for name in own if name != "stages")
+    return _FIELDS[sort]
+
+
+def children(node: Code) -> list[Code]:
+    found: list[Code] = []
+    for name in fields_with_code(node):
+        part = getattr(node, name)
+        if isinstance(part, Code):
+            found.append(part)
+        elif isinstance(part, dict):
+            found += part.values()
+        elif part:
+            found += [one[1] for one in part] if type(part[0]) is tuple else part
+    return found
+
+
+def walk(*roots: Code, staged: bool = False) -> Iterator[Code]:
+    """With `staged`, into what the stages of chains do too."""
+    pending = list(reversed(roots))
     while pending:
         node = pending.pop()
-        if isinstance(node, Code):
-            yield node
-            sort: Any = type(node)
-            pending += [getattr(node, name) for name in _fields_with_code(sort)]
-        elif isinstance(node, (list, tuple)):
-            pending += reversed(node)
-        elif isinstance(node, dict):
-            pending += reversed(node.values())
+        yield node
+        if staged and type(node) is Call and node.stages:
+            pending += reversed(node.stages)
+        if _FIELDS.get(type(node)) != ():
+            pending += reversed(children(node))

@@ -94,7 +94,7 @@ fn learning_rate(opt: Optimizer) -> float:
 ## `every` calls, by the mean gradient, whose norm `clip` limits. Several optimisers share one
 ## backward pass, and one norm. A loss that is not finite stops the run.
 fn minimize(loss: [], opt: Optimizer | List[Optimizer], clip: float | None = None, every: int = 1):
-    torch = "train.minimize({loss}, {opt}, clip={clip}, every={every})"
+    torch = "train.minimize({loss}, {opt}, clip={clip}, every={every}, fresh={fresh})"
     facts = "changes weights, gradients none"
 
 ## For `with`: the models are in evaluation mode, and no gradients are recorded.

@@ -2,10 +2,16 @@
 
 from typing import Any
 
+from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.program import Item
 from shapescript_core.ir import nodes as ir
-from shapescript_core.passes.growing import unshared_lists
-from shapescript_core.passes.implicit import Ambience
+from shapescript_core.passes import aliasing, gradients, liveness, precision, states
+from shapescript_core.passes.edits import Edits
+from shapescript_core.passes.effects import EFFECTS, needs, shown_by_arguments
+from shapescript_core.passes.implicit import AMBIENT
+from shapescript_core.passes.splitting import plan_loops
+from shapescript_core.passes.summaries import Summaries
+from shapescript_core.passes.units import Unit, unit_of
 
 
 class Lowering:
@@ -13,25 +19,42 @@ class Lowering:
 
     def __init__(self) -> None:
         self.codes: dict[Item, Any] = {}
-        self._ambience = Ambience()
-        self.implicit_parameters = self._ambience.hidden
-        self.asks_its_model = self._ambience.asks_its_model
+        self.summaries = Summaries()
+        self._tracked_states: dict[Item, set[Symbol]] = {}
 
     def code(self, item: Item) -> Any:
-        """The statements of a function, or the expression of any other item."""
+        """The statements of a function, or the expression of a member."""
         if item not in self.codes:
-            program = item.file.program
-            is_body = item.keyword in ("fn", "model")
-            code = (program.body(item) if is_body else program.header(item)).code
-            if item.keyword == "fn":
-                unshared = unshared_lists(code)
-                for node in ir.walk(*code):
-                    if isinstance(node, ir.Assign) and isinstance(node.targets[0], ir.Local):
-                        node.may_grow = node.targets[0].symbol in unshared
-                    elif isinstance(node, ir.For):
-                        found = [one for one in ir.walk(node.loop.source) if type(one) is ir.Turns]
-                        for one in found:
-                            one.trains = self._ambience.minimizes(node.body)
-                            one.splits = one.trains and len(found) == 1 and not one.is_whole
-            self.codes[item] = code
+            unit = unit_of(item)
+            self.codes[item] = unit.code if item.is_extern else self._edits(unit).applied(unit.code)
+            # A large file would otherwise hold every function's graph at once.
+            vars(unit).pop("graph", None)
         return self.codes[item]
+
+    def _edits(self, unit: Unit) -> Edits:
+        edits, model = Edits(), unit.item.parent
+        precision.widen(unit, edits)
+        if any(op.declaration.name == "minimize" for op in unit.ops):
+            gradients.mark_fresh_losses(unit, self.summaries, edits)
+            gradients.detach_totals(unit, edits)
+        if model and unit.item.keyword == "fn":
+            if model not in self._tracked_states:
+                self._tracked_states[model] = states.states_with_gradients(model, self.summaries)
+            states.track_states(unit, self.summaries, self._tracked_states[model], edits)
+        aliasing.copy_weights(unit, self.summaries, edits)
+        liveness.grow_in_place(unit, edits)
+        liveness.drop_unread(unit, edits)
+        if ir.Turns in unit.sorts:
+            plan_loops(unit, self.summaries, edits)
+        return edits
+
+    def implicit_parameters(self, item: Item) -> list[str]:
+        """The keywords that a function takes beyond its own."""
+        effects = self.summaries.of(EFFECTS, item)
+        return [name for name in AMBIENT if name in effects]
+
+    def asks_its_model(self, method: Item) -> bool:
+        """Whether it needs a precision or a device that no argument of its own shows."""
+        unit = unit_of(method)
+        needed = needs(unit, lambda item: self.summaries.of(EFFECTS, item))
+        return not {"dtype", "device"}.isdisjoint(needed - shown_by_arguments(unit))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from shapescript_core.check.analysis import MEMBER_KINDS, Symbol
 from shapescript_core.check.imports import declared
 from shapescript_core.check.program import Item
-from shapescript_core.check.weights import kept_parameters
+from shapescript_core.passes.members import kept_parameters
 from shapescript_core.sizes import Var
 from shapescript_core.summary.interpreter import Interpreter
 from shapescript_core.summary.sizing import known_sizes, value_of

@@ -10,7 +10,6 @@ import torch
 
 from shapescript.errors import ShapeError
 from shapescript_core.emit import Options, emit_module
-from shapescript_core.passes import implicit as ambience
 from tests.support.programs import workspace_of
 from tests.support.running import compiled, generated
 
@@ -124,8 +123,7 @@ def test_modules_that_share_options_follow_each_call_once(monkeypatch):
     workspace, first = workspace_of(
         "from m1 import f1\n", **chain, m20="fn f20() -> [2]:\n    return ones(2)\n"
     )
-    bodies, direct, options = [], ambience._direct, Options()
-    monkeypatch.setattr(ambience, "_direct", lambda code: bodies.append(code) or direct(code))
+    options = Options()
     sources = [emit_module(file, options).source for file in workspace.with_imports(first)]
-    assert len(bodies) == 20
+    assert options.lowering.summaries.computed == 20
     assert sum("_dtype" in source for source in sources) == 20

@@ -4,7 +4,9 @@ from textwrap import dedent, indent
 
 import pytest
 
-from shapescript.splitting import obstacle_to_splitting
+from shapescript_core.ir import nodes as ir
+from shapescript_core.passes.splitting import obstacle_in
+from shapescript_core.passes.units import unit_of
 from tests.support.programs import rendered, reported, workspace_of
 
 PROGRAM = """\
@@ -75,7 +77,6 @@ fn main(other: int = 1):
 {body}
 {after}
 """
-LOOP_LINE = PROGRAM.split("batches(")[0].count("\n") + 1
 PLAIN = "minimize(net.loss(x, y), opt)"
 NAMED = "loss = net.loss(x, y)\nminimize(loss, opt)"
 
@@ -86,7 +87,9 @@ def obstacle(body, after=""):
     workspace, file = workspace_of(PROGRAM.format(**parts))
     errors = [one for one in reported(workspace, file) if one.severity == "error"]
     assert not errors, rendered(workspace, errors)
-    found = obstacle_to_splitting(file, LOOP_LINE)
+    unit = unit_of(file.items[-1])
+    loop = [one for one in ir.walk(*unit.code) if isinstance(one, ir.For)][1]
+    found = obstacle_in(unit, loop)
     return found and file.text[found.span.start : found.span.end]
 
 

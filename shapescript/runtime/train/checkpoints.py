@@ -8,7 +8,15 @@ from torch import Tensor, nn
 
 from shapescript.errors import RunError
 from shapescript.runtime.members import unshare_argument
-from shapescript.runtime.train import fitting, manifest, metrics, randomness, ranks, tensor_files
+from shapescript.runtime.train import (
+    fitting,
+    manifest,
+    metrics,
+    randomness,
+    ranks,
+    staleness,
+    tensor_files,
+)
 from shapescript.runtime.train.files import FilePath
 from shapescript.runtime.train.manifest import Manifest, Parts
 from shapescript.runtime.train.models import (
@@ -18,9 +26,9 @@ from shapescript.runtime.train.models import (
     holders,
     leaves,
     members_of,
-    original,
 )
 from shapescript.runtime.train.optimizers import Optimizer
+from shapescript.runtime.weights import original
 
 # What only a resumed run needs, so that a file has it only beside an optimiser.
 _RANDOM = "@random"
@@ -84,6 +92,7 @@ def load(path: FilePath, /, *things: object, strict: bool = True, **named: objec
                 raise RunError(f"cannot load `{path}`: {error}") from None
             metrics.resume(saved.metrics)
         fitting.fill(parts, targets, found)
+        staleness.note_change(_members(parts).values())
         for key, weight in _members(parts).items():
             averages.pop(weight, None)
             if dotted(_AVERAGES, key) in keys:

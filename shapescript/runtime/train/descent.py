@@ -4,13 +4,12 @@ import cmath
 import math
 from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from shapescript.errors import RunError
-from shapescript.runtime.train import ranks, streams, terminal
+from shapescript.runtime.train import ranks, staleness, streams, terminal
 from shapescript.runtime.train.optimizers import Optimizer
 from shapescript.runtime.train.settings import require_at_least
 
@@ -23,12 +22,14 @@ _STALE_LOSS = (
     "Compute that value again or `detach` it. For one loss and several optimisers, write "
     "`minimize(loss, [a, b])`."
 )
-# Walking a loss's graph would slow each step, so only the first few of every so many are watched.
-_WATCHED_STEPS, _WATCH_PERIOD = 3, 100
 
 
 def minimize(
-    loss: Tensor, opt: Optimizer | Sequence[Optimizer], clip: float | None = None, every: int = 1
+    loss: Tensor,
+    opt: Optimizer | Sequence[Optimizer],
+    clip: float | None = None,
+    every: int = 1,
+    fresh: bool = False,
 ) -> None:
     """Move the weights of one optimiser or several, and no others, down the gradient of `loss`.
 
@@ -36,13 +37,14 @@ def minimize(
     the norm of that mean. If the processes have different rows, `loss` then becomes the whole
     batch's, so that a program that prints it or adds it up does as it would alone.
 
-    A call whose gradients overflow only because the loss was scaled moves nothing.
+    A call whose gradients overflow only because the loss was scaled moves nothing. `fresh`
+    says that the compiler has proved all of `loss` to come from the weights as they are now.
     """
     require_at_least(1, every=every)
     if clip is not None and not clip > 0:
         raise RunError(f"`clip` must be above 0, not {clip}")
     optimizers = [opt] if isinstance(opt, Optimizer) else _disjoint(opt)
-    _differentiate(loss, optimizers)
+    _differentiate(loss, optimizers, fresh)
     gradients = {one: _take_gradients(one) for one in optimizers}
     whole_loss = loss.detach()
     if ranks.world.size > 1:
@@ -86,19 +88,19 @@ def _named(key: str) -> str:
     return f"`{key}`" if key and not key.isdigit() else "a weight"
 
 
-def _differentiate(loss: Tensor, optimizers: Sequence[Optimizer]) -> None:
+def _differentiate(loss: Tensor, optimizers: Sequence[Optimizer], fresh: bool) -> None:
     """Set `grad` on the parameters that `loss` depends on, and clear it on the rest."""
     if torch.is_autocast_enabled(loss.device.type):
         with torch.autocast(loss.device.type, enabled=False):
-            return _differentiate(loss, optimizers)
+            return _differentiate(loss, optimizers, fresh)
     parameters = [parameter for opt in optimizers for parameter in opt.parameters.values()]
     for parameter in parameters:
         parameter.grad = None
     unfrozen = [parameter for parameter in parameters if parameter.requires_grad]
     if not loss.requires_grad or not unfrozen:
         return None
-    if optimizers[0].steps % _WATCH_PERIOD < _WATCHED_STEPS:
-        _require_fresh(loss, set(unfrozen))
+    if not fresh and staleness.is_stale(loss, unfrozen):
+        raise RunError(_STALE_LOSS)
     try:
         # Unlike `autograd.grad`, this gives each gradient its own memory, laid out as its
         # parameter is, which fused updates rely on.
@@ -107,22 +109,6 @@ def _differentiate(loss: Tensor, optimizers: Sequence[Optimizer]) -> None:
         if not any(symptom in str(error) for symptom in _STALE_GRAPH):
             raise
         raise RunError(_STALE_LOSS) from None
-
-
-def _require_fresh(loss: Tensor, weights: set[Tensor]) -> None:
-    """Autograd misses an old value if it saved nothing to differentiate it, as for a `concat`."""
-    pending: list[Any] = [loss.grad_fn] if loss.grad_fn else []
-    seen = set(pending)
-    for node in pending:
-        for place, (source, _) in enumerate(node.next_functions):
-            weight = getattr(source, "variable", None)
-            if weight is not None and weight in weights:
-                key = "shapescript_version", place
-                if node.metadata.setdefault(key, weight._version) != weight._version:
-                    raise RunError(_STALE_LOSS)
-            elif source is not None and source not in seen:
-                seen.add(source)
-                pending.append(source)
 
 
 def _take_gradients(opt: Optimizer) -> Gradients:

@@ -17,7 +17,6 @@ def session(
     device: str | None,
     devices: tuple[str, ...],
     logdir: str | None,
-    judge: streams.Judge | None = None,
     uses_f64: bool = False,
 ) -> Iterator[torch.device]:
     """Prepare a run and yield its device: `device`, or the first usable one of `devices`."""
@@ -30,7 +29,6 @@ def session(
     with (
         ranks.joined(chosen),
         metrics.logging_to(logdir),
-        streams.judged_by(judge),
         streams.expecting_batches(),
     ):
         randomness.agree_on_seed()

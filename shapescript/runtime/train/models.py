@@ -14,7 +14,8 @@ from torch.utils.weak import WeakIdKeyDictionary
 from shapescript.errors import RunError, ShapeError
 from shapescript.runtime.checks import Site
 from shapescript.runtime.members import unshare_argument
-from shapescript.runtime.train import ranks, scaling
+from shapescript.runtime.train import ranks, scaling, staleness
+from shapescript.runtime.weights import original
 
 Model = TypeVar("Model")
 
@@ -66,13 +67,6 @@ def buffers_in(value: object, name: str = "") -> Iterator[tuple[str, nn.Module, 
 
 def modules_of(value: object) -> list[nn.Module]:
     return [holder for _, holder in holders(value) if isinstance(holder, nn.Module)]
-
-
-def original(value: object) -> object:
-    """With the weight itself for each snapshot of one, as a function may have been given."""
-    if isinstance(value, list | tuple):
-        return [original(element) for element in value]
-    return getattr(value, "snapshot_of", value) if isinstance(value, torch.Tensor) else value
 
 
 def dotted(*parts: str) -> str:
@@ -136,6 +130,7 @@ def assign(weight: object, value: torch.Tensor | float) -> None:
         raise RunError("`assign` overwrites a whole `param`, as in `assign(net.head.bias, 0)`")
     # A copy first, since the value may be a view of the weight, such as its transpose.
     weight.copy_(torch.as_tensor(value, dtype=weight.dtype).clone())
+    staleness.note_change([weight])
     ranks.meet("`assign`")
     ranks.take_from_first([weight])
 
@@ -146,6 +141,7 @@ def blend(target: object, source: object, w: float) -> None:
 
     Counters and other state that is not a float are copied.
     """
+    target, source = original(target), original(source)
     for _, module, member in arguments_in(target):
         unshare_argument(module, member)
     targets, sources = members_of(target), members_of(source)
@@ -154,6 +150,7 @@ def blend(target: object, source: object, w: float) -> None:
             raise RunError(f"`blend` needs two models of one design, but they differ at `{key}`")
     if not 0 <= w <= 1:
         _require_kinds(target, sources, w)
+    staleness.note_change(targets.values())
     # A tied weight has several keys, and must move once.
     for old, key in {tensor: key for key, tensor in targets.items()}.items():
         if not (old.is_floating_point() or old.is_complex()):

@@ -16,11 +16,12 @@ from torch.optim.rmsprop import rmsprop as rmsprop_rule
 from torch.optim.sgd import sgd as sgd_rule
 
 from shapescript.errors import RunError
-from shapescript.runtime.train import ranks
-from shapescript.runtime.train.models import holders, leaves, modules_of, original
+from shapescript.runtime.train import ranks, staleness
+from shapescript.runtime.train.models import holders, leaves, modules_of
 from shapescript.runtime.train.scaling import LossScale
 from shapescript.runtime.train.schedules import Schedule
 from shapescript.runtime.train.settings import require_at_least, require_fraction
+from shapescript.runtime.weights import original
 
 _FUSED_DEVICES = ("cpu", "cuda")
 _serial_numbers = itertools.count(1)
@@ -84,6 +85,7 @@ class Optimizer:
         # through the new weights without a word.
         for parameter in parameters:
             torch.autograd.graph.increment_version(parameter)
+        staleness.note_change(parameters)
         self.steps += 1
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from operator import itemgetter
@@ -20,8 +20,6 @@ from shapescript.runtime.train.ranks import world
 from shapescript.runtime.train.settings import require_at_least
 
 Batch = TypeVar("Batch")
-# Whether the loop at this path and line gives the results of one process when its rows are split.
-Judge = Callable[[str, int], bool]
 
 
 @dataclass(frozen=True)
@@ -72,20 +70,9 @@ class _Share:
 
 
 _share: _Share | None = None
-_judge: Judge | None = None
+_warned: set[tuple[str, int]] = set()
 # The training loops that have run, by path and line. For one that has only dropped rows, why.
 _starved: dict[tuple[str, int], str] = {}
-
-
-@contextmanager
-def judged_by(judge: Judge | None) -> Iterator[None]:
-    """Meanwhile, a loop that asks to be split is split only if `judge` agrees."""
-    global _judge
-    _judge = judge
-    try:
-        yield
-    finally:
-        _judge = None
 
 
 @contextmanager
@@ -101,15 +88,24 @@ def expecting_batches() -> Iterator[None]:
             )
 
 
-def turns(stream: Iterable[Batch], split: bool, trains: bool = False) -> Iterator[Batch]:
+def turns(
+    stream: Iterable[Batch], split: bool, trains: bool = False, why: str = ""
+) -> Iterator[Batch]:
     """Loop over `stream`. With `split`, each process gets its own rows of every batch.
+
+    `why` says what keeps a loop that `trains` from being split.
 
     A loop inside a split one is not split again, since its rows may already be this process's.
     """
     shown, caller = terminal.with_progress(stream), sys._getframe(1)
     place = caller.f_code.co_filename, caller.f_lineno
     if world.size > 1 and not is_split() and get_worker_info() is None:
-        split = split and (_judge is None or _judge(*place))
+        if why and place not in _warned:
+            _warned.add(place)
+            ranks.warn(
+                f"each process runs {_loop_at(*place)} on whole batches, "
+                f"so it gains no speed\n{why}"
+            )
         is_ours = isinstance(_source(stream), Batches | list)
         dealt = ((batch, None) for batch in shown) if is_ours else dealing.dealt(shown, split)
         shown = _split_turns(dealt) if split else (batch for batch, _ in dealt)

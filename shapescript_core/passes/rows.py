@@ -1,14 +1,12 @@
-"""Where the rows of a batch stand in types, and what built-in calls do with them."""
+"""Where the rows of a batch stand in types, and what operations do with them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from shapescript_core.check.analysis import CallSite
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir.declarations import names
 from shapescript_core.sizes import Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Entry, Group
-
-# These treat the positions of a last axis alike, though their signatures single it out.
-_EVEN_HANDED = ("cdist", "matmul", "outer", "transpose")
 
 
 class Rows:
@@ -18,20 +16,37 @@ class Rows:
         self.names = frozenset(name.count if isinstance(name, Group) else name for name in names)
 
     @staticmethod
-    def leading(types: Iterable[ty.Type]) -> "Rows":
-        """The first axes of the tensors in `types`."""
-        tensors = (part for one in types for part in ty.parts(one) if isinstance(part, ty.Tensor))
+    def leading(type_: ty.Type) -> "Rows":
+        """The first axes of the tensors in a value."""
+        tensors = (part for part in ty.parts(type_) if isinstance(part, ty.Tensor))
         return Rows(var for tensor in tensors for axis in tensor.shape[:1] for var in _vars(axis))
 
-    def inside(self, site: CallSite) -> "Rows":
-        """As the function that `site` calls names them."""
-        return Rows(name for name, bound in site.bindings.items() if self._in_binding(bound))
+    def inside(self, bindings: ty.Bindings) -> "Rows":
+        """As a function that is called with these bindings names them."""
+        return Rows(name for name, bound in bindings.items() if self._in_binding(bound))
+
+    def inside_value(self, given: list[ty.Type], declared: list[ty.Type]) -> "Rows":
+        """As a function value with these parameters names them."""
+        found: set[Var] = set()
+        for actual, wanted in zip(given, declared, strict=False):
+            have, want = ty.first_tensor(actual), ty.first_tensor(wanted)
+            if have is None or want is None:
+                continue
+            spare = len(have.shape) - len(want.shape)
+            for at in (at for at, entry in enumerate(have.shape) if self.in_entry(entry)):
+                group = next((i for i, one in enumerate(want.shape) if type(one) is Group), at)
+                place = at if at <= group else max(group, at - spare)
+                found.update(*map(_vars, want.shape[place : place + 1]))
+        return Rows(found)
 
     def in_entry(self, entry: Entry | None) -> bool:
         return entry is not None and not self.names.isdisjoint(_vars(entry))
 
     def in_type(self, type_: ty.Type) -> bool:
         return any(map(self._entries_with, ty.parts(type_)))
+
+    def are_counted_by(self, type_: ty.Type) -> bool:
+        return isinstance(type_, ty.Int) and self.in_type(type_)
 
     def fill(self, type_: ty.Type) -> bool:
         """Whether every tensor and number in a value of this type has the rows."""
@@ -50,28 +65,9 @@ class Rows:
                 return False
         return True
 
-    def follow_an_axis(self, type_: ty.Type) -> bool:
-        return isinstance(type_, ty.Tensor) and any(map(self.in_entry, type_.shape[1:]))
-
-    def are_named_by(self, site: CallSite) -> bool:
-        """Whether the call has an `over=` that takes in the rows."""
-        overs = [one.type for one in site.arguments.values() if isinstance(one.type, ty.Over)]
-        return any(not over.entries or any(map(self.in_entry, over.entries)) for over in overs)
-
-    def are_worked_along(self, site: CallSite) -> bool:
-        """Whether a built-in gets the rows for an axis of its own, as `tril` and `conv1d` have.
-
-        Those are all but the first, and the `b` that a recurrent layer may have second.
-        """
-        inner = self.inside(site)
-        return site.name not in _EVEN_HANDED and any(
-            isinstance(axis, Axis)
-            and inner.in_entry(axis)
-            and (str(axis) != "b" or isinstance(tensor.shape[0], Group))
-            for parameter in site.signature.parameters
-            if isinstance(tensor := parameter.type, ty.Tensor)
-            for axis in tensor.shape[1:]
-        )
+    def are_mixed_by(self, op: ir.Op) -> bool:
+        """Whether a row of its result may depend on other rows, or on where it stands."""
+        return any(map(self.in_entry, op.along)) or any(map(self._in_binding, _mixed(op)))
 
     def _in_binding(self, bound: ty.Binding) -> bool:
         entries = bound if isinstance(bound, tuple) else [bound] if isinstance(bound, Axis) else []
@@ -90,18 +86,18 @@ class Rows:
         return not others and line is not None and line[1].constant == 0
 
 
-def is_mean(site: CallSite) -> bool:
-    """With `weight=` or `ignore=` a loss divides by a total that depends on the labels."""
-    how = site.arguments.get("reduce")
-    is_loss = (site.signature.traits or {}).get("rule") == "loss" and "weight" not in site.arguments
-    return site.name == "mean" or (
-        is_loss and (how is None or getattr(how.type, "value", None) == "mean")
-    )
-
-
-def takes_shape(site: CallSite) -> bool:
-    """As `zeros` and `randn` do."""
-    return any(one.variadic and isinstance(one.type, ty.Over) for one in site.signature.parameters)
+def _mixed(op: ir.Op) -> Iterator[ty.Binding]:
+    """The axes that a built-in says that it mixes, and those that its result does not have."""
+    signature, facts = op.declaration.signature, op.declaration.facts
+    if signature is None or op.bindings is None:
+        return
+    shapes = (one.shape for one in ty.parts(signature.result) if isinstance(one, ty.Tensor))
+    kept = {
+        entry if isinstance(entry, Group) else entry.size.var for one in shapes for entry in one
+    }
+    for generic, bound in op.bindings.items():
+        if generic not in kept or names(facts.mixes | facts.scans, generic.name):
+            yield bound
 
 
 def _vars(entry: Entry) -> frozenset[Var]:

@@ -1,0 +1,92 @@
+"""Weights and states change in place. These keep the values that were read from them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from shapescript.errors import ShapeError
+from shapescript.runtime.implicit import bound_models
+
+_SEQUENCES = (list, tuple, nn.ParameterList)
+
+
+def snapshot(value: Any) -> Any:
+    """With a copy for each tensor. Gradients pass through a copy, and it knows its original."""
+    if isinstance(value, _SEQUENCES):
+        return _rebuilt(value, [snapshot(element) for element in value])
+    if not isinstance(value, Tensor):
+        return value
+    with torch.enable_grad():
+        copy: Any = value.clone()
+    if not torch.compiler.is_compiling():
+        copy.snapshot_of = getattr(value, "snapshot_of", value)
+    return copy
+
+
+def original(value: Any) -> Any:
+    """With the `param` itself for each snapshot of one."""
+    if isinstance(value, list | tuple):
+        return _rebuilt(value, [original(element) for element in value])
+    source = getattr(value, "snapshot_of", None) if isinstance(value, Tensor) else None
+    return source if isinstance(source, nn.Parameter) else value
+
+
+def unshared(value: Any, *holders: Any) -> Any:
+    """With a snapshot for each tensor that shares a weight, or a state of these models."""
+    if isinstance(value, _SEQUENCES):
+        return _rebuilt(value, [unshared(element, *holders) for element in value])
+    if not isinstance(value, Tensor):
+        return value
+    base = value if value._base is None else value._base
+    if isinstance(base, nn.Parameter):
+        return snapshot(value)
+    if base.grad_fn is not None or torch.compiler.is_compiling() or type(base) is not Tensor:
+        return value
+    if torch._C._are_functorch_transforms_active() or base.layout is not torch.strided:
+        return value
+    memory = base.untyped_storage()
+    is_shared = any(one.untyped_storage() is memory for one in _tensors_in(holders))
+    return snapshot(value) if is_shared else value
+
+
+def _rebuilt(old: Any, elements: list[Any]) -> Any:
+    return tuple(elements) if isinstance(old, tuple) else elements
+
+
+def _tensors_in(holders: Any) -> Iterator[Tensor]:
+    """Those of models, and the weights of optimisers."""
+    for holder in holders:
+        if isinstance(holder, list | tuple):
+            yield from _tensors_in(holder)
+        elif isinstance(weights := getattr(holder, "parameters", None), dict):
+            yield from weights.values()
+        else:
+            for model in bound_models(holder):
+                yield from model.parameters()
+                yield from model.buffers()
+
+
+class Updating:
+    """Until the outermost call of a model ends, the states that it assigns keep their gradients."""
+
+    def __init__(self, model: Any, *names: str) -> None:
+        self.model = model
+        self.names = () if getattr(model, "_is_updating", False) else names
+
+    def __enter__(self) -> None:
+        self.model._is_updating = True
+
+    def __exit__(self, *_: object) -> None:
+        if self.names:
+            self.model._is_updating = False
+        for name in self.names:
+            if (state := getattr(self.model, name)) is not None:
+                setattr(self.model, name, state.detach())
+
+
+def present(state: Tensor | None, name: str) -> Tensor:
+    if state is None:
+        raise ShapeError(f"`{name}` was tested, but a method has set it to `None` since")
+    return state

@@ -1,0 +1,21 @@
+"""The mistakes that only the flow of values shows."""
+
+from shapescript_core.check.program import Item
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.passes.gradients import stale_losses
+from shapescript_core.passes.lost_weights import false_ties, stale_arguments, untrained_models
+from shapescript_core.passes.summaries import Summaries
+from shapescript_core.passes.units import unit_of
+
+
+def flow_diagnostics(item: Item) -> list[Diagnostic]:
+    """Of an item without errors."""
+    unit, summaries = unit_of(item), Summaries()
+    if item.is_extern:
+        return []
+    found = [*false_ties(unit), *stale_arguments(unit)]
+    if item.keyword == "fn" and (item.parent or item.name != "main"):
+        found += untrained_models(unit, summaries)
+    if any(op.declaration.name == "minimize" for op in unit.ops):
+        found += stale_losses(unit, summaries)
+    return found

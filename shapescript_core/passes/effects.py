@@ -1,0 +1,88 @@
+"""What a function needs and does, with all it calls: implicit parameters, weights and states."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+
+from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.program import Item
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir.dataflow import SETS
+from shapescript_core.ir.declarations import Effect
+from shapescript_core.passes.implicit import AMBIENT, has_models, has_weights, shows
+from shapescript_core.passes.summaries import Interprocedural
+from shapescript_core.passes.units import Unit
+from shapescript_core.types import model as ty
+
+
+class Does(Enum):
+    MINIMIZE = auto()
+    CHANGE_WEIGHTS = auto()
+    # Which could change weights, though no network does.
+    CALL_A_HELD_FUNCTION = auto()
+
+
+# A `Does`, the name of an implicit parameter, or "assigns" or "reads" with a `state` of its model.
+Effects = frozenset[Does | str | tuple[str, Symbol]]
+Lookup = Callable[[Item], Effects]
+_NONE: Effects = frozenset()
+
+
+def effects_of(node: ir.Code | None, lookup: Lookup) -> Effects:
+    """Of an operation or a call itself, apart from its operands."""
+    if type(node) is ir.Op:
+        declaration = node.declaration
+        if declaration.facts.changes is not Effect.WEIGHTS:
+            return _NONE
+        return frozenset({Does.CHANGE_WEIGHTS, *[Does.MINIMIZE] * (declaration.name == "minimize")})
+    if type(node) is not ir.Call or node.stages is not None:
+        return _NONE
+    if node.symbol and node.symbol.item:
+        return lookup(node.symbol.item)
+    if node.style == "python":
+        is_given_models = any(has_models(ir.type_of(one)) for _, one in node.arguments)
+        return frozenset([Does.CHANGE_WEIGHTS] * is_given_models)
+    if node.style == "value":
+        return frozenset({Does.CHANGE_WEIGHTS})
+    return _NONE if isinstance(node.type, ty.Model) else frozenset({Does.CALL_A_HELD_FUNCTION})
+
+
+def is_own_call(call: ir.Call) -> bool:
+    """Whether it calls a method of the model that the code is in."""
+    return type(call.callee) is ir.Member and call.callee.owner is None and call.symbol is not None
+
+
+def needs(unit: Unit, lookup: Lookup) -> set[str]:
+    """The implicit parameters that its code reads, and its callees take. A stage has its own."""
+    found = set()
+    for node in ir.walk(*unit.code) if isinstance(unit.code, list) else ir.walk(unit.code):
+        if type(node) is ir.Ambient:
+            found.add(node.name)
+        elif type(node) is ir.Checked and node.scope == "result" and ty.holds_tensors(node.type):
+            found |= {"dtype", "device"}
+        elif type(node) is ir.Call and node.symbol and node.symbol.item:
+            found |= lookup(node.symbol.item).intersection(AMBIENT)  # type: ignore[arg-type]
+        elif type(node) is ir.Call and node.style == "value":
+            found.add("training")
+    return found
+
+
+def shown_by_arguments(unit: Unit) -> set[str]:
+    return {name for name in AMBIENT if any(shows(one.type, name) for one in unit.parameters)}
+
+
+def _summarise(unit: Unit, lookup: Lookup) -> Effects:
+    provided = shown_by_arguments(unit)
+    if unit.item.parent:
+        provided |= set(AMBIENT) if has_weights(unit.item.parent) else {"training"}
+    found: set[Does | str | tuple[str, Symbol]] = {*needs(unit, lookup) - provided}
+    found |= {("assigns", state) for state in unit.assigned}
+    found |= {("reads", member) for member in unit.members if member.kind == "state"}
+    for node in (*unit.ops, *unit.calls):
+        is_own = type(node) is ir.Call and is_own_call(node)
+        for one in effects_of(node, lookup):
+            if isinstance(one, Does) or (is_own and isinstance(one, tuple)):
+                found.add(one)
+    return frozenset(found)
+
+
+EFFECTS: Interprocedural[Effects] = Interprocedural(SETS, _summarise)

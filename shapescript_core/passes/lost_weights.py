@@ -1,0 +1,201 @@
+"""Weights that training would silently miss."""
+
+from collections.abc import Callable, Iterator
+
+from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.program import Item
+from shapescript_core.check.weights import has_parameters
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
+from shapescript_core.ir.dataflow import FLAGS, SETS, forwards
+from shapescript_core.ir.declarations import names
+from shapescript_core.ir.ssa import Role, Value
+from shapescript_core.passes.gradients import reached_from
+from shapescript_core.passes.implicit import has_models
+from shapescript_core.passes.members import kept_parameters, members_of
+from shapescript_core.passes.summaries import Interprocedural, Summaries
+from shapescript_core.passes.units import (
+    Unit,
+    arguments_of,
+    body_called,
+    builds_model,
+    callee_of,
+    unit_of,
+)
+from shapescript_core.source import Span
+from shapescript_core.types import model as ty
+
+Lookup = Callable[[Item], bool]
+
+
+def _is_new(value: Value, lookup: Lookup) -> bool:
+    """Whether it is a model that nothing has trained or loaded yet."""
+    item = body_called(value)
+    return builds_model(value) or bool(item and has_models(value.type) and lookup(item))
+
+
+def _holds(user: Value) -> bool:
+    """Whether it is, holds or is bound to the models among its operands."""
+    if user.op:
+        return (
+            not user.op.declaration.builds_model
+            and user.operand("self") is None
+            and (user.op.declaration.signature is None or isinstance(user.type, ty.Range | ty.List))
+        )
+    if isinstance(user.node, ir.Member):
+        return user.node.symbol.kind == "method"
+    return user.call is None and user.role not in (Role.USE, Role.RETURN)
+
+
+def _fates(unit: Unit, lookup: Lookup) -> tuple[list[Value], set[Value], set[Value], set[Value]]:
+    """The new models, and those of them that are called, returned, and used in any other way."""
+    graph = unit.graph
+    new = [value for value in graph.values if not value.is_staged and _is_new(value, lookup)]
+
+    def transfer(value: Value, found: dict[Value, frozenset[Value]]) -> frozenset[Value]:
+        held = (found[one] for one in value.operands) if _holds(value) else ()
+        return frozenset([value] * (value in sites)).union(*held)
+
+    sites = set(new)
+    models = forwards(graph, SETS, transfer)
+    called, returned, used = set[Value](), set[Value](), set[Value]()
+    for user in (value for value in graph.values if not _holds(value)):
+        callee = user.operands[0] if user.call else user.operand("self")
+        for one in user.operands:
+            fate = called if one is callee else returned if user.role is Role.RETURN else used
+            fate |= models[one]
+    return new, called, returned, used
+
+
+def _returns_new(unit: Unit, lookup: Lookup) -> bool:
+    if not any(has_models(ir.type_of(one)) for one in (*unit.ops, *unit.calls)):
+        return False
+    _, _, returned, used = _fates(unit, lookup)
+    return any(has_parameters(one.type) for one in returned - used)
+
+
+RETURNS_NEW: Interprocedural[bool] = Interprocedural(FLAGS, _returns_new)
+
+
+def untrained_models(unit: Unit, summaries: Summaries) -> Iterator[Diagnostic]:
+    """A model that is built on each call, and is only called. A method can train none."""
+    new, called, returned, used = _fates(unit, lambda item: summaries.of(RETURNS_NEW, item))
+    is_method = unit.item.parent is not None
+    for value in new:
+        if is_method or (value in called and value not in returned | used):
+            whole = _outermost_chain(value)
+            symbol = callee_of(whole)
+            name = symbol.name if symbol else whole.op.declaration.name if whole.op else ""
+            message = f"`{name}` is built anew on each call, so it is never trained"
+            diagnostic = Diagnostic(
+                "E0601", message, _span(unit, whole), "its weights start afresh here"
+            )
+            member = f"`layer part = {name}(...)`"
+            yield diagnostic.help(
+                f"make it a member of the model, as in {member}"
+                if is_method
+                else f"make this function a `model`, with {member} and a `fn forward`"
+            )
+
+
+def _outermost_chain(value: Value) -> Value:
+    """The chain that it is built as a stage of, or else itself."""
+    inner = value
+    while len(inner.users) == 1 and not isinstance(inner.users[0].node, ir.Local):
+        inner = inner.users[0]
+        if not _holds(inner):
+            break
+        value = inner if inner.op and inner.op.declaration is p.CHAIN else value
+    return value
+
+
+def _span(unit: Unit, value: Value) -> Span:
+    node = value.span or unit.item.parsed.node
+    assert node
+    return Span(unit.item, node.start, node.end)
+
+
+def _is_param(value: Value) -> bool:
+    """Whether it is a `param` itself, or several, and not something computed from them."""
+    value = value.origin
+    if isinstance(value.node, ir.Member):
+        return value.node.symbol.kind == "param"
+    is_part = value.is_named(p.INDEX.name) and not isinstance(value.operands[0].type, ty.Tensor)
+    is_same = value.is_named(p.CAST.name) and value.operands[0].type is value.type
+    return is_part or is_same or (value.op is None and value.call is None)
+
+
+def _members_behind(
+    value: Value, step: Callable[[Value], list[Value]]
+) -> Iterator[tuple[Symbol, bool]]:
+    """The members that `step` leads back to, and whether something was computed on the way."""
+    seen = {(value, False)}
+    for one, is_computed in (pending := [*seen]):
+        if isinstance(one.node, ir.Member):
+            yield one.node.symbol, is_computed
+            continue
+        new = {(operand, is_computed or not _is_param(one)) for operand in step(one)} - seen
+        seen |= new
+        pending += sorted(new, key=lambda pair: pair[0].number)
+
+
+def _shared_with(value: Value) -> list[Value]:
+    """The operands that it is a view of, and passes its gradient to."""
+    if value.op is None:
+        return [] if value.call else value.operands
+    shares, reached = value.op.declaration.facts.shares, reached_from(value)
+    return [one for name, one in value.by_name() if names(shares, name) and one in reached]
+
+
+def false_ties(unit: Unit) -> Iterator[Diagnostic]:
+    """A `param` that is made from a view of another looks tied to it, and is a copy."""
+    for value in (one.operands[0] for one in unit.graph.results if one.is_named(p.PARAMETER.name)):
+        behind = _members_behind(value, _shared_with)
+        if source := next(
+            (one for one, is_view in behind if is_view and one.kind == "param"), None
+        ):
+            message = f"this is a copy of `{source.name}`, and would not be tied to it"
+            yield Diagnostic("E0602", message, _span(unit, value)).help(
+                f"to tie them, write this in the method that uses it; `detach` `{source.name}` to "
+                "start from its values"
+            )
+
+
+def stale_arguments(unit: Unit) -> Iterator[Diagnostic]:
+    """A model keeps a tensor argument as it was, whatever becomes of what it was computed from."""
+    for value in (one for one in unit.graph.values if one.call and builds_model(one)):
+        symbol = callee_of(value)
+        if not symbol or not symbol.item or symbol.item.is_extern:
+            continue
+        for name, argument in arguments_of(value).items():
+            source = _changing_source(unit, argument) if ty.first_tensor(argument.type) else None
+            if source and any(one.name == name for one in kept_parameters(symbol.item)):
+                message = f"`{symbol.name}` would keep this as it is when `{source.name}` changes"
+                yield Diagnostic("E0602", message, _span(unit, argument)).help(
+                    "pass the `param` itself, and compute this in the method that uses it; "
+                    "`detach` it to keep the first value"
+                    if source.kind == "param"
+                    else f"pass `{source.name}` to the method that uses it, on each call"
+                )
+
+
+def _changing_source(unit: Unit, argument: Value) -> Symbol | None:
+    def step(value: Value) -> list[Value]:
+        return value.operands[1:] if value.call else reached_from(value)
+
+    for member, is_computed in _members_behind(argument, step):
+        if member.kind == "param" and is_computed:
+            return member
+    model = unit.item.parent
+    for member, _ in _members_behind(
+        argument, lambda one: [] if one.is_named("detach") else one.operands
+    ):
+        is_own_state = model and member.kind == "state" and member.model is model
+        if (
+            model
+            and is_own_state
+            and any(member in unit_of(one).assigned for one in members_of(model))
+        ):
+            return member
+    return None
