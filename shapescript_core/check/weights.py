@@ -21,6 +21,7 @@ def built(call: Invocation, value: Value) -> Value:
     if cx.role == "initialiser" and not cx.is_conditional:
         cx.analysis.builds.append((value.type.constructor.symbol.item, span))
     model = ty.Model(value.type.constructor, value.type.arguments, span, value.type.private)
+    ir.locate(value.code, model, call.node)
     return Value(model, value.code, value.node, value.call)
 
 

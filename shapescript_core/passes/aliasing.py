@@ -118,9 +118,10 @@ def copy_weights(unit: Unit, summaries: Summaries, edits: Edits) -> None:
     graph = unit.graph
     owners, is_needed = _owners(unit, lookup), _needed(graph)
     outliving = [one for one in _kept(graph, lookup) if not _is_tied(one)]
-    wanted = {one for one in _sources(outliving, owners) if Memory.WEIGHT in owners[one]}
+    # An argument that is kept as it is may be a `param` to tie, so that is for callers to copy.
+    kept = {one for one in _sources(outliving, owners) if one.role is not Role.PARAMETER}
     # Batch norm moves its statistics whenever it is called.
-    wanted |= {one for one in graph.values if _is_statistic(one)}
+    wanted = kept | {one for one in graph.values if _is_statistic(one)}
     for change in changes:
         across = uses_across(graph, partial(does, change))
         live = [one for one, user in across if is_needed[user] and _uses_value(user, one)]
@@ -130,7 +131,7 @@ def copy_weights(unit: Unit, summaries: Summaries, edits: Edits) -> None:
     remaining = _owners(unit, lookup, frozenset(wanted))
     for value in sorted(wanted, key=lambda one: one.number):
         if remaining[value]:
-            _copy(unit, value, Memory.WEIGHT in remaining[value], edits)
+            _copy(unit, value, Memory.WEIGHT in remaining[value] or value in kept, edits)
 
 
 def _is_statistic(value: Value) -> bool:
@@ -176,6 +177,7 @@ def _sources(values: list[Value], owners: dict[Value, Owners]) -> set[Value]:
             continue
         is_holder = value.call is None and not isinstance(value.node, ir.Member)
         is_holder &= not isinstance(ty.present(value.type), ty.Tensor)
+        is_holder |= isinstance(value.node, ir.Spread | ir.Keyword)
         is_copy = value.role is not Role.COMPUTED and not isinstance(value.node, ir.Call)
         if value.role is not Role.PARAMETER and (is_copy or is_holder):
             pending += [one for one in value.operands if one not in seen]

@@ -236,7 +236,7 @@ def stale_losses(unit: Unit, summaries: Summaries) -> Iterator[Diagnostic]:
         for step, _ in steps
         if not step.operand("every")
         for old, read in uses_across(graph, partial(is_, step))
-        if old in reached and read in reached and not isinstance(old.origin.node, ir.Member)
+        if old in reached and read in reached
     ]
     trainers = [
         v for v in reached if v.call and any(one.type is ty.OPTIMIZER for one in v.operands)

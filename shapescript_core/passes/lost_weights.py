@@ -32,7 +32,9 @@ Lookup = Callable[[Item], bool]
 def _is_new(value: Value, lookup: Lookup) -> bool:
     """Whether it is a model that nothing has trained or loaded yet."""
     item = body_called(value)
-    return builds_model(value) or bool(item and has_models(value.type) and lookup(item))
+    if builds_model(value):
+        return has_parameters(value.type)
+    return bool(item and has_models(value.type) and lookup(item))
 
 
 def _holds(user: Value) -> bool:
@@ -72,7 +74,7 @@ def _returns_new(unit: Unit, lookup: Lookup) -> bool:
     if not any(has_models(ir.type_of(one)) for one in (*unit.ops, *unit.calls)):
         return False
     _, _, returned, used = _fates(unit, lookup)
-    return any(has_parameters(one.type) for one in returned - used)
+    return bool(returned - used)
 
 
 RETURNS_NEW: Interprocedural[bool] = Interprocedural(FLAGS, _returns_new)

@@ -46,7 +46,7 @@ def widen(unit: Unit, edits: Edits) -> None:
         assert value.node
         if value.op and (is_wanted[value] or _computes(value)):
             edits.wrap(value.node, _widened)
-        if not is_wanted[value] and _can_round(value) and not _is_rounding(value):
+        if value.users and not is_wanted[value] and _can_round(value) and not _is_rounding(value):
             edits.wrap(value.node, partial(at_working_precision, value.type))
 
 
