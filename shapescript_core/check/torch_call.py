@@ -121,8 +121,7 @@ class TorchCall:
                 callee = call.callee if isinstance(call, t.Call) else call
                 name = self.cx.text(callee)
                 symbol = self.cx.program.builtin(name) if self.written.is_builtin(name) else None
-                given = call.arguments if isinstance(call, t.Call) else []
-                if not symbol or effect_of_builtin(symbol, [a.name.id for a in given if a.name]):
+                if not symbol or effect_of_builtin(symbol):
                     return True
         return False
 

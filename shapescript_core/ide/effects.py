@@ -95,31 +95,30 @@ def _steps(item: Item, stretch: t.Node) -> Iterator[Effect | Item]:
             # Reading it runs Python's code, or shuffles.
             yield Effect.ANY
         elif isinstance(node, t.Call):
-            keywords = [one.name.id for one in node.arguments if one.name]
-            yield from _called(types.get((node.callee.start, node.callee.end)), keywords)
+            yield from _called(types.get((node.callee.start, node.callee.end)))
         elif isinstance(node, t.Pipe) and (node.target.start, node.target.end) in types:
-            yield from _called(types[node.target.start, node.target.end], [])
+            yield from _called(types[node.target.start, node.target.end])
 
 
-def _called(callee: ty.Type | None, keywords: list[str]) -> Iterator[Effect | Item]:
+def _called(callee: ty.Type | None) -> Iterator[Effect | Item]:
     match callee:
         case ty.Routine():
-            yield _declared(callee.overloads[0].symbol, keywords)
+            yield _declared(callee.overloads[0].symbol)
         case ty.Model() if forward := find_member(callee, "forward"):
-            yield _declared(forward, keywords)
+            yield _declared(forward)
         case ty.Chain():
             for stage in callee.stages:
-                yield from _called(stage.callee, [name for name, _ in stage.arguments if name])
+                yield from _called(stage.callee)
                 if stage.arguments and _computes_arguments(stage):
                     yield Effect.ANY
         case _:
             yield Effect.ANY
 
 
-def _declared(symbol: Symbol, keywords: list[str]) -> Effect | Item:
+def _declared(symbol: Symbol) -> Effect | Item:
     item = symbol.item
     if symbol.is_builtin:
-        return effect_of_builtin(symbol, keywords)
+        return effect_of_builtin(symbol)
     if item is None or symbol.kind == "model" or (item.parent or item).is_extern:
         return Effect.ANY
     return item

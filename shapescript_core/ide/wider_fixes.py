@@ -39,6 +39,7 @@ from shapescript_core.workspace import Workspace
 
 _ASSIGNMENT = re.compile(r"(?:self\.)?(\w+) *[:=]")
 _IDLE = re.compile(r"(\w+)(?: *= *\1)?")
+_DEVICE = re.compile(r"""(?i)(.*[._])?device|["'](cuda|cpu|mps|xpu)(:\d+)?["']""")
 _METHOD_TO = re.compile(r"""\.to\(([\w.:"']+)\)""")
 
 
@@ -125,12 +126,13 @@ def _method_to(item: Item, place: t.Node) -> Iterator[Action]:
     call = _METHOD_TO.match(item.text, place.start - 1)
     if call is None:
         return
-    target = call[1].removeprefix("torch.")
+    # Python's own types are wider than PyTorch's of the same name.
+    target = {"float": "float64", "int": "int64"}.get(call[1], call[1].removeprefix("torch."))
     dtype = DTYPES.get(target, target)
     if method := next((name for name in reversed(DTYPES) if DTYPES[name] == dtype), None):
         edit = edit_in(item, *call.span(), f".{method}()")
         yield Action(f"Write `to {dtype}`", QUICK_FIX, [edit], preferred=True)
-    elif re.search("device|cuda|cpu|mps", target):
+    elif _DEVICE.fullmatch(target):
         edit = edit_in(item, *call.span(), "")
         edit = lines_removed(item, *call.span()) if _is_idle_without(item, call) else edit
         yield Action(f"Remove `{call[0]}`", QUICK_FIX, [edit], preferred=True)

@@ -50,9 +50,10 @@ def grow_in_place(unit: Unit, edits: Edits) -> None:
 
     def lists(value: Value, found: dict[Value, frozenset[Value]]) -> frozenset[Value]:
         """The definitions of the lists that it may be."""
-        if value.role is Role.PHI or (value.role is Role.COPY and value not in assigned):
+        is_read = value.role is Role.COPY and value not in assigned
+        if is_read or value.role is Role.PHI or isinstance(value.node, ir.Spread):
             return frozenset[Value]().union(*(found[one] for one in value.operands))
-        old = found[value.operands[0].operands[0]] if value in growing else frozenset()
+        old = found[value.operands[0]] if value in growing else frozenset()
         return old | {value}
 
     may_be = forwards(graph, SETS, lists) if growing else {}

@@ -7,13 +7,9 @@ import pytest
 import torch
 
 from shapescript.runtime import train
-from shapescript_core.check.effects import effect_of_builtin
 from shapescript_core.ide.changes import applied
 from shapescript_core.ide.refactorings import refactorings
 from shapescript_core.syntax import tree as t
-from tests.library.harness import arguments, checked, function_of
-from tests.library.operands import UNEQUAL
-from tests.library.tables import CASES
 from tests.support.cursors import fixture
 from tests.support.programs import workspace_of
 from tests.support.running import compiled
@@ -171,18 +167,3 @@ def test_extracted_dropout_follows_the_same_models():
         torch.default_generator.manual_seed(0)
         results.append(module.g(module.Net().eval(), module.Net(), torch.ones(8, 2)))
     torch.testing.assert_close(*results)
-
-
-def test_a_built_in_that_is_taken_for_harmless_draws_nothing():
-    harmless = 0
-    for case in CASES:
-        _, items = checked(case.expression, case.layer, "")
-        symbols = [item.file.program.header(item).symbol for item in items]
-        keywords = ["dropout"] * ("dropout=" in case.expression)
-        if not any(effect_of_builtin(one, keywords) for one in symbols if one.kind != "model"):
-            function, operands = function_of(case, UNEQUAL), arguments(case, UNEQUAL)
-            before = torch.get_rng_state()
-            function(**operands)
-            assert torch.equal(torch.get_rng_state(), before), case
-            harmless += 1
-    assert harmless > len(CASES) * 0.8

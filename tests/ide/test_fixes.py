@@ -120,6 +120,8 @@ STATEMENTS = {
     "xs = [x]\nxs.append(x)": ["!xs = [x]\nxs += [x]"],
     "x = x.to(device)\nprint(x)": ["!print(x)"],
     "if b > 1:\n    x = x.to(device)": ["!if b > 1:\n    x = x"],
+    "print(x.to(float))": ["!print(x to f64)"],
+    "print(x.to(timestamps))": [],
     "print(x.to(device))": ["!print(x)"],
     "print(2 * x.to(torch.float64))": ["!print(2 * (x to f64))"],
 }

@@ -97,7 +97,9 @@ def attention(call: Invocation) -> Value:
     back = [orders[0].index(at) for at in range(len(shape))]
     result = ty.Tensor(tuple(shape[at] for at in back), dtype)
     declaration = p.FUSED_ATTENTION if is_fused else p.ATTENTION
-    attended = ir.op(declaration, ty.Tensor(shape, dtype), (queries, keys, width), **parts)
+    # In a group, which keys a head gets depends on where it stands.
+    along = (*batch[-1:] * is_grouped, queries, keys, width)
+    attended = ir.op(declaration, ty.Tensor(shape, dtype), along, **parts)
     code = layout.permuted(if_causal(attended), shape, back)
     return call.finish(result, restored_precision(call, code, result))
 
