@@ -296,7 +296,7 @@ def _stale(unit: Unit, read: Value, old: Value, step: Value) -> Diagnostic:
     )
     assert here
     message = "this loss uses a value from weights that have moved since"
-    diagnostic = Diagnostic("E0603", message, here, "its gradient is for the old weights")
+    diagnostic = Diagnostic("E0606", message, here, "its gradient is for the old weights")
     diagnostic.also(None if old is step else made, "it is computed here")
     diagnostic.also(moved, "and the weights move here")
     return diagnostic.help("compute it again for each step, or `detach` it to keep its value")

@@ -74,7 +74,10 @@ def _returns_new(unit: Unit, lookup: Lookup) -> bool:
     if not any(has_models(ir.type_of(one)) for one in (*unit.ops, *unit.calls)):
         return False
     _, _, returned, used = _fates(unit, lookup)
-    return bool(returned - used)
+    # The weights of one that is built around given models may all be those.
+    return any(
+        not any(has_models(part.type) for part in one.operands[1:]) for one in returned - used
+    )
 
 
 RETURNS_NEW: Interprocedural[bool] = Interprocedural(FLAGS, _returns_new)
@@ -146,6 +149,9 @@ def _shared_with(value: Value) -> list[Value]:
     """The operands that it is a view of, and passes its gradient to."""
     if value.op is None:
         return [] if value.call else value.operands
+    dtypes = {getattr(one.type, "dtype", None) for one in (value, *value.operands[:1])}
+    if value.op.declaration is p.CAST and len(dtypes) > 1:
+        return []
     shares, reached = value.op.declaration.facts.shares, reached_from(value)
     return [one for name, one in value.by_name() if names(shares, name) and one in reached]
 

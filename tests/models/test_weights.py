@@ -203,14 +203,14 @@ def test_a_gradient_does_not_pass_through_an_old_value(read):
     ss.run(ss.Net(), 3)
 
 
-def test_a_variable_that_is_trained_is_the_weight_itself():
+def test_an_optimiser_or_assign_reaches_the_weight_that_a_variable_was_read_from():
     ss = compiled(f"""{WEIGHTS}
     fn run(net: Net):
         w = net.get()
         weights = [w]
         opt = sgd(weights, lr=0.1)
         for _ in range(3):
-            minimize(sum(w * w, over=all), opt)
+            minimize(sum(net.w * net.w, over=all), opt)
         for one in net.ws:
             assign(one, 0)
     """)

@@ -28,7 +28,7 @@ def test_a_value_from_before_a_loop_that_moves_its_weights_is_refused(value):
         training(f"""
             w = {value}
             for _ in range(90):
-                minimize(mean(linear(x, w), over=all), opt)  # expect: E0603
+                minimize(mean(linear(x, w), over=all), opt)  # expect: E0606
         """)
     )
 

@@ -76,3 +76,22 @@ def test_a_count_that_f16_cannot_hold_still_divides():
     x = torch.full((70_000,), 0.5, dtype=F16)
     found = ss.share(x, torch.ones(70_000, dtype=torch.bool))
     assert_close(found, torch.tensor(0.5, dtype=F16), atol=1e-3, rtol=0)
+
+
+mixed = compiled("""
+    fn scaled(x: [n], gain: [n] bf16) -> [n]:
+        return x * gain
+    fn exact(x: [n n]) -> [n n]:
+        with autocast(bf16):
+            with autocast(f32):
+                y = x @ x
+            return y + 0 * (x @ x)
+""")
+
+
+def test_an_explicit_half_type_never_narrows_a_float():
+    assert mixed.scaled(STEPS.float(), torch.ones(3, dtype=BF16)).tolist() == STEPS.tolist()
+
+
+def test_autocast_to_f32_turns_off_the_one_around_it():
+    assert mixed.exact(torch.tensor([[31.0]])).item() == 31 * 31

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import chain, cycle, islice
 from random import Random
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import torch
 from torch.utils._pytree import tree_map_only
@@ -19,6 +20,7 @@ from shapescript.errors import RunError, ShapeError
 from shapescript.runtime import portable_source, train
 from shapescript_core.emit import Options, emit_module
 from shapescript_core.emit.names import size_keywords
+from shapescript_core.passes import precision
 from shapescript_core.workspace import analyses
 from tests.promise.arguments import LARGE_SIZES, SIZE_POOLS, Arguments, Unsuitable
 from tests.promise.probes import read_types, with_probes
@@ -127,7 +129,11 @@ def _entries(file):
 
 def _compiled(file, options):
     module = {"__name__": __name__}
-    exec(compile(emit_module(file, options).source, "<generated>", "exec"), module)
+    # A probe should see a value as a function would, and `print` shows one that is still wide.
+    computes = precision._computes
+    with patch.object(precision, "_computes", lambda v: not v.is_named("print") and computes(v)):
+        source = emit_module(file, options).source
+    exec(compile(source, "<generated>", "exec"), module)
     return module
 
 

@@ -23,6 +23,9 @@ model Net():
     layer memory = LSTM(D, D)
     layer conv = Conv1d(D, D, 3, padding=1)
     layer convs = Chain(conv, relu)
+    layer centring = Chain(relu, Chain(demeaned, tanh))
+    layer gentle: fn([b D]) -> [b D] = Chain(relu, Linear(D, D))
+    layer either: fn([b D]) -> [b D] = tanh if D > 9 else demeaned
     state centre: [D] = zeros(D)
 
     fn forward(x: [b D]) -> [b C]:
@@ -43,6 +46,12 @@ model Net():
 
 fn average(x: [..a d ..z], over: axis d) -> [..a ..z] where d >= 1:
     return mean(x, over=d)
+
+fn demeaned(z: [n D]) -> [n D]:
+    return z - mean(z, over=n)
+
+fn twice(f: fn([n D]) -> [n D], x: [b D]) -> [b D]:
+    return f(f(x))
 
 fn total_of(x: [..s]) -> []:
     return sum(x, over=all)
@@ -111,6 +120,8 @@ def obstacle(body, after=""):
         "mean(gather(net(x), y, over=C), over=all)",
         "mean(x |> Linear(D, 1), over=all) + mean(x |> Chain(relu, tanh), over=all)",
         "net.loss(x, y) if epoch > 0 else energy(x)",
+        "energy(net.gentle(x))",
+        "energy(twice(tanh, x))",
     ],
 )
 def test_a_sum_of_means_is_split(loss):
@@ -134,7 +145,10 @@ def test_a_sum_of_means_is_split(loss):
         ("total_of(net(x))", "sum(x, over=all)"),
         ("mean(scaled(net(x)), over=all)", "x / b"),
         ("mean(net.centred(x), over=all)", "x - mean(x, over=b)"),
-        ("mean(net.remembering(x), over=all)", "centre"),
+        ("energy(net.centring(x))", "z - mean(z, over=n)"),
+        ("energy(net.either(x))", "z - mean(z, over=n)"),
+        ("energy(twice(demeaned, x))", "z - mean(z, over=n)"),
+        ("mean(net.remembering(x), over=all)", "mean(x, over=b)"),
         ("mean(net(x) @ transpose(net(x)), over=all)", "net(x) @ transpose(net(x))"),
         ("energy(softmax(x, over=batch))", "softmax(x, over=batch)"),
         ("energy(x * roll(x, 1, over=batch))", "roll(x, 1, over=batch)"),
@@ -150,8 +164,8 @@ def test_a_sum_of_means_is_split(loss):
         ("energy(x[1:])", "x[1:]"),
         ("mean(net(x)[0], over=C)", "net(x)[0]"),
         ("energy(x + xs[:len(x)])", "len(x)"),
-        ("energy(x + grad(energy, wrt=x)(x))", "x"),
-        ("sum([mean(row, over=D) for row in x])", "x"),
+        ("energy(x + grad(energy, wrt=x)(x))", "grad(energy, wrt=x)(x)"),
+        ("sum([mean(row, over=D) for row in x])", None),
     ],
 )
 def test_any_other_loss_needs_the_whole_batch(loss, culprit):
@@ -176,11 +190,11 @@ def test_the_loss_is_the_whole_batchs_once_it_is_minimized(body, after):
 @pytest.mark.parametrize(
     ("body", "after", "culprit"),
     [
-        (f"{PLAIN}\ntotal += len(x)", "", "total += len(x)"),
+        (f"{PLAIN}\ntotal += len(x)", "", "total"),
         (f"{NAMED}\ntotal += item(loss) * len(y)", "", "item(loss) * len(y)"),
         (f"{PLAIN}\ntotal += item(energy(x))", "print(total)", "total"),
         (f"{PLAIN}\nlast = energy(x)", "print(last)", "last"),
-        (f"{PLAIN}\ndim n = len(x)\nprint(n)", "", "print(n)"),
+        (f"{PLAIN}\ndim n = len(x)\nprint(n)", "", "len(x)"),
         (f"{PLAIN}\nz: [?n D] = x\nprint(sum(z, over=all))", "", "z"),
         (PLAIN, "print(x)", "x"),
         (f"{PLAIN}\nprint(energy(x))", "", "print(energy(x))"),
