@@ -145,7 +145,7 @@ def test_no_refactoring_changes_what_a_program_does(body, monkeypatch):
         "print(step(net, opt) + $02 * 3$0)",
         "print($0step(net, opt)$0 * net(x))",
         "minimize($0sum(net.noisy(x), over=all)$0, opt, clip=1.0)",
-        "print(Chain($0Linear(2, 2)$0, relu)(x))",
+        "print(steps_taken(adam(Chain($0Linear(2, 2)$0, relu))))",
     ],
 )
 def test_what_overtakes_nothing_that_matters_is_still_extracted(line):

@@ -24,6 +24,7 @@ NEED_MORE_THAN_ONE = (
 NEED_ELEMENTS = (
     *NEED_MORE_THAN_ONE,
     *("split(", "diff(", "mean(", "nanmean(", "var", "std", "norm(x, 1", "cov(", "corrcoef("),
+    "kl_div(log_softmax(mask",
     *("softm", "log_softmax(", "gumbel_softmax(", "entropy(", "normalize(", "group_norm("),
     *("fft", "ifft", "irfft", "lstsq(", "attention(", "MultiheadAttention("),
     *("conv_transpose", "adaptive_avg_pool2d(", "interpolate(", "pixel_"),
