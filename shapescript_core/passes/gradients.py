@@ -245,7 +245,7 @@ def stale_losses(unit: Unit, summaries: Summaries) -> Iterator[Diagnostic]:
         # The usual case, in which no other function need be looked into.
         return
     lookup: Lookup = partial(summaries.of, GRADIENTS)
-    paths = _sure_paths(unit, lookup)
+    paths, reported = _sure_paths(unit, lookup), set[Value]()
     for step, loss in steps:
         sure = _ancestors(loss, partial(_surely_reached_from, lookup))
         for call in sorted(sure.intersection(trainers), key=lambda one: one.number):
@@ -253,7 +253,9 @@ def stale_losses(unit: Unit, summaries: Summaries) -> Iterator[Diagnostic]:
         for old, read, first in suspects:
             moved = paths[first.operand("loss") or first] & paths[old]
             is_stale = any(_is_trained(one, first) and _is_trained(one, step) for one in moved)
-            if is_stale and read in sure and _always_follows(old, first, step):
+            is_new = old.origin not in reported
+            if is_new and is_stale and read in sure and _always_follows(old, first, step):
+                reported.add(old.origin)
                 yield _stale(unit, read, old, first)
 
 
