@@ -171,6 +171,10 @@ class Variable:
     code: ir.Code | None = None
     share: Share | None = None
 
+    @property
+    def may_change_type(self) -> bool:
+        return self.leftover or self.symbol.name == "_"
+
 
 @record
 class Cursor:

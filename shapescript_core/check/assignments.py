@@ -137,8 +137,6 @@ def bind(
     if variable.symbol.type is ty.UNKNOWN:
         variable.symbol.type = variable.type
     variable.code = code
-    # What is thrown away need not keep its type.
-    variable.leftover = name.id == "_"
     statements = [
         ir.Assign(at, [ir.Local(variable.symbol)], cx.guarded(code)),
         *settle(cx, name.id, variable, at),

@@ -147,7 +147,7 @@ def _joined(
             sizes=a.sizes if kept else (),
         )
     conflict = changed_type(cx, earlier, later, "the branches of this `if`")
-    if before is None or before.leftover:
+    if before is None or before.may_change_type:
         return Variable(a.symbol, ty.UNKNOWN, conflict=conflict)
     cx.analysis.diagnostics.append(conflict)
     return Variable(a.symbol, ty.UNKNOWN)

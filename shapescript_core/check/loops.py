@@ -191,7 +191,7 @@ class LoopChecker:
             conflict.message = f"`{name}` cannot hold a size that changes with each turn"
             advice = "declare it first, with a `?` for that size"
             conflict.help(GATHERING if isinstance(joined, ty.List) else advice)
-        if start.leftover or self._is_new(type_):
+        if start.may_change_type or self._is_new(type_):
             return Variable(start.symbol, ty.UNKNOWN, conflict=conflict)
         self.errors[name] = conflict
         return carried
@@ -261,7 +261,7 @@ class LoopChecker:
         """A variable that the loop was the first to assign, or that is its target."""
         cx, last = self.cx, found[-1]
         before = self.entry.variables.get(name)
-        if before and not (before.leftover or before.doubt or before.conflict):
+        if before and not (before.may_change_type or before.doubt or before.conflict):
             found = [before, *found]
         variable = replace(last, leftover=True, call=None, code=None, share=None)
         if (

@@ -16,17 +16,25 @@ from shapescript_core.passes.effects import EFFECTS, Does, Effects, effects_of
 from shapescript_core.passes.implicit import has_models
 from shapescript_core.passes.members import kept_parameters
 from shapescript_core.passes.summaries import Interprocedural, Summaries
-from shapescript_core.passes.units import Unit, arguments_of, body_called, builds_model, callee_of
+from shapescript_core.passes.units import (
+    SELF,
+    Unit,
+    arguments_of,
+    body_called,
+    builds_model,
+    callee_of,
+)
 from shapescript_core.types import model as ty
 
 
 class Memory(Enum):
     WEIGHT = auto()
-    # Only the run can tell, as for what a function value returns.
+    # Perhaps a weight's, as for what a function value returns.
     UNKNOWN = auto()
 
 
-# With the names of the function's parameters. A summary also has ("keeps", name).
+# With the names of the function's parameters, and `SELF` for its model's. A summary also has
+# ("keeps", name).
 Owners = frozenset[Memory | str | tuple[str, str]]
 Lookup = Callable[[Item], Owners]
 _NOBODY: Owners = frozenset()
@@ -62,14 +70,15 @@ def _sharing(value: Value, lookup: Lookup) -> tuple[Owners, list[Value]]:
         return own, [one for name, one in value.by_name() if names(shares, name)]
     if isinstance(node, ir.Member) and value.role is Role.COMPUTED:
         # A model may have been given a `param`.
-        kinds = {"param": Memory.WEIGHT, "state": Memory.WEIGHT, "parameter": Memory.UNKNOWN}
+        given = Memory.UNKNOWN if node.owner else SELF
+        kinds = {"param": Memory.WEIGHT, "state": Memory.WEIGHT, "parameter": given}
         return frozenset(filter(None, [kinds.get(node.symbol.kind)])), []
     if value.call is None:
         return _NOBODY, [] if isinstance(node, ir.Format | ir.Lambda) else value.operands
     if item := body_called(value):
         theirs, arguments = lookup(item), arguments_of(value)
         shared = [one for name, one in arguments.items() if name in theirs]
-        return theirs.intersection(Memory), shared
+        return theirs.intersection(Memory).union([Memory.UNKNOWN] * (SELF in theirs)), shared
     has_weights = any(has_models(one.type) for one in value.operands)
     return frozenset([Memory.UNKNOWN] * has_weights), value.operands[1:]
 
@@ -131,7 +140,7 @@ def copy_weights(unit: Unit, summaries: Summaries, edits: Edits) -> None:
     remaining = _owners(unit, lookup, frozenset(wanted))
     for value in sorted(wanted, key=lambda one: one.number):
         if remaining[value]:
-            _copy(unit, value, Memory.WEIGHT in remaining[value] or value in kept, edits)
+            _copy(unit, value, value in kept or not remaining[value].isdisjoint(Memory), edits)
 
 
 def _is_statistic(value: Value) -> bool:
@@ -187,8 +196,8 @@ def _sources(values: list[Value], owners: dict[Value, Owners]) -> set[Value]:
     return found
 
 
-def _copy(unit: Unit, value: Value, is_sure: bool, edits: Edits) -> None:
-    """Unless it surely shares a weight, the run looks among those that the function can reach."""
+def _copy(unit: Unit, value: Value, is_always: bool, edits: Edits) -> None:
+    """An argument is only copied if the run finds it among the weights that are in reach."""
     reached: list[ir.Code] = [
         ir.Local(one.symbol)
         for one in unit.parameters
@@ -197,17 +206,12 @@ def _copy(unit: Unit, value: Value, is_sure: bool, edits: Edits) -> None:
     reached += [ir.SELF] * (unit.item.parent is not None)
 
     def copied(code: ir.Code) -> ir.Code:
-        if is_sure:
+        if is_always:
             return ir.op(p.SNAPSHOT, value.type, x=code)
-        return ir.op(p.UNSHARED, value.type, x=code, holders=ir.Items(reached + _callee(value)))
+        return ir.op(p.UNSHARED, value.type, x=code, holders=ir.Items(reached))
 
     if value.role is Role.PARAMETER:
         local = ir.Local(unit.parameters[value.number].symbol)
         edits.opening.append(ir.Assign(unit.code[0].at, [local], copied(local)))
     elif value.node and not value.is_staged:
         edits.wrap(value.node, copied)
-
-
-def _callee(value: Value) -> list[ir.Code]:
-    callee = value.call and value.call.callee
-    return [callee] if isinstance(callee, ir.Local) else []

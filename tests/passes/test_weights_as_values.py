@@ -23,6 +23,8 @@ DECLARATIONS = dedent("""
             old = w
             assign(w, w + 1)
             return old
+        fn last_seen() -> [2 2]:
+            return seen
         fn look():
             seen = seen + 1
     model Keeper(kept: [2 2]):
@@ -54,6 +56,7 @@ READS = [
     *((name, name) for name in NAMES),
     ("net.get()", "read('w')"),
     ("called(net.get)", "read('w')"),
+    ("called(net.last_seen)", "read('seen')"),
     ("net.both()[0]", "read('w').T"),
     ("net.both()[1]", "read('ws[0]')"),
     ("net.before_a_step()", "(read('w'), add(1, 'w'))[0]"),
