@@ -134,3 +134,80 @@ def test_the_core_prints_nothing():
         for node in ast.walk(tree)
         if isinstance(node, ast.Name) and node.id == "print"
     ] == []
+
+
+_CODE = re.compile(r"[EW]\d{2,4}")
+_WORDING = ("message", "label", "notes", "helps")
+_SEARCHES = ("startswith", "endswith", "replace", "find", "partition", "split", "search", "match")
+# These still tell errors apart by their codes or their words.
+_NOT_YET = [
+    "check.signatures",
+    "check.tensor_operators",
+    "emit.module",
+    "ide.fixes",
+    "ide.wider_fixes",
+    "syntax.parser",
+    "syntax.repeats",
+]
+
+
+def branches_on_wording(tree):
+    """The lines that test an error's code, search its words, or change either afterwards."""
+
+    def has_code(node):
+        return any(
+            _CODE.fullmatch(str(getattr(one, "value", ""))) or getattr(one, "id", "") in codes
+            for one in (node, *getattr(node, "elts", ()))
+        )
+
+    def is_wording(node):
+        node = node.value if isinstance(node, ast.Subscript) else node
+        return isinstance(node, ast.Attribute) and node.attr in _WORDING
+
+    codes = {"UNUSED"}
+    constants = [one for one in tree.body if isinstance(one, ast.Assign) and has_code(one.value)]
+    codes |= {ast.unparse(one.targets[0]) for one in constants}
+    for node in ast.walk(tree):
+        operands = []
+        match node:
+            case ast.Compare():
+                operands = [node.left, *node.comparators]
+            case ast.MatchValue():
+                operands = [node.value]
+            case ast.Call(func=ast.Attribute(attr=method, value=text)) if method in _SEARCHES:
+                operands = [text, *node.args]
+            case ast.Attribute(ctx=ast.Store(), attr="message" | "code", value=owner):
+                if node.attr == "message" or "diagnostic" in ast.unparse(owner):
+                    yield from [node.lineno] * (ast.unparse(owner) != "self")
+        if any(has_code(one) or is_wording(one) for one in operands):
+            yield node.lineno
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "one.code == 'E0301'",
+        "code in ('E0302', 'W0501')",
+        "code.startswith('E05')",
+        "SPELLINGS = ('E0206',); code in SPELLINGS",
+        "match code:\n    case 'E0206': pass",
+        "'sizes are equal' in one.notes[-1]",
+        "re.search('Mask', one.message)",
+        "one.label.replace('is', 'gets')",
+        "conflict.message = text",
+        "refusal.diagnostic.code = other",
+    ],
+)
+def test_branching_on_wording_is_noticed(source):
+    assert list(branches_on_wording(ast.parse(source)))
+
+
+def test_nothing_in_the_core_branches_on_an_errors_code_or_words():
+    # Severity is read from the code, and a completion's label is no error's.
+    exempt = ["diagnostics.__init__", "ide.completion", *_NOT_YET]
+    assert [
+        (module, line)
+        for module, tree in modules().items()
+        if within(module, "shapescript_core") and not within(module.partition(".")[2], *exempt)
+        for line in branches_on_wording(tree)
+    ] == []

@@ -119,6 +119,11 @@ class Value:
         return show(self.written or self.type)
 
 
+def tensor_of(value: Value) -> ty.Tensor:
+    assert isinstance(value.type, ty.Tensor)
+    return value.type
+
+
 @record
 class Given:
     """An argument. It is checked once its parameter is known, unless it came with a `value`."""

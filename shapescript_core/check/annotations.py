@@ -10,6 +10,8 @@ from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.element_words import Element, read_element
 from shapescript_core.check.products import as_written
 from shapescript_core.check.spelling import closest, near_miss, suggest
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import UndeclaredSize, UnknownName
 from shapescript_core.ir import nodes as ir
 from shapescript_core.records import record
 from shapescript_core.sizes import SizeList, Var
@@ -169,8 +171,9 @@ class Reader:
     def _model(self, name: t.Expr, arguments: list[t.Argument], node: t.Node) -> ty.Type:
         cx = self.cx
         if isinstance(name, t.Name) and not names.outer(cx, name.id):
-            diagnostic = cx.diagnostic("E0201", f"unknown type `{name.id}`", name)
-            diagnostic.missing_name = name.id
+            diagnostic = Diagnostic.of(
+                UnknownName(name.id), f"unknown type `{name.id}`", cx.span(name)
+            )
             diagnostic.help("a shape stands in square brackets, as in `[b D]`" * (len(name.id) < 3))
             meant = closest(name.id, [*PLAIN_TYPES, *names.visible_names(cx)])
             raise Refusal(suggest(diagnostic, cx.span(name), meant))
@@ -288,7 +291,8 @@ class Reader:
             )
         if node.id[0].isupper() and (meant := near_miss(node.id, _declared_dims(cx))):
             message = f"`{node.id}` is not declared, so it is a new axis of any size"
-            suggest(cx.report("W0201", message, node), cx.span(node), meant)
+            diagnostic = Diagnostic.of(UndeclaredSize("W0201", node.id), message, cx.span(node))
+            cx.analysis.diagnostics.append(suggest(diagnostic, cx.span(node), meant))
         var = Var(node.id, cx.span(node))
         self._declare(node, var, ty.Int(Axis(var.size)), refer=False)
 

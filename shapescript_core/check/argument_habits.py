@@ -5,6 +5,7 @@ from functools import partial
 
 from shapescript_core.check import mends
 from shapescript_core.check.analysis import CallSite, Given
+from shapescript_core.check.argument_errors import WrongArguments
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.habits import as_written, offer
 from shapescript_core.check.torch_call import Rewrite, listed
@@ -67,7 +68,7 @@ def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Ref
     )
     given = next(holders, given)
     whole = t.Node((given.keyword or given.node).start, given.node.end)
-    diagnostic = cx.diagnostic("E0206", "an axis is given by its name, with `over=`", whole)
+    diagnostic = cx.pytorch_hint("an axis is given by its name, with `over=`", whole)
     rewrites = set() if given.name == "over" else _rewrites(cx, site)
     if _offer_agreed(cx, diagnostic, rewrites):
         return Refusal(diagnostic)
@@ -123,7 +124,7 @@ def refuse_positions(cx: Context, site: CallSite) -> None:
     if site.signature.traits is None or any(_takes(one, count) for one in _overloads(cx, site)):
         return
     message = f"these arguments of `{site.name}` are PyTorch's"
-    diagnostic = cx.diagnostic("E0206", message, site.written)
+    diagnostic = cx.pytorch_hint(message, site.written)
     if _offer_agreed(cx, diagnostic, _rewrites(cx, site)):
         raise Refusal(diagnostic)
     if site.name not in ("transpose", "flatten", "stack"):
@@ -134,10 +135,10 @@ def refuse_positions(cx: Context, site: CallSite) -> None:
         if not site.piped and not any(one.name for one in site.given):
             text = f"stack([{', '.join(cx.text(one.node) for one in site.given)}])"
             offer(cx, diagnostic, Rewrite(site.node, text))
-        raise Refusal(diagnostic)
+        raise WrongArguments(diagnostic)
     if ty.first_tensor(operand):
         message = f"`{site.name}` takes no positions"
-        raise cx.refusal("E0206", message, site.written, torch.ADVICE[site.name])
+        raise Refusal(cx.pytorch_hint(message, site.written).help(torch.ADVICE[site.name]))
 
 
 def _overloads(cx: Context, site: CallSite) -> Sequence[ty.Signature]:
@@ -159,15 +160,14 @@ def refuse_keyword(cx: Context, site: CallSite, given: Given) -> None:
     name = given.keyword.id
     if name in torch.AXIS_KEYWORDS and "over" in names:
         raise position_for_axis(cx, given, _operand(cx, site, given))
-    diagnostic = cx.diagnostic("E0206", f"`{name}=` is PyTorch's spelling", given.keyword)
-    if (ours := torch.SYNONYMS.get(name)) in names:
+    ours, is_renamed = torch.SYNONYMS.get(name), torch.RENAMED_KEYWORDS.get(name) in names
+    is_known = is_renamed or name in (*torch.KEYWORD_ADVICE, *torch.AXIS_KEYWORDS)
+    if ours not in names and not (is_known and site.signature.traits is not None):
+        return
+    diagnostic = cx.pytorch_hint(f"`{name}=` is PyTorch's spelling", given.keyword)
+    if ours in names:
         diagnostic.fix(f"Write `{ours}=`", (cx.span(given.keyword), ours), preferred=True)
         raise Refusal(diagnostic.help(f"write `{ours}=`"))
-    if site.signature.traits is None:
-        return
-    is_renamed = torch.RENAMED_KEYWORDS.get(name) in names
-    if not is_renamed and name not in (*torch.KEYWORD_ADVICE, *torch.AXIS_KEYWORDS):
-        return
     is_offered = _offer_agreed(cx, diagnostic, _rewrites(cx, site))
     # Its value, such as `x.device`, is part of the same habit.
     given.value = given.value or cx.recover(Refusal(None), given.node)

@@ -6,7 +6,7 @@ from shapescript_core.check import names
 from shapescript_core.check.analysis import MEMBER_KINDS, Symbol, Value, Variable
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.fitting import fit, solve
-from shapescript_core.check.members import may_be_none
+from shapescript_core.check.form_errors import MayBeNone
 from shapescript_core.check.mismatches import Target
 from shapescript_core.check.sequences import iterated
 from shapescript_core.ir import nodes as ir
@@ -203,7 +203,7 @@ def _unpack(
     known(value)
     type_, count = value.type, len(targets)
     if isinstance(type_, ty.Union):
-        raise may_be_none(cx, value)
+        raise MayBeNone(cx, value)
     first = type_.shape[0] if isinstance(type_, ty.Tensor) and type_.shape else None
     if isinstance(first, Axis) and first.size.expanded.constant == count:
         rows, code = iterated(cx, value)

@@ -13,13 +13,8 @@ from shapescript_core.check.conversions import (
     unchanged,
 )
 from shapescript_core.check.demands import as_element, require_demands, require_option
-from shapescript_core.check.elements import (
-    common_dtype,
-    fit_kind,
-    fit_tensor,
-    tensor_of,
-    wrong_dtype,
-)
+from shapescript_core.check.element_errors import WrongDtype
+from shapescript_core.check.elements import common_dtype, fit_kind, fit_tensor, tensor_of
 from shapescript_core.check.fitting import as_tensor, convert, option_for
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import is_number
@@ -196,7 +191,7 @@ def _class_dtypes(call: Invocation) -> dict[str, str]:
             one = value if tensor is value.type else Value(tensor, value.code, value.node)
             if word in DTYPE_CLASSES:
                 if tensor.dtype not in DTYPE_CLASSES[word]:
-                    raise wrong_dtype(call.cx, one, word)
+                    raise WrongDtype(call.cx, one, word)
                 met.setdefault(word, []).append(one)
     elementwise = call.trait("rule") in _ELEMENTWISE_RULES
     return {word: common_dtype(call.cx, values, elementwise) for word, values in met.items()}

@@ -4,20 +4,23 @@ from collections.abc import Sequence
 
 from shapescript_core.check import habits, mends
 from shapescript_core.check.analysis import CallSite, Given, Value
-from shapescript_core.check.arguments import advise_on_layers
+from shapescript_core.check.argument_errors import WrongArguments, advise_on_layers, offer_swap
 from shapescript_core.check.brackets import parent_of
 from shapescript_core.check.builtins import call_builtin
 from shapescript_core.check.chain_calls import call_chain
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.conversions import python_call, received
+from shapescript_core.check.element_errors import WrongElements, WrongMeaning
 from shapescript_core.check.fitting import convert, has_form
+from shapescript_core.check.form_errors import MayBeNone
 from shapescript_core.check.imports import devices_of
-from shapescript_core.check.invocation import Invocation, instances, offer_swap
-from shapescript_core.check.members import find_member, may_be_none, member_value
+from shapescript_core.check.invocation import Invocation, instances
+from shapescript_core.check.members import find_member, member_value
+from shapescript_core.check.mismatches import ShapeMismatch
 from shapescript_core.check.outline import outline_of
 from shapescript_core.check.rules import RULES
 from shapescript_core.check.weights import built, placed
-from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import PyTorchSpelling, UnknownName
 from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -41,8 +44,7 @@ def call(
         return _dispatch(cx, callee, site)
     except Refusal as refusal:
         _read_the_rest(cx, given)
-        if refusal.diagnostic:
-            advise_on_layers(cx, refusal.diagnostic, site)
+        advise_on_layers(cx, refusal, site)
         raise
     finally:
         cx.current_call = outer
@@ -59,7 +61,9 @@ def _read_the_rest(cx: Context, given: list[Given]) -> None:
             first = len(diagnostics)
             argument.value = cx.infer(argument.node)
             diagnostics[first:] = [
-                d for d in diagnostics[first:] if d.code in ("E0201", "E0206") and not names_axes
+                d
+                for d in diagnostics[first:]
+                if isinstance(d.cause, (UnknownName, PyTorchSpelling)) and not names_axes
             ]
 
 
@@ -86,7 +90,7 @@ def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
         return _overloaded(cx, callee, site, [type_], {})
     known(callee)
     if isinstance(type_, ty.Union):
-        raise may_be_none(cx, callee)
+        raise MayBeNone(cx, callee)
     diagnostic = cx.diagnostic("E0305", f"`{show(type_)}` cannot be called", callee.node)
     if isinstance(type_, ty.List) and ty.is_callable(type_.element):
         diagnostic.help("call its layers in a loop, as in `for block in blocks: x = block(x)`")
@@ -134,12 +138,12 @@ def _overloaded(
         invocation.require_forms()
         return _apply(invocation)
     except Refusal as refusal:
-        if refusal.diagnostic and refusal.diagnostic.code in ("E0302", "E0402", "E0501", "E0502"):
-            _offer_swap(invocation, refusal.diagnostic)
+        if not isinstance(refusal, ShapeMismatch):
+            _offer_swap(invocation, refusal)
         raise
 
 
-def _offer_swap(call: Invocation, diagnostic: Diagnostic) -> None:
+def _offer_swap(call: Invocation, refusal: Refusal) -> None:
     """If the first two arguments each suit the other's parameter, and not their own."""
     cx, given, parameters = call.cx, call.site.given[:2], call.signature.parameters[:2]
     types = [one.value.type for one in given if one.value and one.name is None]
@@ -152,13 +156,10 @@ def _offer_swap(call: Invocation, diagnostic: Diagnostic) -> None:
             return have.dtype in DTYPE_CLASSES.get(want.dtype, (want.dtype,))
         return has_form(have, want)
 
-    if all(map(suits, types[::-1], parameters)) and not all(map(suits, types, parameters)):
-        offer_swap(
-            cx,
-            diagnostic.help("are the arguments the wrong way round?"),
-            given[0].node,
-            given[1].node,
-        )
+    is_swapped = all(map(suits, types[::-1], parameters)) and not all(map(suits, types, parameters))
+    if is_swapped and refusal.diagnostic:
+        diagnostic = refusal.diagnostic.help("are the arguments the wrong way round?")
+        offer_swap(cx, diagnostic, given[0].node, given[1].node)
 
 
 def _tried(call: Invocation) -> Value | int:
@@ -166,9 +167,7 @@ def _tried(call: Invocation) -> Value | int:
     cx, parameters = call.cx, call.signature.parameters
     try:
         call.read_arguments()
-    except Refusal as refusal:
-        if refusal.diagnostic is None or refusal.diagnostic.code != "E0301":
-            raise
+    except WrongArguments as refusal:
         first = call.site.given[0].value if call.site.given else None
         is_alike = bool(first and parameters and has_form(first.type, parameters[0].type))
         return (3 + refusal.progress) * is_alike
@@ -179,12 +178,10 @@ def _tried(call: Invocation) -> Value | int:
         score = 100
         return _apply(call)
     except Refusal as refusal:
-        code = refusal.diagnostic.code if refusal.diagnostic else ""
-        is_kind = code.startswith("E05") and code not in ("E0502", "E0503")
         score += (
-            8 * code.startswith("E05")
+            8 * isinstance(refusal, WrongElements)
             + 2 * refusal.progress
-            + 2 * is_kind
+            + 2 * isinstance(refusal, WrongMeaning)
             + bool(refusal.clash)
             + 4 * _has_dtypes(call)
         )
@@ -294,7 +291,7 @@ def _warn_if_swapped(cx: Context, parameter: ty.Parameter, value: Value) -> None
     ]
     if swapped := next(((a, b) for a, b in pairs if a != b and (b, a) in pairs), None):
         message = f"`{swapped[0]}` and `{swapped[1]}` change places in this call"
-        diagnostic = cx.report("W0401", message, value.node, f"this is `{show(actual)}`")
+        diagnostic = cx.warn("W0401", message, value)
         diagnostic.also(parameter.span, f"the parameter is `{show_shape(declared.shape)}`")
         diagnostic.help("move the axes with `to`; if it is meant, say so with `as`")
         places = {swapped[0]: swapped[1], swapped[1]: swapped[0]}

@@ -5,15 +5,20 @@ from dataclasses import replace
 from functools import partial
 
 from shapescript_core.check.analysis import Given, Value
+from shapescript_core.check.argument_errors import WrongArguments
 from shapescript_core.check.arguments import as_given
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.conversions import Change, unchanged
+from shapescript_core.check.element_errors import WrongElements
+from shapescript_core.check.form_errors import MayBeNone, WrongForm
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.joins import made_since
 from shapescript_core.check.members import find_member
+from shapescript_core.check.mismatches import ShapeMismatch
 from shapescript_core.check.over import read_over
 from shapescript_core.check.solvable import first_unshown, only_indexed
 from shapescript_core.check.weights import placed, refuse_building, unplaced
+from shapescript_core.diagnostics.causes import Spelling, UnknownName
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import Var, next_serial
@@ -89,6 +94,7 @@ class _Builder:
         return stage, code
 
     def _fitted(self, callee: Value, extras: list[Given], node: t.Expr) -> tuple[ty.Stage, ir.Code]:
+        first: Refusal | None = None
         if self.probe is not None:
             if isinstance(callee.type, ty.Routine) and len(callee.type.overloads) == 1:
                 self.probe = self._at_rank(self.probe, first_signature(callee.type))
@@ -97,11 +103,16 @@ class _Builder:
             except Refusal as refusal:
                 if self._never_fits(refusal):
                     raise
+                first = refusal
         if isinstance(callee.type, ty.Chain) and not extras:
             # It was checked where it was built, as far as it can be without its input.
             self.probe = None
             return ty.Stage(callee.type, [], self.cx.span(node), [], True), unplaced(callee.code)
-        return self._compiled(callee, extras, node, self._own_input(callee, extras))
+        try:
+            return self._compiled(callee, extras, node, self._own_input(callee, extras))
+        except Refusal as refusal:
+            # An argument is only checked once, so its mistake does not come up again.
+            raise (refusal if refusal.diagnostic else first or refusal) from None
 
     def _at_rank(self, probe: ty.Type, signature: ty.Signature | None) -> ty.Type:
         """A stage that takes one rank only shows how many axes the probe's group has."""
@@ -121,15 +132,19 @@ class _Builder:
         return Substitution({groups[0]: tuple(Axis(name.size) for name in names)})(probe)
 
     def _never_fits(self, refusal: Refusal) -> bool:
-        code = refusal.diagnostic.code if refusal.diagnostic else "E02"
-        if code[:3] != "E04":
-            return code[:3] != "E05" or self.knows_elements
+        """Whether the error stands, whatever the probe leaves open. If not, each call decides."""
+        if isinstance(refusal, WrongElements):
+            return self.knows_elements
         if refusal.clash:
             return not any(map(self._is_open, refusal.clash))
-        shapes = [
-            part.shape for part in ty.parts(self.probe or ty.NONE) if isinstance(part, ty.Tensor)
-        ]
-        return not any(map(has_group, shapes)) and (code == "E0401" or not self.generics)
+        parts = ty.parts(self.probe or ty.NONE)
+        has_rank = not any(isinstance(one, ty.Tensor) and has_group(one.shape) for one in parts)
+        if isinstance(refusal, ShapeMismatch):
+            return has_rank
+        if isinstance(refusal, (WrongArguments, WrongForm, MayBeNone)) or not refusal.diagnostic:
+            return True
+        is_misspelt = isinstance(refusal.diagnostic.cause, (Spelling, UnknownName))
+        return is_misspelt or (has_rank and not self.generics and self.knows_elements)
 
     def _is_open(self, entry: Entry) -> bool:
         return isinstance(entry, Group) or any(

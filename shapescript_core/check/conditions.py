@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from shapescript_core.check import mends, names, narrowing
 from shapescript_core.check.analysis import Knowledge, Value, Variable
+from shapescript_core.check.brackets import parent_of
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.numbers import infix
 from shapescript_core.ir import nodes as ir
@@ -75,17 +76,16 @@ def truth(cx: Context, value: Value) -> Value:
     if isinstance(type_, ty.Union):
         advice = "test it with `is not None`"
         diagnostic.fix("Add `is not None`", mends.followed_by(cx, value.node, "is not None"))
+    parent = parent_of(cx.item, value.node)
+    if isinstance(type_, ty.Tensor) and type_.dtype == "bool" and isinstance(parent, t.Unary):
+        is_tight = isinstance(parent.operand, (t.Name, t.Paren, t.Call, t.Subscript))
+        text = cx.text(value.node) if is_tight else f"({cx.text(value.node)})"
+        diagnostic.fix("Use `~`", (cx.span(parent), f"~{text}"))
     raise Refusal(diagnostic.help(advice))
 
 
 def negation(cx: Context, node: t.Unary) -> Value:
-    first = len(cx.analysis.diagnostics)
     operand = test(cx, node.operand)
-    for diagnostic in cx.analysis.diagnostics[first:]:
-        if "Mask` is neither" in diagnostic.message and diagnostic.span == cx.span(node.operand):
-            is_tight = isinstance(node.operand, (t.Name, t.Paren, t.Call, t.Subscript))
-            text = cx.text(node.operand) if is_tight else f"({cx.text(node.operand)})"
-            diagnostic.fix("Use `~`", (cx.span(node), f"~{text}"))
     known(operand)
     false, true = outcomes(operand)
     return Value(ty.Bool(), ir.op(p.NOT, ty.Bool(), x=operand.code), node, outcomes=(true, false))

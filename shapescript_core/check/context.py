@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 
 from shapescript_core.check.analysis import (
     Analysis,
@@ -17,6 +18,7 @@ from shapescript_core.check.analysis import (
 )
 from shapescript_core.check.program import Item
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import PyTorchSpelling
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import NO_FACTS, ZERO, Condition, Size, Var, show_size
 from shapescript_core.source import Span
@@ -31,13 +33,23 @@ class Refusal(Exception):
     """Ends the check of an expression, which then has the unknown type.
 
     Without a diagnostic, the mistake has been reported already. `clash` has the axes at fault,
-    and `progress` says how far an overload got.
+    and `progress` says how far an overload got. A subclass holds its mistake as data instead,
+    which is only `worded` if something asks for the diagnostic.
     """
+
+    clash: Sequence[Entry] = ()
+    progress = 0
 
     def __init__(self, diagnostic: Diagnostic | None, clash: Sequence[Entry] = ()) -> None:
         self.diagnostic = diagnostic
         self.clash = clash
-        self.progress = 0
+
+    @cached_property
+    def diagnostic(self) -> Diagnostic | None:
+        return self.worded()
+
+    def worded(self) -> Diagnostic:
+        raise NotImplementedError
 
 
 class Context(ABC):
@@ -107,6 +119,18 @@ class Context(ABC):
         diagnostic = self.diagnostic(code, message, node, label)
         self.analysis.diagnostics.append(diagnostic)
         return diagnostic
+
+    def about(self, code: str, message: str, value: Value) -> Diagnostic:
+        """A diagnostic at a value, labelled with its type."""
+        found = value.shown
+        return Diagnostic(code, message, self.span(value.node), f"this is `{found}`", found=found)
+
+    def warn(self, code: str, message: str, value: Value) -> Diagnostic:
+        self.analysis.diagnostics.append(diagnostic := self.about(code, message, value))
+        return diagnostic
+
+    def pytorch_hint(self, message: str, node: t.Node) -> Diagnostic:
+        return Diagnostic.of(PyTorchSpelling(), message, self.span(node))
 
     def refusal(self, code: str, message: str, node: t.Node, advice: str = "") -> Refusal:
         return Refusal(self.diagnostic(code, message, node).help(advice))

@@ -10,6 +10,7 @@ from shapescript_core.check.fitting import require_adapts
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import is_number
 from shapescript_core.check.spelling import closest, suggest
+from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, RELATIONS, Condition
@@ -27,18 +28,30 @@ def _options(signature: ty.Signature, name: str) -> list[str]:
 def require_option(call: Invocation, name: str, value: Value) -> None:
     """A trait with a parameter's name lists the strings that it takes."""
     options = _options(call.signature, name)
-    if not options or not isinstance(value.type, ty.Str) or value.type.value in options:
-        return
-    callee = call.callee.type
-    if isinstance(callee, ty.Routine) and call.signature.symbol.kind == "model":
-        options = list(dict.fromkeys(o for one in callee.overloads for o in _options(one, name)))
-    listed = ", ".join(f'`"{option}"`' for option in options)
-    message = f"`{name}` is one of {listed}" if options[1:] else f"`{name}` can be {listed}"
-    diagnostic = call.cx.diagnostic("E0309", message, value.node)
-    if value.type.value is None:
-        raise Refusal(diagnostic.help("write it here, or as a `const`"))
-    meant = closest(value.type.value, options)
-    raise Refusal(suggest(diagnostic, call.cx.span(value.node), meant and f'"{meant}"'))
+    if options and isinstance(value.type, ty.Str) and value.type.value not in options:
+        raise _UnknownOption(call, name, value.node, value.type.value)
+
+
+class _UnknownOption(Refusal):
+    """`found` is None for a string that is only known at run time."""
+
+    def __init__(self, call: Invocation, name: str, node: t.Node, found: str | None) -> None:
+        self.call, self.name, self.node, self.found = call, name, node, found
+
+    def worded(self) -> Diagnostic:
+        call, name, callee = self.call, self.name, self.call.callee.type
+        is_layer = call.signature.symbol.kind == "model"
+        overloads = (
+            callee.overloads if isinstance(callee, ty.Routine) and is_layer else [call.signature]
+        )
+        options = list(dict.fromkeys(option for one in overloads for option in _options(one, name)))
+        listed = ", ".join(f'`"{option}"`' for option in options)
+        message = f"`{name}` is one of {listed}" if options[1:] else f"`{name}` can be {listed}"
+        diagnostic = call.cx.diagnostic("E0309", message, self.node)
+        if self.found is None:
+            return diagnostic.help("write it here, or as a `const`")
+        meant = closest(self.found, options)
+        return suggest(diagnostic, diagnostic.span, meant and f'"{meant}"')
 
 
 def as_element(cx: Context, number: Value, dtype: str) -> Value:

@@ -14,6 +14,7 @@ from shapescript_core.check.cells import TooDeep
 from shapescript_core.check.chains import split_stage
 from shapescript_core.check.comprehensions import comprehension
 from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.form_errors import tell_apart
 from shapescript_core.check.indexing import subscript
 from shapescript_core.check.joins import Joiner, outside
 from shapescript_core.check.members import attribute
@@ -190,7 +191,8 @@ def _point_at_stage(cx: Checker, first: int, piped: Value, stage: t.Node) -> Non
         diagnostic.related = [label for label in diagnostic.related if label.span != before]
         if diagnostic.span == before:
             diagnostic.span = here
-            diagnostic.label = diagnostic.label.replace("this is", "this gets", 1)
+            if diagnostic.found:
+                diagnostic.label = f"this gets `{diagnostic.found}`"
 
 
 def _conditional(cx: Checker, node: t.Conditional, expected: Expected) -> Value:
@@ -215,7 +217,7 @@ def _conditional(cx: Checker, node: t.Conditional, expected: Expected) -> Value:
         diagnostic = cx.diagnostic(
             code, "the two branches have different types", node.otherwise, f"this is `{show(b)}`"
         )
-        diagnostic.also(cx.span(node.then), f"this is `{show(a)}`")
+        tell_apart(diagnostic.also(cx.span(node.then), f"this is `{show(a)}`"), a, b)
         if ty.is_callable(a) and ty.is_callable(b):
             diagnostic.help(
                 "declare a function type that both have, as in `layer f: fn([b D]) -> [b D] = ...`"

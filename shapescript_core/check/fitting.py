@@ -4,28 +4,20 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import repeat
 
-from shapescript_core.check import mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal, known
-from shapescript_core.check.conversions import (
-    each_element,
-    each_part,
-    filled,
-    if_present,
-    received,
-)
+from shapescript_core.check.conversions import each_element, each_part, filled, if_present, received
+from shapescript_core.check.element_errors import WrongElements
 from shapescript_core.check.elements import fit_tensor
-from shapescript_core.check.members import may_be_none
-from shapescript_core.check.mismatches import Target, shape_mismatch
+from shapescript_core.check.form_errors import MayBeNone, WrongForm
+from shapescript_core.check.mismatches import ShapeMismatch, Target
 from shapescript_core.check.numbers import is_number, number_kind
-from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ZERO, Condition, SizeList, Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group
 from shapescript_core.types.kinds import FLOATS
-from shapescript_core.types.printing import show
 from shapescript_core.types.solver import Clash, Solver
 from shapescript_core.types.substitute import Substitution, renamed
 
@@ -58,7 +50,7 @@ def solve(
         solver.types(declared, value.type)
         solver.finish()
     except Clash as clash:
-        raise shape_mismatch(cx, clash, solver, value, declared, target) from None
+        raise ShapeMismatch(cx, clash, solver, value, declared, target) from None
     solver.default_the_rest()
     for need in solver.needs:
         cx.require(need, "this shape", value.node)
@@ -131,42 +123,8 @@ def require_form(cx: Context, value: Value, declared: ty.Type, target: Target) -
     if has_form(actual, declared):
         return
     if isinstance(actual, ty.Union) and has_form(ty.present(actual), declared):
-        raise may_be_none(cx, value)
-    message = f"expected `{show(declared)}`, found `{show(actual)}`"
-    diagnostic = cx.diagnostic(
-        "E0302", message, value.node, f"{target.label} is `{show(declared)}`"
-    )
-    _tell_namesakes_apart(diagnostic, declared, actual)
-    if actual is ty.DATA:
-        diagnostic.help("give the data a type first, as in `x: [n D] = read_npy(path)`")
-    elif isinstance(actual, ty.Tensor) and not actual.shape and is_number(ty.present(declared)):
-        diagnostic.help("`item` reads a `[]` as a number")
-        mends.add_stage(cx, diagnostic, value.node, "|> item")
-    elif isinstance(actual, ty.Float) and isinstance(declared, ty.Int):
-        diagnostic.help("`//` divides whole numbers, and `round`, `floor` and `ceil` make them")
-    elif actual is ty.NONE and not target.callee:
-        diagnostic.help(f"a value that may be absent is declared `{show(declared)} | None`")
-    elif ty.is_callable(actual) and not ty.is_callable(declared):
-        diagnostic.help("did you mean to call it?")
-    if target.is_result:
-        mends.offer_result_type(cx, diagnostic, show(actual))
-    raise Refusal(diagnostic)
-
-
-def _tell_namesakes_apart(diagnostic: Diagnostic, declared: ty.Type, actual: ty.Type) -> None:
-    """Two files, or two cells of a notebook, may each declare a model of one name."""
-    wanted, given = (
-        [part.constructor.symbol for part in ty.parts(type_) if isinstance(part, ty.Model)]
-        for type_ in (declared, actual)
-    )
-    for ours, theirs in zip(wanted, given, strict=False):
-        if ours.name == theirs.name and ours.item is not theirs.item:
-            diagnostic.message = (
-                f"expected `{show(declared)}`, found another model called `{ours.name}`"
-            )
-            diagnostic.also(ours.span, f"this `{ours.name}` is expected")
-            diagnostic.also(theirs.span, f"this `{ours.name}` was found")
-            return
+        raise MayBeNone(cx, value)
+    raise WrongForm(cx, value, declared, target)
 
 
 def as_sizes(cx: Context, value: Value, declared: ty.Type) -> Value:
@@ -274,10 +232,14 @@ def require_adapts(cx: Context, number: Value, dtype: str) -> None:
         return
     if dtype == "bool":
         advice = "convert the mask first, with `to float`"
-        raise cx.refusal("E0503", "a `Mask` takes no arithmetic", number.node, advice)
+        raise WrongElements(
+            cx.diagnostic("E0503", "a `Mask` takes no arithmetic", number.node).help(advice)
+        )
     if not isinstance(number.type, ty.Int):
-        advice = "convert the tensor first, with `to float`"
-        raise cx.refusal("E0504", f"this number would be cut to fit `{dtype}`", number.node, advice)
+        diagnostic = cx.diagnostic(
+            "E0504", f"this number would be cut to fit `{dtype}`", number.node
+        )
+        raise WrongElements(diagnostic.help("convert the tensor first, with `to float`"))
     if number.type.axis and dtype in _RANGES:
         for op, end in zip((">=", "<="), _RANGES[dtype], strict=True):
             bound = Condition(number.type.axis.size, op, ty.size_of(ty.int_of(end)))

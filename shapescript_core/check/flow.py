@@ -7,6 +7,7 @@ from itertools import combinations, islice
 from shapescript_core.check.analysis import Symbol, Test, Variable
 from shapescript_core.check.assignments import settle
 from shapescript_core.check.context import Context
+from shapescript_core.check.form_errors import tell_apart
 from shapescript_core.check.joins import Joiner, outside
 from shapescript_core.check.mismatches import difference
 from shapescript_core.diagnostics import Diagnostic
@@ -153,38 +154,38 @@ def _joined(
     return Variable(a.symbol, ty.UNKNOWN)
 
 
-def changed_type(cx: Context, earlier: Variable, later: Variable, place: str) -> Diagnostic:
+def changed_type(
+    cx: Context, earlier: Variable, later: Variable, place: str, message: str = ""
+) -> Diagnostic:
     name, old, new = later.symbol.name, earlier.type, later.type
     are_alike = type(ty.present(old)) is type(ty.present(new))
-    message = f"`{name}` must keep its {'shape' if are_alike else 'type'} across {place}"
-    span = cx.span(later.assigned) if later.assigned else later.symbol.span
-    assert span is not None
-    diagnostic = Diagnostic(
-        "E0409" if are_alike else "E0302", message, span, f"this makes it `{show(new)}`"
+    are_functions = ty.is_callable(old) and ty.is_callable(new)
+    code, what = (
+        "E0409" if are_alike else "E0302",
+        "shape" if are_alike and not are_functions else "type",
     )
-    diagnostic.also(
-        cx.span(earlier.assigned) if earlier.assigned else earlier.symbol.span,
-        f"here it is `{show(old)}`",
+    pairs, changed = [], []
+    if (
+        isinstance(old, ty.Tensor)
+        and isinstance(new, ty.Tensor)
+        and len(old.shape) == len(new.shape)
+    ):
+        pairs = list(zip(old.shape, new.shape, strict=True))
+        changed = [(a, b) for a, b in pairs if not matches(a, b, cx.facts)]
+        code, what = (code, what) if changed else ("E0502", "dtype")
+    ours, theirs = (
+        cx.span(one.assigned) if one.assigned else one.symbol.span for one in (later, earlier)
     )
-    if ty.is_callable(old) and ty.is_callable(new):
-        diagnostic.message = f"`{name}` must keep its type across {place}"
+    assert ours is not None
+    message = message or f"`{name}` must keep its {what} across {place}"
+    diagnostic = Diagnostic(code, message, ours, f"this makes it `{show(new)}`")
+    tell_apart(diagnostic.also(theirs, f"here it is `{show(old)}`"), old, new)
+    if are_functions:
         diagnostic.help(f"declare a function type that both have: `{name}: fn([b D]) -> [b D]`")
     if isinstance(old, ty.Float) and isinstance(new, ty.Tensor) and not new.shape:
         diagnostic.help("`item` reads a `[]` as a number")
-    if (
-        not isinstance(old, ty.Tensor)
-        or not isinstance(new, ty.Tensor)
-        or len(old.shape) != len(new.shape)
-    ):
-        return diagnostic
-    pairs = list(zip(old.shape, new.shape, strict=True))
-    changed = [(a, b) for a, b in pairs if not matches(a, b, cx.facts)]
     if not changed:
-        diagnostic.code, diagnostic.message = (
-            "E0502",
-            f"`{name}` must keep its dtype across {place}",
-        )
-        return diagnostic.help("convert one of them with `to`")
+        return diagnostic.help("convert one of them with `to`" * (what == "dtype"))
     diagnostic.note(difference(cx, changed[0][1], changed[0][0]))
     if len(changed) == 1 and isinstance(changed[0][0], Axis):
         axes = " ".join(str(a) if matches(a, b, cx.facts) else "?n" for a, b in pairs)

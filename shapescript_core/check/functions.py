@@ -83,7 +83,7 @@ def _check_function(
         and result not in (ty.NONE, ty.UNKNOWN)
         and not isinstance(result, ty.Union)
     ):
-        _report_missing_return(cx, node, result)
+        _report_missing_return(cx, node, result, body.discarded.get(node.body[-1]))
     if is_whole and not cx.analysis.diagnostics:
         _hint_unused(cx, header)
     if cx.item.name == "main" and cx.item.parent is None:
@@ -114,12 +114,12 @@ def _enter_parameter(cx: Checker, parameter: ty.Parameter, node: t.Callable) -> 
     return statements
 
 
-def _report_missing_return(cx: Checker, node: t.Callable, result: ty.Type) -> None:
+def _report_missing_return(
+    cx: Checker, node: t.Callable, result: ty.Type, discarded: Diagnostic | None
+) -> None:
+    """It takes the place of the error for a last line whose value is `discarded`."""
     last = node.body[-1]
-    discarded = [
-        d for d in cx.analysis.diagnostics if d.code == "E0303" and d.span == cx.span(last)
-    ]
-    cx.analysis.diagnostics = [d for d in cx.analysis.diagnostics if d not in discarded]
+    cx.analysis.diagnostics = [one for one in cx.analysis.diagnostics if one is not discarded]
     message = f"`{node.name.id}` can end without returning a `{show(result)}`"
     diagnostic = cx.report("E0304", message, last if discarded else node.name)
     if isinstance(last, t.Evaluate):

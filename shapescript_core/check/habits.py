@@ -13,6 +13,7 @@ from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.imports import resolve
 from shapescript_core.check.torch_call import Rewrite, Written
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import PyTorchName, PyTorchSpelling
 from shapescript_core.ir import nodes as ir
 from shapescript_core.pytorch import names as torch
 from shapescript_core.pytorch.forms import Form
@@ -74,7 +75,7 @@ def _type_of(cx: Context, argument: t.Node) -> ty.Type:
         return ty.UNKNOWN
     with cx.unrecorded() as diagnostics:
         type_ = cx.infer(argument).type
-    habit = next((one for one in diagnostics if one.code == "E0206"), None)
+    habit = next((one for one in diagnostics if isinstance(one.cause, PyTorchSpelling)), None)
     if habit and ty.is_unknown(type_):
         raise Refusal(habit)
     return type_
@@ -123,18 +124,19 @@ def _function(cx: Context, callee: t.Node, name: str, forms: list[Form]) -> Rewr
     return rewritten(bound_calls(cx, name, forms, written))
 
 
-def explain_name(cx: Context, diagnostic: Diagnostic, node: t.Name) -> bool:
-    """Adds advice if the unknown name is one of PyTorch's functions or layers."""
+def hint_for_name(cx: Context, node: t.Name) -> Diagnostic | None:
+    """For an unknown name that is one of PyTorch's functions or layers."""
     from shapescript_core.pytorch.table import by_name
 
     owners = {} if node.id in torch.EVERYDAY else by_name().get(node.id, {})
     forms = next((some for owner, some in owners.items() if owner != "Tensor"), [])
     is_renamed = forms and is_builtin(cx, forms[0].function(node.id))
     if node.id in torch.EVERYDAY or not (is_renamed or node.id in torch.ADVICE):
-        return False
+        return None
+    message = f"`{node.id}` is PyTorch's spelling"
+    diagnostic = Diagnostic.of(PyTorchName(node.id), message, cx.span(node))
     _advise(cx, diagnostic, node.id, forms, _function(cx, node, node.id, forms))
-    diagnostic.code, diagnostic.message = "E0206", f"`{node.id}` is PyTorch's spelling"
-    return True
+    return diagnostic
 
 
 def _advise(
@@ -188,7 +190,7 @@ def refuse_prefix(cx: Context, node: t.Attribute, call: t.Call | None, outer: Lo
         raise _refuse_self(cx, written, last, outer)
     from shapescript_core.pytorch.table import forms_of
 
-    diagnostic = cx.diagnostic("E0206", f"`{cx.text(written)}` is PyTorch's spelling", written)
+    diagnostic = cx.pytorch_hint(f"`{cx.text(written)}` is PyTorch's spelling", written)
     owner = torch.OWNERS.get(cx.text(written).rpartition(".")[0], "")
     forms = forms_of(owner, last.id) if last is node.name else []
     rewrite = _function(cx, node, last.id, forms)
@@ -202,7 +204,7 @@ def refuse_prefix(cx: Context, node: t.Attribute, call: t.Call | None, outer: Lo
 
 
 def _refuse_self(cx: Context, written: t.Node, name: t.Name, outer: Lookup) -> Refusal:
-    diagnostic = cx.diagnostic("E0206", "members are in scope without `self`", written)
+    diagnostic = cx.pytorch_hint("members are in scope without `self`", written)
     member = outer(cx, name.id)
     is_hidden = name.id in cx.variables or cx.axes.get(name.id, member) is not member
     if not is_hidden and ((member and member.model) or name.id == "training"):
@@ -219,7 +221,7 @@ def refuse_infinity(cx: Context, site: CallSite) -> None:
     """`float("inf")`."""
     written = site.given[0].node if site.given else None
     if isinstance(written, t.Literal) and written.value in ("inf", "-inf"):
-        diagnostic = cx.diagnostic("E0206", "`inf` is built in", site.node)
+        diagnostic = cx.pytorch_hint("`inf` is built in", site.node)
         if is_builtin(cx, "inf"):
             offer(cx, diagnostic, Rewrite(site.node, str(written.value)))
         raise Refusal(diagnostic)
@@ -236,7 +238,7 @@ def refuse_module_method(cx: Context, node: t.Attribute) -> None:
         "zero_grad",
     ) and not name.endswith("state_dict"):
         return
-    diagnostic = cx.diagnostic("E0206", f"`.{name}` is PyTorch's spelling", node.name)
+    diagnostic = cx.pytorch_hint(f"`.{name}` is PyTorch's spelling", node.name)
     call = _call_of(cx, node)
     if name in ("parameters", "cuda", "cpu") and call and not call.arguments:
         offer(cx, diagnostic, Rewrite(call, bare(cx.item, node.value)))
@@ -256,7 +258,7 @@ def refuse_method(cx: Context, owner: Value, node: t.Attribute, call: t.Call | N
         forms or is_in_place or name in torch.ADVICE or (is_tensor and cx.program.builtin(name))
     ):
         return
-    diagnostic = cx.diagnostic("E0206", f"`.{written}` is PyTorch's spelling", node.name)
+    diagnostic = cx.pytorch_hint(f"`.{written}` is PyTorch's spelling", node.name)
     tensor = Value(owner.type, owner.code, node.value)
     used = as_written(cx, call or node, call.arguments if call else None, tensor)
     rewrite = rewritten(bound_calls(cx, name, forms, used))

@@ -10,6 +10,7 @@ from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.program import DEVICES, IMPORTS, File, Item, Program
 from shapescript_core.check.spelling import closest, suggest
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import MissingModule
 from shapescript_core.source import Anchor, Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -202,7 +203,11 @@ def check_import(cx: Context, node: t.Import) -> None:
         try:
             space = _check_module(cx, path)
         except Refusal as refusal:
-            if node.module and refusal.diagnostic and refusal.diagnostic.code == "E0203":
+            if (
+                node.module
+                and refusal.diagnostic
+                and isinstance(refusal.diagnostic.cause, MissingModule)
+            ):
                 _offer_files(cx, node, refusal.diagnostic)
             cx.recover(refusal, node)
             continue
@@ -239,7 +244,8 @@ def _check_module(cx: Context, path: list[t.Name]) -> ty.Namespace:
         advice = "it must be beside this file, or under the folder that holds `pyproject.toml`"
         if path[0].id in ("torch", "math", "numpy"):
             advice = "built-ins need no import; other Python code comes in through `extern fn`"
-        raise cx.refusal("E0203", f"cannot find `{wanted}`", whole, advice)
+        message = f"cannot find `{wanted}`"
+        raise Refusal(Diagnostic.of(MissingModule(), message, cx.span(whole)).help(advice))
     cx.refer(whole, module_symbol(space))
     if space.file is None:
         return space

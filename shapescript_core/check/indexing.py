@@ -5,7 +5,7 @@ from dataclasses import replace
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.bounds import cut_of, require_index
 from shapescript_core.check.context import Context, known
-from shapescript_core.check.members import may_be_none
+from shapescript_core.check.form_errors import MayBeNone
 from shapescript_core.check.tensor_indexing import TensorIndex
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ZERO, SizeList, number
@@ -26,7 +26,7 @@ def subscript(cx: Context, node: t.Subscript) -> Value:
             cx.infer_size(part) if isinstance(part, t.Name) else cx.infer(part)
         known(value)
         if isinstance(value.type, ty.Union):
-            raise may_be_none(cx, value)
+            raise MayBeNone(cx, value)
         raise cx.refusal("E0410", f"`{show(value.type)}` cannot be indexed like this", node)
     if isinstance(value.type, ty.Tuple):
         return _of_tuple(cx, value, value.type, node)

@@ -1,16 +1,18 @@
 """One call of one signature: its arguments, the sizes that they solve, and its `where`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import CallSite, Given, Value
+from shapescript_core.check.argument_errors import offer_swap
 from shapescript_core.check.arguments import Assigned, assign_arguments, missing_arguments
 from shapescript_core.check.context import Context, Refusal, clash_in, known, values_in
 from shapescript_core.check.elements import tensor_of
 from shapescript_core.check.fitting import as_sizes, has_form, require_form
-from shapescript_core.check.mismatches import Target, shape_mismatch
+from shapescript_core.check.mismatches import ShapeMismatch, Target
 from shapescript_core.check.numbers import is_number
 from shapescript_core.check.outline import index_of, outline_of
 from shapescript_core.check.over import Merge, positions, read_over
@@ -186,7 +188,7 @@ class Invocation:
                     solver.types(parameter.type, default or self._default(parameter, solver))
             solver.finish()
         except Clash as clash:
-            raise self._mismatch(clash, solver) from None
+            raise _ArgumentMismatch(self, clash, solver) from None
         self._needs, self._absent = solver.needs, solver.default_the_rest()
         self.site.bindings = solver.bindings
         if not self.signature.fresh:
@@ -250,33 +252,6 @@ class Invocation:
         if groups and isinstance(group := before[groups[0]], Group):
             solver.bindings[group] = shape[groups[0] : groups[0] + spare]
 
-    def _mismatch(self, clash: Clash, solver: Solver) -> Refusal:
-        pairs = self.given()
-        parameter, value = next((pair for pair in pairs if pair[1] is clash.tag), pairs[0])
-        refusal = shape_mismatch(
-            self.cx, clash, solver, value, parameter.type, self.target(parameter)
-        )
-        if refusal.diagnostic:
-            self._offer_swaps(refusal.diagnostic, parameter, value)
-        return refusal
-
-    def _offer_swaps(self, diagnostic: Diagnostic, parameter: ty.Parameter, value: Value) -> None:
-        cx = self.cx
-        written = [given.node for given in self.site.given[self.site.piped :]]
-        for other, other_value in self.given():
-            if other is parameter or value.node not in written or other_value.node not in written:
-                continue
-            solver = Solver(self.signature.generics, cx.facts, self.bound)
-            swapped = {parameter: other_value, other: value}
-            try:
-                for one, argument in self.given():
-                    solver.types(one.type, swapped.get(one, argument).type)
-                solver.finish()
-            except Clash:
-                continue
-            if type(value.type) is type(other_value.type):
-                offer_swap(cx, diagnostic, value.node, other_value.node)
-
     def require_where(self, substitute: Substitution) -> None:
         for need in self._needs:
             self.cx.require(need, f"`{self.site.name}`", self.site.written)
@@ -306,24 +281,7 @@ class Invocation:
         if decided is None and condition.op != "==":
             cx.require(condition, f"`{name}`", self.site.written)
             return
-        outcome = "never holds" if decided is False else "cannot be proved"
-        label = (
-            f"`{condition}` {outcome}"
-            if str(condition) != str(stated) and condition.variables
-            else f"this {outcome}"
-        )
-        diagnostic = cx.diagnostic("E0405", f"`{name}` needs `{stated}`", self.site.written, label)
-        bindings = {
-            var: self.site.bindings.get(var)
-            for var in sorted(stated.variables, key=lambda v: v.serial)
-        }
-        values = [
-            f"`{var.name}` is `{axis}`" for var, axis in bindings.items() if isinstance(axis, Axis)
-        ]
-        diagnostic.note(f"here {' and '.join(values)}" if values else "").note(values_in(condition))
-        if decided is None:
-            mends.offer_where(cx, diagnostic, condition)
-        raise Refusal(diagnostic, clash_in(condition))
+        raise _UnmetCondition(self, condition, stated, is_false=decided is False)
 
     def finish(self, type_: ty.Type, code: ir.Code) -> Value:
         """The call's value. Axes that were merged for it and are still there come apart again."""
@@ -341,6 +299,57 @@ class Invocation:
         return self.cx.opened(value, f"{self.site.name}(...)")
 
 
+class _ArgumentMismatch(ShapeMismatch):
+    def __init__(self, call: Invocation, clash: Clash, solver: Solver) -> None:
+        self.call, pairs = call, call.given()
+        self.parameter, value = next((pair for pair in pairs if pair[1] is clash.tag), pairs[0])
+        target = call.target(self.parameter)
+        super().__init__(call.cx, clash, solver, value, self.parameter.type, target)
+
+    def worded(self) -> Diagnostic:
+        """With a fix for each argument that would fit if it changed places with this one."""
+        call, value, diagnostic = self.call, self.found, super().worded()
+        written = [given.node for given in call.site.given[call.site.piped :]]
+        for other, second in call.given() if value.node in written else ():
+            if other is self.parameter or second.node not in written:
+                continue
+            solver = Solver(call.signature.generics, self.cx.facts, call.bound)
+            swapped = {self.parameter: second, other: value}
+            with suppress(Clash):
+                for one, argument in call.given():
+                    solver.types(one.type, swapped.get(one, argument).type)
+                solver.finish()
+                if type(value.type) is type(second.type):
+                    offer_swap(self.cx, diagnostic, value.node, second.node)
+        return diagnostic
+
+
+class _UnmetCondition(Refusal):
+    """`condition` is what the `where` clause `stated` asks at this call."""
+
+    def __init__(
+        self, call: Invocation, condition: Condition, stated: Condition, is_false: bool
+    ) -> None:
+        self.call, self.condition, self.stated, self.is_false = call, condition, stated, is_false
+        self.clash = clash_in(condition)
+
+    def worded(self) -> Diagnostic:
+        cx, site, condition, stated = self.call.cx, self.call.site, self.condition, self.stated
+        is_other = str(condition) != str(stated) and condition.variables
+        outcome = "never holds" if self.is_false else "cannot be proved"
+        label = f"`{condition}` {outcome}" if is_other else f"this {outcome}"
+        diagnostic = cx.diagnostic("E0405", f"`{site.name}` needs `{stated}`", site.written, label)
+        values = [
+            f"`{var.name}` is `{axis}`"
+            for var in sorted(stated.variables, key=lambda var: var.serial)
+            if isinstance(axis := site.bindings.get(var), Axis)
+        ]
+        diagnostic.note(f"here {' and '.join(values)}" if values else "").note(values_in(condition))
+        if not self.is_false:
+            mends.offer_where(cx, diagnostic, condition)
+        return diagnostic
+
+
 def instances(stated: Condition, substitute: Substitution) -> list[Condition] | None:
     """What a `where` asks at one call. None if it is about a list of unknown length."""
     if stated.each is None:
@@ -350,8 +359,3 @@ def instances(stated: Condition, substitute: Substitution) -> list[Condition] | 
         return None
     values = substitute.sizes
     return [stated.substitute(values | {stated.each: item}) for item in sizes.items]
-
-
-def offer_swap(cx: Context, diagnostic: Diagnostic, a: t.Node, b: t.Node) -> None:
-    first, second = cx.text(a), cx.text(b)
-    diagnostic.fix(f"Swap `{first}` and `{second}`", (cx.span(a), second), (cx.span(b), first))

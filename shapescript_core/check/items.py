@@ -78,7 +78,9 @@ def check_body(item: Item) -> Analysis:
     header = program.header(item)
     if item.name == "__init__" and isinstance(node, t.Callable):
         advice = "its sizes follow its name, and its parts are members: `layer fc = Linear(D, D)`"
-        cx.report("E0206", "a model has no `__init__`", node.name).help(advice)
+        cx.analysis.diagnostics.append(
+            cx.pytorch_hint("a model has no `__init__`", node.name).help(advice)
+        )
         return cx.analysis
     _check_duplicates(cx, node)
     if isinstance(node, t.Import):

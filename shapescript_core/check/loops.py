@@ -184,11 +184,10 @@ class LoopChecker:
             )
             kind = number_kind(cx, start.type, type_.dtype)
             return replace(carried, type=ty.Tensor(type_.shape, type_.dtype, kind))
-        conflict = changed_type(
-            cx, replace(start, type=carried.type), later, "the turns of this loop"
-        )
+        message = f"`{name}` cannot hold a size that changes with each turn" * (joined is not None)
+        earlier = replace(start, type=carried.type)
+        conflict = changed_type(cx, earlier, later, "the turns of this loop", message)
         if joined is not None:
-            conflict.message = f"`{name}` cannot hold a size that changes with each turn"
             advice = "declare it first, with a `?` for that size"
             conflict.help(GATHERING if isinstance(joined, ty.List) else advice)
         if start.may_change_type or self._is_new(type_):

@@ -6,6 +6,7 @@ from typing import Any
 from shapescript_core.check import habits, names, narrowing
 from shapescript_core.check.analysis import PLACEHOLDER, Knowledge, Symbol, Value
 from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.form_errors import MayBeNone
 from shapescript_core.check.imports import declared, member_of, names_in
 from shapescript_core.check.outline import outline_of
 from shapescript_core.check.program import Item
@@ -75,43 +76,25 @@ def attribute(cx: Context, node: t.Attribute, call: t.Call | None = None) -> Val
             cx.refer(node.name, symbol)
         return member_value(cx, owner, owner.type, symbol, node)
     if isinstance(owner.type, ty.Union):
-        raise may_be_none(cx, owner)
+        raise MayBeNone(cx, owner)
     habits.refuse_method(cx, owner, node, call)
     raise _no_member(cx, owner, node.name, [])
 
 
-def may_be_none(cx: Context, value: Value) -> Refusal:
-    text = cx.text(value.node)
-    diagnostic = cx.diagnostic(
-        "E0307", "this may be `None`", value.node, f"it is `{show(value.type)}`"
-    )
-    if not (isinstance(value.node, (t.Name, t.Attribute, t.Subscript)) and t.is_pure(value.node)):
-        return Refusal(diagnostic.help("assign it to a variable, and test that"))
-    tests = [
-        node
-        for node in t.walk(cx.item.parsed.node or value.node)
-        if node.end <= value.node.start
-        if (subject := narrowing.compared_with_none(node)) and cx.text(subject) == text
-    ]
-    if not tests:
-        return Refusal(diagnostic.help(f"test it first, with `if {text} is not None:`"))
-    diagnostic.also(cx.span(tests[-1]), "this test does not rule that out here")
-    if isinstance(value.code, ir.Member) and value.code.owner and value.code.symbol.kind == "state":
-        advice = "a call may assign a `state`: put it in a variable, and test that"
-        return Refusal(diagnostic.help(advice))
-    diagnostic.note("a test holds in the code that it guards, until a name in it is assigned")
-    return Refusal(diagnostic.help(f"move this under an `if {text} is not None:`"))
-
-
 def _no_member(cx: Context, owner: Value, name: t.Name, members: list[str]) -> Refusal:
-    diagnostic = cx.diagnostic("E0205", f"`{show(owner.type)}` has no member `{name.id}`", name)
+    message = f"`{show(owner.type)}` has no member `{name.id}`"
+    is_unbuilt = (
+        isinstance(owner.type, ty.Routine) and owner.type.overloads[0].symbol.kind == "model"
+    )
+    if is_unbuilt:
+        message = f"`{cx.text(owner.node)}` is a model that has not been built"
+    diagnostic = cx.diagnostic("E0205", message, name)
     model = owner.type.constructor if isinstance(owner.type, ty.Model) else None
     if model and model.traits is None and name.id in outline_of(model).parameters:
         advice = f"make it one, as in `layer own_{name.id} = {name.id}`, or `param` for a tensor"
         diagnostic.help(f"`{name.id}` is only an argument: {advice}")
     meant = closest(name.id, members)
-    if isinstance(owner.type, ty.Routine) and owner.type.overloads[0].symbol.kind == "model":
-        diagnostic.message = f"`{cx.text(owner.node)}` is a model that has not been built"
+    if is_unbuilt:
         diagnostic.help("members belong to an instance; in a method, their names alone reach them")
     elif isinstance(owner.type, ty.Tuple):
         diagnostic.help("a tuple has no fields: unpack it, as in `values, positions = ...`")

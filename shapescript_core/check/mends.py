@@ -14,6 +14,7 @@ from shapescript_core.check.brackets import (
 )
 from shapescript_core.check.context import Context
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import ProbabilitiesForLogits
 from shapescript_core.sizes import Condition, Var
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
@@ -121,7 +122,7 @@ def offer_logits(cx: Context, diagnostic: Diagnostic, value: Value) -> None:
     """For the result of `softmax` or `sigmoid`, where its operand was wanted."""
     site = value.call
     if not site or site.signature.traits is None or site.name not in ("softmax", "sigmoid"):
-        diagnostic.probabilities_from = cx.span(site.node if site else value.node)
+        diagnostic.cause = ProbabilitiesForLogits(cx.span(site.node if site else value.node))
         return
     operand = operand_text(cx, site)
     edits = [replaced(cx, site.node, operand)]
@@ -243,10 +244,12 @@ def with_new_names(cx: Context, shape: Shape, places: list[int]) -> list[str]:
     return texts
 
 
-def offer_names(cx: Context, diagnostic: Diagnostic, value: Value, alike: list[int]) -> None:
+def offer_names(
+    cx: Context, diagnostic: Diagnostic, value: Value, alike: list[int], site: CallSite | None
+) -> None:
     """For a tensor with several axes of one spelling: a fix for each that may be meant."""
     assert isinstance(value.type, ty.Tensor)
-    shape, site = value.type.shape, cx.current_call
+    shape = value.type.shape
     over = site.arguments.get("over") if site and site.given[0].node is value.node else None
     for at in reversed(alike):
         others = [other for other in alike if other != at]

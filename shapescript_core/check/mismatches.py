@@ -65,15 +65,21 @@ def difference(cx: Context, found: Entry, expected: Entry) -> str:
     if isinstance(found, Group) or isinstance(expected, Group):
         return f"{ours} is not known to be {theirs}"
     if cx.facts.equal(found.size, expected.size):
-        if found.layout and expected.layout and scrambles(found, expected, cx.facts):
-            first, second = (merged(one.factors) for one in (found.layout, expected.layout))
-            return f"`{first}` and `{second}` merge the same axes in different orders"
-        if in_other_order(found, expected):
-            return f"`{found}` and `{expected}` merge the same axes in different orders"
+        if orders := _other_orders(cx, found, expected):
+            return f"`{orders[0]}` and `{orders[1]}` merge the same axes in different orders"
         return f"{ours} and {theirs} are different axes, although their sizes are equal"
     if cx.facts.proves(Condition(found.size, "!=", expected.size)):
         return f"the sizes differ: {ours}, not {theirs}"
     return f"{ours} is not known to equal {theirs}"
+
+
+def _other_orders(cx: Context, a: Entry, b: Entry) -> tuple[Axis, Axis] | None:
+    """The two products, if they merge the same axes in different orders."""
+    if isinstance(a, Group) or isinstance(b, Group):
+        return None
+    if a.layout and b.layout and scrambles(a, b, cx.facts):
+        return merged(a.layout.factors), merged(b.layout.factors)
+    return (a, b) if in_other_order(a, b) else None
 
 
 def show_origins(
@@ -95,46 +101,66 @@ def _is_built_in(span: Span) -> bool:
     return isinstance(span.anchor, Item) and span.anchor.file.program.is_library
 
 
-def shape_mismatch(
-    cx: Context, clash: Clash, solver: Solver, value: Value, declared: ty.Type, target: Target
-) -> Refusal:
-    if clash.generic is not None and clash.earlier is clash.tag:
-        solver.bindings.pop(clash.generic, None)
-    wanted = simplified(Substitution(solver.bindings)(declared), cx.facts)
-    found, expected = _shapes_only(value.type), _shapes_only(ty.present(wanted))
-    message = f"mismatched shape: expected `{expected}`, found `{found}`"
-    diagnostic = cx.diagnostic("E0401", message, value.node, f"{target.label} is `{show(wanted)}`")
-    if clash.unproved:
-        diagnostic.code = "E0406"
-        need = (
-            f"this needs `{clash.unproved}`"
-            if clash.unproved.variables
-            else "the sizes do not divide evenly"
+class ShapeMismatch(Refusal):
+    """The sizes of `found` do not fit `expected`, as far as `solver` had solved that."""
+
+    def __init__(
+        self,
+        cx: Context,
+        clash: Clash,
+        solver: Solver,
+        found: Value,
+        expected: ty.Type,
+        target: Target,
+    ) -> None:
+        self.cx, self.failure, self.solver = cx, clash, solver
+        self.found, self.expected, self.target = found, expected, target
+        self.clash = clash.entries or ()
+
+    def heading(self, wanted: ty.Type) -> Diagnostic:
+        found, expected = _shapes_only(self.found.type), _shapes_only(ty.present(wanted))
+        message = f"mismatched shape: expected `{expected}`, found `{found}`"
+        label = f"{self.target.label} is `{show(wanted)}`"
+        code = "E0406" if self.failure.unproved else "E0401"
+        return self.cx.diagnostic(code, message, self.found.node, label)
+
+    def worded(self) -> Diagnostic:
+        cx, clash, solver, value, target = (
+            self.cx,
+            self.failure,
+            self.solver,
+            self.found,
+            self.target,
         )
-        diagnostic.note(need).note(values_in(clash.unproved))
-        mends.offer_where(cx, diagnostic, clash.unproved)
-        cx.excuse(clash.unproved)
-    elif clash.entries:
-        place = "" if clash.index is None else f"axis {clash.index + 1}: "
-        diagnostic.note(place + difference(cx, clash.entries[1], clash.entries[0]))
-        header = getattr(cx.item.parsed.node, "header_end", 0)
-        show_origins(cx, diagnostic, clash.entries, header if target.is_result else -1)
-        if isinstance(clash.earlier, Value) and clash.earlier is not value and clash.generic:
-            label = f"this makes `{clash.generic.name}` {described(clash.entries[0])}"
-            diagnostic.also(cx.span(clash.earlier.node), label)
-        _explain_axis(cx, diagnostic, value, clash.entries[1], clash.entries[0])
-    elif isinstance(value.type, ty.Tensor) and isinstance(wanted, ty.Tensor):
-        axes = [entry for entry in wanted.shape if entry not in solver.generics]
-        least = "at least " * (len(axes) < len(wanted.shape))
-        diagnostic.note(
-            f"it has {_count(value.type.shape)}, where there should be {least}{_count(tuple(axes))}"
-        )
-        diagnostic.help("reduce it first, as in `mean(over=all)`" * (not wanted.shape))
-    if isinstance(value.type, ty.Tensor) and isinstance(wanted, ty.Tensor):
-        mends.offer_reshaping(cx, diagnostic, value, wanted.shape)
-    if target.is_result:
-        mends.offer_result_type(cx, diagnostic, written_result(cx.item, value.type))
-    return Refusal(diagnostic, clash.entries or ())
+        if clash.generic is not None and clash.earlier is clash.tag:
+            solver.bindings.pop(clash.generic, None)
+        wanted = simplified(Substitution(solver.bindings)(self.expected), cx.facts)
+        diagnostic = self.heading(wanted)
+        if clash.unproved:
+            need = f"this needs `{clash.unproved}`"
+            diagnostic.note(need if clash.unproved.variables else "the sizes do not divide evenly")
+            mends.offer_where(cx, diagnostic.note(values_in(clash.unproved)), clash.unproved)
+            cx.excuse(clash.unproved)
+        elif clash.entries:
+            place = "" if clash.index is None else f"axis {clash.index + 1}: "
+            diagnostic.note(place + difference(cx, clash.entries[1], clash.entries[0]))
+            header = getattr(cx.item.parsed.node, "header_end", 0)
+            show_origins(cx, diagnostic, clash.entries, header if target.is_result else -1)
+            if isinstance(clash.earlier, Value) and clash.earlier is not value and clash.generic:
+                label = f"this makes `{clash.generic.name}` {described(clash.entries[0])}"
+                diagnostic.also(cx.span(clash.earlier.node), label)
+            _explain_axis(cx, diagnostic, value, clash.entries[1], clash.entries[0])
+        elif isinstance(value.type, ty.Tensor) and isinstance(wanted, ty.Tensor):
+            axes = [entry for entry in wanted.shape if entry not in solver.generics]
+            least = "at least " * (len(axes) < len(wanted.shape))
+            have, want = _count(value.type.shape), _count(tuple(axes))
+            diagnostic.note(f"it has {have}, where there should be {least}{want}")
+            diagnostic.help("reduce it first, as in `mean(over=all)`" * (not wanted.shape))
+        if isinstance(value.type, ty.Tensor) and isinstance(wanted, ty.Tensor):
+            mends.offer_reshaping(cx, diagnostic, value, wanted.shape)
+        if target.is_result:
+            mends.offer_result_type(cx, diagnostic, written_result(cx.item, value.type))
+        return diagnostic
 
 
 def _explain_axis(
@@ -191,70 +217,86 @@ def broadcast_values(
             (i for i in range(len(shapes)) if i != failure.operand), key=lambda i: len(shapes[i])
         )
         pair = values[failure.operand], values[other]
-        raise broadcast_mismatch(
-            cx, failure, *pair, shapes[failure.operand], shapes[other]
+        raise BroadcastMismatch(
+            cx, failure, pair, (shapes[failure.operand], shapes[other])
         ) from None
 
 
-def broadcast_mismatch(
-    cx: Context, failure: NoBroadcast, value: Value, other: Value, small: Shape, large: Shape
-) -> Refusal:
-    ours, theirs = show_shape(small), show_shape(large)
-    message = f"cannot broadcast `{ours}` with `{theirs}`"
-    diagnostic = cx.diagnostic("E0404", message, value.node, f"this is `{show(value.type)}`")
-    diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`")
-    entries = failure.entries
-    parent = parent_of(cx.item, value.node)
-    if isinstance(parent, t.Binary) and parent.op == "*":
-        left, right = (small, large) if parent.left is value.node else (large, small)
-        if left and len(right) > 1 and matches(left[-1], right[-2], cx.facts):
-            diagnostic.help("`*` multiplies element by element, and `@` multiplies matrices")
-    if failure.reason == "clash":
-        diagnostic.note(difference(cx, entries[1], entries[0]))
-        show_origins(cx, diagnostic, entries)
-        is_written = value.call is None and other.call is None
-        if "sizes are equal" in diagnostic.notes[-1]:
-            diagnostic.help("if they are meant to pair up, give them one name with `as`")
-        elif ours == theirs:
-            diagnostic.help("if they are equal, name each with `as`, and `assert` that")
-        elif sorted(map(str, small)) == sorted(map(str, large)):
-            diagnostic.help(f"its axes are in another order: move them with `to {theirs}`")
-        elif any(
-            one.builtin != "concat" and one.call and "over" in one.call.arguments
-            for one in (value, other)
-        ):
-            diagnostic.help("is `over=` right?")
-        elif (
-            len(small) == len(large) == 1 and is_written and "different" not in diagnostic.notes[-1]
-        ):
-            diagnostic.help(
-                f"for all pairs, add a `1` to each: `to [{large[0]} 1]` and `to [1 {small[0]}]`"
-            )
-        if isinstance(value.type, ty.Tensor) and value.type.shape is small:
-            mends.offer_reshaping(cx, diagnostic, value, large)
-    elif failure.reason == "ambiguous":
-        diagnostic.code = "E0403"
-        diagnostic.message = f"`{ours}` fits `{theirs}` in more than one way"
-        diagnostic.note(f"`{entries[0]}` could be more than one of its axes")
-        alike = [at for at, entry in enumerate(large) if spelled_alike(entry, entries[0])]
-        if len(alike) > 1 and isinstance(other.type, ty.Tensor) and other.type.shape is large:
-            mends.offer_names(cx, diagnostic, other, alike)
+class BroadcastMismatch(Refusal):
+    """The first of `values` does not fit the second. `shapes` are the parts that broadcast."""
+
+    def __init__(
+        self,
+        cx: Context,
+        failure: NoBroadcast,
+        values: tuple[Value, Value],
+        shapes: tuple[Shape, Shape],
+    ) -> None:
+        self.cx, self.failure, self.values, self.shapes = cx, failure, values, shapes
+        self.clash, self.site = failure.entries, cx.current_call
+
+    def worded(self) -> Diagnostic:
+        cx, failure, entries = self.cx, self.failure, self.clash
+        (value, other), (small, large) = self.values, self.shapes
+        ours, theirs = show_shape(small), show_shape(large)
+        if failure.reason == "ambiguous":
+            diagnostic = cx.about("E0403", f"`{ours}` fits `{theirs}` in more than one way", value)
         else:
-            diagnostic.help("say which with `as`, or give it a `1` for each other axis with `to`")
-    elif failure.reason == "missing" and entries:
-        diagnostic.note(f"`{theirs}` has no axis {described(entries[0])}")
-        show_origins(cx, diagnostic, entries[:1])
-        padded = show_shape((*[UNIT] * (len(large) - len(small)), *small))
-        if any(map(is_one, large)):
-            diagnostic.help(f"to stretch it over a `1`, give it the same rank: `to {padded}`")
-    elif failure.reason == "missing":
-        diagnostic.note("their axes are in different orders").help("move them with `to`")
-    else:
-        diagnostic.note(
-            "PyTorch would align them from the right, and pair other axes than these names do"
-        )
-        plain = tuple(entry for entry in large if not is_one(entry))
-        diagnostic.help(f"drop the `1` with `to {show_shape(plain)}`, or add one to the other")
-        if isinstance(other.type, ty.Tensor) and other.type.shape is large and plain != large:
-            mends.add_stage(cx, diagnostic, other.node, f"to {show_shape(plain)}")
-    return Refusal(diagnostic, entries)
+            diagnostic = cx.about("E0404", f"cannot broadcast `{ours}` with `{theirs}`", value)
+        diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`")
+        parent = parent_of(cx.item, value.node)
+        if isinstance(parent, t.Binary) and parent.op == "*":
+            left, right = (small, large) if parent.left is value.node else (large, small)
+            if left and len(right) > 1 and matches(left[-1], right[-2], cx.facts):
+                diagnostic.help("`*` multiplies element by element, and `@` multiplies matrices")
+        if failure.reason == "clash":
+            diagnostic.note(difference(cx, entries[1], entries[0]))
+            show_origins(cx, diagnostic, entries)
+            is_written = value.call is None and other.call is None
+            a, b = entries
+            are_equal = (
+                isinstance(a, Axis) and isinstance(b, Axis) and cx.facts.equal(a.size, b.size)
+            )
+            if are_equal and described(a) != described(b) and not _other_orders(cx, a, b):
+                diagnostic.help("if they are meant to pair up, give them one name with `as`")
+            elif ours == theirs:
+                diagnostic.help("if they are equal, name each with `as`, and `assert` that")
+            elif sorted(map(str, small)) == sorted(map(str, large)):
+                diagnostic.help(f"its axes are in another order: move them with `to {theirs}`")
+            elif any(
+                one.builtin != "concat" and one.call and "over" in one.call.arguments
+                for one in (value, other)
+            ):
+                diagnostic.help("is `over=` right?")
+            elif len(small) == len(large) == 1 and is_written and not are_equal:
+                diagnostic.help(
+                    f"for all pairs, add a `1` to each: `to [{large[0]} 1]` and `to [1 {small[0]}]`"
+                )
+            if isinstance(value.type, ty.Tensor) and value.type.shape is small:
+                mends.offer_reshaping(cx, diagnostic, value, large)
+        elif failure.reason == "ambiguous":
+            diagnostic.note(f"`{entries[0]}` could be more than one of its axes")
+            alike = [at for at, entry in enumerate(large) if spelled_alike(entry, entries[0])]
+            if len(alike) > 1 and isinstance(other.type, ty.Tensor) and other.type.shape is large:
+                mends.offer_names(cx, diagnostic, other, alike, self.site)
+            else:
+                diagnostic.help(
+                    "say which with `as`, or give it a `1` for each other axis with `to`"
+                )
+        elif failure.reason == "missing" and entries:
+            diagnostic.note(f"`{theirs}` has no axis {described(entries[0])}")
+            show_origins(cx, diagnostic, entries[:1])
+            padded = show_shape((*[UNIT] * (len(large) - len(small)), *small))
+            if any(map(is_one, large)):
+                diagnostic.help(f"to stretch it over a `1`, give it the same rank: `to {padded}`")
+        elif failure.reason == "missing":
+            diagnostic.note("their axes are in different orders").help("move them with `to`")
+        else:
+            diagnostic.note(
+                "PyTorch would align them from the right, and pair other axes than these names do"
+            )
+            plain = tuple(entry for entry in large if not is_one(entry))
+            diagnostic.help(f"drop the `1` with `to {show_shape(plain)}`, or add one to the other")
+            if isinstance(other.type, ty.Tensor) and other.type.shape is large and plain != large:
+                mends.add_stage(cx, diagnostic, other.node, f"to {show_shape(plain)}")
+        return diagnostic

@@ -12,6 +12,7 @@ from shapescript_core.check.imports import declared, resolve
 from shapescript_core.check.program import Item, Scope
 from shapescript_core.check.spelling import closest, suggest
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import UnknownName
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import SizeList
@@ -188,14 +189,17 @@ def unknown_name(cx: Context, node: t.Name, as_axis: bool = False) -> Refusal:
     if any(earlier.missing_name == node.id for earlier in cx.analysis.diagnostics):
         return Refusal(None)
     as_axis = as_axis or cx.wants_size
-    diagnostic = cx.diagnostic(
-        "E0201", f"unknown {'axis' if as_axis else 'name'} `{node.id}`", node
-    )
-    diagnostic.missing_name = node.id
-    if not as_axis and habits.explain_name(cx, diagnostic, node):
-        return Refusal(diagnostic)
+    if not as_axis and (hint := habits.hint_for_name(cx, node)):
+        return Refusal(hint)
+    is_early = len(cx.analysis.diagnostics) <= _MOST_SUGGESTIONS
+    target = _assignment_of(cx, node.id) if is_early and not as_axis else None
+    message = f"unknown {'axis' if as_axis else 'name'} `{node.id}`"
+    message = f"`{node.id}` has no value yet" if target else message
+    diagnostic = Diagnostic.of(UnknownName(node.id, as_axis), message, cx.span(node))
     meant = None
-    if len(cx.analysis.diagnostics) <= _MOST_SUGGESTIONS:
+    if target:
+        diagnostic.also(cx.span(target), "it is only assigned here")
+    elif is_early:
         meant = closest(node.id, axis_names(cx)) if as_axis else _explained(cx, diagnostic, node)
     suggest(diagnostic, cx.span(node), meant)
     if as_axis:
@@ -211,10 +215,7 @@ def unknown_name(cx: Context, node: t.Name, as_axis: bool = False) -> Refusal:
 def _explained(cx: Context, diagnostic: Diagnostic, node: t.Name) -> str | None:
     """Says why the name is not in scope, if that is known. If not, gives the one that was meant."""
     name = node.id
-    if target := _assignment_of(cx, name):
-        diagnostic.message = f"`{name}` has no value yet"
-        diagnostic.also(cx.span(target), "it is only assigned here")
-    elif name == "training":
+    if name == "training":
         diagnostic.help("only a model's methods have it; a function can take a `bool`")
     elif name in vars(builtins) and name.islower():
         diagnostic.note(f"Python's `{name}` is not built in here")

@@ -6,8 +6,8 @@ from shapescript_core.check import conditions, numbers, sequences
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.comparisons import equality_with_none, refuse_mask_against_number
 from shapescript_core.check.context import Context, Refusal, known
-from shapescript_core.check.elements import wrong_dtype
-from shapescript_core.check.members import may_be_none
+from shapescript_core.check.element_errors import WrongDtype
+from shapescript_core.check.form_errors import MayBeNone
 from shapescript_core.check.numbers import infix, is_number
 from shapescript_core.check.rules.products import matmul
 from shapescript_core.check.tensor_operators import COMPARISONS, elementwise, refuse_mask
@@ -36,7 +36,7 @@ def unary(cx: Context, node: t.Unary) -> Value:
         raise _unsupported(cx, node.op, [value], node)
     if node.op == "~":
         if type_.dtype not in ("bool", *INTEGERS):
-            raise wrong_dtype(cx, value, "bool")
+            raise WrongDtype(cx, value, "bool")
         return Value(ty.Tensor(type_.shape, type_.dtype), code, node)
     refuse_mask(cx, value)
     kind = signs.of_negation(type_.kind) if node.op == "-" else type_.kind
@@ -121,7 +121,7 @@ def _unsupported(cx: Context, op: str, operands: list[Value], node: t.Node) -> R
         return equality_with_none(cx, op, operands, node)
     for value in operands:
         if isinstance(value.type, ty.Union):
-            return may_be_none(cx, value)
+            return MayBeNone(cx, value)
     types = " and ".join(f"`{show(value.type)}`" for value in operands)
     advice = "did you mean to call it?" * any(ty.is_callable(value.type) for value in operands)
     if isinstance(operands[0].type, ty.Str):

@@ -122,7 +122,7 @@ def positions(cx: Context, operand: Value, over: Value, shape: Shape | None = No
             message = f"`{show_shape(shape)}` has more than one axis `{entry}`"
             diagnostic = cx.diagnostic("E0403", message, over.node, "which one is meant?")
             if isinstance(operand.type, ty.Tensor):
-                mends.offer_names(cx, diagnostic, operand, found)
+                mends.offer_names(cx, diagnostic, operand, found, cx.current_call)
             raise Refusal(diagnostic, [entry])
         free = [at for at in found if at not in chosen] if chosen else found
         if found and not free:

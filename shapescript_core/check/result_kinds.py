@@ -6,9 +6,11 @@ from dataclasses import replace
 from shapescript_core.check import mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.brackets import is_same_stretch
-from shapescript_core.check.context import Refusal
+from shapescript_core.check.element_errors import WrongMeaning
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import kind_of, number_kind
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import ImpreciseSpelling
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ONE, Condition
 from shapescript_core.syntax import tree as t
@@ -16,7 +18,6 @@ from shapescript_core.types import model as ty
 from shapescript_core.types import signs
 from shapescript_core.types.axes import Axis, spelled_alike
 from shapescript_core.types.kinds import FLOATS, Intent, Kind, moved, shared, transposed
-from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution
 
 
@@ -135,7 +136,7 @@ def _warn_if_negative(call: Invocation) -> None:
         and not signs.non_negative(value.type.kind)
     ):
         message = f"`{call.site.name}` of a value that may be negative"
-        diagnostic = cx.report("W0502", message, value.node, f"this is `{show(value.type)}`")
+        diagnostic = cx.warn("W0502", message, value)
         diagnostic.help("rounding can make it NaN: `clamp(min=1e-12)` it, or claim `as NonNeg`")
         for code in ir.walk(value.code):
             if isinstance(code, ir.Member) and code.symbol.kind == "state":
@@ -161,9 +162,9 @@ def _log(call: Invocation, result: ty.Tensor) -> Kind | None:
     inner, kind = value.call, _operand(call)
     written = t.unwrapped(value.node) if isinstance(value.node, t.Expr) else value.node
     if inner and inner.name == "softmax" and inner.callee and is_same_stretch(inner.node, written):
-        diagnostic = cx.report(
-            "W0503", "`log` of `softmax` loses precision, and can give `-inf`", call.site.written
-        )
+        message = "`log` of `softmax` loses precision, and can give `-inf`"
+        diagnostic = Diagnostic.of(ImpreciseSpelling(), message, cx.span(call.site.written))
+        cx.analysis.diagnostics.append(diagnostic)
         text = cx.item.text
         renamed = (
             text[value.node.start : inner.callee.start]
@@ -268,9 +269,9 @@ def _mask(call: Invocation, result: ty.Tensor) -> Kind | None:
     kind, value = _operand(call), call.given()[0][1]
     if kind and kind.name == "Prob" and kind.intent is Intent.STATED:
         message = "`mask` takes logits, and these are probabilities"
-        diagnostic = call.cx.diagnostic("E0501", message, value.node, f"this is `{value.shown}`")
+        diagnostic = call.cx.about("E0501", message, value)
         advice = "mask the scores before the softmax; `where(keep, p, 0)` makes probabilities 0"
-        raise Refusal(diagnostic.help(advice))
+        raise WrongMeaning(diagnostic.help(advice))
     return signs.as_logits(kind)
 
 

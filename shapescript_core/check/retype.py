@@ -1,5 +1,6 @@
 """`x as TYPE`, which renames and claims, and `x to TYPE`, which converts."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from shapescript_core.check.analysis import Value
@@ -9,8 +10,8 @@ from shapescript_core.check.conversions import cast
 from shapescript_core.check.element_words import Element
 from shapescript_core.check.elements import quoted, tensor_of
 from shapescript_core.check.fitting import solve
-from shapescript_core.check.members import may_be_none
-from shapescript_core.check.mismatches import Target, shape_mismatch
+from shapescript_core.check.form_errors import MayBeNone
+from shapescript_core.check.mismatches import ShapeMismatch, Target
 from shapescript_core.check.numbers import is_number, number_kind
 from shapescript_core.check.products import keeping_layouts
 from shapescript_core.check.rearrange import rearranged
@@ -77,7 +78,7 @@ def retype(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Value:
 
 def _of_number(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Value:
     if isinstance(value.type, ty.Union):
-        raise may_be_none(cx, value)
+        raise MayBeNone(cx, value)
     if is_number(value.type) and stage.keyword == "to" and cx.text(stage.type) == "float":
         known_value = value.type.value if isinstance(value.type, ty.Float) else None
         return Value(
@@ -181,18 +182,8 @@ def _renamed(cx: Context, value: Value, reader: Reader, declared: Shape, stage: 
         solver.shapes(declared, old)
         solver.finish()
     except Clash as clash:
-        target = Target("the new shape")
-        refusal = shape_mismatch(
-            cx, clash, solver, Value(value.type, value.code, stage), ty.Tensor(declared), target
-        )
-        diagnostic = refusal.diagnostic
-        assert diagnostic is not None
-        diagnostic.message = f"`{show_shape(old)}` cannot be renamed to `{show_shape(declared)}`"
-        diagnostic.label = ""
-        if not clash.unproved:
-            diagnostic.code, diagnostic.fixes = "E0407", []
-            _advise_moving(cx, diagnostic, stage, reader)
-        raise refusal from None
+        found, target = Value(value.type, value.code, stage), Target("the new shape")
+        raise _CannotRename(cx, clash, solver, found, ty.Tensor(declared), target) from None
     for need in solver.needs:
         cx.require(need, "this shape", stage)
     new = name_locals(cx, reader, solver.bindings).shape(declared)
@@ -207,8 +198,29 @@ def _renamed(cx: Context, value: Value, reader: Reader, declared: Shape, stage: 
         if is_reordered or (has_moved and isinstance(after, Axis) and after.size.constant is None):
             change = f"`{show_shape(old)}` into `{show_shape(new)}`"
             message = f"`as` moves no element, so it cannot turn {change}"
-            raise Refusal(_advise_moving(cx, cx.diagnostic("E0407", message, stage), stage, reader))
+            raise Refusal(
+                _advise_moving(cx, cx.diagnostic("E0407", message, stage), stage, reader.generics)
+            )
     return keeping_layouts(new, old)
+
+
+class _CannotRename(ShapeMismatch):
+    """`found` stands at the `as`."""
+
+    def heading(self, wanted: ty.Type) -> Diagnostic:
+        assert isinstance(self.expected, ty.Tensor)
+        old, new = show_shape(tensor_of(self.found).shape), show_shape(self.expected.shape)
+        message = f"`{old}` cannot be renamed to `{new}`"
+        return self.cx.diagnostic(
+            "E0406" if self.failure.unproved else "E0407", message, self.found.node
+        )
+
+    def worded(self) -> Diagnostic:
+        diagnostic = super().worded()
+        if self.failure.unproved:
+            return diagnostic
+        diagnostic.fixes = []
+        return _advise_moving(self.cx, diagnostic, self.found.node, self.solver.generics)
 
 
 def _reorders(cx: Context, old: Axis, new: Axis) -> bool:
@@ -219,9 +231,9 @@ def _reorders(cx: Context, old: Axis, new: Axis) -> bool:
 
 
 def _advise_moving(
-    cx: Context, diagnostic: Diagnostic, stage: t.Retype, reader: Reader
+    cx: Context, diagnostic: Diagnostic, stage: t.Node, new_names: Collection[ty.Generic]
 ) -> Diagnostic:
-    if not reader.generics:
+    if not new_names:
         diagnostic.fix("Use `to`", (cx.span(t.Node(stage.start, stage.start + 2)), "to"))
     return diagnostic.help("`as` only renames; `to` moves, splits and merges axes")
 

@@ -6,8 +6,8 @@ from shapescript_core import limits
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.callables import as_expected, as_one_function
 from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.form_errors import MayBeNone, tell_apart
 from shapescript_core.check.joins import Joiner, made_since, outside
-from shapescript_core.check.members import may_be_none
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, SizeList, Var, apply
@@ -81,14 +81,9 @@ def shared_element(cx: Context, values: list[Value]) -> ty.Type:
         if joined is None:
             are_alike = type(element) is type(value.type)
             message = "the elements of a list must have one type"
-            diagnostic = cx.diagnostic(
-                "E0401" if are_alike else "E0302",
-                message,
-                value.node,
-                f"this is `{show(value.type)}`",
-            )
+            diagnostic = cx.about("E0401" if are_alike else "E0302", message, value)
             diagnostic.also(cx.span(values[0].node), f"this is `{show(element)}`")
-            if ty.is_callable(element):
+            if not tell_apart(diagnostic, element, value.type) and ty.is_callable(element):
                 raise Refusal(
                     diagnostic.help("layers that run in turn go in a `Chain`, with no list")
                 )
@@ -172,7 +167,7 @@ def iterated(cx: Context, value: Value) -> tuple[ty.Range, ir.Code]:
         element, length = replace(type_, shape=type_.shape[1:], kind=kind), type_.shape[0]
         code = ir.op(p.UNBIND, ty.List(element, length), (length,), x=code)
     elif isinstance(type_, ty.Union):
-        raise may_be_none(cx, value)
+        raise MayBeNone(cx, value)
     else:
         advice = f"write `range({cx.text(value.node)})`" if isinstance(type_, ty.Int) else ""
         raise cx.refusal("E0305", f"a loop cannot walk through `{show(type_)}`", value.node, advice)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from shapescript_core.check.context import Context
 from shapescript_core.check.outline import index_of, operand_of
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import UndeclaredSize
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Size, Var
 from shapescript_core.types import model as ty
@@ -109,7 +110,9 @@ def group_before(
 
 def _report_unsolved(cx: Context, signature: ty.Signature, name: ty.Generic) -> None:
     message = f"the arguments do not determine `{name.name}`"
-    diagnostic = Diagnostic("E0208", message, name.origin or signature.symbol.span)
+    diagnostic = Diagnostic.of(
+        UndeclaredSize("E0208", name.name), message, name.origin or signature.symbol.span
+    )
     if isinstance(name, Group):
         diagnostic.help("a shape has one group, or two around an `axis` parameter")
     else:

@@ -20,6 +20,7 @@ from shapescript_core.check.loops import Exits, LoopChecker
 from shapescript_core.check.mismatches import Target
 from shapescript_core.check.operators import operate
 from shapescript_core.check.result_types import written_result
+from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import TooLarge, Var, next_serial
 from shapescript_core.syntax import tree as t
@@ -37,6 +38,7 @@ class Body:
         self.has_ended = False
         self.is_broken = False
         self.loops: list[Exits] = []
+        self.discarded: dict[t.Statement, Diagnostic] = {}
 
     def block(self, statements: list[t.Statement]) -> list[ir.Statement]:
         code: list[ir.Statement] = []
@@ -130,12 +132,7 @@ class Body:
         value = cx.infer(node.value, result) if node.value else Value(ty.NONE, ir.NOTHING, node)
         known(value)
         if result is ty.NONE and value.type is not ty.NONE:
-            diagnostic = cx.diagnostic(
-                "E0304",
-                "a function without `->` returns nothing",
-                value.node,
-                f"this is `{show(value.type)}`",
-            )
+            diagnostic = cx.about("E0304", "a function without `->` returns nothing", value)
             text = written_result(cx.item, value.type)
             mends.offer_result_type(cx, diagnostic.help(f"declare it, with `-> {text}`"), text)
             raise Refusal(diagnostic)
@@ -158,7 +155,7 @@ class Body:
         is_call = isinstance(node.value, (t.Call, t.Pipeline))
         if is_call and not ty.holds_tensors(type_) and type_ not in (ty.CONTEXT, ty.DATA):
             return [ir.Evaluate(node.start, value.code)]
-        diagnostic = cx.diagnostic(
+        diagnostic = self.discarded[node] = cx.diagnostic(
             "E0303", "this result is thrown away", node, f"it is `{show(type_)}`"
         )
         if type_ is ty.CONTEXT:

@@ -120,12 +120,7 @@ class TensorIndex:
             message = "tensor indices must stand side by side, and a mask alone"
             raise cx.refusal("E0410", message, index.node, "index in two steps, or use `gather`")
         if not same_shape(tensor_of(index).shape, tensor_of(other).shape, cx.facts):
-            diagnostic = cx.diagnostic(
-                "E0401",
-                "tensor indices must have one shape",
-                index.node,
-                f"this is `{show(index.type)}`",
-            )
+            diagnostic = cx.about("E0401", "tensor indices must have one shape", index)
             diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`")
             advice = "they do not broadcast: repeat each with `to`, as in `arange(b) to [b K]`"
             raise Refusal(diagnostic.help(advice))
@@ -141,9 +136,7 @@ class TensorIndex:
             expected = self.tensor.shape[self.at]
             if not matches(found, expected, cx.facts):
                 message = f"this mask does not fit `{show_shape(self.tensor.shape)}`"
-                diagnostic = cx.diagnostic(
-                    "E0401", message, index.node, f"this is `{show(index.type)}`"
-                )
+                diagnostic = cx.about("E0401", message, index)
                 raise Refusal(diagnostic.note(difference(cx, found, expected)))
             self.at += 1
         self._is_first_selector(place, index)

@@ -3,6 +3,7 @@
 from dataclasses import field
 from typing import Literal, Self
 
+from shapescript_core.diagnostics.causes import Cause, UnknownName
 from shapescript_core.records import record
 from shapescript_core.source import Span
 
@@ -42,10 +43,13 @@ class Diagnostic:
     notes: list[str] = field(default_factory=list)
     helps: list[str] = field(default_factory=list)
     fixes: list[Fix] = field(default_factory=list)
-    # For an unknown name: the name, so that the editor can offer imports from other files.
-    missing_name: str = ""
-    # For probabilities in the place of logits: the call that made them, for the editor to follow.
-    probabilities_from: Span | None = None
+    cause: Cause | None = None
+    # The type of the value at `span`, if that is what the label says.
+    found: str = ""
+
+    @property
+    def missing_name(self) -> str:
+        return self.cause.name if isinstance(self.cause, UnknownName) else ""
 
     @property
     def severity(self) -> Severity:
@@ -53,6 +57,10 @@ class Diagnostic:
         if self.code == UNUSED:
             return "hint"
         return "warning" if self.code.startswith("W") else "error"
+
+    @staticmethod
+    def of(cause: Cause, message: str, span: Span, label: str = "") -> "Diagnostic":
+        return Diagnostic(cause.code, message, span, label, cause=cause)
 
     def also(self, span: Span | None, text: str) -> Self:
         if span is not None:

@@ -94,7 +94,7 @@ def _unused_locals(item: Item) -> list[Diagnostic]:
     """Sizes of a function that nothing uses, and the variables of comprehensions."""
     header, body = analyses(item)
     node, found = item.parsed.node, [*header.diagnostics, *body.diagnostics]
-    if item.parsed.diagnostics or any(one.code != UNUSED for one in found):
+    if item.parsed.diagnostics or any(one.severity != "hint" for one in found):
         return []
     if isinstance(node, t.Callable) and not node.body:
         return []

@@ -7,7 +7,13 @@ from collections.abc import Iterator
 from shapescript_core.check.brackets import enclosing, is_same_stretch
 from shapescript_core.check.program import File, Item
 from shapescript_core.check.result_types import written_result
-from shapescript_core.diagnostics import UNUSED, Diagnostic
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import (
+    MissingModule,
+    ProbabilitiesForLogits,
+    UndeclaredSize,
+    UnknownName,
+)
 from shapescript_core.ide.changes import (
     QUICK_FIX,
     Action,
@@ -51,11 +57,12 @@ def wider_fixes(workspace: Workspace, file: File, diagnostic: Diagnostic) -> Ite
     node = item.parsed.node
     yield from _result_type(item, place)
     yield from model_for_class(item, place.start)
-    if made := diagnostic.probabilities_from:
-        call = t.Node(made.start - item.offset, made.end - item.offset)
+    cause = diagnostic.cause
+    if isinstance(cause, ProbabilitiesForLogits):
+        call = t.Node(cause.source.start - item.offset, cause.source.end - item.offset)
         yield from logit_fixes(workspace, item, place, call)
-    elif diagnostic.missing_name:
-        yield from _imports(workspace, file, diagnostic.missing_name)
+    elif isinstance(cause, UnknownName):
+        yield from _imports(workspace, file, cause.name)
     elif diagnostic.code == "E0601" and item.parent:
         yield from _member(item, item.parent, place)
     elif diagnostic.code == "E0105":
@@ -63,15 +70,13 @@ def wider_fixes(workspace: Workspace, file: File, diagnostic: Diagnostic) -> Ite
     elif diagnostic.code == "E0106":
         yield from _declared(item, place)
     elif isinstance(node, t.Import):
-        yield from _import_removal(item, node, place, diagnostic.code)
-    elif diagnostic.code == UNUSED:
+        yield from _import_removal(item, node, place, diagnostic)
+    elif diagnostic.severity == "hint":
         yield from _marked_unused(item, place)
-    elif diagnostic.code in ("E0208", "W0201"):
-        name = item.text[place.start : place.end]
-        yield from _imports(workspace, file, name)
-        if name.isidentifier():
-            edit = block_before(file, item.parent or item, f"dim {name} = 2")
-            yield Action(f"Declare `dim {name}`", QUICK_FIX, [edit])
+    elif isinstance(cause, UndeclaredSize):
+        yield from _imports(workspace, file, cause.name)
+        edit = block_before(file, item.parent or item, f"dim {cause.name} = 2")
+        yield Action(f"Declare `dim {cause.name}`", QUICK_FIX, [edit])
 
 
 def _result_type(item: Item, place: t.Node) -> Iterator[Action]:
@@ -102,13 +107,17 @@ def _imports(workspace: Workspace, file: File, name: str) -> Iterator[Action]:
             yield Action(f"Add `{line}`", QUICK_FIX, [import_line(file, line)])
 
 
-def _import_removal(item: Item, node: t.Import, place: t.Node, code: str) -> Iterator[Action]:
+def _import_removal(
+    item: Item, node: t.Import, place: t.Node, diagnostic: Diagnostic
+) -> Iterator[Action]:
     """Of what is unused, and of PyTorch, whose names are built in."""
     alias = next((one for one in node.aliases if one.start <= place.start < one.end), None)
-    if code == UNUSED and alias:
+    if diagnostic.severity == "hint" and alias:
         title = f"Remove the import of `{item.text[alias.start : alias.end]}`"
         yield Action(title, QUICK_FIX, [import_removed(item, node, alias)], preferred=True)
-    elif code == "E0203" and (node.module or node.aliases[0].path)[0].id in (*PREFIXES, "numpy"):
+    elif isinstance(diagnostic.cause, MissingModule) and (node.module or node.aliases[0].path)[
+        0
+    ].id in (*PREFIXES, "numpy"):
         edit = (
             import_removed(item, node, alias)
             if alias

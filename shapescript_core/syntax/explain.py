@@ -1,6 +1,7 @@
 """Why a line does not parse, in words that name the cause."""
 
 from collections.abc import Collection
+from itertools import accumulate
 
 from shapescript_core.syntax.habits import foreign_line, foreign_operator, foreign_token
 from shapescript_core.syntax.lexer import CLOSERS, INFIX, NESTING, RESERVED_WORDS, Token
@@ -20,6 +21,8 @@ def unexpected(tokens: list[Token], index: int, accepted: Collection[str]) -> Re
         return foreign_operator(tokens, index - 1) or _ends_early(tokens, accepted)
     return (
         _reserved_name(tokens, index)
+        or _spread_stages(tokens, index)
+        or _bare_results(tokens, index)
         or foreign_token(tokens, index, accepted)
         or _unreadable(tokens[index])
         or _wrong_bracket(tokens, index)
@@ -56,6 +59,34 @@ def _reserved_name(tokens: list[Token], index: int) -> Refused | None:
             advice = f"choose another name, such as `{token.text}_`"
             return Refused(token, f"`{token.text}` is reserved, and cannot be a name", advice)
     return None
+
+
+def _spread_stages(tokens: list[Token], index: int) -> Refused | None:
+    """`Chain(*layers)`. The usual advice for a `*`, to pass a list, does not hold for a chain."""
+    bracket = _innermost_bracket(tokens[:index]) if tokens[index].text == "*" else None
+    if bracket is None or tokens[index - 1].type not in ("LPAR", "_COMMA"):
+        return None
+    if tokens[tokens.index(bracket) - 1].text not in ("Chain", "Sequential"):
+        return None
+    advice = "write out each stage, or call a list's layers in turn: `for f in layers: x = f(x)`"
+    return Refused(tokens[index], "a chain's stages cannot be unpacked with `*`", advice, "E0105")
+
+
+def _bare_results(tokens: list[Token], index: int) -> Refused | None:
+    """`-> [b d], [b]`."""
+    if tokens[index].type != "_COMMA" or not _is_header(tokens):
+        return None
+    depths = accumulate(NESTING.get(token.type, 0) for token in tokens)
+    outside = [at for at, depth in enumerate(depths) if depth == 0]
+    arrow = next((at for at in outside if at < index and tokens[at].type == "_ARROW"), None)
+    ends = (at for at in outside if tokens[at].text in (":", "where", "from"))
+    end = next(ends, len(tokens))
+    if arrow is None or index not in outside or not index + 1 < end:
+        return None
+    first, last = tokens[arrow + 1].start, tokens[end - 1].end
+    advice = "put them in brackets, as in `-> ([b d], [b])`"
+    refusal = Refused(tokens[index], "several results are declared as one tuple", advice)
+    return refusal.mended_by("Add the brackets", (first, first, "("), (last, last, ")"))
 
 
 def _is_header(tokens: list[Token]) -> bool:

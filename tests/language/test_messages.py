@@ -4,6 +4,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ide.fixes import apply_preferred
 from tests.support.programs import rendered, reported, workspace_of
 from tests.support.running import compiled
 
@@ -50,12 +52,16 @@ MISTAKES = {
     "print(fc(images))": "`flatten` makes `48`",
     "for rows in batches(x[0], size=B): fixed(rows)": "the last batch may be smaller",
     "print(concat([], over=t))": "this list is always empty",
+    "print(relu(3))": "expected a tensor, found `int`",
+    "print(mask(x > 0, x))": "are the arguments the wrong way round?",
+    "print(Chain(relu, *[fc]))": "call a list's layers in turn",
+    "print(relu(*[x]))": "or pass a list",
     "print(x + [])": "`empty list`",
 }
 
 
-def messages(source):
-    workspace, file = workspace_of(source)
+def messages(source, **others):
+    workspace, file = workspace_of(source, **others)
     return [rendered(workspace, [one]) for one in reported(workspace, file)]
 
 
@@ -79,6 +85,49 @@ def test_a_line_that_is_no_member_takes_no_name_from_the_methods():
 def test_a_function_is_not_taken_for_an_axis_of_its_name():
     [message] = messages("fn f(x: [b]) -> [b norm]:\n    return x\n")
     assert "unknown axis `norm`" in message
+
+
+@pytest.mark.parametrize("rest", [":", " where d > 0:"])
+def test_several_results_without_brackets_get_them(rest):
+    text = "fn f(x: [b d]) -> {}" + rest + "\n    return x, sum(x, over=d)\n"
+    [message] = messages(text.format("[b d], [b]"))
+    assert "several results are declared as one tuple" in message
+    assert apply_preferred(*workspace_of(text.format("[b d], [b]"))) == text.format("([b d], [b])")
+
+
+@pytest.mark.parametrize(
+    "line", ["print([a, b])", "print(a if on else b)", "if on:\n        a = b\n    print(a)"]
+)
+def test_two_models_of_one_name_are_told_apart(line):
+    net = "model Net():\n    layer fc = Linear(2, 2)\n"
+    main = f"import old, new\nfn f(a: old.Net(), b: new.Net(), on: bool):\n    {line}\n"
+    [message] = messages(main, old=net, new=net)
+    assert "two different models that are both called `Net`" in message
+    assert "old.ss" in message and "new.ss" in message and "Chain" not in message
+
+
+def test_an_overload_that_is_dropped_is_never_worded(monkeypatch):
+    made, original = [], Diagnostic.__init__
+
+    def noting(self, *arguments, **keywords):
+        original(self, *arguments, **keywords)
+        made.append(self)
+
+    monkeypatch.setattr(Diagnostic, "__init__", noting)
+    assert not messages("""
+        model Net():
+            layer conv = Conv2d(3, 8, 3, padding="same", padding_mode="reflect")
+            layer attend = MultiheadAttention(8, 2)
+            layer body = Chain(relu, Conv2d(3, 8, 1), flatten)
+
+            fn f(x: [b t C], images: [b 3 9 9], y: [b t] Index[C], p: [b t C] Prob over C):
+                print(conv(images), body(images), attend(x, x, x, over=t))
+                print(max(1, 2), max(x, over=t), abs(-1), abs(y), sqrt(2.0), sum([1, 2]))
+                print(cross_entropy(x, y, over=C), cross_entropy(x, p, over=C))
+
+        dim C = 8
+        """)
+    assert made == []
 
 
 @pytest.mark.parametrize("on", [True, False])

@@ -9,7 +9,8 @@ from shapescript_core.check.conditions import outcomes
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.conversions import Change, each_part, if_present, once, unchanged
 from shapescript_core.check.demands import require_demands
-from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype, wrong_dtype
+from shapescript_core.check.element_errors import WrongDtype
+from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.mismatches import broadcast_values, difference
 from shapescript_core.check.over import named_by, one_position
@@ -41,7 +42,7 @@ def attention(call: Invocation) -> Value:
     for value in (q, k, v):
         shape = tensor_of(value).shape
         if tensor_of(value).dtype not in FLOATS:
-            raise wrong_dtype(cx, value, "float")
+            raise WrongDtype(cx, value, "float")
         if len(shape) < 2 or has_group(shape[-1:]):
             raise cx.refusal(
                 "E0401",
@@ -210,12 +211,7 @@ def _order(cx: Context, value: Value, from_end: int) -> list[int]:
 
 def _require_match(cx: Context, value: Value, found: Entry, other: Value, expected: Entry) -> None:
     if not matches(found, expected, cx.facts):
-        diagnostic = cx.diagnostic(
-            "E0401",
-            "these operands of `attention` do not fit",
-            value.node,
-            f"this is `{show(value.type)}`",
-        )
+        diagnostic = cx.about("E0401", "these operands of `attention` do not fit", value)
         diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`")
         raise Refusal(diagnostic.note(difference(cx, found, expected)), (found, expected))
 
@@ -247,7 +243,7 @@ def _for_scores(
     is_optional = tensor is not value.type
     value = Value(tensor, value.code, value.node)
     if tensor.dtype not in ({"bool"} if name == "keep" else FLOATS):
-        raise wrong_dtype(cx, value, "bool" if name == "keep" else "float")
+        raise WrongDtype(cx, value, "bool" if name == "keep" else "float")
     shape, last = tensor.shape, len(scores) - 1
     found = find(named_by(over)[0], shape, cx.facts) if named_by(over) else []
     if shape and (matches(shape[-1], scores[-1], cx.facts) or is_one(shape[-1])) and not found:

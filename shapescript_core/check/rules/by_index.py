@@ -105,7 +105,7 @@ def _placed(cx: Context, value: Value, part: Shape, holder: Value, shape: Shape)
                 None if is_one(entry) else at for entry, at in zip(part, placement, strict=True)
             ]
     message = f"`{show_shape(shape)}` must have each of the axes `{show_shape(part)}`"
-    diagnostic = cx.diagnostic("E0404", message, holder.node, f"this is `{show(holder.type)}`")
+    diagnostic = cx.about("E0404", message, holder)
     diagnostic.also(cx.span(value.node), f"this is `{show(value.type)}`")
     raise Refusal(diagnostic.help("repeat it along those that it lacks, with `to`"))
 

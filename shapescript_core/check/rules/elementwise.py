@@ -10,8 +10,8 @@ from shapescript_core.check.conversions import unchanged
 from shapescript_core.check.demands import require_numbers_fit
 from shapescript_core.check.elements import common_dtype, tensor_of
 from shapescript_core.check.fitting import as_tensor, require_adapts
+from shapescript_core.check.form_errors import MayBeNone
 from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.members import may_be_none
 from shapescript_core.check.mismatches import broadcast_values
 from shapescript_core.check.numbers import is_number
 from shapescript_core.types import model as ty
@@ -74,7 +74,7 @@ def _align(call: Invocation) -> None:
             ]
             operands[name] = as_tensor(cx, value, _dtype_for_numbers(call, alike, wanted.dtype))
         elif isinstance(value.type, ty.Union) and isinstance(ty.present(value.type), ty.Tensor):
-            raise may_be_none(cx, value)
+            raise MayBeNone(cx, value)
     tensors = {name: value for name, value in operands.items() if isinstance(value.type, ty.Tensor)}
     if not tensors:
         # The overload for numbers came first, and has the reason.

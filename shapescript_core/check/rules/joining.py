@@ -92,7 +92,7 @@ def _shared_position(cx: Context, parts: list[Value], over: Value) -> int:
 
 def _unlike(cx: Context, part: Value, first: Value, note: str, clash: Shape = ()) -> Refusal:
     message = "these tensors must agree on every axis but the one that they are joined along"
-    diagnostic = cx.diagnostic("E0401", message, part.node, f"this is `{show(part.type)}`")
+    diagnostic = cx.about("E0401", message, part)
     diagnostic.also(cx.span(first.node), f"this is `{show(first.type)}`").note(note)
     show_origins(cx, diagnostic, clash)
     return Refusal(diagnostic, clash)

@@ -6,7 +6,8 @@ from functools import partial
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin
 from shapescript_core.check.conversions import once
-from shapescript_core.check.elements import fit_index, quoted, tensor_of, wrong_dtype
+from shapescript_core.check.element_errors import WrongDtype
+from shapescript_core.check.elements import fit_index, quoted, tensor_of
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.over import one_position
 from shapescript_core.ir import nodes as ir
@@ -67,7 +68,7 @@ def ignoring_loss(call: Invocation) -> Value:
     assert isinstance(classes, Axis)
     labels = tensor_of(target)
     if labels.dtype != "i64":
-        raise wrong_dtype(cx, target, "i64")
+        raise WrongDtype(cx, target, "i64")
     if labels.kind and labels.kind.index and labels.kind.intent is Intent.STATED:
         fit_index(cx, target, classes)
         return loss(call)

@@ -3,6 +3,7 @@
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.builtins import call_builtin
 from shapescript_core.check.context import Refusal
+from shapescript_core.check.element_errors import WrongMeaning
 from shapescript_core.check.elements import fit_kind, tensor_of
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.types import model as ty
@@ -14,7 +15,7 @@ def mistake(call: Invocation) -> Value:
     """An overload that only points to the function named by its trait `instead`."""
     cx, name, instead = call.cx, call.site.name, call.trait("instead")
     message = f"`{name}` reduces one tensor along an axis, which `over=` names"
-    diagnostic = cx.diagnostic("E0206", message, call.site.written)
+    diagnostic = cx.pytorch_hint(message, call.site.written)
     diagnostic.help(f"`{instead}` compares two operands, element by element")
     if call.site.callee:
         is_sure = not isinstance(call.arguments["other"].type, ty.Int)
@@ -29,7 +30,7 @@ def index_width(call: Invocation) -> Value:
     if kind is None or kind.index is None:
         message = f"`{name}` takes its width from an `Index`, but this is `{show(labels.type)}`"
         advice = "name the set of classes, as in `labels as Index[C]`"
-        raise call.cx.refusal("E0501", message, labels.node, advice)
+        raise WrongMeaning(call.cx.diagnostic("E0501", message, labels.node).help(advice))
     return call_builtin(call)
 
 
@@ -51,7 +52,7 @@ def randint(call: Invocation) -> Value:
     if len(given) == 2 and not any(one.name for one in given) and not is_plain_start:
         first, second = cx.text(low.node), cx.text(high.node)
         message = "`randint` takes `low` and `high`, and then the sizes"
-        diagnostic = cx.diagnostic("E0206", message, call.site.written)
+        diagnostic = cx.pytorch_hint(message, call.site.written)
         diagnostic.help(f"`randint(0, {first}, {second})` gives `{second}` numbers below `{first}`")
         diagnostic.help(f"`randint(low={first}, high={second})` gives one number")
         if not call.site.piped:

@@ -4,7 +4,8 @@ from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.conversions import cast
-from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype, wrong_dtype
+from shapescript_core.check.element_errors import WrongDtype
+from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.mismatches import broadcast_values, difference, show_origins
 from shapescript_core.check.over import named_by, positions
@@ -31,7 +32,7 @@ _LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 def _product_dtype(cx: Context, left: Value, right: Value) -> str:
     dtype = common_dtype(cx, [left, right], elementwise=False)
     if dtype == "bool":
-        raise wrong_dtype(cx, left, "float")
+        raise WrongDtype(cx, left, "float")
     return dtype
 
 
@@ -88,7 +89,7 @@ def _no_product(
 ) -> Refusal:
     a, b = tensor_of(left).shape, tensor_of(right).shape
     message = f"cannot multiply `{show_shape(a)}` by `{show_shape(b)}`"
-    diagnostic = cx.diagnostic("E0401", message, right.node, f"this is `{show(right.type)}`")
+    diagnostic = cx.about("E0401", message, right)
     diagnostic.also(cx.span(left.node), f"this is `{show(left.type)}`")
     diagnostic.note(f"`@` sums over `{ours}` and `{theirs}`, but {difference(cx, ours, theirs)}")
     show_origins(cx, diagnostic, (ours, theirs))

@@ -105,12 +105,7 @@ def batches(call: Invocation) -> Value:
             raise cx.refusal("E0401", f"`{show(tensor)}` has no first axis to cut", value.node)
         first = tensor_of(values[0]).shape[0]
         if not matches(tensor.shape[0], first, cx.facts):
-            diagnostic = cx.diagnostic(
-                "E0401",
-                "these tensors must have the same first axis",
-                value.node,
-                f"this is `{show(tensor)}`",
-            )
+            diagnostic = cx.about("E0401", "these tensors must have the same first axis", value)
             diagnostic.also(cx.span(values[0].node), f"this is `{show(values[0].type)}`")
             raise Refusal(diagnostic.note(difference(cx, tensor.shape[0], first)))
         kind = cut(tensor.kind, 0)
@@ -185,11 +180,6 @@ def copy(call: Invocation) -> Value:
 def blend(call: Invocation) -> Value:
     cx, (target, source) = call.cx, (call.arguments[name] for name in ("target", "source"))
     if Joiner(cx.facts, cx.facts, cx.facts)(target.type, source.type) is None:
-        diagnostic = cx.diagnostic(
-            "E0602",
-            "`blend` needs two models of one type",
-            source.node,
-            f"this is `{show(source.type)}`",
-        )
+        diagnostic = cx.about("E0602", "`blend` needs two models of one type", source)
         raise Refusal(diagnostic.also(cx.span(target.node), f"this is `{show(target.type)}`"))
     return call_builtin(call)
