@@ -155,7 +155,8 @@ GRADIENTS: Interprocedural[Paths] = Interprocedural(SETS, _summarise)
 
 def _has_graph(value: Value, found: dict[Value, bool]) -> bool:
     is_member = isinstance(value.node, ir.Member) and value.node.symbol.kind != "state"
-    uses_model = any(has_models(one.type) for one in value.operands)
+    given = (one for one in value.operands if not isinstance(one.node, ir.Global))
+    uses_model = any(has_models(one.type) for one in (value, *given))
     is_source = value.role is Role.PARAMETER or is_member or uses_model
     if is_source and ty.first_tensor(value.type) and _may_have_gradient(value):
         return True
