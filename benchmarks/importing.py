@@ -1,7 +1,9 @@
-"""Importing an unchanged `.ss` module, beside importing the Python that it compiles to."""
+"""Importing a `.ss` module, from the cache and for the first time."""
 
 import compileall
 import multiprocessing
+import os
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -12,7 +14,11 @@ from pathlib import Path
 
 from benchmarks.bench import Bench, MeasurementError, Row, in_turn
 from benchmarks.commands import run
+from benchmarks.programs import HELD_OUT, TUNING, program
 from benchmarks.tools import SHAPESCRIPT
+
+_LARGE = 50_000
+_IMPORT = "import shapescript; shapescript.install(); import net"
 
 
 def imports(bench: Bench) -> Iterator[Row]:
@@ -34,7 +40,7 @@ def imports(bench: Bench) -> Iterator[Row]:
             source = bench.project("net.ss", bench.program(lines).shapescript.text)
             generated = source.parent / "generated" / "net.py"
             run(bench, (SHAPESCRIPT, "compile"), source, "-o", str(generated))
-            compileall.compile_file(generated, quiet=2)
+            compileall.compile_dir(generated.parent, quiet=2)
             in_new_process(source, False)
             trials = {
                 (path, counts_install): partial(unchanged, path, counts_install)
@@ -46,6 +52,30 @@ def imports(bench: Bench) -> Iterator[Row]:
             yield Row(what, against, seconds[source, False], seconds[generated, False], 2)
             what = "the same, with `import shapescript` and `install()`"
             yield Row(what, against, seconds[source, True], seconds[generated, True])
+    for templates in (TUNING, HELD_OUT):
+        yield from _first_import(bench, templates)
+
+
+def _first_import(bench: Bench, templates: str) -> Iterator[Row]:
+    """Whole processes, so the import's time includes loading torch."""
+    text, peaks = program(templates, _LARGE).shapescript.text, []
+
+    def imported() -> float:
+        folder, start = bench.project("net.ss", text).parent, time.perf_counter()
+        process = subprocess.Popen([sys.executable, "-c", _IMPORT], cwd=folder)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
+            raise MeasurementError(f"importing {_LARGE:,} lines failed")
+        peaks.append(usage.ru_maxrss * 1024)
+        return (
+            usage.ru_utime + usage.ru_stime if bench.uses_cpu_time else time.perf_counter() - start
+        )
+
+    checked = partial(run, bench, (SHAPESCRIPT, "check"), bench.project("net.ss", text))
+    seconds = in_turn({"import": imported, "check": checked}, rounds=3)
+    what = f"the first import of {_LARGE:,} lines, {templates}"
+    yield Row(what, "its `check`", seconds["import"], seconds["check"], 3)
+    yield Row("the same, peak memory", "1 GB", max(peaks) / 1e6, 1000, 1, "MB")
 
 
 def _import(path: Path, counts_install: bool, uses_cpu_time: bool) -> tuple[float, bool]:

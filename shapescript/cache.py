@@ -24,12 +24,13 @@ _KEPT_SECONDS = 30 * 24 * 60 * 60
 
 
 class Compiled(NamedTuple):
-    """One file. `source` is the digest of its bytes, and `imports` has each import's `version`.
+    """One file, whose `codes` run in turn. `source` is the digest of its bytes.
 
-    `probed` has each path at which its imports were looked for, and whether a file was there.
+    `imports` has each import's `version`. `probed` has each path at which they were looked for, and
+    whether a file was there.
     """
 
-    code: CodeType
+    codes: tuple[CodeType, ...]
     source: bytes
     imports: dict[str, bytes]
     probed: dict[str, bool]

@@ -1,18 +1,33 @@
-"""Turns a `.ss` file into a code object whose line numbers are the file's own."""
+"""Turns a `.ss` file into code objects whose line numbers are the file's own.
 
-import ast
-from collections.abc import Sequence
+A large file is compiled in parts. That bounds the memory, and lets several processes share it out.
+"""
+
+import marshal
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
 from types import CodeType
 
 from shapescript import CompileError, cache
 from shapescript.cache import Compiled
+from shapescript.cli.workers import Crew, process_count
 from shapescript.files import RememberingLoader, shown
 from shapescript.import_order import imports_first
+from shapescript.relocating import relocated
 from shapescript.report import Report
+from shapescript_core.caching import write_entry
 from shapescript_core.check.imports import imported_by
-from shapescript_core.check.program import File
+from shapescript_core.check.program import File, Item
 from shapescript_core.emit import Options, emit_module
 from shapescript_core.workspace import Workspace
+
+_TEXT_PER_PART = 16_000
+# The user's process is forked only where that saves a good part of a second.
+_TEXT_PER_PROCESS = 64_000
+# A part's code, and what the names that it adds to the module stand for.
+_Part = tuple[CodeType, dict[str, str]]
 
 
 class _ProbingWorkspace(Workspace):
@@ -42,21 +57,87 @@ def compile_with_imports(path: str) -> dict[str, Compiled]:
         raise CompileError(f"error: cannot read `{shown(path)}`: {error.strerror}") from None
     if root is None:
         raise CompileError(f"error: cannot read `{shown(path)}`: no such file")
-    refuse_errors(Report(workspace, [root]))
-    cache.drop_old_entries()
-    options = Options(linked=True)
-    found: dict[str, Compiled] = {}
+    sources: dict[File, tuple[bytes, dict[str, bytes], dict[str, bool]]] = {}
+    versions: dict[File, bytes] = {}
+    codes: dict[File, tuple[CodeType, ...]] = {}
     for file in imports_first([root], imported_by):
         # The workspace has no need to read a file of the library.
         source = cache.digest(loader.contents.get(file.path, file.text.encode()))
-        versions = {one.path: found[one.path].version for one in imported_by(file)}
-        probed = dict(workspace.probes.get(file, {}))
-        compiled = cache.load(file.path)
-        if compiled is None or compiled[1:] != (source, versions, probed):
-            compiled = Compiled(code_of(file, options), source, versions, probed)
-            cache.store(file.path, compiled)
-        found[file.path] = compiled
-    return found
+        # A cycle of imports is an error, which is reported below.
+        imports = {one.path: versions.get(one, b"") for one in imported_by(file)}
+        sources[file] = source, imports, dict(workspace.probes.get(file, {}))
+        versions[file] = cache.version_of(source, imports.values())
+        if (cached := cache.load(file.path)) and cached[1:] == sources[file]:
+            codes[file] = cached.codes
+    new = checked_codes(workspace, root, [file for file in sources if file not in codes])
+    cache.drop_old_entries()
+    for file, own in new.items():
+        cache.store(file.path, Compiled(own, *sources[file]))
+    codes |= new
+    return {file.path: Compiled(codes[file], *sources[file]) for file in sources}
+
+
+def checked_codes(
+    workspace: Workspace, root: File, files: Sequence[File]
+) -> dict[File, tuple[CodeType, ...]]:
+    """The code of `files`, unless `root` or anything that it imports has errors."""
+    parts = [(file, items) for file in files for items in _parts_of(file)]
+    processes = process_count(files, _TEXT_PER_PROCESS)
+    done = _compiled_ahead(workspace, parts, processes) if processes > 1 else {}
+    refuse_errors(Report(workspace, [root]))
+    options = Options(linked=True)
+    found: dict[File, list[_Part]] = {file: [] for file in files}
+    for at, (file, items) in enumerate(parts):
+        found[file].append(done.get(at) or _compiled(file, items, options))
+    return {file: _joined(file, found[file], options) for file in files}
+
+
+def _compiled_ahead(
+    workspace: Workspace, parts: Sequence[tuple[File, list[Item]]], processes: int
+) -> dict[int, _Part]:
+    """Checks every part, and gives those that workers have compiled, which count if none is wrong.
+
+    This process leaves it to them, since it would spend a second on freeing what the work leaves.
+    """
+    from tempfile import TemporaryDirectory
+
+    options = Options(linked=True)
+    done: dict[int, _Part] = {}
+
+    def share(at: int) -> None:
+        write_entry(folder, f"{at}.part", marshal.dumps(_compiled(*parts[at], options)))
+
+    crew = Crew(workspace, [items for _, items in parts], share)
+    with suppress(OSError), TemporaryDirectory(prefix="shapescript-") as folder:
+        with crew.working(processes):
+            # The code is about to load it, and PyTorch with it.
+            import_module("shapescript.runtime.boundary")
+            crew.wait()
+        done = {
+            int(one.stem): marshal.loads(one.read_bytes()) for one in Path(folder).glob("*.part")
+        }
+    for at in range(len(parts)):
+        crew.check(at)
+    for file, _ in parts:
+        file.unchecked.clear()
+    return done
+
+
+def _parts_of(file: File) -> Iterator[list[Item]]:
+    part: list[Item] = []
+    for item in file.items:
+        if part and not item.parent and item.offset - part[0].offset > _TEXT_PER_PART:
+            yield part
+            part = []
+        part.append(item)
+    yield part
+
+
+def _joined(file: File, parts: list[_Part], options: Options) -> tuple[CodeType, ...]:
+    """If two parts have made up one name for different things, the file is compiled whole."""
+    meanings = {pair for _, added in parts for pair in added.items()}
+    is_consistent = len(meanings) == len(dict(meanings))
+    return tuple(code for code, _ in parts) if is_consistent else (code_of(file, options),)
 
 
 def refuse_errors(report: Report) -> None:
@@ -65,18 +146,10 @@ def refuse_errors(report: Report) -> None:
 
 
 def code_of(file: File, options: Options | None = None) -> CodeType:
-    emitted = emit_module(file, options or Options(linked=True))
-    tree = ast.parse(emitted.source)
-    _relocate(tree, emitted.lines)
-    return compile(tree, file.path, "exec", dont_inherit=True)
+    return _compiled(file, file.items, options or Options(linked=True))[0]
 
 
-def _relocate(tree: ast.Module, lines: list[int]) -> None:
-    """Columns are dropped: they are those of the Python, and would underline the wrong text."""
-    pending: list[tuple[ast.AST, int]] = [(tree, 1)]
-    while pending:
-        node, line = pending.pop()
-        if hasattr(node, "lineno"):
-            line = lines[node.lineno - 1] or line
-            vars(node).update(lineno=line, end_lineno=line, col_offset=-1, end_col_offset=-1)
-        pending += ((child, line) for child in ast.iter_child_nodes(node))
+def _compiled(file: File, items: Sequence[Item], options: Options) -> _Part:
+    emitted = emit_module(file, options, items)
+    code = compile(emitted.source, file.path, "exec", dont_inherit=True)
+    return relocated(code, emitted.lines), emitted.added

@@ -110,7 +110,8 @@ class _Loader:
                 for path in chain:
                     importer(path)
             link(vars(module), folder, importer)
-            exec(program[self.path].code, vars(module))
+            for code in program[self.path].codes:
+                exec(code, vars(module))
 
 
 def _unloaded_imports(program: _Program, path: str) -> list[str]:

@@ -2,13 +2,15 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from importlib.util import cache_from_source
 
 from shapescript.cli.saving import save
 from shapescript.cli.sources import Sources
 from shapescript.cli.terminal import CommandError, write_data
 from shapescript.files import SUFFIX, shown
 from shapescript.import_order import preloads
-from shapescript.runtime import portable_source
+from shapescript.runtime import companion_of, portable_source
 from shapescript_core.check.imports import imported_by
 from shapescript_core.check.program import File
 from shapescript_core.emit import HEADER, Options, emit_module
@@ -43,12 +45,16 @@ def execute(arguments: Namespace) -> int:
     options = Options(
         checks=not arguments.no_checks,
         ops_source=portable_source() if arguments.no_checks else "",
+        is_standalone=is_printed,
         modules=_module_names(sources, file, targets),
     )
     only_stubs = bool(output and output.endswith(".pyi"))
     texts = {}
     for one, target in {file: targets[file]}.items() if is_printed else targets.items():
-        python = emit_module(one, options).source
+        generated = emit_module(one, options)
+        python = generated.source
+        if generated.companion and not only_stubs:
+            texts[companion_of(target)] = generated.companion
         if not only_stubs:
             texts[target] = _with_preloads(python, file, options) if one is file else python
         if arguments.stubs or only_stubs:
@@ -80,22 +86,27 @@ def _targets(sources: Sources, file: File, output: str | None) -> dict[File, str
     targets = {
         one: one.path.removesuffix(SUFFIX) + ".py" for one in sources.workspace.with_imports(file)
     }
-    if output is None:
-        return targets
+    if output is not None:
+        _move(sources, file, targets, output)
+    owners: dict[str, File] = {}
+    for one, target in targets.items():
+        for path in (target, companion_of(target)):
+            if (owner := owners.setdefault(path, one)) is not one:
+                raise CommandError(
+                    f"`{shown(owner.path)}` and `{shown(one.path)}` would both be written to "
+                    f"`{shown(path)}`"
+                )
+    return targets
+
+
+def _move(sources: Sources, file: File, targets: dict[File, str], output: str) -> None:
     if os.path.isdir(output) or not os.path.basename(output):
         output = os.path.join(output, os.path.basename(targets[file]))
     output = os.path.abspath(output)
-    owners: dict[str, File] = {}
     for one, beside in targets.items():
         home = _home(sources, beside, os.path.dirname(file.path))
         moved = os.path.join(os.path.dirname(output), os.path.relpath(beside, home))
         targets[one] = output if one is file else moved
-        if (owner := owners.setdefault(targets[one], one)) is not one:
-            raise CommandError(
-                f"`{shown(owner.path)}` and `{shown(one.path)}` would both be written to "
-                f"`{shown(targets[one])}`"
-            )
-    return targets
 
 
 def _module_names(sources: Sources, file: File, targets: dict[File, str]) -> dict[str, str]:
@@ -122,6 +133,9 @@ def _write(texts: dict[str, str]) -> None:
     changed = {path: text for path, text in texts.items() if _generated_text(path) != text}
     for path, text in changed.items():
         save(path, text.encode(), shown(path))
+        # Python would not notice a change within the second that keeps the size.
+        with suppress(OSError):
+            os.unlink(cache_from_source(path))
 
 
 def _generated_text(path: str) -> str | None:

@@ -69,12 +69,9 @@ def diagnose(error: BaseException, frames: list[Frame]) -> Diagnostic | None:
     if not inside:
         return None
     if isinstance(error, RecursionError):
-        return _endless_recursion(inside)
+        return _endless_recursion([frame for frame in inside if not frame.is_wrapper])
     if isinstance(error, ShapeError) and error.argument:
-        refusing = [frame for frame in inside if frame.function == error.argument.function]
-        return _wrong_argument(
-            error, error.argument, frames[: frames.index((refusing or inside)[-1]) + 1]
-        )
+        return _wrong_argument(error, error.argument, frames[: frames.index(inside[-1]) + 1])
     if isinstance(error, UnboundLocalError) and frames[-1] is inside[-1]:
         message = "a variable here has no value: only a loop assigns it, and that took no turn"
         return Diagnostic("", message, inside[-1].whole_line()).help("assign it before the loop")
@@ -94,10 +91,10 @@ def _wrong_argument(error: ShapeError, argument: Argument, frames: list[Frame]) 
 
 def _endless_recursion(inside: list[Frame]) -> Diagnostic | None:
     counts = Counter((frame.path, frame.line) for frame in inside)
+    if max(counts.values(), default=0) < _REPEATS:
+        return None
     frame = max(inside, key=lambda frame: counts[frame.path, frame.line])
     count = counts[frame.path, frame.line]
-    if count < _REPEATS:
-        return None
     name = frame.code.co_qualname.partition(".<")[0]
     model, is_built, _ = name.partition(".__init__")
     message = f"`{model}` keeps building itself" if is_built else f"`{name}` keeps calling itself"

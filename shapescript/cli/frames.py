@@ -12,6 +12,7 @@ from types import FunctionType, TracebackType
 import shapescript
 from shapescript.errors import Argument
 from shapescript.files import SUFFIX, DiskLoader
+from shapescript.runtime import is_wrapper
 from shapescript_core.source import Anchor, LineTable, Span, clean
 
 # Where `model(x)` becomes `model.forward(x)`.
@@ -27,8 +28,7 @@ class Frame:
         self.line = trace.tb_lineno or 1
         self.module = str(trace.tb_frame.f_globals.get("__name__"))
         self.is_shapescript = self.path.endswith(SUFFIX)
-        # As the program calls it: a model's name stands for its constructor.
-        self.function = self.code.co_qualname.removesuffix(".__init__")
+        self.is_wrapper = self.is_shapescript and is_wrapper(self.code)
 
     @property
     def is_ours(self) -> bool:

@@ -1,14 +1,16 @@
-"""Checks a large input on several cores.
+"""Checks or compiles a large input on several cores.
 
-This process goes through the items in order. Forked workers start from the other end, and only mark
-the items that have nothing to report, which it then skips. So it finds every diagnostic itself,
-never waits for a worker, and gives the same report if one of them dies.
+Forked workers go through the items from the end, and mark those that have nothing to report. This
+process checks the others. So it finds every diagnostic itself, and gives the same report if a
+worker dies.
 """
 
 import mmap
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import accumulate
 from typing import NoReturn
 
 from shapescript_core.check.program import File, Item
@@ -18,57 +20,102 @@ from shapescript_core.workspace import Workspace, check_items, diagnostics_of
 _TEXT_PER_PROCESS = 8_000
 _MOST_PROCESSES = 8
 _BATCH = 32
+# Far more than any takes.
+_SECONDS_PER_BATCH = 30
 # The same on every system that forks. Importing `signal` takes a millisecond.
 _SIGKILL = 9
-_FREE, _TAKEN, _QUIET = range(3)
 
 
-def process_count(files: Sequence[File]) -> int:
+def process_count(files: Sequence[File], text_per_process: int = _TEXT_PER_PROCESS) -> int:
     if not hasattr(os, "fork"):
         return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    wanted = sum(len(file.text) for file in files) // _TEXT_PER_PROCESS
+    wanted = sum(len(file.text) for file in files) // text_per_process
     return min(cores or 1, wanted, _MOST_PROCESSES)
 
 
 def check_ahead(workspace: Workspace, files: Sequence[File], processes: int) -> None:
     """Leaves no item of `files` unchecked. The editor's hints may be missing afterwards."""
     items = [item for file in files for item in file.items]
-    batches = [range(len(items))[at : at + _BATCH] for at in range(0, len(items), _BATCH)]
-    marks = mmap.mmap(-1, len(items) + 1)
-    workers = []
-    try:
-        with suppress(OSError):
-            for _ in range(processes - 1):
-                workers.append(os.fork() or _work(workspace, items, batches[::-1], marks))
-        for batch in batches:
-            needed = [items[at] for at in batch if marks[at] != _QUIET]
-            marks[batch.start] = _TAKEN
-            check_items(needed)
-        for file in files:
-            file.unchecked.clear()
-    finally:
-        for worker in workers:
-            with suppress(OSError):
-                os.kill(worker, _SIGKILL)
-                os.waitpid(worker, 0)
+    crew = Crew(workspace, [items[at : at + _BATCH] for at in range(0, len(items), _BATCH)])
+    with crew.working(processes - 1):
+        for at in range(len(crew.batches)):
+            crew.take(at)
+            crew.check(at)
+    for file in files:
+        file.unchecked.clear()
 
 
-def _work(
-    workspace: Workspace, items: list[Item], batches: list[range], marks: mmap.mmap
-) -> NoReturn:
-    """Two processes may take one batch at the same moment, which only wastes it."""
-    try:
-        for batch in batches:
-            if marks[batch.start] != _FREE:
-                continue
-            marks[batch.start] = _TAKEN
-            check_items(items[batch.start : batch.stop])
-            if workspace.tracker.order_mattered:
-                break
-            for at in batch:
-                if all(one.severity == "hint" for one in diagnostics_of(items[at])):
-                    marks[at] = _QUIET
-    finally:
-        # Whatever went wrong, the first process meets it too, and reports it.
-        os._exit(0)
+class Crew:
+    """A worker that has found no error in a batch gives its number to `then`."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        batches: Sequence[Sequence[Item]],
+        then: Callable[[int], None] | None = None,
+    ) -> None:
+        self.batches = batches
+        self._workspace = workspace
+        self._then = then
+        self._workers: list[int] = []
+        self._starts = [0, *accumulate(map(len, batches))]
+        self._taken = mmap.mmap(-1, len(batches) + 1)
+        self._quiet = mmap.mmap(-1, self._starts[-1] + 1)
+
+    @contextmanager
+    def working(self, count: int) -> Iterator[None]:
+        """Workers that are still busy at the end are stopped."""
+        try:
+            # Python warns of other threads, whose locks could stop a worker.
+            with suppress(OSError), warnings.catch_warnings():
+                warnings.simplefilter("ignore", DeprecationWarning)
+                for _ in range(count):
+                    self._workers.append(os.fork() or self._work())
+            yield
+        finally:
+            for worker in self._workers:
+                with suppress(OSError):
+                    os.kill(worker, _SIGKILL)
+                    os.waitpid(worker, 0)
+
+    def wait(self) -> None:
+        while self._workers:
+            with suppress(ChildProcessError):
+                os.waitpid(self._workers[-1], 0)
+            self._workers.pop()
+
+    def take(self, batch: int) -> None:
+        """No worker starts on it after this. Two may take one at once, which only wastes it."""
+        self._taken[batch] = True
+
+    def check(self, batch: int) -> None:
+        """In this process, the items that no worker has found quiet."""
+        numbered = enumerate(self.batches[batch], self._starts[batch])
+        check_items([item for at, item in numbered if not self._quiet[at]])
+
+    def _work(self) -> NoReturn:
+        try:
+            for batch, items in reversed([*enumerate(self.batches)]):
+                if self._taken[batch]:
+                    continue
+                self.take(batch)
+                _end_if_stuck()
+                check_items(items)
+                if self._workspace.tracker.order_mattered:
+                    break
+                for at, item in enumerate(items, self._starts[batch]):
+                    self._quiet[at] = all(one.severity == "hint" for one in diagnostics_of(item))
+                found = (one for item in items for one in diagnostics_of(item))
+                if self._then and all(one.severity != "error" for one in found):
+                    self._then(batch)
+        finally:
+            # Whatever went wrong, the first process meets it too, and reports it.
+            os._exit(0)
+
+
+def _end_if_stuck() -> None:
+    import signal
+
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(_SECONDS_PER_BATCH)

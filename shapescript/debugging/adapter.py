@@ -19,6 +19,7 @@ from debugpy.common import messaging
 import shapescript
 from shapescript.debugging import SERVICES, debuggee
 from shapescript.debugging.breakpoints import hit_test
+from shapescript.debugging.build import WRAPPER
 from shapescript.debugging.lines import Source
 from shapescript.debugging.views import NoValue
 from shapescript.files import SUFFIX
@@ -132,7 +133,12 @@ class Client(clients.Client):
 
     @handler
     def stackTrace_request(self, request: Any) -> Any:
-        body = self.request(request)
+        # Whole, since the positions that the editor asks for do not count the wrappers.
+        start, levels = (request.arguments.pop(key, 0) for key in ("startFrame", "levels"))
+        frames = self.request(request)["stackFrames"]
+        # A wrapper shows only where it has refused a call.
+        frames[1:] = [frame for frame in frames[1:] if frame["name"] != WRAPPER]
+        body = {"stackFrames": frames[start:][: levels or None], "totalFrames": len(frames)}
         for frame in body["stackFrames"]:
             path, line = frame.get("source", {}).get("path", ""), frame["line"]
             self._frames.pop(frame["id"], None)

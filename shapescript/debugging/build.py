@@ -11,8 +11,8 @@ from functools import cache
 from types import CodeType, FrameType
 from typing import Any
 
-from shapescript.compiler import _relocate
 from shapescript.debugging import SERVICES
+from shapescript.runtime import is_wrapper
 from shapescript_core.check.program import File, Item
 from shapescript_core.emit import Options, emit_module
 from shapescript_core.emit.stops import STOP, mark_stops
@@ -23,6 +23,8 @@ from shapescript_core.types import model as ty
 from shapescript_core.workspace import analyses
 
 HIDDEN = os.path.join(os.path.dirname(__file__), "generated")
+# The name of each frame that checks a call.
+WRAPPER = "<checks>"
 # Generated code has no columns, so this one tells a mark's instructions from the rest.
 _MARK_COLUMN = 0
 
@@ -88,6 +90,16 @@ class Build:
             call.keywords = []
 
 
+def _relocate(tree: ast.Module, lines: list[int]) -> None:
+    pending: list[tuple[ast.AST, int]] = [(tree, 1)]
+    while pending:
+        node, line = pending.pop()
+        if hasattr(node, "lineno"):
+            line = lines[node.lineno - 1] or line
+            vars(node).update(lineno=line, end_lineno=line, col_offset=-1, end_col_offset=-1)
+        pending += ((child, line) for child in ast.iter_child_nodes(node))
+
+
 def title_of(item: Item) -> str:
     return f"{item.parent.name}.{item.name}" if item.parent else item.name
 
@@ -102,6 +114,8 @@ def _with_helpers_hidden(code: CodeType, written: set[str]) -> CodeType:
         _with_helpers_hidden(one, written) if isinstance(one, CodeType) else one
         for one in code.co_consts
     )
+    if is_wrapper(code):
+        return code.replace(co_consts=constants, co_name=WRAPPER)
     path = code.co_filename if code.co_qualname in written else HIDDEN
     return code.replace(co_consts=constants, co_filename=path)
 

@@ -1,6 +1,7 @@
 """Runs a `Chain` in a frame of its own, whose lines are those of its stages."""
 
 import ast
+import sys
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 import torch
 
 from shapescript.debugging.build import located, mark
-from shapescript.runtime.ops import Chain
+from shapescript.runtime.boundary import is_outside
+from shapescript.runtime.ops import Chain, checked
 
 # Its file, its name, and each stage's line with whether the debugger may stop there.
 Label = tuple[str, str, tuple[tuple[int, bool], ...]]
@@ -30,11 +32,13 @@ def labelled(label: Label, chain: Chain, module: dict[str, Any]) -> Chain:
 
 
 @wraps(_plain_forward)
-def _forward(self: Chain, x: Any, **options: Any) -> Any:
+def _forward(self: Chain, x: Any) -> Any:
     label = getattr(self, _LABEL, None)
     if torch.compiler.is_compiling() or label is None or len(label[2]) != len(self):
-        return _plain_forward(self, x, **options)
-    return _function(label)(x, lambda at, x: _plain_forward(self[at : at + 1], x, **options))
+        return _plain_forward(self, x)
+    if is_outside(sys._getframe(1), is_dispatched=True):
+        return _function(label)(x, lambda at, x: checked(self[at], x))
+    return _function(label)(x, lambda at, x: self[at](x))
 
 
 @cache

@@ -1,6 +1,6 @@
 """What the adapter reads from a file: where a breakpoint binds, and what a frame is called."""
 
-from shapescript.debugging.build import Build, title_of
+from shapescript.debugging.build import WRAPPER, Build, title_of
 from shapescript.files import DiskLoader
 from shapescript.report import Report
 from shapescript_core.check.program import File
@@ -32,7 +32,7 @@ class Source:
 
     def frame_name(self, line: int, python_name: str) -> str:
         item = item_on(self.file, line) if self.file else None
-        if item and python_name in (item.name, "__init__"):
+        if item and python_name in (item.name, "__init__", WRAPPER):
             return title_of(function_of(item))
         return python_name
 

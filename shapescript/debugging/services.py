@@ -7,6 +7,7 @@ import builtins
 import json
 import os
 import sys
+from collections.abc import Sequence
 from functools import cache
 from traceback import walk_stack
 from types import CodeType
@@ -22,8 +23,10 @@ from shapescript.debugging import SERVICES, views
 from shapescript.debugging.breakpoints import Breakpoint
 from shapescript.debugging.build import Build, is_at_stop
 from shapescript.debugging.stepping import Stepper, is_shapescript
+from shapescript.report import Report
 from shapescript_core.check.program import File
 from shapescript_core.emit import Options
+from shapescript_core.workspace import Workspace
 
 # Each file as it was compiled, which an edit since then does not change.
 _files: dict[str, File] = {}
@@ -37,13 +40,16 @@ def install() -> None:
     # Code with marks stays out of the cache, and code without them is of no use here.
     module_cache.load = lambda *_, **__: None
     module_cache.store = lambda *_, **__: None
-    compiler.code_of = _code_of
+    compiler.checked_codes = _checked_codes
     failures.report_failure = _stop_and_report
 
 
-def _code_of(file: File, options: Options | None = None) -> CodeType:
-    _files[file.path] = file
-    return Build(file, options or Options(linked=True)).code()
+def _checked_codes(
+    workspace: Workspace, root: File, files: Sequence[File]
+) -> dict[File, tuple[CodeType, ...]]:
+    compiler.refuse_errors(Report(workspace, [root]))
+    _files.update((file.path, file) for file in files)
+    return {file: (Build(file, Options(linked=True)).code(),) for file in files}
 
 
 def _stop_and_report(error: BaseException) -> int:

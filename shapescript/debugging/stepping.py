@@ -20,7 +20,7 @@ from typing import Any
 import debugpy
 from _pydevd_bundle import pydevd_comm_constants as commands
 
-from shapescript.debugging.build import is_at_stop
+from shapescript.debugging.build import WRAPPER, is_at_stop
 from shapescript.files import SUFFIX
 
 _OVER = (commands.CMD_STEP_OVER, commands.CMD_STEP_OVER_MY_CODE)
@@ -79,6 +79,9 @@ class Stepper(threading.local):
         is_ours = state.pydev_step_cmd in (*_OVER, *_INTO, *_OUT) and is_shapescript(frame)
         self._origin = frozenset(one for one, _ in walk_stack(frame) if is_ours)
         self._enters_calls = state.pydev_step_cmd in _INTO
+        caller = frame.f_back
+        if state.pydev_step_cmd in _OUT and caller and caller.f_code.co_name == WRAPPER:
+            state.pydev_step_stop = caller
 
     def _ends_step(self, frame: FrameType, event: str) -> bool:
         if self._origin:

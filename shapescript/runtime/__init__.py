@@ -1,6 +1,7 @@
 """What generated code calls. Only the modules inside import torch."""
 
 import os
+from types import CodeType
 
 # These may use only torch, one another, and the standard modules that the emitter can import.
 _PORTABLE = (
@@ -14,6 +15,17 @@ class ShapeError(RunError):
     def __str__(self):
         return self.args[0]
 """
+
+
+def companion_of(path: str) -> str:
+    """The file that has the checks of the generated module at `path`."""
+    folder, name = os.path.split(os.path.splitext(path)[0])
+    return os.path.join(folder, f"_{name.replace('.', '_')}_checks.py")
+
+
+def is_wrapper(code: CodeType) -> bool:
+    """Of generated code: whether it checks a call, and then makes it."""
+    return ".<locals>.checked" in code.co_qualname
 
 
 def portable_source() -> str:

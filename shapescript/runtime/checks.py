@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from shapescript.errors import Argument, Declaration, RunError, ShapeError
+from shapescript.errors import Argument, RunError, ShapeError
 from shapescript.runtime.implicit import first_tensor, is_autocast
 from shapescript.runtime.norms import let_norms_cast
 from shapescript.runtime.values import extremes, misfit
@@ -174,7 +174,8 @@ class Site:
         dtype = weight.dtype
         if dtype in _HALVES and is_autocast(weight):
             _suit_autocast(model, weight, name)
-        if weight.device == x.device and (not is_float or dtype == x.dtype):
+        is_with_it = (x.is_cpu and weight.is_cpu) or weight.device == x.device
+        if is_with_it and (not is_float or dtype is x.dtype):
             return
         # A model may be spread over devices, or have a few weights of another precision.
         others = [weight, *(model.parameters() if isinstance(model, nn.Module) else ())]
@@ -213,19 +214,6 @@ class Site:
             if abs(worst - 1) > slack:
                 what = "whose exponentials sum" if name == "LogProb" else "which sums"
                 raise self._error(f"{kind}, {what} to 1", f"a sum of {worst:.6g}")
-
-
-def argument_site(
-    function: str,
-    name: str,
-    position: int,
-    type_: str,
-    file: str,
-    span: tuple[int, int, int, int],
-    part: str = "",
-) -> Site:
-    argument = Argument(function, name, position, Declaration(file, *span))
-    return Site(f"argument `{name}{part}` of `{function}`", type_, argument)
 
 
 def devices(allowed: tuple[str, ...], *arguments: tuple[Site, Tensor]) -> None:

@@ -1,6 +1,5 @@
-"""Calls of the Python code that `extern` names."""
+"""Calls of what may be Python's code, such as an `extern` names."""
 
-import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -8,16 +7,9 @@ from typing import Any
 from shapescript.errors import RunError
 
 
-def extern(function: Any) -> Any:
-    """Tells the function that stands for an `extern` how many arguments came by position."""
-
-    @functools.wraps(function)
-    def counting(*args: Any, **kwargs: Any) -> Any:
-        return function(*args, **kwargs, _positional=len(args))
-
-    wrapper: Any = counting
-    wrapper.__kwdefaults__ = dict(function.__kwdefaults__)
-    return wrapper
+def checked(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Calls it as Python would, so that it checks its arguments if it is generated."""
+    return function(*args, **kwargs)
 
 
 def call_python(function: Callable[..., Any], positional: int, /, **arguments: Any) -> Any:

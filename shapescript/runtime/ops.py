@@ -1,5 +1,10 @@
-"""What generated models are built with and call."""
+"""What generated models are built with and call.
 
+A `forward` that is reached through a function of this file counts as called by that one's caller.
+"""
+
+import functools
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -7,7 +12,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from shapescript.runtime.externs import call_python as call_python
-from shapescript.runtime.externs import extern as extern
+from shapescript.runtime.externs import checked as checked
 from shapescript.runtime.gradients import grad as grad
 from shapescript.runtime.implicit import anchor as anchor
 from shapescript.runtime.implicit import complex_of as complex_of
@@ -31,19 +36,29 @@ from shapescript.runtime.weights import snapshot as snapshot
 from shapescript.runtime.weights import unshared as unshared
 
 
-def checks_once(forward: Any) -> Any:
-    """Marks a `forward` that takes `_checked`."""
-    forward.takes_checked = True
-    return forward
+def extern(function: Any) -> Any:
+    """Tells the function that stands for an `extern` how many arguments came by position."""
+
+    @functools.wraps(function)
+    def counting(*args: Any, **kwargs: Any) -> Any:
+        return function(*args, **kwargs, _positional=len(args))
+
+    wrapper: Any = counting
+    wrapper.__kwdefaults__ = dict(function.__kwdefaults__)
+    return wrapper
 
 
-def call(module: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """Calls a model, with its hooks. Only one of ours is told not to check again."""
-    if getattr(module.forward, "takes_checked", False):
-        return module(*args, **kwargs, _checked=True)
-    if not kwargs:
-        return module(*args)
-    return module(*args, **{name: value for name, value in kwargs.items() if name[0] != "_"})
+def with_hidden(module: Any, /, **hidden: Any) -> Any:
+    """`module`, with those keywords that it takes. One that Python put there takes none."""
+    own = getattr(module.forward, "__kwdefaults__", None) or {}
+    return partial(module, **{name: value for name, value in hidden.items() if name in own})
+
+
+def show(*values: object, sep: str = " ", end: str = "\n") -> None:
+    """`print` for a module without checks. What the output cannot encode is escaped."""
+    text = sep.join(format(v.detach() if isinstance(v, Tensor) else v) for v in values) + end
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), end="")
 
 
 class Chain(nn.Sequential):
@@ -52,10 +67,9 @@ class Chain(nn.Sequential):
         modules: list[Any] = [one if isinstance(one, dict) else layer(one) for one in stages]
         nn.Sequential.__init__(self, *modules)
 
-    @checks_once
-    def forward(self, x: Any, *, _checked: bool = False) -> Any:
+    def forward(self, x: Any) -> Any:
         for stage in self:
-            x = call(stage, x) if _checked else stage(x)
+            x = stage(x)
         return x
 
 

@@ -1,33 +1,105 @@
-"""The function that checks a call from Python against all that the signature says."""
+"""The wrappers that check a call from Python against all that the signature says."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import partial
 
 from shapescript_core.check.analysis import Symbol
+from shapescript_core.check.imports import signature_of
 from shapescript_core.check.outline import index_of, operand_of
-from shapescript_core.emit.expressions import ExpressionWriter
+from shapescript_core.check.program import Item
+from shapescript_core.emit import python as py
+from shapescript_core.emit.binding import SizeWriter
+from shapescript_core.emit.calls import is_plain_function
+from shapescript_core.emit.functions import body_lines, hidden_keywords, takes_self, writer_of
 from shapescript_core.emit.measuring import Step, entry_steps, sizes_to_check
-from shapescript_core.emit.page import Line, without_unused
+from shapescript_core.emit.page import Line, indented, without_unused
 from shapescript_core.emit.placement import check_placement
-from shapescript_core.emit.scope import Python
-from shapescript_core.emit.value_checks import Checks, Part, Subject, constant_site, type_text
+from shapescript_core.emit.python import Python
+from shapescript_core.emit.scope import Module
+from shapescript_core.emit.statements import Writer
+from shapescript_core.emit.value_checks import Checks, Part, Subject, site_name, type_text
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Condition, Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Shape, rank_of, show_shape
 
 
-def check_arguments(writer: ExpressionWriter, signature: ty.Signature, title: str) -> None:
-    """Writes the body of the function that checks a call from Python.
+def wrapper_lines(module: Module, item: Item, factory: str) -> list[Line]:
+    """A function named `factory`, which makes the wrapper of a function or of a constructor."""
+    if not (signature := signature_of(item)).parameters:
+        return []
+    writer = writer_of(module, item)
+    title = f"{item.parent.name}.{item.name}" if item.parent else item.name
+    origin, unchecked = writer.origin, writer.fresh("unchecked")
+    sites: dict[str, Python] = {}
+    _check_arguments(writer, signature, title, sites)
+    body = [*writer.lines, *_stream_checks(writer)]
+    # Linked code calls a plain function without its wrapper, so that one need not ask.
+    if (
+        body
+        and item.keyword == "fn"
+        and not (module.names.options.linked and is_plain_function(item))
+    ):
+        is_indirect = item.name == "forward" or item.is_extern
+        test = writer.filled(f"boundary.is_from_python({'is_dispatched=True' * is_indirect})")
+        with writer.apart() as guarded:
+            writer.when(test, body)
+        body = guarded
+    plain = [*[writer.self_name] * takes_self(item), *(one.name for one in signature.parameters)]
+    hidden = [*hidden_keywords(writer)]
+    passed = [*map(py.name, plain), *(py.keyword(word, py.name(word)) for word in hidden)]
+    body.append(Line("return ", py.call(py.name(unchecked), *passed), origin=origin))
+    name = writer.fresh(f"checked_{item.name}")
+    parameters = ", ".join([*plain, *["*"] * bool(hidden), *hidden])
+    wrapper = [Line(f"def {name}({parameters}):", origin=origin), *indented(body)]
+    place = py.constant(title), writer.names.source_path()
+    head = py.call(py.name(factory), *map(py.name, (unchecked, *sites)))
+    return [
+        Line("@", py.call(writer.filled("boundary.wrapper"), *place, *sites.values()), "", origin),
+        Line("def ", head, ":", origin),
+        *indented([*wrapper, Line(""), Line(f"return {name}", origin=origin)]),
+    ]
+
+
+def _stream_checks(wrapper: Writer) -> list[Line]:
+    """What gives a function each stream in a form that checks the elements as they come."""
+    item = wrapper.item
+    if item.keyword != "fn" or not any(isinstance(one, ty.Stream) for _, one in wrapper.typed):
+        return []
+    code = ir.walk(*wrapper.names.options.lowering.code(item))
+    own = [one for node in code if isinstance(node, ir.FromPython) for one in node.body]
+    writer = writer_of(wrapper.module, item)
+    writer.taken |= wrapper.taken
+    # They assign to the hidden parameters what the function itself would.
+    return body_lines(writer, own)
+
+
+def _check_arguments(
+    writer: SizeWriter, signature: ty.Signature, title: str, sites: dict[str, Python]
+) -> None:
+    """`sites` gains the variables that describe the arguments, each with its data.
 
     What is no tensor, or has another rank, fails on its shape or its dtype. So whether that is the
     fault is asked only after a failure, and a correct call does not pay for the question.
     """
+
+    def make_site(position: int, path: str, type_: ty.Type) -> Python:
+        parameter, lines = signature.parameters[position], writer.item.file.lines
+        assert parameter.span is not None
+        (a, b), (c, d) = map(lines.position, (parameter.span.start, parameter.span.end))
+        name = writer.fresh(site_name(parameter.name, path))
+        label, text = (py.escaped(one) for one in (parameter.name + path, type_text(type_)))
+        sites[name] = Python(f'("{label}", {position}, "{text}", {(a + 1, b + 1, c + 1, d + 1)})')
+        return py.name(name)
+
     subjects = [
-        Subject(local, type_, _site_maker(writer, title, at, signature.parameters[at]))
+        Subject(local, type_, partial(make_site, at))
         for at, (local, type_) in enumerate(writer.typed)
     ]
-    checks = Checks(writer, subjects, entry_steps(signature, sizes_to_check(signature)), "argument")
+    steps = writer.module.steps.get(writer.item) or entry_steps(
+        signature, sizes_to_check(signature)
+    )
+    checks = Checks(writer, subjects, steps, "argument")
     tensors = [one for one in subjects if isinstance(one.type, ty.Tensor)]
     with writer.apart() as explanations:
         checks.each(checks.forms, tensors)
@@ -42,8 +114,9 @@ def check_arguments(writer: ExpressionWriter, signature: ty.Signature, title: st
         return
     writer.nest("try", None, lines)
     # The failure that led there would only distract.
-    handler = [replace(one, tail=" from None") if one.depth else one for one in explanations]
-    handler.append(Line("raise", origin=writer.origin))
+    for line in explanations:
+        line.tail += " from None" * line.depth
+    handler = [*explanations, Line("raise", origin=writer.origin)]
     writer.nest("except ", writer.filled("Exception"), handler)
 
 
@@ -102,36 +175,17 @@ def _check_axis(checks: Checks, signature: ty.Signature, axis: Part, is_measured
 
 
 def _check_where(
-    writer: ExpressionWriter, condition: Condition, steps: Sequence[Step], title: str
+    writer: SizeWriter, condition: Condition, steps: Sequence[Step], title: str
 ) -> None:
     if condition.each:
         size = Var(f"{condition.each.name}[...]")
         writer.sizes[size] = writer.fresh("size")
         with writer.apart() as body:
-            writer.require(condition.substitute({condition.each: size.size}), f"`{title}`")
+            writer.require([condition.substitute({condition.each: size.size})], f"`{title}`")
         writer.nest(f"for {writer.sizes[size]} in ", writer.size(condition.each.size), body)
         return
     when = None
     for step in steps:
         if step.when and step.name in condition.variables:
             when = ir.Logical("and", when, step.when) if when else step.when
-    writer.require(condition, f"`{title}`", when)
-
-
-def _site_maker(
-    writer: ExpressionWriter, title: str, place: int, parameter: ty.Parameter
-) -> Callable[[str, ty.Type], ir.Code]:
-    def make_site(path: str, type_: ty.Type) -> ir.Code:
-        span, lines = parameter.span, writer.item.file.lines
-        assert span is not None
-        ends = [n + 1 for offset in (span.start, span.end) for n in lines.position(offset)]
-        arguments = [
-            *(ir.Const(one) for one in (title, parameter.name, place, type_text(type_))),
-            Python(writer.names.source_path()),
-            ir.Items([*map(ir.Const, ends)]),
-            *[ir.Const(path)] * bool(path),
-        ]
-        site = writer.filled("checks.argument_site(*{arguments})", arguments=ir.Items(arguments))
-        return constant_site(writer, f"_{title}_{parameter.name}", site)
-
-    return make_site
+    writer.require([condition], f"`{title}`", when)

@@ -1,10 +1,11 @@
 """Copies the run-time helpers that a module uses into it, so that it needs only torch."""
 
 import ast
+import re
 from collections.abc import Iterable
 
 from shapescript_core.emit.names import ModuleNames
-from shapescript_core.emit.page import Line, verbatim
+from shapescript_core.emit.page import Line
 
 
 def embedded_lines(names: ModuleNames, code: list[Line]) -> list[Line]:
@@ -12,7 +13,8 @@ def embedded_lines(names: ModuleNames, code: list[Line]) -> list[Line]:
     if not names.embedded:
         return []
     definitions = {_name_of(node): node for node in ast.parse(names.options.ops_source).body}
-    attributes = _attributes(line.expr for line in code if line.expr)
+    texts = " ".join(line.expr.text for line in code if line.expr)
+    attributes = set(re.findall(r"\.(\w+)", texts))
     done: set[str] = set()
     while missing := [name for name in names.embedded if name not in done]:
         for name in missing:
@@ -71,8 +73,8 @@ def _adopt(root: ast.stmt, names: ModuleNames, definitions: dict[str, ast.stmt])
     own |= {node.id for node in stored} - {_name_of(root)}
     for node in inside:
         if isinstance(node, ast.Name) and node.id not in own:
-            spelled = names.in_template(node.id, "") if node.id not in definitions else None
-            node.id = spelled.id if isinstance(spelled, ast.Name) else names.embed(node.id)
+            is_helper = node.id in definitions
+            node.id = names.embed(node.id) if is_helper else names.in_template(node.id, "").text
     for node in reversed(inside):
         if (
             isinstance(node, ast.Call)
@@ -80,4 +82,4 @@ def _adopt(root: ast.stmt, names: ModuleNames, definitions: dict[str, ast.stmt])
             and not node.keywords
             and isinstance(node.args[0], ast.GeneratorExp)
         ):
-            node.args = [verbatim(ast.unparse(node.args[0])[1:-1])]
+            node.args = [ast.Name(ast.unparse(node.args[0])[1:-1])]

@@ -1,58 +1,83 @@
-"""Writes functions and methods, each with the function that checks a call from Python."""
+"""Writes functions and methods."""
 
-import ast
+import re
 
 from shapescript_core.check.assignments import POSITIONAL
 from shapescript_core.check.imports import signature_of
 from shapescript_core.check.program import Item
-from shapescript_core.emit.boundary import check_arguments
+from shapescript_core.emit import python as py
 from shapescript_core.emit.hints import hint
 from shapescript_core.emit.measuring import entry_steps, told_sizes
 from shapescript_core.emit.names import size_keywords
-from shapescript_core.emit.page import WIDTH, Line, docstring, indented, without_unused
+from shapescript_core.emit.page import Line, docstring, indented, without_unused
 from shapescript_core.emit.scope import Module
 from shapescript_core.emit.statements import Writer
+from shapescript_core.emit.wrapping import WIDTH
+from shapescript_core.ir import nodes as ir
 from shapescript_core.passes.implicit import DEFAULTS
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 
 _HIDDEN_HINTS = {"dtype": "torch.dtype | None", "device": "torch.device | None", "training": "bool"}
+_GLOBAL = re.compile(r"(?<![\w.])\w+")
 
 
-def header(
-    writer: Writer, name: str, signature: ty.Signature, extra: list[str], result: ty.Type
-) -> list[Line]:
-    """The `def` line. `extra` are keyword-only parameters."""
+def writer_of(module: Module, item: Item) -> Writer:
+    """For the body of a function, or for the constructor of a model."""
+    writer = Writer(module, item, [one.symbol for one in signature_of(item).parameters])
+    if item.keyword == "fn":
+        writer.hidden = module.names.options.lowering.implicit_parameters(item)
+    return writer
+
+
+def takes_self(item: Item) -> bool:
+    return item.parent is not None or (item.keyword == "model" and not item.is_extern)
+
+
+def hidden_keywords(writer: Writer) -> dict[str, tuple[str, object]]:
+    """The keyword-only parameters, each with its hint and its default."""
+    item, signature = writer.item, signature_of(writer.item)
+    found: dict[str, tuple[str, object]] = dict.fromkeys(
+        size_keywords(signature).values(), ("int | None", None)
+    )
+    found |= {f"_{name}": (_HIDDEN_HINTS[name], DEFAULTS[name]) for name in writer.hidden}
+    if item.is_extern and signature.parameters:
+        found[POSITIONAL] = "int", 0
+    return found
+
+
+def header(writer: Writer, name: str, result: ty.Type) -> list[Line]:
+    """The `def` line."""
 
     def spelled(text: str) -> str:
-        return ast.unparse(writer.filled(text))
+        return _GLOBAL.sub(lambda word: writer.names.in_template(word[0], "").text, text)
 
-    # Defaults are evaluated outside the function, where no parameter hides anything.
-    outside = Writer(writer.module, writer.item, ())
-    parameters = [writer.self_name] * (writer.item.parent is not None or name == "__init__")
-    for parameter in signature.parameters:
-        value = outside.expr(parameter.default.code) if parameter.default else None
-        # Python shares a default between calls.
-        value = ast.Tuple(value.elts) if isinstance(value, ast.List) else value
-        default = f" = {ast.unparse(value)}" if value else ""
+    parameters = [writer.self_name] * takes_self(writer.item)
+    for parameter in signature_of(writer.item).parameters:
+        default = f" = {_default(writer, parameter.default.code)}" if parameter.default else ""
         parameters.append(f"{parameter.name}: {spelled(hint(parameter.type))}{default}")
-    extra = [*(f"{one}: int | None = None" for one in size_keywords(signature).values()), *extra]
-    is_counted = writer.item.is_extern and bool(signature.parameters)
-    extra += [f"{POSITIONAL}: {writer.names.external('int')} = 0"] * is_counted
-    parameters += ["*", *extra] * bool(extra)
-    lines = [Line("@", writer.filled("ops.extern"), origin=writer.origin)] * is_counted
+    hidden = hidden_keywords(writer)
+    parameters += ["*"] * bool(hidden)
+    parameters += [f"{word}: {spelled(text)} = {value}" for word, (text, value) in hidden.items()]
     opening, closing = f"def {name}(", f") -> {spelled(hint(result))}:"
-    joined = ", ".join(parameters)
-    if len(opening + joined + closing) <= WIDTH - 4:
-        return [*lines, Line(opening + joined + closing, origin=writer.origin)]
-    rows = [joined] if len(joined) <= WIDTH - 8 else [f"{one}," for one in parameters]
-    inner = indented(Line(row, origin=writer.origin) for row in rows)
-    return [
-        *lines,
-        Line(opening, origin=writer.origin),
-        *inner,
-        Line(closing, origin=writer.origin),
-    ]
+    joined, room = ", ".join(parameters), WIDTH - 4 * takes_self(writer.item)
+    if len(opening + joined + closing) <= room:
+        rows = [opening + joined + closing]
+    elif len(joined) <= room - 4:
+        rows = [opening, f"    {joined}", closing]
+    else:
+        rows = [opening, *(f"    {one}," for one in parameters), closing]
+    lines = [Line(row, origin=writer.origin) for row in rows]
+    if POSITIONAL in hidden:
+        lines.insert(0, Line("@", writer.filled("ops.extern"), origin=writer.origin))
+    return lines
+
+
+def _default(writer: Writer, code: ir.Code) -> str:
+    # It is evaluated outside the function, where no parameter hides anything.
+    value = Writer(writer.module, writer.item, ()).expr(code)
+    # Python shares a default between calls.
+    return (py.sequence(value.items) if value.form == "list" else value).text
 
 
 def documentation(writer: Writer) -> list[Line]:
@@ -64,58 +89,25 @@ def documentation(writer: Writer) -> list[Line]:
         "    " * (at > 0 and not row.strip().startswith(")")) + row.strip()
         for at, row in enumerate(rows)
     )
-    return docstring(f"{item.doc}\n\n{declaration}" if item.doc else declaration, writer.origin)
+    doc = item.doc
+    return docstring(f"{doc}\n\n{declaration}" if doc else declaration, writer.origin)
 
 
-def checking_call(writer: Writer, signature: ty.Signature, title: str) -> ast.expr | None:
-    """Adds the function that checks the arguments to the module, and gives the call of it."""
-    if not writer.names.options.checks:
-        return None
-    checker = Writer(
-        writer.module, writer.item, [parameter.symbol for parameter in signature.parameters]
-    )
-    check_arguments(checker, signature, title)
-    if not checker.lines:
-        return None
-    name = writer.names.fresh(f"_check_{title}")
-    parameters = [
-        *[checker.self_name] * (writer.item.parent is not None),
-        *(parameter.name for parameter in signature.parameters),
-        *size_keywords(signature).values(),
-    ]
-    writer.module.helpers.append(
-        [
-            Line(f"def {name}({', '.join(parameters)}):", origin=writer.origin),
-            *indented(checker.lines),
-        ]
-    )
-    return ast.Call(ast.Name(name), [*map(ast.Name, parameters)], [])
+def body_lines(writer: Writer, code: list[ir.Statement]) -> list[Line]:
+    """`code`, after the lines that find the sizes and the implicit values that it needs."""
+    signature = signature_of(writer.item)
+    used = writer.sizes_used(code) if signature.unmeasured else set()
+    steps = entry_steps(signature, told_sizes(signature, used) if signature.unmeasured else None)
+    if not signature.unmeasured:
+        writer.module.steps[writer.item] = steps
+    writer.survey(code, steps)
+    writer.bind_parameters(steps)
+    writer.statements(code)
+    return without_unused([*writer.opening, *writer.lines])
 
 
 def function_lines(module: Module, item: Item) -> list[Line]:
-    signature, code = signature_of(item), module.names.options.lowering.code(item)
-    writer = Writer(module, item, [parameter.symbol for parameter in signature.parameters])
-    writer.hidden = module.names.options.lowering.implicit_parameters(item)
-    extra = []
-    for name in writer.hidden:
-        annotation = ast.unparse(writer.filled(_HIDDEN_HINTS[name]))
-        extra.append(f"_{name}: {annotation} = {DEFAULTS[name]}")
-    has_checks = module.names.options.checks
-    extra += [f"_checked: {writer.names.external('bool')} = False"] * has_checks
-    head = [
-        *header(writer, item.name, signature, extra, signature.result),
-        *indented(documentation(writer)),
-    ]
-    if item.name == "forward" and item.parent and has_checks:
-        head.insert(0, Line("@", writer.filled("ops.checks_once"), origin=writer.origin))
-    title = f"{item.parent.name}.{item.name}" if item.parent else item.name
-    if call := checking_call(writer, signature, title):
-        writer.nest("if not _checked", None, [Line("", call, origin=writer.origin)])
-    checks, writer.lines = writer.lines, []
-    used = writer.sizes_used(code) if signature.unmeasured else set()
-    steps = entry_steps(signature, told_sizes(signature, used))
-    writer.survey(code, steps)
-    writer.bind(steps, may_be_unused=True)
-    writer.statements(code)
-    body = without_unused([*checks, *writer.opening, *writer.lines])
+    writer = writer_of(module, item)
+    head = [*header(writer, item.name, signature_of(item).result), *indented(documentation(writer))]
+    body = body_lines(writer, module.names.options.lowering.code(item))
     return [*head, *indented(module.names.with_late_imports(body))]

@@ -1,25 +1,22 @@
 """Writes a model as a class, or an `extern model` as the function that builds it."""
 
-import ast
 from collections.abc import Iterable
 
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.imports import declared, signature_of
 from shapescript_core.check.program import Item
-from shapescript_core.emit.functions import (
-    checking_call,
-    documentation,
-    function_lines,
-    header,
-)
+from shapescript_core.emit import python as py
+from shapescript_core.emit.functions import documentation, function_lines, header, writer_of
 from shapescript_core.emit.measuring import entry_steps, told_sizes
 from shapescript_core.emit.names import attribute_name
-from shapescript_core.emit.page import Line, comment, constant, indented
-from shapescript_core.emit.scope import Module, Python
+from shapescript_core.emit.page import Line, comment, indented, without_unused
+from shapescript_core.emit.python import Python
+from shapescript_core.emit.scope import Module
 from shapescript_core.emit.statements import Writer
 from shapescript_core.emit.value_checks import check_value
 from shapescript_core.ir import nodes as ir
 from shapescript_core.passes.members import kept_parameters
+from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import EXPLICIT_FLOATS
 
@@ -43,21 +40,21 @@ def in_order(items: Iterable[Item]) -> list[Item]:
 
 
 def model_lines(module: Module, item: Item, members: list[Item]) -> list[Line]:
-    signature = signature_of(item)
-    writer = Writer(module, item, [parameter.symbol for parameter in signature.parameters])
+    signature, writer = signature_of(item), writer_of(module, item)
     if item.is_extern:
         return _builder_lines(writer, signature)
     methods = [member for member in members if member.keyword == "fn"]
     definitions = in_order(member for member in members if member.keyword != "fn")
     origin, body = writer.origin, documentation(writer)
-    stored = [declared(one) for one in definitions] + [p.symbol for p in kept_parameters(item)]
+    kept = kept_parameters(item) if signature.parameters else []
+    stored = [*map(declared, definitions), *(parameter.symbol for parameter in kept)]
     if fixed := [attribute_name(one) for one in stored if _has_own_precision(one)]:
         body += [
             Line(""),
-            Line("_own_precision = ", ast.Tuple([*map(constant, fixed)]), origin=origin),
+            Line("_own_precision = ", py.sequence([*map(py.constant, fixed)]), origin=origin),
             Line("_apply = ", writer.filled("ops.apply_keeping_precision"), origin=origin),
         ]
-    body += [Line(""), *_constructor_lines(writer, signature, definitions, methods)]
+    body += [Line(""), *_constructor_lines(writer, kept, definitions, methods)]
     body += _state_check_lines(module, item, definitions)
     for method in methods:
         body += [Line(""), *function_lines(module, method)]
@@ -84,33 +81,37 @@ def _explicit_parts(type_: ty.Type) -> object:
 
 def _state_check_lines(module: Module, item: Item, definitions: list[Item]) -> list[Line]:
     """The method with which `load` checks the values of each `state` that has a kind."""
+    states = [one for one in definitions if one.keyword == "state"]
+    if not states:
+        return []
     writer = Writer(module, item, ())
-    name, value = (Python(ast.Name(writer.fresh(word))) for word in ("name", "value"))
-    for state in (one for one in definitions if one.keyword == "state"):
+    name, value = (py.name(writer.fresh(word)) for word in ("name", "value"))
+    for state in states:
         claim = ir.Checked(value, ty.present(declared(state).type), [], ir.Const("it"), "claim")
         with writer.apart() as checks:
             check_value(writer, value, claim, ())
         if checks:
-            writer.nest("if ", writer.filled("{a} == {b}", a=name, b=constant(state.name)), checks)
-    parameters = ", ".join([writer.self_name, *(ast.unparse(one.expr) for one in (name, value))])
+            writer.nest(
+                "if ", writer.filled("{a} == {b}", a=name, b=py.constant(state.name)), checks
+            )
+    parameters = ", ".join([writer.self_name, name.text, value.text])
     head = Line(f"def _check_state({parameters}):", origin=writer.origin)
     return [Line(""), head, *indented(writer.lines)] if writer.lines else []
 
 
 def _constructor_lines(
-    writer: Writer, signature: ty.Signature, definitions: list[Item], methods: list[Item]
+    writer: Writer, kept: list[ty.Parameter], definitions: list[Item], methods: list[Item]
 ) -> list[Line]:
-    head = header(writer, "__init__", signature, [], ty.NONE)
+    model, head = writer.item, header(writer, "__init__", ty.NONE)
+    signature = signature_of(model)
     # Without arguments, `super` only works under that name.
     if writer.names.external("super") == "super":
         writer.write("super().__init__()")
     else:
-        writer.write("", writer.filled("nn.Module.__init__({me})", me=ast.Name(writer.self_name)))
-    if call := checking_call(writer, signature, writer.item.name):
-        writer.write("", call)
+        writer.write("", writer.filled("nn.Module.__init__({me})", me=writer.me))
     first, writer.lines = writer.lines, []
     codes = [writer.names.options.lowering.code(definition) for definition in definitions]
-    for parameter in kept_parameters(writer.item):
+    for parameter in kept:
         _keep(writer, parameter)
     steps = [
         step
@@ -122,17 +123,39 @@ def _constructor_lines(
     writer.bind(steps)
     for definition, code in zip(definitions, codes, strict=True):
         writer.enter(definition)
-        value = writer.expr(code)
+        with writer.computing(definition.name):
+            value = writer.expr(code)
         for row in definition.doc.splitlines():
             writer.write(f"# {comment(row)}")
         if definition.keyword == "state":
             _register(writer, definition.name, value)
         else:
             writer.write(f"{writer.self_name}.{definition.name} = ", value)
-    if any(map(writer.names.options.lowering.asks_its_model, methods)):
-        writer.write("", writer.filled("ops.anchor({me})", me=ast.Name(writer.self_name)))
-    body = writer.names.with_late_imports([*first, *writer.opening, *writer.lines])
+    is_asked = any(map(writer.names.options.lowering.asks_its_model, methods))
+    if is_asked and not _has_float_weights(model):
+        writer.write("", writer.filled("ops.anchor({me})", me=writer.me))
+    body = writer.names.with_late_imports(without_unused([*first, *writer.opening, *writer.lines]))
     return [*head, *indented(body)]
+
+
+def _has_float_weights(model: Item, outer: tuple[Item, ...] = ()) -> bool:
+    """Whether it is sure to have one at the working precision, whatever it is built with."""
+    is_known = model.members and not model.is_extern and model not in outer
+    for member in model.members.all().values() if model.members and is_known else ():
+        if member.keyword not in ("param", "layer"):
+            continue
+        symbol = declared(member)
+        if isinstance(symbol.type, ty.Tensor) and symbol.type.dtype == "float":
+            # The library gives, in place of a value, the condition on which a layer has it.
+            if not symbol.is_builtin or isinstance(
+                getattr(member.parsed.node, "value", None), t.Literal
+            ):
+                return True
+        elif isinstance(symbol.type, ty.Model) and _has_float_weights(
+            symbol.type.constructor.symbol.item, (*outer, model)
+        ):
+            return True
+    return False
 
 
 def _keep(writer: Writer, parameter: ty.Parameter) -> None:
@@ -141,8 +164,8 @@ def _keep(writer: Writer, parameter: ty.Parameter) -> None:
     if ty.holds_tensors(parameter.type) and not ty.is_callable(ty.present(parameter.type)):
         explicit = _explicit_parts(parameter.type)
         more = f", {explicit}" * isinstance(explicit, list)
-        text, me = f"ops.keep({{me}}, {{name}}, {{x}}{more})", ast.Name(writer.self_name)
-        writer.write("", writer.filled(text, me=me, name=constant(name), x=value))
+        text, me = f"ops.keep({{me}}, {{name}}, {{x}}{more})", writer.me
+        writer.write("", writer.filled(text, me=me, name=py.constant(name), x=value))
         return
     if ty.holds_tensors(parameter.type):
         value = writer.filled("ops.layer({x})", x=value)
@@ -151,19 +174,14 @@ def _keep(writer: Writer, parameter: ty.Parameter) -> None:
     writer.write(f"{writer.self_name}.{name} = ", value)
 
 
-def _register(writer: Writer, name: str, value: ast.expr) -> None:
-    text, me = "{me}.register_buffer({name}, {x})", ast.Name(writer.self_name)
-    writer.write("", writer.filled(text, me=me, name=constant(name), x=value))
+def _register(writer: Writer, name: str, value: Python) -> None:
+    text, me = "{me}.register_buffer({name}, {x})", writer.me
+    writer.write("", writer.filled(text, me=me, name=py.constant(name), x=value))
 
 
 def _builder_lines(writer: Writer, signature: ty.Signature) -> list[Line]:
     item = writer.item
-    head = [
-        *header(writer, item.name, signature, [], signature.result),
-        *indented(documentation(writer)),
-    ]
-    if call := checking_call(writer, signature, item.name):
-        writer.write("", call)
+    head = [*header(writer, item.name, signature.result), *indented(documentation(writer))]
     built = writer.expr(item.file.program.body(item).code)
     writer.write(f"{writer.self_name} = ", built)
     for parameter in signature.parameters:

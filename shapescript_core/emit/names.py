@@ -1,10 +1,9 @@
 """The names of a generated module: the user's, and those that it imports or adds around them."""
 
-import ast
 import builtins
 import os
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from keyword import iskeyword
 
@@ -12,8 +11,10 @@ from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.assignments import RESERVED
 from shapescript_core.check.definitions import MODULE_NAMES
 from shapescript_core.check.imports import resolve, signature_of
-from shapescript_core.check.program import IMPORTS, File
-from shapescript_core.emit.page import Line, constant, escaped, names_in
+from shapescript_core.check.program import IMPORTS, File, Item
+from shapescript_core.emit import python as py
+from shapescript_core.emit.page import Line, names_read
+from shapescript_core.emit.python import Python
 from shapescript_core.passes.lowering import Lowering
 from shapescript_core.sizes import Var
 from shapescript_core.syntax import tree as t
@@ -33,6 +34,7 @@ _IMPORTS = {
     "Tensor": (1, "torch", "Tensor"),
     "nn": (1, "torch", "nn"),
     "ShapeError": (2, "shapescript.errors", "ShapeError"),
+    "boundary": (2, "shapescript.runtime", "boundary"),
     "checks": (2, "shapescript.runtime", "checks"),
     "kernels": (2, "shapescript.runtime", "kernels"),
     "ops": (2, "shapescript.runtime", "ops"),
@@ -40,7 +42,7 @@ _IMPORTS = {
 }
 # What only the helpers that are copied into a module use.
 _HELPERS_IMPORTS = {
-    **{name: (0, "", name) for name in ("functools", "inspect", "os", "weakref")},
+    **{name: (0, "", name) for name in ("functools", "inspect", "os", "sys", "weakref")},
     **{name: (0, "collections.abc", name) for name in ("Iterator", "Sized")},
     **{name: (0, "numbers", name) for name in ("Integral", "Real")},
     "_is_tracing": (1, "torch._C", "_is_tracing"),
@@ -51,6 +53,7 @@ _BUILTINS = frozenset(vars(builtins))
 _NEVER_CALLED = "input id filter next hash dir bin vars help iter map bytes"
 _RESERVED = _BUILTINS.difference(_NEVER_CALLED.split()) | _IMPORTS.keys()
 _IMPORTS |= _HELPERS_IMPORTS
+_SIGNS = {"+": "_plus_", "-": "_minus_", "*": "_times_", "//": "_over_"}
 _LATE = ("train",)
 _PORTABLE = ("ops", "kernels", "checks")
 LINK = "__shapescript_import__"
@@ -61,8 +64,10 @@ LINK_EXTERN = "__shapescript_extern__"
 class Options:
     """Without `checks` the module needs only torch, and takes what it uses from `ops_source`.
 
-    A `linked` module is run by the import hook, which finds the files that it imports. Any other
-    imports them by the dotted names that `modules` has for their paths.
+    A `linked` module is run by the import hook, which finds the files that it imports, and nobody
+    reads it. Any other imports them by the dotted names that `modules` has for their paths.
+
+    The checks are in a companion file, unless the module is linked or `is_standalone`.
 
     Modules written with the same options share what `lowering` has found, so an edit to a file
     calls for new ones.
@@ -71,6 +76,7 @@ class Options:
     checks: bool = True
     ops_source: str = ""
     linked: bool = False
+    is_standalone: bool = False
     modules: Mapping[str, str] = field(default_factory=dict)
     lowering: Lowering = field(default_factory=Lowering)
 
@@ -94,7 +100,9 @@ def attribute_name(symbol: Symbol) -> str:
 
 
 def unused_name(stem: str, *taken: Container[str]) -> str:
-    stem = re.sub(r"\W+", "_", stem).rstrip("_") or "value"
+    if not stem.isidentifier() or stem[-1] == "_":
+        words = re.sub(r"\W+", lambda sign: _SIGNS.get(sign[0], "_"), stem)
+        stem = words.rstrip("_") or "value"
     stem = stem if stem.isidentifier() and not iskeyword(stem) else f"_{stem}"
     name, number = stem, 1
     while any(name in some for some in taken):
@@ -117,31 +125,39 @@ def size_keywords(signature: ty.Signature) -> dict[Var, str]:
 
 
 class ModuleNames:
-    """`own` has every name at the top level, and `fixed` those that the user's code keeps."""
+    """`own` has every name at the top level, and `fixed` those that the user's code keeps.
 
-    def __init__(self, file: File, options: Options) -> None:
+    It serves the code of `items`. `added` has what each name that it made up stands for.
+    """
+
+    def __init__(self, file: File, options: Options, items: Sequence[Item]) -> None:
         self.file = file
         self.options = options
-        nodes = [item.parsed.node for item in file.items]
         self.own = {item.name for item in file.items if item.name and item.parent is None}
+        nodes = [item.parsed.node for item in items]
         parameters = {
             p.name.id for node in nodes if isinstance(node, t.Callable) for p in node.parameters
         }
         self.fixed = frozenset(self.own | parameters)
         self.own |= _RESERVED
-        for item in file.items:
+        for item in items:
             if item.keyword in ("fn", "model"):
                 self.own.update(size_keywords(signature_of(item)).values())
         self.embedded: dict[str, str] = {}
+        self.added: dict[str, str] = {}
+        self._aliases: dict[str, str] = {}
+        # Those that the next block of imports must have.
         self._externals: dict[str, str] = {}
         self._imported: dict[tuple[File, str], str] = {}
+        self._spellings: dict[tuple[str, str], Python] = {}
         self._locals: set[str] = set()
 
-    def fresh(self, stem: str) -> str:
+    def fresh(self, stem: str, meaning: str) -> str:
         # Inside a class, Python renames what starts with two underscores.
         stem = "_" + stem.lstrip("_") if stem.startswith("_") else stem
         name = unused_name(stem, self.own, self.fixed, self._locals)
         self.own.add(name)
+        self.added[name] = meaning
         return name
 
     def claim_local(self, name: str) -> None:
@@ -150,22 +166,26 @@ class ModuleNames:
     def external(self, name: str) -> str:
         """How this module spells an import or one of Python's built-ins."""
         if name not in self._externals:
-            self._externals[name] = self.fresh(name) if name in self.fixed else name
+            if name not in self._aliases:
+                self._aliases[name] = self.fresh(name, name) if name in self.fixed else name
+            self._externals[name] = self._aliases[name]
         return self._externals[name]
 
-    def in_template(self, name: str, attribute: str) -> ast.expr | None:
-        if attribute and not self.options.checks:
-            if (name, attribute) == ("train", "show"):
-                return ast.Name(self.external("print"))
-            if name in _PORTABLE:
-                return ast.Name(self.embed(attribute))
-        if attribute:
-            return None
-        return ast.Name(self.external(name) if name in _IMPORTS or name in _BUILTINS else name)
+    def in_template(self, name: str, member: str) -> Python:
+        if (name, member) not in self._spellings:
+            self._spellings[name, member] = self._spelling(name, member)
+        return self._spellings[name, member]
+
+    def _spelling(self, name: str, member: str) -> Python:
+        is_portable = name in _PORTABLE or (name, member) == ("train", "show")
+        if member and is_portable and not self.options.checks:
+            return py.name(self.embed(member))
+        own = py.name(self.external(name) if name in _IMPORTS or name in _BUILTINS else name)
+        return py.attribute(own, member) if member else own
 
     def embed(self, name: str) -> str:
         if name not in self.embedded:
-            self.embedded[name] = self.fresh(f"_{name}")
+            self.embedded[name] = self.fresh(f"_{name}", name)
         return self.embedded[name]
 
     def declaration(self, symbol: Symbol) -> str:
@@ -174,14 +194,14 @@ class ModuleNames:
             return symbol.name
         key = symbol.item.file, symbol.name
         if key not in self._imported:
-            self._imported[key] = self.fresh(symbol.name)
+            self._imported[key] = self.fresh(symbol.name, f"{key[0].path}:{symbol.name}")
         return self._imported[key]
 
     def with_late_imports(self, body: list[Line]) -> list[Line]:
         """Without checks, a function that trains or reads data imports what it needs itself."""
         if self.options.checks:
             return body
-        read = {name for line in body for name in names_in(line)}
+        read = set(names_read(body))
         texts = [
             f"from {_IMPORTS[name][1]} import {name}" + f" as {alias}" * (alias != name)
             for name in _LATE
@@ -194,6 +214,7 @@ class ModuleNames:
         ]
 
     def import_lines(self) -> list[Line]:
+        """For what has been written since the last call."""
         wanted = [
             (*_IMPORTS.get(name, (0, "builtins", name)), alias)
             for name, alias in self._externals.items()
@@ -218,17 +239,21 @@ class ModuleNames:
                 lines.append(Line(f"from {module} " * is_from + f"import {', '.join(texts)}"))
             lines += [Line("")] * bool(statements)
         if self.options.linked:
-            for (file, name), alias in (*self._imported.items(), *self._passed_on()):
-                lines.append(Line(f'{alias} = {LINK}("{escaped(self._relative(file))}").{name}'))
+            lines += [self._link(*key, alias) for key, alias in self._imported.items()]
+        self._externals, self._imported, self._spellings = {}, {}, {}
         return lines
 
-    def _passed_on(self) -> Iterator[tuple[tuple[File, str], str]]:
+    def passed_on(self) -> Iterator[Line]:
         """As in Python, what a file imports by name can be imported from it."""
         for item in self.file.scope.items(IMPORTS):
             for name in item.names:
                 symbol = None if name in self.own or name == IMPORTS else resolve(self.file, name)
                 if symbol and symbol.item and not symbol.is_builtin:
-                    yield (symbol.item.file, symbol.name), name
+                    self.added[name] = f"{symbol.item.file.path}:{symbol.name}"
+                    yield self._link(symbol.item.file, symbol.name, name)
+
+    def _link(self, file: File, name: str, alias: str) -> Line:
+        return Line(f'{alias} = {LINK}("{py.escaped(self._relative(file))}").{name}')
 
     def _relative(self, file: File) -> str:
         return os.path.relpath(file.path, os.path.dirname(self.file.path))
@@ -243,9 +268,6 @@ class ModuleNames:
             path = os.path.relpath(file.path, root or os.path.dirname(file.path))
         return path.removesuffix(".ss").replace(os.sep, ".")
 
-    def source_path(self) -> ast.expr:
-        return (
-            ast.Name("__file__")
-            if self.options.linked
-            else constant(os.path.basename(self.file.path))
-        )
+    def source_path(self) -> Python:
+        base = os.path.basename(self.file.path)
+        return py.name("__file__") if self.options.linked else py.constant(base)

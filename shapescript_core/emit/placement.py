@@ -1,10 +1,7 @@
 """Checks that the arguments of a call agree in precision and device, and with any weights."""
 
-import ast
-
 from shapescript_core.check.imports import devices_of
-from shapescript_core.emit.page import joined
-from shapescript_core.emit.scope import Python
+from shapescript_core.emit import python as py
 from shapescript_core.emit.value_checks import Checks, Part, Reference, Subject, check_device
 from shapescript_core.ir import nodes as ir
 from shapescript_core.passes.implicit import has_weights, may_show, shows
@@ -34,18 +31,16 @@ def _reference(checks: Checks, what: str) -> Reference | None:
     showing = [part for one in subjects for part in ty.parts(one.type) if shows(part, what)]
     if first := next((one for one in subjects if shows(one.type, what)), None):
         x = writer.expr(first.code)
-        read: ast.expr = ast.Attribute(x, what)
+        read = py.attribute(x, what)
         if what == "dtype" and len(showing) > 1:
             # Each read is a call into PyTorch.
-            name = writer.fresh(f"{x.id}_dtype")
-            writer.write(f"{name} = ", read)
-            read = ast.Name(name)
-        return Reference(Python(read), _name(first), first.code)
+            read = writer.stored(writer.fresh(f"{x.text}_dtype"), read)
+        return Reference(read, _name(first), first.code)
     holders = [one.code for one in subjects if may_show(one.type, what)]
     if not holders or not showing:
         return None
     found = writer.filled(f"ops.{what}_of(None, *{{holders}})", holders=ir.Items(holders))
-    return Reference(Python(writer.named(found, what)), "another argument")
+    return Reference(writer.stored(writer.fresh(what), found), "another argument")
 
 
 def _check_devices(checks: Checks, tensors: list[Part], device: Reference) -> None:
@@ -53,14 +48,16 @@ def _check_devices(checks: Checks, tensors: list[Part], device: Reference) -> No
     writer = checks.writer
     allowed = devices_of(writer.item.file)
     if len(tensors) > 1 or (tensors and allowed):
-        pairs = ir.Items([ir.Items([checks.site(x), x.code]) for x in tensors])
+        pairs = writer.inline(ir.Items([ir.Items([checks.site(x), x.code]) for x in tensors]))
         with writer.apart() as body:
             writer.write("", writer.filled(f"checks.devices({allowed!r}, *{{pairs}})", pairs=pairs))
         if allowed and "cpu" not in allowed:
             writer.lines += body
         else:
-            on_cpu = joined(ast.And(), *(writer.filled("{x}.is_cpu", x=x.code) for x in tensors))
-            writer.nest("if ", ast.UnaryOp(ast.Not(), on_cpu), body)
+            on_cpu = py.joined(
+                "and", *(py.attribute(writer.expr(x.code), "is_cpu") for x in tensors)
+            )
+            writer.nest("if ", py.negated(on_cpu), body)
 
     def check_held(part: Part) -> None:
         if isinstance(part.type, ty.Tensor) and all(part.code is not x.code for x in tensors):
@@ -79,7 +76,7 @@ def _check_weights(checks: Checks, tensor: Part) -> None:
         if any(map(ty.is_callable, ty.parts(one.type)))
     ]
     if has_weights(writer.model) and not writer.is_constructor:
-        models.append((Python(ast.Name(writer.self_name)), "the weights"))
+        models.append((writer.me, "the weights"))
     for model, name in models:
         action = f"weights({{x}}, {{model}}, {name!r}, {shows(tensor.type, 'dtype')})"
         checks.unless(tensor, "", action, model=model)

@@ -1,7 +1,5 @@
 """One generated function: its lines so far, and its names for variables and sizes."""
 
-import ast
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,34 +8,39 @@ from typing import NamedTuple
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.assignments import RESERVED
 from shapescript_core.check.program import Item
+from shapescript_core.emit import python as py
 from shapescript_core.emit.measuring import Step, measure
 from shapescript_core.emit.names import ModuleNames, attribute_name, unused_name
-from shapescript_core.emit.page import Line, indented, joined
+from shapescript_core.emit.page import Line, indented
+from shapescript_core.emit.python import Python
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Size, SizeList, Var, show_size
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Group
 from shapescript_core.types.substitute import mentioned
 
-
-@dataclass(slots=True, eq=False, repr=False)
-class Python(ir.Code):
-    """An expression that is written already."""
-
-    expr: ast.expr
+_SURVEYED = (ir.SizeOf, ir.Guard, ir.Bind, ir.Checked, ir.Lambda, ir.Assign, ir.Loop)
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Module:
-    """`helpers` are the functions, and `sites` the constants, that follow the user's items.
+    """`helpers` are the functions, and `constants` the values, that follow the user's items.
 
-    `scopes` has that of each function's body and each model's constructor.
+    `steps` find a function's sizes, where its body and its wrapper do that alike.
+    `scopes`, if given, gains that of each function's body and each model's constructor.
     """
 
     names: ModuleNames
     helpers: list[list[Line]] = field(default_factory=list)
-    sites: list[Line] = field(default_factory=list)
-    scopes: "dict[Item, Scope]" = field(default_factory=dict)
+    constants: dict[tuple[Item, str], Line] = field(default_factory=dict)
+    steps: dict[Item, list[Step]] = field(default_factory=dict)
+    scopes: "dict[Item, Scope] | None" = None
+
+
+def variables_in(*targets: ir.Code) -> list[Symbol]:
+    if len(targets) == 1 and isinstance(targets[0], ir.Local):
+        return [targets[0].symbol]
+    return [one.symbol for one in ir.walk(*targets) if isinstance(one, ir.Local)]
 
 
 class PythonNames(NamedTuple):
@@ -57,15 +60,20 @@ class Scope:
         self.model = item if item.keyword == "model" else item.parent
         self.lines: list[Line] = []
         self.enter(item)
-        self.locals: dict[Symbol, ast.expr] = {one: ast.Name(one.name) for one in parameters}
+        self.locals: dict[Symbol, Python] = {one: py.name(one.name) for one in parameters}
         self.parameters = {symbol.name for symbol in self.locals}
         self.taken = {*self.parameters, *RESERVED}
         self.self_name = self.fresh("self") if self.model else ""
         self.sizes: dict[ty.Generic, str] = {}
         self.needed: set[ty.Generic] = set()
-        self.assignments = Counter(self.locals.keys())
+        self.assignments = dict.fromkeys(self.locals, 1)
         # An item's later scopes are those of its defaults, its checks and its function values.
-        module.scopes.setdefault(item, self)
+        if module.scopes is not None:
+            module.scopes.setdefault(item, self)
+
+    @property
+    def me(self) -> Python:
+        return py.name(self.self_name)
 
     def enter(self, item: Item) -> None:
         """What is written next is from `item`. A constructor is made of several."""
@@ -75,7 +83,7 @@ class Scope:
     def line_at(self, offset: int) -> int:
         return self.item.file.lines.position(self.item.offset + offset)[0] + 1
 
-    def write(self, head: str, expr: ast.expr | None = None, tail: str = "") -> None:
+    def write(self, head: str, expr: Python | None = None, tail: str = "") -> None:
         self.lines.append(Line(head, expr, tail, self.origin))
 
     @contextmanager
@@ -87,16 +95,16 @@ class Scope:
         finally:
             self.lines = outer
 
-    def nest(self, head: str, expr: ast.expr | None, body: list[Line]) -> None:
+    def nest(self, head: str, expr: Python | None, body: list[Line]) -> None:
         self.write(head, expr, ":")
         self.lines += indented(body or [Line("pass", origin=self.origin)])
 
-    def when(self, test: ast.expr, body: list[Line]) -> None:
+    def when(self, test: Python, body: list[Line]) -> None:
         """An `if` without `else`. One that only holds another is joined with it."""
         heads = [line for line in body if not line.depth]
         if len(heads) == 1 and heads[0].head == "if " and heads[0].expr:
             self.lines += [
-                replace(heads[0], expr=joined(ast.And(), test, heads[0].expr)),
+                replace(heads[0], expr=py.joined("and", test, heads[0].expr)),
                 *body[1:],
             ]
         else:
@@ -108,19 +116,31 @@ class Scope:
         self.names.claim_local(name)
         return name
 
-    def local(self, symbol: Symbol) -> ast.expr:
+    def fresh_global(self, stem: str) -> str:
+        top = self.model or self.item
+        own = f"_{self.item.name}" * (self.item is not top)
+        return self.names.fresh(f"_{top.name}{own}_{stem}", top.name)
+
+    def global_for(self, value: Python, stem: str) -> Python:
+        """A constant of the module, made once."""
+        key = self.model or self.item, value.text
+        if key not in self.module.constants:
+            self.module.constants[key] = Line(
+                f"{self.fresh_global(stem)} = ", value, "", self.origin
+            )
+        return py.name(self.module.constants[key].head.removesuffix(" = "))
+
+    def local(self, symbol: Symbol) -> Python:
         if symbol not in self.locals:
-            self.locals[symbol] = ast.Name("_" if symbol.name == "_" else self.fresh(symbol.name))
+            self.locals[symbol] = py.name("_" if symbol.name == "_" else self.fresh(symbol.name))
         return self.locals[symbol]
 
     def python_names(self) -> PythonNames:
-        variables = {symbol: ast.unparse(name) for symbol, name in self.locals.items()}
+        variables = {symbol: name.text for symbol, name in self.locals.items()}
         return PythonNames(variables, self.sizes, self.self_name)
 
-    def member(self, symbol: Symbol) -> ast.expr:
-        return self.locals.get(symbol) or ast.Attribute(
-            ast.Name(self.self_name), attribute_name(symbol)
-        )
+    def member(self, symbol: Symbol) -> Python:
+        return self.locals.get(symbol) or py.attribute(self.me, attribute_name(symbol))
 
     def _home(self, var: Var) -> str | None:
         """How a declared size is spelled here, if it can be."""
@@ -128,7 +148,7 @@ class Scope:
         if not isinstance(owner, Symbol) or owner.item is None:
             return None
         if owner.model:
-            return ast.unparse(self.member(owner)) if owner.model is self.model else None
+            return self.member(owner).text if owner.model is self.model else None
         is_visible = owner.item.file is self.item.file and owner.name not in self.parameters
         return owner.name if is_visible else None
 
@@ -147,9 +167,15 @@ class Scope:
         elif self._home(value) is None:
             yield from self.roots(value.definition) if value.definition else (value,)
 
-    def size(self, size: Size) -> ast.expr:
-        text = show_size(size, self._spelled, self.names.external)
-        return ast.Name(text) if text.isidentifier() else ast.parse(text, mode="eval").body
+    def size(self, size: Size) -> Python:
+        var = size.var
+        is_name = var is not None and var.items is None
+        text = (
+            self._spelled(var)
+            if var and is_name
+            else show_size(size, self._spelled, self.names.external)
+        )
+        return py.name(text) if text.isidentifier() else py.arithmetic(text)
 
     def _spelled(self, var: Var) -> str:
         if isinstance(group := var.owner, Group):
@@ -171,6 +197,8 @@ class Scope:
         """Finds which sizes `code` needs, and how often it assigns each variable."""
         steps, wanted = list(entry), set[ty.Generic]()
         for node in ir.walk(*code):
+            if not isinstance(node, _SURVEYED):
+                continue
             wanted.update(self._read_by(node))
             if isinstance(node, ir.Bind | ir.Checked):
                 steps += measure([(ir.NOTHING, node.type)], node.names)
@@ -179,16 +207,10 @@ class Scope:
                 )
             elif isinstance(node, ir.Lambda):
                 steps += measure([(ir.NOTHING, type_) for type_ in node.types], node.names)
-            targets = (
-                node.targets
-                if isinstance(node, ir.Assign)
-                else [node.target]
-                if isinstance(node, ir.Loop)
-                else []
-            )
-            self.assignments.update(
-                one.symbol for one in ir.walk(*targets) if isinstance(one, ir.Local)
-            )
+            elif isinstance(node, ir.Assign | ir.Loop):
+                targets = node.targets if isinstance(node, ir.Assign) else [node.target]
+                for symbol in variables_in(*targets):
+                    self.assignments[symbol] = self.assignments.get(symbol, 0) + 1
         while not wanted <= self.needed:
             self.needed |= wanted
             used = [step.code for step in steps if step.name in wanted]

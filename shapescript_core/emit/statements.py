@@ -1,6 +1,5 @@
 """Writes statements, and the expressions that may need some: choices, loops and functions."""
 
-import ast
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,18 +7,13 @@ from typing import TypeVar
 
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.assignments import RESERVED
-from shapescript_core.emit.expressions import ExpressionWriter
+from shapescript_core.emit import python as py
+from shapescript_core.emit.calls import CallWriter
 from shapescript_core.emit.measuring import measure
-from shapescript_core.emit.page import (
-    Line,
-    indented,
-    joined,
-    names_in,
-    target_text,
-    verbatim,
-    without_unused,
-)
-from shapescript_core.emit.scope import Python
+from shapescript_core.emit.page import Line, indented, names_read, without_unused
+from shapescript_core.emit.python import Python
+from shapescript_core.emit.scope import variables_in
+from shapescript_core.emit.temporaries import result_of
 from shapescript_core.emit.value_checks import check_value
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
@@ -30,14 +24,15 @@ from shapescript_core.types import model as ty
 T = TypeVar("T")
 
 
-class Writer(ExpressionWriter):
+class Writer(CallWriter):
     def _block(self, write: Callable[[], T]) -> tuple[list[Line], T]:
         """Runs `write` for code that may not run, or may run often."""
-        outer = self.pending, self.origin, self.ensured
-        self.pending = []
+        outer = self.pending, self.origin, self.ensured, self.tested
+        self.pending, self.measured = [], {}
         with self.apart() as lines:
             result = write()
-        self.pending, self.origin, self.ensured = outer
+        self.pending, self.origin, self.ensured, self.tested = outer
+        self.measured = {}
         return lines, result
 
     def _body(self, statements: Sequence[ir.Statement]) -> list[Line]:
@@ -46,7 +41,8 @@ class Writer(ExpressionWriter):
     def statements(self, statements: Sequence[ir.Statement]) -> None:
         for statement in statements:
             self.origin = self.line_at(statement.at)
-            self._statement(statement)
+            with self.computing(*_goal_of(statement)):
+                self._statement(statement)
 
     def _statement(self, code: ir.Statement) -> None:
         match code:
@@ -59,7 +55,7 @@ class Writer(ExpressionWriter):
             case ir.Return():
                 self.write("return ", self.expr(code.value) if code.value else None)
             case ir.Assert():
-                test = ast.UnaryOp(ast.Not(), self._test(code.condition))
+                test = py.negated(self._test(code.condition))
                 self._block_free(lambda: self.fail(test, code.message))
             case ir.Jump():
                 self.write(code.keyword)
@@ -70,7 +66,7 @@ class Writer(ExpressionWriter):
             case ir.For():
                 head, source = self._loop_head(code.loop)
                 self.nest(
-                    f"for {target_text(head)} in ",
+                    f"for {head.bare} in ",
                     source,
                     self._body([*code.loop.first, *code.body]),
                 )
@@ -78,38 +74,40 @@ class Writer(ExpressionWriter):
                 self._while(code)
             case ir.With():
                 self._with(code)
-            case ir.FromPython() if self.names.options.checks:
-                self.nest("if not _checked", None, self._body(code.body))
 
     def _block_free(self, write: Callable[[], None]) -> None:
         self.lines += self._block(write)[0]
 
-    def _test(self, code: ir.Code) -> ast.expr:
+    def _test(self, code: ir.Code) -> Python:
         """`if` takes the truth of its condition by itself."""
-        expr: ast.expr = self.expr(code.arguments["x"] if ir.is_op(code, p.TRUTH) else code)
-        return expr
+        return self.expr(code.arguments["x"] if ir.is_op(code, p.TRUTH) else code)
 
     def _assign(self, target: ir.Code, value: ir.Code, may_grow: bool) -> None:
         added = added_to(target, value)
         if added and may_grow:
             text = "{xs}.append(*{added})" if len(added) == 1 else "{xs}.extend({added})"
             self.write("", self.filled(text, xs=target, added=ir.Items(added)))
+            self.measured = {}
             return
-        names = [one.symbol for one in ir.walk(target) if isinstance(one, ir.Local)]
+        names = variables_in(target)
         is_readable = isinstance(target, ir.Local | ir.Items) and len(set(names)) == len(names)
         bind = value if isinstance(value, ir.Bind) and is_readable else None
         expr = self.expr(bind.value if bind else value)
-        if (
-            isinstance(target, ir.Items)
-            and isinstance(expr, ast.Call)
-            and ast.unparse(expr.func) == self.names.external("list")
-        ):
-            expr = expr.args[0]
-        self.write(f"{target_text(self.expr(target))} = ", expr)
+        if isinstance(target, ir.Items) and expr.form == "copy":
+            expr = expr.items[0]
+        written = self.expr(target)
+        if written.text != expr.text or written.text not in self.live:
+            self.write(f"{written.bare} = ", expr)
+        self.measured = {one: found for one, found in self.measured.items() if one not in names}
         if bind:
-            self.bind(measure([(target, bind.type)], bind.names))
+            self._measure(target, bind)
 
-    def _if(self, test: ast.expr, then: list[Line], otherwise: list[Line]) -> None:
+    def _measure(self, holder: ir.Code, code: ir.Bind | ir.Checked) -> None:
+        self.bind(measure([(holder, code.type)], code.names), may_be_unused=True)
+        if isinstance(holder, ir.Local) and isinstance(code, ir.Bind):
+            self.measured[holder.symbol] = code
+
+    def _if(self, test: Python, then: list[Line], otherwise: list[Line]) -> None:
         if not otherwise:
             self.when(test, then)
             return
@@ -121,44 +119,45 @@ class Writer(ExpressionWriter):
         else:
             self.nest("else", None, otherwise)
 
-    def _loop_head(self, loop: ir.Loop) -> tuple[ast.expr, ast.expr]:
+    def _loop_head(self, loop: ir.Loop) -> tuple[Python, Python]:
         source, target = self.expr(loop.source), self.expr(loop.target)
         if loop.turn is None or loop.turn not in self.needed:
             return target, source
         self.sizes[loop.turn] = self.fresh(loop.turn.name)
-        return ast.Tuple([ast.Name(self.sizes[loop.turn]), target]), self.filled(
-            "enumerate({x})", x=source
-        )
+        counted = py.sequence([py.name(self.sizes[loop.turn]), target])
+        return counted, self.filled("enumerate({x})", x=source)
 
     def _while(self, code: ir.While) -> None:
-        def head() -> ast.expr:
+        def head() -> Python:
             self.statements(code.before)
             return self._test(code.condition)
 
         first, test = self._block(head)
         if first:
             first += [
-                Line("if ", ast.UnaryOp(ast.Not(), test), ":", self.origin),
+                Line("if ", py.negated(test), ":", self.origin),
                 Line("break", origin=self.origin, depth=1),
             ]
-        self.nest("while ", ast.Constant(True) if first else test, first + self._body(code.body))
+        self.nest("while ", py.constant(True) if first else test, first + self._body(code.body))
 
     def _with(self, code: ir.With) -> None:
         contexts = self.operands(code.contexts)
         if code.evaluates and not self.model:
-            outer, self.ambient["training"] = self._ambient("training"), ast.Constant(False)
+            outer, self.ambient["training"] = self._ambient("training"), py.constant(False)
             body = self._body(code.body)
             self.ambient["training"] = outer
         else:
             body = self._body(code.body)
-        self.nest("with ", contexts[0] if len(contexts) == 1 else ast.Tuple(contexts), body)
+        self.nest("with ", contexts[0] if len(contexts) == 1 else py.sequence(contexts), body)
 
-    def with_blocks(self, code: ir.Code) -> ast.expr:
+    def compound(self, code: ir.Code) -> Python:
         match code:
+            case ir.Call():
+                return self.call(code)
             case ir.Bind() | ir.Checked():
                 return self._measured(code)
             case ir.Choice():
-                return self._choice(self._test(code.condition), code.then, code.otherwise)
+                return self._choice(code)
             case ir.Logical():
                 return self._logical(code)
             case ir.Comprehension():
@@ -168,8 +167,8 @@ class Writer(ExpressionWriter):
         assert isinstance(code, ir.Lambda)
         return self._lambda(code)
 
-    def _turns(self, code: ir.Turns) -> ast.expr:
-        stream: ast.expr = self.expr(code.stream)
+    def _turns(self, code: ir.Turns) -> Python:
+        stream = self.expr(code.stream)
         if not code.trains and not self.names.options.checks:
             return stream
         options = f"split={code.splits}" + ", trains=True" * code.trains
@@ -178,117 +177,95 @@ class Writer(ExpressionWriter):
             text, x=stream, **({"why": ir.Const(code.obstacle)} if code.obstacle else {})
         )
 
-    def _measured(self, code: ir.Bind | ir.Checked) -> ast.expr:
-        expr: ast.expr = self.expr(code.value)
+    def _measured(self, code: ir.Bind | ir.Checked) -> Python:
+        expr = self.expr(code.value)
         is_checked = isinstance(code, ir.Checked) and self.names.options.keeps(code.scope)
         if not is_checked and self.needed.isdisjoint(code.names):
             return expr
         is_number = isinstance(code.type, ty.Int) and code.names
-        expr = self.named(expr, code.names[0].name if is_number else "value")
+        if is_number and not expr.is_pure:
+            expr = self.stored(self.fresh(code.names[0].name), expr)
+        elif not expr.is_pure and not expr.items:
+            expr = self.stored(self.on_the_way(code.value), expr)
+        expr = self.named(expr, result_of(code))
         holder = (
             code.value
             if isinstance(code.value, ir.Local | ir.Items) and _are_variables(code.value)
-            else Python(expr)
+            else expr
         )
         steps = measure([(holder, code.type)], code.names)
         if isinstance(code, ir.Checked) and is_checked:
-            self._block_free(lambda: check_value(self, Python(expr), code, steps))
+            self._block_free(lambda: check_value(self, expr, code, steps))
         elif (
             is_number
-            and isinstance(holder, Python)
-            and isinstance(expr, ast.Name)
+            and holder is expr
+            and self.is_lasting(expr)
             and steps[0].code is holder
             and not isinstance(getattr(code.names[0], "owner", None), Symbol)
         ):
-            self.sizes[code.names[0]] = expr.id
+            self.sizes[code.names[0]] = expr.text
         else:
-            self.bind(steps)
+            self._measure(holder, code)
         return expr
 
-    def _choice(self, test: ast.expr, then: ir.Code, otherwise: ir.Code) -> ast.expr:
-        (first, a), (second, b) = (
-            self._block(partial(self.expr, code)) for code in (then, otherwise)
-        )
-        if not first and not second:
-            return ast.IfExp(test, a, b)
-        name = self.result_name("chosen")
-        self._if(
-            test,
-            [*first, Line(f"{name} = ", a, origin=self.origin)],
-            [*second, Line(f"{name} = ", b, origin=self.origin)],
-        )
-        return ast.Name(name)
+    def _choice(self, code: ir.Choice) -> Python:
+        test = self._test(code.condition)
+        branches, before, used = [], self.live, self.live
+        for branch in (code.then, code.otherwise):
+            branches.append(self._block(partial(self.expr, branch)))
+            # The other branch and the result may have the names of its temporaries.
+            used, self.live = used | self.live, before
+        if not any(lines for lines, _ in branches):
+            return py.choice(test, branches[0][1], branches[1][1])
+        name = self.result_name(code, "chosen")
+        self.live |= used
+        for lines, expr in branches:
+            lines += [Line(f"{name} = ", expr, origin=self.origin)] * (expr.text != name)
+        self._if(test, branches[0][0], branches[1][0])
+        return py.name(name)
 
-    def _logical(self, code: ir.Logical) -> ast.expr:
+    def _logical(self, code: ir.Logical) -> Python:
         left = self.expr(code.left)
         lines, right = self._block(lambda: self.expr(code.right))
-        op = ast.And() if code.op == "and" else ast.Or()
         if not lines:
-            return joined(op, left, right)
-        name = self.result_name("holds")
-        self.write(f"{name} = ", left)
+            return py.joined(code.op, left, right)
+        name = self.stored(self.temporary("holds"), left)
         self.nest(
             "if " if code.op == "and" else "if not ",
-            ast.Name(name),
-            [*lines, Line(f"{name} = ", right, origin=self.origin)],
+            name,
+            [*lines, Line(f"{name.text} = ", right, origin=self.origin)],
         )
-        return ast.Name(name)
+        return name
 
-    def _comprehension(self, code: ir.Comprehension) -> ast.expr:
+    def _comprehension(self, code: ir.Comprehension) -> Python:
         # Each part has the lines that it needs, and then a `for` with its target, or an `if`.
-        parts: list[tuple[list[Line], ast.expr | None, ast.expr]] = []
+        parts: list[tuple[list[Line], str, Python]] = []
         first: list[Line] = []
-        for index, loop in enumerate(code.loops):
-            lines, (target, source) = (
-                self._block(partial(self._loop_head, loop))
-                if index
-                else ([], self._loop_head(loop))
-            )
-            parts.append((first + lines, target, source))
-            first = self._body(loop.first)
-            for condition in loop.conditions:
-                lines, test = self._block(partial(self._test, condition))
-                parts.append((first + lines, None, test))
-                first = []
-        last, element = self._block(lambda: self.expr(code.element))
+        with self.repeating():
+            for index, loop in enumerate(code.loops):
+                head = partial(self._loop_head, loop)
+                lines, (target, source) = self._block(head) if index else ([], head())
+                parts.append((first + lines, f"for {target.bare} in ", source))
+                first = self._body(loop.first)
+                for condition in loop.conditions:
+                    lines, test = self._block(partial(self._test, condition))
+                    parts.append((first + lines, "if ", test))
+                    first = []
+            last, element = self._block(lambda: self.expr(code.element))
         if not first + last and not any(lines for lines, _, _ in parts):
-            return self._inline_comprehension(code, parts, element)
-        name = self.result_name("items")
-        body = [
-            *first,
-            *last,
-            Line(
-                "",
-                ast.Call(ast.Attribute(ast.Name(name), "append"), [element], []),
-                origin=self.origin,
-            ),
-        ]
-        for lines, own, expr in reversed(parts):
-            body = [
-                *lines,
-                Line(f"for {target_text(own)} in " if own else "if ", expr, ":", self.origin),
-                *indented(body),
-            ]
-        self.write(f"{name} = []")
+            for symbol in variables_in(*(loop.target for loop in code.loops)):
+                self.taken.discard(self.locals.pop(symbol, py.name("")).text)
+            clauses = " ".join(word + expr.within(py.OR) for _, word, expr in parts)
+            return Python(f"[{element.text} {clauses}]", form="comprehension")
+        # The list is there before the loop reads anything.
+        name = py.name(self.result_name(ir.NOTHING, "items"))
+        append = py.call(py.attribute(name, "append"), element)
+        body = [*first, *last, Line("", append, origin=self.origin)]
+        for lines, word, expr in reversed(parts):
+            body = [*lines, Line(word, expr, ":", self.origin), *indented(body)]
+        self.write(f"{name.text} = []")
         self.lines += body
-        return ast.Name(name)
-
-    def _inline_comprehension(
-        self,
-        code: ir.Comprehension,
-        parts: list[tuple[list[Line], ast.expr | None, ast.expr]],
-        element: ast.expr,
-    ) -> ast.expr:
-        clauses: list[ast.comprehension] = []
-        for _, target, expr in parts:
-            if target:
-                clauses.append(ast.comprehension(verbatim(target_text(target)), expr, [], 0))
-            else:
-                clauses[-1].ifs.append(expr)
-        for local in ir.walk(*(loop.target for loop in code.loops)):
-            if isinstance(local, ir.Local):
-                self.taken.discard(ast.unparse(self.locals.pop(local.symbol, ast.Name(""))))
-        return ast.ListComp(element, clauses)
+        return name
 
     def _inside(self, code: ir.Lambda) -> "Writer":
         """A writer for its body, which sees this function's names."""
@@ -306,28 +283,25 @@ class Writer(ExpressionWriter):
         inner.typed = list(zip(code.parameters, code.types, strict=True))
         return inner
 
-    def _lambda(self, code: ir.Lambda) -> ast.expr:
+    def _lambda(self, code: ir.Lambda) -> Python:
         """A function of the module, so that what holds it can be copied and pickled."""
         inner = self._inside(code)
-        own = [ast.unparse(inner.local(parameter.symbol)) for parameter in code.parameters]
-        inner.bind(measure(inner.typed, code.names), may_be_unused=True)
-        result = inner.expr(code.body)
-        is_alias = isinstance(result, ast.Call) and not inner.lines and not result.keywords
-        if (
-            is_alias
-            and [*map(ast.unparse, result.args)] == own
-            and re.fullmatch(r"(torch|F)\.\w+", ast.unparse(result.func))
-        ):
-            return self.filled("ops.Stage({f})" if code.as_module else "{f}", f=result.func)
-        if not (isinstance(result, ast.Constant) and result.value is None and inner.lines):
+        own = [inner.local(parameter.symbol).text for parameter in code.parameters]
+        inner.bind_parameters(measure(inner.typed, code.names))
+        with inner.computing("out"):
+            result = inner.expr(code.body)
+        alias = re.fullmatch(rf"((?:torch|F)\.\w+)\({', '.join(own)}\)", result.text)
+        if alias and not inner.lines:
+            return self.filled("ops.Stage({f})" if code.as_module else "{f}", f=py.name(alias[1]))
+        is_guard = result.text == "None" and bool(inner.lines)
+        if not is_guard:
             inner.write("return ", result)
         inner.lines = without_unused(inner.lines)
-        read = dict.fromkeys(word for line in inner.lines for word in names_in(line))
+        read = dict.fromkeys(names_read(inner.lines))
         captured = [word for word in read if word in self.taken and word not in RESERVED]
         told = [name for name in AMBIENT if f"_{name}" in read]
-        name = self.names.fresh(
-            f"_{(self.model or self.item).name}_{'stage' if code.as_module else 'function'}"
-        )
+        called = re.findall(r"\w+", code.name.partition("(")[0])
+        name = self.fresh_global("guard" if is_guard else called[-1] if called else "function")
         # A layer must not hold the model that it is a part of.
         unheld = [word for word in captured if self.is_constructor and word == self.self_name]
         held = [word for word in captured if word not in unheld]
@@ -340,13 +314,13 @@ class Writer(ExpressionWriter):
             ]
         )
         is_module = code.as_module or bool(unheld)
-        bound: list[ir.Code] = [Python(ast.Name(word)) for word in held]
+        bound: list[ir.Code] = [*map(py.name, held)]
         bound += [
             ir.Keyword(f"_{one}", ir.Ambient(one))
             for one in told
             if not (is_module and one == "training")
         ]
-        function: ast.expr = ast.Name(name)
+        function = py.name(name)
         if bound:
             function = self.filled("partial({f}, *{bound})", f=function, bound=ir.Items(bound))
         if not is_module:
@@ -355,9 +329,16 @@ class Writer(ExpressionWriter):
             "ops.Stage({f}, *{unheld}, layer={layer}, name={name})",
             f=function,
             name=ir.Const(" ".join(code.name.split())),
-            unheld=ast.Tuple([*map(ast.Name, unheld)]),
+            unheld=py.sequence([*map(py.name, unheld)]),
             **({"layer": code.layer} if code.layer else {}),
         )
+
+
+def _goal_of(code: ir.Statement) -> tuple[Symbol | str, ir.Code]:
+    if isinstance(code, ir.Assign) and isinstance(target := code.targets[0], ir.Local):
+        is_named = target.symbol.name != "_"
+        return target.symbol if is_named and not code.may_grow else "", code.value
+    return "out" * isinstance(code, ir.Return | ir.Evaluate), ir.NOTHING
 
 
 def _are_variables(code: ir.Code) -> bool:

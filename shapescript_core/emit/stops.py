@@ -1,11 +1,10 @@
 """Marks where a debugger may stop: before each statement, each iteration and each initialiser."""
 
-import ast
 from dataclasses import replace
 
 from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.program import File, Item
-from shapescript_core.emit.scope import Python
+from shapescript_core.emit.python import Python
 from shapescript_core.ir import nodes as ir
 from shapescript_core.passes.lowering import Lowering
 from shapescript_core.syntax import tree as t
@@ -25,7 +24,7 @@ def mark_stops(file: File, lowering: Lowering) -> None:
 
 
 def _mark() -> ir.Code:
-    return Python(ast.Call(ast.Name(STOP), [], []))
+    return Python(f"{STOP}()")
 
 
 def _after_mark(code: ir.Code) -> ir.Code:

@@ -1,12 +1,14 @@
 """Fills the holes of a Python expression. `{name}` parses as a set, so precedence is Python's."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
-from shapescript_core.emit.page import constant
+from shapescript_core.emit import python as py
+from shapescript_core.emit.python import Python
 from shapescript_core.ir import nodes as ir
 from shapescript_core.records import record
 
@@ -23,9 +25,11 @@ def template(text: str, /, **parts: ir.Code) -> Template:
     return Template(text, parts)
 
 
-Parts = Mapping[str, ast.expr]
-Spelling = Callable[[str, str], ast.expr | None]
-_Builder = Callable[[Parts, Spelling], Any]
+Parts = Mapping[str, Python]
+# Writes a global, given with the attribute that follows it, if one does.
+Spelling = Callable[[str, str], Python]
+_Builder = Callable[[Parts, Spelling], Python]
+_SLOT = re.compile("\0([0-9]+)\0")
 
 
 @cache
@@ -61,62 +65,93 @@ def keyword_holes(text: str) -> frozenset[str]:
     return frozenset(name for name, count in uses(text).items() if keywords[name] == count)
 
 
-def filled(text: str, parts: Parts, spell: Spelling) -> ast.expr:
-    """`spell` writes a global, given with the attribute that follows it, if it takes both."""
-    result: ast.expr = _builder_of(text)(parts, spell)
-    return result
+def filled(text: str, parts: Parts, spell: Spelling) -> Python:
+    return _builder_of(text, *parts)(parts, spell)
 
 
-def spliced(node: Any) -> list[Any]:
-    is_plain = isinstance(node, ast.Starred) and isinstance(node.value, ast.Tuple | ast.List)
-    return node.value.elts if is_plain else [node]
-
-
-@cache
-def _builder_of(text: str) -> _Builder:
-    return _builder(_parsed(text))
+@lru_cache(4096)
+def _builder_of(text: str, *given: str) -> _Builder:
+    """A template is filled far more often than it is looked into."""
+    root = ast.parse(text, mode="eval").body
+    for node in ast.walk(root):
+        if isinstance(node, ast.Call):
+            node.keywords = [one for one in node.keywords if _hole(one.value) in (None, *given)]
+    return _builder(root)
 
 
 def _builder(node: Any) -> _Builder:
-    """What copies `node`. A template is filled far more often than it is looked into."""
+    return _own_builder(node) or _formatter(node)
+
+
+def _own_builder(node: Any) -> _Builder | None:
+    """For a node whose text is not a fixed one around that of its children."""
     if hole := _hole(node):
         return lambda parts, _: parts[hole]
-    if isinstance(node, list):
-        return _list_builder(node)
-    if isinstance(node, ast.Name):
-        return lambda _, spell: spell(node.id, "")
-    if isinstance(node, ast.Constant):
-        return lambda _, __: constant(node.value)
-    if not isinstance(node, ast.AST) or not node._fields:
-        return lambda _, __: node
-    kind, fields = type(node), [_builder(value) for _, value in ast.iter_fields(node)]
-
-    def copy(parts: Parts, spell: Spelling) -> Any:
-        return kind(*[field(parts, spell) for field in fields])
-
-    if isinstance(node, ast.Attribute) and isinstance(owner := node.value, ast.Name):
-        return lambda parts, spell: spell(owner.id, node.attr) or copy(parts, spell)
-    if isinstance(node, ast.Call):
-        is_list = isinstance(node.func, ast.Name) and node.func.id == "list"
-        return lambda parts, spell: _tidied(copy(parts, spell), is_list)
-    return copy
-
-
-def _list_builder(nodes: list[Any]) -> _Builder:
-    """A keyword argument is left out if its hole has no part."""
-    items = [(isinstance(one, ast.keyword) and _hole(one.value), _builder(one)) for one in nodes]
-    return lambda parts, spell: [
-        each
-        for hole, build in items
-        if not hole or hole in parts
-        for each in spliced(build(parts, spell))
-    ]
+    match node:
+        case ast.Name(id=word):
+            return lambda _, spell: spell(word, "")
+        case ast.Attribute(value=ast.Name(id=word), attr=member):
+            return lambda _, spell: spell(word, member)
+        case ast.Attribute(attr=member):
+            inner = _builder(node.value)
+            return lambda parts, spell: py.attribute(inner(parts, spell), member)
+        case ast.Constant() if node.value is not ...:
+            return lambda _, __: py.constant(node.value)
+        case ast.Starred():
+            inner = _builder(node.value)
+            return lambda parts, spell: py.starred(inner(parts, spell))
+        case ast.Tuple() | ast.List() if isinstance(node.ctx, ast.Load):
+            items, is_list = [*map(_builder, node.elts)], isinstance(node, ast.List)
+            return lambda parts, spell: py.sequence([one(parts, spell) for one in items], is_list)
+        case ast.Call(func=ast.Name(id="list"), args=[value]):
+            inner = _builder(value)
+            return lambda parts, spell: _listed(spell("list", ""), inner(parts, spell))
+        case ast.Call() if any(isinstance(one, ast.Starred) for one in node.args):
+            items = [*map(_builder, [node.func, *node.args, *node.keywords])]
+            return lambda parts, spell: py.call(*[one(parts, spell) for one in items])
+        case ast.keyword(arg=str(word)):
+            inner = _builder(node.value)
+            return lambda parts, spell: py.keyword(word, inner(parts, spell))
+    return None
 
 
-def _tidied(call: Any, is_list: bool) -> Any:
-    """Puts keywords that were spread in their place, and drops `list` around a new list."""
-    if keywords := [one for one in call.args if isinstance(one, ast.keyword)]:
-        call.keywords[:0] = keywords
-        call.args = [one for one in call.args if one not in keywords]
-    is_spare = is_list and len(call.args) == 1 and isinstance(call.args[0], ast.List | ast.ListComp)
-    return call.args[0] if is_spare else call
+def _listed(function: Python, value: Python) -> Python:
+    if value.form in ("list", "comprehension"):
+        return value
+    return Python(py.call(function, value).text, form="copy", items=[value])
+
+
+def _formatter(root: ast.expr) -> _Builder:
+    """Fills one format string, with a slot for each node that has a builder of its own."""
+    slots: list[tuple[_Builder, int]] = []
+
+    def cut(node: Any, parent: ast.AST, field: str) -> Any:
+        if isinstance(node, list):
+            return [cut(one, parent, field) for one in node]
+        if isinstance(node, ast.Constant):
+            return ast.Name(py.constant(node.value).text) if isinstance(node.value, str) else node
+        is_fixed = (
+            isinstance(node, ast.keyword)
+            or (isinstance(node, ast.Tuple) and field == "slice")
+            or (isinstance(node, ast.Attribute) and not isinstance(node.value, ast.Name))
+        )
+        if not is_fixed and (own := _own_builder(node)):
+            slots.append((own, py.precedence_in(parent, field)))
+            return ast.Name(f"\0{len(slots) - 1}\0")
+        if not isinstance(node, ast.AST):
+            return node
+        return type(node)(*[cut(value, node, name) for name, value in ast.iter_fields(node)])
+
+    written = ast.unparse(cut(root, root, ""))
+    fill = _SLOT.sub(r"{\1}", py.in_f_string(written)).format
+    precedence = py.precedence_of(root)
+    form = "comprehension" * isinstance(root, ast.ListComp)
+
+    def build(parts: Parts, spell: Spelling) -> Python:
+        texts = []
+        for inner, place in slots:
+            part = inner(parts, spell)
+            texts.append(part.text if part.precedence >= place else f"({part.text})")
+        return Python(fill(*texts), precedence, False, 0, form)
+
+    return build

@@ -1,14 +1,17 @@
 """Checks of values from outside: straight comparisons, with messages built only on failure."""
 
-import ast
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from shapescript_core.check.conversions import dtype_code
-from shapescript_core.emit.expressions import ExpressionWriter
+from shapescript_core.emit import python as py
+from shapescript_core.emit import templates
+from shapescript_core.emit.binding import SizeWriter
 from shapescript_core.emit.measuring import Step, element, never_negative, shown_by
-from shapescript_core.emit.page import Line, joined, target_text
-from shapescript_core.emit.scope import Python
+from shapescript_core.emit.page import Line
+from shapescript_core.emit.python import Python
+from shapescript_core.emit.templates import template
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Size, SizeList
 from shapescript_core.types import model as ty
@@ -23,7 +26,7 @@ class Subject:
 
     code: ir.Code
     type: ty.Type
-    make_site: Callable[[str, ty.Type], ir.Code]
+    make_site: Callable[[str, ty.Type], Python]
 
     @property
     def whole(self) -> "Part":
@@ -42,17 +45,17 @@ class Checks:
     """Each phase visits every part of every subject, in loops and under `if` where it must."""
 
     def __init__(
-        self, writer: ExpressionWriter, subjects: list[Subject], steps: Sequence[Step], scope: str
+        self, writer: SizeWriter, subjects: list[Subject], steps: Sequence[Step], scope: str
     ) -> None:
         self.writer = writer
         self.subjects = subjects
         self.steps = [*map(never_negative, steps)]
         self.scope = scope
-        self._sites: dict[tuple[Subject, str], ir.Code] = {}
-        self._elements: list[ir.Code] = []
+        self._sites: dict[tuple[Subject, str], Python] = {}
+        self._elements: list[Python] = []
         self._unpacked: dict[Subject, list[tuple[str, Size]]] = {}
 
-    def site(self, part: Part) -> ir.Code:
+    def site(self, part: Part) -> Python:
         key = part.subject, part.path
         if key not in self._sites:
             self._sites[key] = part.subject.make_site(part.path, part.type)
@@ -81,34 +84,27 @@ class Checks:
             )
         if isinstance(type_, ty.List):
             if depth == len(self._elements):
-                self._elements.append(Python(ast.Name(writer.fresh("element"))))
+                self._elements.append(py.name(writer.fresh("inner_" * depth + "element")))
             one = self._elements[depth]
             with writer.apart() as body:
                 self._visit(
                     Part(one, type_.element, part.subject, f"{part.path}[...]"), phase, depth + 1
                 )
             if body:
-                writer.nest(
-                    f"for {ast.unparse(writer.expr(one))} in ", writer.expr(part.code), body
-                )
+                writer.nest(f"for {one.text} in ", writer.expr(part.code), body)
 
-    def unless(self, part: Part, test: str | ast.expr, action: str, **parts: ir.Code) -> None:
+    def unless(self, part: Part, test: str | Python, action: str, **parts: ir.Code) -> None:
         """Writes `if test: site.action`. An action that starts with `raise` always fails."""
-        writer = self.writer
+        writer, spell = self.writer, self.writer.names.in_template
+        written = {"x": writer.inline(part.code), "site": self.site(part)}
+        for name, code in parts.items():
+            written[name] = writer.inline(code)
+        if test:
+            test = templates.filled(test, written, spell) if isinstance(test, str) else test
+            writer.write("if ", test, ":")
         keyword = "raise " * action.startswith("raise ")
-        codes = {"x": part.code, "site": self.site(part), **parts}
-
-        def filled(text: str) -> ast.expr:
-            return writer.filled(
-                text, **{name: code for name, code in codes.items() if f"{{{name}}}" in text}
-            )
-
-        if not test:
-            writer.write("", filled(f"{{site}}.{action}"))
-            return
-        with writer.apart() as body:
-            writer.write(keyword, filled(f"{{site}}.{action.removeprefix(keyword)}"))
-        writer.nest("if ", filled(test) if isinstance(test, str) else test, body)
+        call = templates.filled(f"{{site}}.{action.removeprefix(keyword)}", written, spell)
+        writer.lines.append(Line(keyword, call, "", writer.origin, int(bool(test))))
 
     def _is_measured(self, type_: ty.Type) -> bool:
         return any(type_ in step.sources for step in self.steps)
@@ -174,7 +170,7 @@ class Checks:
         groups = [entry for entry in shape if isinstance(entry, Group)]
         if not own or len(groups) > 1 or not {*groups} <= {*own} <= {*map(_generic_of, shape)}:
             return
-        x, targets = writer.expr(tensor.code), list[ast.expr]()
+        x, targets = writer.expr(tensor.code), list[str]()
         others = self._unpacked[tensor] = []
         for entry in shape:
             generic = _generic_of(entry)
@@ -182,17 +178,15 @@ class Checks:
                 name = writer.sizes[generic] = writer.fresh(generic.name)
             else:
                 assert isinstance(entry, Axis)
-                name = writer.fresh(f"{x.id}_{entry}")
+                name = writer.fresh(f"{x.text}_{entry}")
                 others.append((name, entry.size))
-            targets.append(ast.Starred(ast.Name(name)) if entry in groups else ast.Name(name))
-        writer.write(f"{target_text(ast.Tuple(targets))} = ", ast.Attribute(x, "shape"))
-        writer.lines[-1].unpacks = "_" not in writer.parameters and "_" not in writer.names.own
+            targets.append("*" * (entry in groups) + name)
+        writer.unpack(targets, x)
 
     def sizes(self, part: Part) -> None:
         type_, own = part.type, self._read_from(part.type)
         if isinstance(type_, ty.Tensor) and (test := self._shape_test(part, type_.shape, own)):
-            shape = Python(self.writer.expr(ir.shape(type_.shape)))
-            self.unless(part, test, "raise mismatch({x}, {shape})", shape=shape)
+            self.unless(part, test, "raise mismatch({x}, {shape})", shape=ir.shape(type_.shape))
         for what, value, found in shown_by(part.code, type_):
             is_own_length = what == "length" and isinstance(type_, ty.List) and type_.sizes
             is_parameter = what == "value" and self.scope == "argument"
@@ -206,24 +200,23 @@ class Checks:
                 test_text = "{found} != {wanted}"
             if not is_source:
                 action = f"raise unlike({what!r}, {{found}}, {{wanted}})"
-                read = Python(self.writer.expr(found))
-                self.unless(part, test_text, action, found=read, wanted=wanted)
+                self.unless(part, test_text, action, found=found, wanted=wanted)
 
-    def _shape_test(self, part: Part, shape: Shape, own: list[ty.Generic]) -> ast.expr | None:
+    def _shape_test(self, part: Part, shape: Shape, own: list[ty.Generic]) -> Python | None:
         """What is true of a wrong shape. None if measuring it has left nothing to be wrong."""
         writer = self.writer
         if part.subject in self._unpacked:
             tests = [
-                writer.filled("{a} != {b}", a=ast.Name(name), b=_folded(size))
+                writer.inline(template("{a} != {b}", a=py.name(name), b=_folded(size)))
                 for name, size in self._unpacked[part.subject]
             ]
-            return joined(ast.Or(), *tests) if tests else None
+            return py.joined("or", *tests) if tests else None
         # `forms` has seen to the rank, unless this is an argument itself.
         has_rank = self.scope != "argument" or part.type is not part.subject.type
         if has_rank and own and len(own) >= len(shape) and {*map(_generic_of, shape)} <= {*own}:
             return None
         sizes = [_folded(e.size) if isinstance(e, Axis) else ir.Spread(ir.SizeOf(e)) for e in shape]
-        return writer.filled("{x}.shape != {shape}", x=part.code, shape=ir.Items(sizes))
+        return writer.inline(template("{x}.shape != {shape}", x=part.code, shape=ir.Items(sizes)))
 
     def dtypes(self, part: Part, reference: "Reference | None") -> None:
         type_ = part.type
@@ -304,25 +297,22 @@ def type_text(type_: ty.Type) -> str:
     return show_shape(type_.shape) if isinstance(type_, ty.Tensor) else show(type_)
 
 
-def constant_site(writer: ExpressionWriter, stem: str, expr: ast.expr) -> ir.Code:
-    name = writer.names.fresh(stem.upper())
-    writer.module.sites.append(Line(f"{name} = ", expr, origin=writer.origin))
-    return Python(ast.Name(name))
+def site_name(holder: str, path: str) -> str:
+    """For what describes the part of a variable at `path`, such as `[...][0]`."""
+    return "_".join([*re.findall(r"[^\W_]+", holder + path.replace("...", "each")), "site"])
 
 
-def check_value(
-    writer: ExpressionWriter, value: ir.Code, code: ir.Checked, steps: Sequence[Step]
-) -> None:
-    def make_site(path: str, type_: ty.Type) -> ir.Code:
+def check_value(writer: SizeWriter, value: Python, code: ir.Checked, steps: Sequence[Step]) -> None:
+    def make_site(path: str, type_: ty.Type) -> Python:
         subject = code.subject
         if isinstance(subject, ir.Const):
             subject = ir.Const(f"part `{path}` of {subject.value}" if path else subject.value)
         site = writer.filled(
             "checks.Site({subject}, {type})", subject=subject, type=ir.Const(type_text(type_))
         )
-        if isinstance(subject, ir.Const):
-            return constant_site(writer, f"_{writer.item.name}_value", site)
-        return Python(writer.named(site, "site"))
+        if not isinstance(subject, ir.Const):
+            return writer.stored(writer.fresh(site_name(value.text, path)), site)
+        return writer.global_for(site, site_name(value.text, path))
 
     checks = Checks(writer, [Subject(value, code.type, make_site)], steps, code.scope)
     if code.scope != "claim":

@@ -1,14 +1,14 @@
 """Writes one expression as a module, for a debugger to run on the locals of a stopped function."""
 
-import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from shapescript_core.check.analysis import Symbol
+from shapescript_core.emit import python as py
 from shapescript_core.emit.measuring import measure
 from shapescript_core.emit.names import ModuleNames, Options
 from shapescript_core.emit.page import Line, indented, rendered
-from shapescript_core.emit.scope import Module, Python
+from shapescript_core.emit.scope import Module
 from shapescript_core.emit.statements import Writer
 from shapescript_core.ir import nodes as ir
 from shapescript_core.passes.implicit import AMBIENT, DEFAULTS
@@ -41,7 +41,7 @@ def emit_watch(
     """
     item, routine = function.item, function.type
     assert item is not None and isinstance(routine, ty.Routine)
-    module = Module(ModuleNames(item.file, Options(linked=True)))
+    module = Module(ModuleNames(item.file, Options(linked=True), item.file.items))
     writer = Writer(module, item, ())
     writer.hidden = list(AMBIENT)
     for name in AMBIENT:
@@ -49,7 +49,7 @@ def emit_watch(
     if writer.model:
         writer.write(f"{writer.self_name} = {_LOCALS}.get({model!r})")
     for operand in operands:
-        writer.write(f"{ast.unparse(writer.local(operand.symbol))} = {_LOCALS}[{operand.local!r}]")
+        writer.write(f"{writer.local(operand.symbol).text} = {_LOCALS}[{operand.local!r}]")
         writer.typed.append((ir.Local(operand.symbol), operand.type))
     for size, local in zip(routine.overloads[0].generics, sizes, strict=False):
         if local:
@@ -61,11 +61,11 @@ def emit_watch(
     body = indented([*first, *writer.opening, *writer.lines])
     helpers = [line for helper in module.helpers for line in helper]
     lines = [Line(f"def {WATCH}({_LOCALS}):"), *body]
-    return rendered([*module.names.import_lines(), *lines, *helpers, *module.sites])[0]
+    return rendered([*module.names.import_lines(), *lines, *helpers, *module.constants.values()])[0]
 
 
 def _measure_sizes(writer: Writer, code: ir.Code) -> None:
-    values = [(Python(writer.expr(local)), type_) for local, type_ in writer.typed]
+    values = [(writer.expr(local), type_) for local, type_ in writer.typed]
     names = [root for _, type_ in values for one in mentioned(type_) for root in writer.roots(one)]
     steps = measure(values, [name for name in names if name not in writer.sizes])
     steps = [step for step in steps if step.sources]
@@ -81,7 +81,7 @@ def _measure_sizes(writer: Writer, code: ir.Code) -> None:
     for step in steps:
         # An empty list or an absent value shows no size, and a guess would mislead.
         if step.when and step.name in writer.needed:
-            is_absent = ast.UnaryOp(ast.Not(), writer.expr(step.when))
+            is_absent = py.negated(writer.expr(step.when))
             writer.fail(is_absent, ir.Const(_unshown(step.name.name)))
         writer.bind([step])
 

@@ -1,12 +1,15 @@
 import ast
 import os
+import shutil
 import sys
 from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 import pytest
 import torch
 
+from shapescript import ShapeError
 from tests.support.commands import write
 
 SCALE = "## Scales it.\nfn scale(x: [n]) -> [n]:\n    return x * {}\n"
@@ -46,12 +49,51 @@ def test_the_output_goes_beside_the_source_and_is_replaced_only_if_it_changes(co
     assert factor(".", "maths") == 2
 
 
-def test_a_dash_prints_it(command):
+def assert_checks(module):
+    assert module.scale(torch.ones(1)).item() == 2
+    with pytest.raises(ShapeError, match="argument `x` of `scale`"):
+        module.scale(torch.ones(1, 1))
+
+
+def by_location(path):
+    spec = spec_from_file_location("elsewhere", path)
+    spec.loader.exec_module(module := module_from_spec(spec))
+    return module
+
+
+def test_a_dash_prints_a_module_that_has_its_checks(command):
     write("maths.ss", SCALE.format(2))
     printed = command("compile", "maths.ss", "-o", "-").out
     assert listing() == []
-    command("compile", "maths.ss")
-    assert printed == Path("maths.py").read_text()
+    assert_checks(by_location(write("printed.py", printed)))
+
+
+@pytest.mark.parametrize("output", ["out/maths.py", "out/maths.v2.py", "out/__init__.py"])
+def test_a_module_that_is_loaded_by_its_location_finds_its_checks(command, output):
+    write("maths.ss", SCALE.format(2))
+    command("compile", "maths.ss", "-o", output)
+    assert_checks(by_location(output))
+
+
+def test_a_module_in_an_archive_finds_its_checks(command):
+    write("maths.ss", SCALE.format(2))
+    command("compile", "maths.ss", "-o", "out/zipped.py")
+    sys.path.insert(0, shutil.make_archive("bundle", "zip", "out"))
+    assert_checks(import_module("zipped"))
+
+
+def test_a_module_does_not_load_without_its_own_checks(command):
+    write("maths.ss", SCALE.format(2))
+    write("other.ss", SCALE.format(2).replace("[n]", "[m]"))
+    for name in ("maths.ss", "other.ss"):
+        command("compile", name)
+    with pytest.raises(ImportError, match="has no `__file__`"):
+        exec(Path("maths.py").read_text(), {})
+    os.replace("_other_checks.py", "_maths_checks.py")
+    with pytest.raises(ImportError, match=r"_maths_checks\.py`, .* is from another run"):
+        by_location("maths.py")
+    with pytest.raises(ImportError, match=r"_other_checks\.py`, .* `other\.py`, is missing"):
+        by_location("other.py")
 
 
 def test_nothing_is_written_when_an_imported_file_has_errors(command, project):
@@ -61,7 +103,7 @@ def test_nothing_is_written_when_an_imported_file_has_errors(command, project):
     assert "zoo/base.ss:3:16" in done.err
 
 
-@pytest.mark.parametrize("taken", ["jobs/top.py", "zoo/base.py", "zoo/base.pyi"])
+@pytest.mark.parametrize("taken", ["jobs/top.py", "zoo/_base_checks.py", "zoo/base.pyi"])
 def test_nothing_is_written_when_a_file_of_the_users_is_in_the_way(command, project, taken):
     mine = write(taken, "precious = 1\n")
     done = command("compile", "jobs/top.ss", "--stubs")
@@ -77,7 +119,10 @@ def test_the_source_is_never_the_output(command):
 
 def test_imported_files_are_compiled_beside_their_sources(command, project, folder):
     assert command("compile", "jobs/top.ss").status == 0
-    assert listing() == ["jobs/near.py", "jobs/top.py", "zoo/base.py", "zoo/middle.py"]
+    assert listing() == [
+        *("jobs/_near_checks.py", "jobs/_top_checks.py", "jobs/near.py", "jobs/top.py"),
+        *("zoo/_base_checks.py", "zoo/_middle_checks.py", "zoo/base.py", "zoo/middle.py"),
+    ]
     sys.path.append(str(folder))
     assert factor("jobs", "top") == PRODUCT
 
@@ -128,7 +173,7 @@ def test_stubs_have_each_public_name_with_its_signature(command):
     '''
     write("nets.ss", source)
     assert command("compile", "nets.ss", "--stubs").status == 0
-    assert listing() == ["nets.py", "nets.pyi"]
+    assert listing() == ["_nets_checks.py", "nets.py", "nets.pyi"]
     *_, size, size_doc, net = ast.parse(Path("nets.pyi").read_text()).body
     assert ast.unparse(size) == "D: int"
     assert size_doc.value.value == 'The "width", or \\N """.\n\ndim D = 2'

@@ -1,5 +1,6 @@
 """Generated source is clean Python, whatever the user's names and texts are."""
 
+import io
 import re
 import subprocess
 import sys
@@ -91,7 +92,14 @@ def test_without_checks_only_torch_is_imported():
         checks=False,
     )
     assert "shapescript" not in source
-    assert "_check" not in source.replace("_checked", "").replace("_checks_once", "")
+    assert "_check" not in source
+
+
+def test_without_checks_print_escapes_what_the_output_cannot_encode(monkeypatch):
+    output = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
+    monkeypatch.setattr(sys, "stdout", output)
+    compiled('fn f():\n    print("é", tensor(1.5), sep="→")\n', checks=False).f()
+    assert output.buffer.getvalue() == b"\\xe9\\u21921.5\n"
 
 
 def test_without_checks_only_what_trains_imports_the_runtime():
@@ -107,9 +115,10 @@ def test_examples_compile_to_clean_and_stable_python(tmp_path):
     for number, path in enumerate(alone):
         source = path.read_text(encoding="utf-8")
         assert generated(source) == generated(source)
-        for checks in (True, False):
-            output = tmp_path / f"{path.stem}_{number}_{int(checks)}.py"
-            output.write_text(generated(source, checks), encoding="utf-8")
+        pair = emit_module(workspace_of(source)[1], Options())
+        texts = pair.source, pair.companion, generated(source), generated(source, checks=False)
+        for form, text in enumerate(texts):
+            (tmp_path / f"{path.stem}_{number}_{form}.py").write_text(text, encoding="utf-8")
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "-q", tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout

@@ -1,5 +1,7 @@
 """Compiled programs compute what plain PyTorch does."""
 
+import inspect
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -368,7 +370,7 @@ def test_a_list_grows_in_place_only_where_nothing_can_tell(build):
     given = [7]
     assert ss.lists(given, 1) == ([0, 0, 0, 0], [0], [0], [7, 0])
     assert given == [7]
-    assert "append" in ss.history.__code__.co_names
+    assert "append" in inspect.unwrap(ss.history).__code__.co_names
 
 
 def test_a_long_element_is_computed_on_each_turn(build):

@@ -22,8 +22,8 @@ def entries(folder, monkeypatch):
 @pytest.fixture
 def load(folder, entries, monkeypatch):
     """Imports `sizes` afresh. Gives its `N`, and whether it had to be compiled."""
-    compiled, code_of = [], compiler.code_of
-    monkeypatch.setattr(compiler, "code_of", lambda *args: compiled.append(args) or code_of(*args))
+    compiled, emit = [], compiler.emit_module
+    monkeypatch.setattr(compiler, "emit_module", lambda *args: compiled.append(args) or emit(*args))
     sys.path[:0] = [str(folder), str(folder / "jobs")]
     shapescript.install()
 

@@ -160,8 +160,13 @@ def test_tracebacks_show_the_source_lines_without_columns():
     with pytest.raises(KeyError) as caught:
         import_module("maths").outer(torch.ones(1))
     frames = [f for f in traceback.extract_tb(caught.tb) if f.filename.endswith("maths.ss")]
-    assert [(f.name, f.lineno, f.colno) for f in frames] == [("outer", 8, None), ("fail", 1, None)]
-    assert frames[0].line == "return fail(y) * 2"
+    assert [(f.name, f.lineno, f.colno) for f in frames] == [
+        ("checked_outer", 5, None),
+        ("outer", 8, None),
+        ("checked_fail", 1, None),
+        ("fail", 1, None),
+    ]
+    assert frames[1].line == "return fail(y) * 2"
 
 
 def test_a_long_pipeline_runs_and_the_recursion_limit_is_left_alone():

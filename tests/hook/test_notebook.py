@@ -1,4 +1,3 @@
-import ast
 import sys
 
 import pytest
@@ -7,7 +6,6 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from shapescript import ShapeError
-from shapescript_core.emit.page import Line, names_in
 from tests.support.commands import write
 
 
@@ -73,10 +71,3 @@ def test_an_extern_may_be_a_function_of_the_notebook(shell):
     shell.run_cell("def flip(x): return x.flip(0)")
     cell(shell, 'extern fn backwards(x: [n]) -> [n] from "__main__:flip"').raise_error()
     assert shell.user_ns["backwards"](torch.tensor([1.0, 2.0])).tolist() == [2, 1]
-
-
-def test_what_a_traceback_leaves_on_pythons_shared_nodes_is_not_read(monkeypatch):
-    """IPython leaves a `parent` there, which leads back to the node and so made a walk endless."""
-    power = ast.parse("x ** 2", mode="eval").body
-    monkeypatch.setattr(power.op, "parent", ast.Name("elsewhere"), raising=False)
-    assert names_in(Line("y = ", power)) == ["x"]

@@ -12,9 +12,10 @@ from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
 from shapescript.errors import ShapeError
+from shapescript.runtime.checks import Site
 from shapescript_core.check.definitions import MODULE_NAMES
 from shapescript_core.summary import parameters_built
-from tests.models.citizens import NAMES, SOURCE, batch, build, program
+from tests.models.citizens import NAMES, SOURCE, batch, build
 from tests.support.programs import reported, workspace_of
 from tests.support.running import compiled
 
@@ -206,16 +207,14 @@ def test_gradients_for_each_sample_come_from_vmap(model):
 
 @pytest.fixture
 def checked(monkeypatch):
-    """The boundary checks that have run, in order."""
-    names = []
-    for name, check in list(vars(program()).items()):
-        if name.startswith("_check_"):
+    """The methods whose checks have run, in order. Each ends with that of the weights."""
+    names, weights = [], Site.weights
 
-            def counting(*args, name=name, check=check):
-                names.append(name.removeprefix("_check_"))
-                return check(*args)
+    def counting(site, *args):
+        names.append(site.argument.function)
+        weights(site, *args)
 
-            monkeypatch.setattr(program(), name, counting)
+    monkeypatch.setattr(Site, "weights", counting)
     return names
 
 
@@ -223,15 +222,14 @@ def checked(monkeypatch):
 @pytest.mark.parametrize("name", [one for one in NAMES if one != "Wrapped"])
 def test_a_call_from_python_is_checked_once(name, model, checked):
     model(batch())
-    assert checked == [f"{name}_forward"]
+    assert checked == [f"{name}.forward"]
 
 
 def test_so_is_a_call_of_any_method_or_sublayer(checked):
     model = build("Stack")
-    checked.clear()
     model.classify(batch())
     model.blocks[0](batch())
-    assert checked == ["Stack_classify", "Dense_forward"]
+    assert checked == ["Stack.classify", "Dense.forward"]
     for call in (model.classify, model.blocks[0], model.head, build("Staged").net):
         with pytest.raises(ShapeError, match=r"got shape \(5, 7\)"):
             call(torch.zeros(5, 7))

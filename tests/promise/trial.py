@@ -98,7 +98,7 @@ def trial(source, seed=0, modes=ON_CPU, counts=None, runs=8):
         return crashed("the checker", error, source)
     read_types(file, probes)
     try:
-        module = _compiled(file, Options())
+        module = _compiled(file, Options(is_standalone=True))
         unchecked = seed % 4 == 0 and _compiled(file, Options(False, portable_source()))
     except Exception as error:
         return crashed("the emitter", error, source)
@@ -181,7 +181,7 @@ class _Run:
         precisions = (self.precision, torch.bfloat16) if is_autocast else (self.precision,)
         self.witness = Witness(self.probes, precisions, self.device)
         module["train"] = SimpleNamespace(**vars(train) | {"show": self.witness})
-        module["print"] = self.witness
+        module["_show"] = self.witness
         *built_with, arguments = tree_map_only(
             torch.Tensor, lambda x: x.to(self.device), self.arguments
         )

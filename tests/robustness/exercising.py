@@ -45,7 +45,10 @@ def check_and_compile(workspace, file):
     rendered(workspace, [one for one in found if one.severity != "hint"])
     if any(one.severity == "error" for one in found):
         return False
-    for options in (Options(checks=True), Options(checks=False, ops_source=portable_source())):
+    for options in (
+        Options(is_standalone=True),
+        Options(checks=False, ops_source=portable_source()),
+    ):
         python = emit_module(file, options).source
         module = compile(python, "<generated>", "exec")
         assert_names_are_bound(module, _stored(module) | {*dir(builtins), "__file__"})

@@ -66,5 +66,6 @@ def test_processes_that_compile_at_once_all_succeed(folder, monkeypatch):
     running = [subprocess.Popen(arguments, stderr=subprocess.PIPE) for _ in range(3)]
     errors = [process.communicate(timeout=120)[1] for process in running]
     assert [process.returncode for process in running] == [0, 0, 0], errors
-    assert sorted(one.name for one in folder.iterdir()) == ["net.py", "net.ss", "new cache"]
+    written = sorted(one.name for one in folder.iterdir())
+    assert written == ["_net_checks.py", "net.py", "net.ss", "new cache"]
     assert "def main(" in path.with_suffix(".py").read_text("utf-8")

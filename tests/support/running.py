@@ -14,7 +14,8 @@ _numbers = count()
 
 def generated(source, checks=True, **others):
     workspace, file = workspace_of(source, **others)
-    return _emitted(workspace, file, Options(checks, "" if checks else portable_source())).source
+    options = Options(checks, "" if checks else portable_source(), is_standalone=True)
+    return _emitted(workspace, file, options).source
 
 
 def compiled(source, checks=True, **others):

@@ -153,7 +153,7 @@ def test_what_a_device_lacks_is_done_on_the_cpu(kind, type_, call, x, lacking):
     expected, x = f(x), x.clone()
     x.is_there = True
     with Device(kind) as device:
-        result = f(x, _checked=True)
+        result = f.__wrapped__(x)
     assert device.ran and lacking not in device.ran
     assert result.is_there
     assert_close(result, expected)
