@@ -53,7 +53,7 @@ class Symbol:
         return self.item is not None and self.item.file.program.is_library
 
 
-# The text of a condition, and then the function's own variables and axes that it read.
+# A condition's structure, whether it asks for `None`, and the function's own names that it read.
 Test = tuple[object, ...]
 
 
@@ -111,7 +111,7 @@ class Value:
     @property
     def builtin(self) -> str | None:
         """The name of the built-in that made it."""
-        return self.call.name if self.call and self.call.signature.traits is not None else None
+        return self.call.builtin if self.call else None
 
     @property
     def shown(self) -> str:
@@ -150,6 +150,11 @@ class CallSite:
     callee: t.Node | None = None
     arguments: dict[str, Value] = field(default_factory=dict)
     bindings: ty.Bindings = field(default_factory=dict)
+
+    @property
+    def builtin(self) -> str | None:
+        """The name that the library gives the callee. `name` may be the user's, of any layer."""
+        return self.signature.symbol.name if self.signature.traits is not None else None
 
 
 @record

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from shapescript_core.check import names
 from shapescript_core.check.analysis import MEMBER_KINDS, Symbol, Value, Variable
+from shapescript_core.check.brackets import unbracketed
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.fitting import fit, solve
 from shapescript_core.check.form_errors import MayBeNone
@@ -113,9 +114,9 @@ def _assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.State
     if value.type is ty.DATA and not (before and isinstance(before.pattern, ty.Tensor)):
         advice = f"write it as in `{target.id}: [n D] = ...`; the data is checked as it loads"
         raise cx.refusal("E0308", "data from a file needs a type", target, advice)
-    if value.type is ty.NONE and value.call and isinstance(value.node, t.Call):
+    if value.type is ty.NONE and value.call and isinstance(unbracketed(value.node), t.Call):
         advice = "it fills the models that it is given: `load(path, net)`" * (
-            value.call.name == "load"
+            value.builtin == "load"
         )
         raise cx.refusal("E0302", f"`{value.call.name}` returns nothing", value.node, advice)
     variable = Variable(local_symbol(cx, target), value.type, value.call, assigned=value.node)
@@ -221,8 +222,7 @@ def _unpack(
         advice = (
             "`unstack` makes a list along the first axis" if isinstance(type_, ty.Tensor) else ""
         )
-        if value.call and value.call.name in ("max", "min"):
-            name = value.call.name
+        if (name := value.builtin) in ("max", "min"):
             advice = f"`{name}` gives the values only, and `arg{name}` the positions"
         raise cx.refusal(
             "E0302", f"`{show(type_)}` cannot be unpacked into {count} names", node, advice

@@ -1,10 +1,12 @@
 """Whole-number indices and slices of one axis. Each is an inequality, since slices never clamp."""
 
+from typing import NamedTuple
+
 from shapescript_core.check.analysis import Value
+from shapescript_core.check.brackets import starts_with_minus
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.numbers import infix
 from shapescript_core.ir import nodes as ir
-from shapescript_core.records import record
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, apply
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -12,8 +14,7 @@ from shapescript_core.types.axes import Axis
 from shapescript_core.types.printing import show
 
 
-@record
-class Cut:
+class Cut(NamedTuple):
     """What a slice takes: `length` elements from `start`."""
 
     start: Size
@@ -96,7 +97,7 @@ def _is_from_end(cx: Context, bound: t.Expr, size: Size) -> bool:
     if (constant := size.expanded.constant) is not None:
         return constant < 0
     is_negated = all(scale < 0 for scale in size.terms.values())
-    return cx.text(bound)[0] == "-" and (is_negated or cx.facts.at_least(ZERO, size))
+    return starts_with_minus(bound) and (is_negated or cx.facts.at_least(ZERO, size))
 
 
 def _tidy(condition: Condition) -> Condition:

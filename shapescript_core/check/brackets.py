@@ -37,6 +37,29 @@ def parent_of(item: Item, node: t.Node) -> t.Node | None:
     return path[-2] if len(path) > 1 and is_same_stretch(path[-1], node) else None
 
 
+def unbracketed(node: t.Node) -> t.Node:
+    return t.unwrapped(node) if isinstance(node, t.Paren) else node
+
+
+def structure(part: object) -> object:
+    """Of an expression. It is equal for two that differ only in brackets and spacing."""
+    if isinstance(part, list):
+        return tuple(map(structure, part))
+    if isinstance(part, t.Paren):
+        return structure(part.inner)
+    if not isinstance(part, t.Node):
+        return type(part), part
+    fields = [name for name in part.__dataclass_fields__ if name not in ("start", "end")]
+    return type(part), *[structure(getattr(part, name)) for name in fields]
+
+
+def starts_with_minus(node: t.Node) -> bool:
+    """As `-k` and `-k - 1` do, with any brackets."""
+    while isinstance(node, (t.Paren, t.Binary)):
+        node = node.inner if isinstance(node, t.Paren) else node.left
+    return isinstance(node, t.Unary) and node.op == "-"
+
+
 def bare(item: Item, node: t.Node) -> str:
     """An expression's text without its own brackets, unless they hold a tuple or several lines."""
     text = item.text[node.start : node.end]

@@ -32,15 +32,17 @@ from shapescript_core.types.substitute import Substitution, mentioned, renamed
 
 def split_stage(cx: Context, node: t.Expr, in_chain: bool) -> tuple[Value, list[Given]]:
     """What a stage calls, and its other arguments. A call that builds a model is taken whole."""
-    if isinstance(node, t.Call):
+    call = t.unwrapped(node) if in_chain else node
+    if isinstance(call, t.Call):
         checkpoint = cx.checkpoint()
-        callee = cx.infer(node.callee)
+        callee = cx.infer(call.callee)
         signature = callee.type.overloads[0] if isinstance(callee.type, ty.Routine) else None
         is_builder = signature and (
             signature.symbol.kind == "model" or signature.result is ty.MODULE
         )
-        if not is_builder and not (in_chain and signature and ty.is_callable(signature.result)):
-            return callee, as_given(node.arguments)
+        result = getattr(signature or callee.type, "result", ty.NONE)
+        if not is_builder and not (in_chain and ty.is_callable(result)):
+            return callee, as_given(call.arguments)
         cx.rewind(checkpoint)
     return cx.infer(node), []
 

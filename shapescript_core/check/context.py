@@ -84,7 +84,8 @@ class Context(ABC):
         self.postponed: list[tuple[Condition, t.Node]] | None = None
         # What a diagnostic has asked for already. It is taken as true from there on.
         self.excused: list[Condition] = []
-        self.selections: dict[tuple[object, ...], Var] = {}
+        # The masks that have indexed a tensor, each with the number of elements that it selects.
+        self.selections: list[tuple[ir.Code, Var]] = []
         self.loop_passes = 0
         self.current_call: CallSite | None = None
 

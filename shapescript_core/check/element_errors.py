@@ -113,7 +113,7 @@ class WrongKind(WrongMeaning):
             )
             diagnostic.help(f"if you know that it is one, `{claim}` checks that at run time")
             site = value.call
-            if want.name == "LogProb" and site and site.name == "softmax" and site.callee:
+            if want.name == "LogProb" and site and site.builtin == "softmax" and site.callee:
                 diagnostic.fix("Use `log_softmax`", (cx.span(site.callee), "log_softmax"))
             if (have is None or have.name in ("Logit", "NonPos")) and want.name in _SOURCES:
                 function = "log_softmax" if want.name == "LogProb" else "softmax"

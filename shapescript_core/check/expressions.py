@@ -22,7 +22,7 @@ from shapescript_core.check.narrowing import narrowed
 from shapescript_core.check.retype import retype
 from shapescript_core.check.strings import formatted
 from shapescript_core.ir import nodes as ir
-from shapescript_core.sizes import TooLarge, next_serial
+from shapescript_core.sizes import Size, TooLarge, next_serial
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.printing import show
@@ -161,7 +161,7 @@ def _stage(
 ) -> Value:
     if isinstance(stage, t.Retype):
         if stage.keyword == "to" and (shape := getattr(stage.type, "shape", None)):
-            sizes = (text for axis in shape.axes for text in _written_factors(cx, axis))
+            sizes = (size for axis in shape.axes for size in _written_factors(cx, axis))
             piped = replace(piped, type=respelled(piped.type, sizes))
         return retype(cx, piped, stage, whole)
     target = stage.target
@@ -174,11 +174,13 @@ def _stage(
     )
 
 
-def _written_factors(cx: Checker, size: t.Expr) -> list[str]:
+def _written_factors(cx: Checker, size: t.Expr) -> list[Size]:
     size = t.unwrapped(size)
     if isinstance(size, t.Binary) and size.op == "*":
         return _written_factors(cx, size.left) + _written_factors(cx, size.right)
-    return ["".join(cx.text(size).split())]
+    with cx.branch(), cx.unrecorded():
+        type_ = cx.infer_size(size).type
+    return [type_.axis.size] if isinstance(type_, ty.Int) and type_.axis else []
 
 
 def _point_at_stage(cx: Checker, first: int, piped: Value, stage: t.Node) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import combinations, islice
+from typing import NamedTuple
 
 from shapescript_core.check.analysis import Symbol, Test, Variable
 from shapescript_core.check.assignments import settle
@@ -12,7 +13,6 @@ from shapescript_core.check.joins import Joiner, outside
 from shapescript_core.check.mismatches import difference
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ir import nodes as ir
-from shapescript_core.records import record
 from shapescript_core.sizes import Condition, Facts, Size
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -22,8 +22,7 @@ from shapescript_core.types.printing import show
 _MOST_SLOTS = 24
 
 
-@record
-class State:
+class State(NamedTuple):
     variables: dict[str, Variable]
     axes: dict[str, Symbol]
     facts: Facts

@@ -2,6 +2,7 @@
 
 from shapescript_core.check import mends, narrowing
 from shapescript_core.check.analysis import Symbol, Value
+from shapescript_core.check.brackets import bare, structure, unbracketed
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.mismatches import Target
 from shapescript_core.check.numbers import is_number
@@ -77,19 +78,21 @@ class MayBeNone(Refusal):
 
     def worded(self) -> Diagnostic:
         cx, value = self.cx, self.found
-        text = cx.text(value.node)
+        text = bare(cx.item, value.node)
         diagnostic = cx.diagnostic(
             "E0307", "this may be `None`", value.node, f"it is `{show(value.type)}`"
         )
         if not (
-            isinstance(value.node, (t.Name, t.Attribute, t.Subscript)) and t.is_pure(value.node)
+            isinstance(unbracketed(value.node), (t.Name, t.Attribute, t.Subscript))
+            and t.is_pure(value.node)
         ):
             return diagnostic.help("assign it to a variable, and test that")
         tests = [
             node
             for node in t.walk(cx.item.parsed.node or value.node)
             if node.end <= value.node.start
-            if (subject := narrowing.compared_with_none(node)) and cx.text(subject) == text
+            if (subject := narrowing.compared_with_none(node))
+            and structure(subject) == structure(value.node)
         ]
         if not tests:
             return diagnostic.help(f"test it first, with `if {text} is not None:`")

@@ -160,7 +160,7 @@ class Invocation:
             if self.trait("rule") in ("broadcast", "put"):
                 return
             if not declared.shape and self.signature.traits:
-                is_item = value.call is not None and value.call.name == "item"
+                is_item = value.builtin == "item"
                 message = f"expected a tensor `{show(declared)}`, found `{show(actual)}`"
                 advice = "a number from `item` has no gradient" * is_item
                 raise self.cx.refusal("E0302", message, value.node, advice)

@@ -305,7 +305,7 @@ def _assigned(body: list[t.Statement]) -> dict[str, bool]:
         targets: list[t.Expr] = []
         adds = isinstance(statement, t.Update)
         if isinstance(statement, t.Assign):
-            targets, adds = statement.targets, isinstance(statement.value, t.Binary)
+            targets, adds = statement.targets, isinstance(t.unwrapped(statement.value), t.Binary)
         elif isinstance(statement, (t.Update, t.For)):
             targets = [statement.target]
         elif isinstance(statement, t.Broken):

@@ -84,7 +84,7 @@ def offer_transpose(cx: Context, diagnostic: Diagnostic, value: Value) -> None:
     node, site = value.node, value.call
     text = bare(cx.item, node)
     shown = f"`{text}`" if len(text) < _LONGEST_SHOWN and "\n" not in text else "this operand"
-    if site and site.name == "transpose" and text == cx.text(site.node):
+    if site and site.builtin == "transpose" and text == cx.text(site.node):
         undone = replaced(cx, node, operand_text(cx, site))
         diagnostic.fix("Remove the `transpose`", undone)
     elif tightness(text) == PIPELINE:
@@ -121,7 +121,7 @@ def operand_text(cx: Context, site: CallSite) -> str:
 def offer_logits(cx: Context, diagnostic: Diagnostic, value: Value) -> None:
     """For the result of `softmax` or `sigmoid`, where its operand was wanted."""
     site = value.call
-    if not site or site.signature.traits is None or site.name not in ("softmax", "sigmoid"):
+    if not site or site.builtin not in ("softmax", "sigmoid"):
         diagnostic.cause = ProbabilitiesForLogits(cx.span(site.node if site else value.node))
         return
     operand = operand_text(cx, site)

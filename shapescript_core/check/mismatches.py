@@ -1,6 +1,7 @@
 """Diagnostics for shapes that do not agree."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
@@ -9,7 +10,6 @@ from shapescript_core.check.context import Context, Refusal, values_in
 from shapescript_core.check.program import Item
 from shapescript_core.check.result_types import written_result
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.records import record
 from shapescript_core.sizes import Condition
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
@@ -35,8 +35,7 @@ from shapescript_core.types.solver import Clash, Solver
 from shapescript_core.types.substitute import Substitution
 
 
-@record
-class Target:
+class Target(NamedTuple):
     """What a value must fit: `name` names it, or it is that parameter of the function `callee`."""
 
     name: str
@@ -172,7 +171,7 @@ def _explain_axis(
     shape = value.type.shape if isinstance(value.type, ty.Tensor) else ()
     origin = found.size.var.origin if found.size.var else None
     if any(
-        site.name == "batches" and cx.span(site.written) == origin for site in cx.analysis.calls
+        site.builtin == "batches" and cx.span(site.written) == origin for site in cx.analysis.calls
     ):
         advice = "take any size, with a generic axis such as `b`, or pass `drop_last=True`"
         diagnostic.help(f"the last batch may be smaller: {advice}")

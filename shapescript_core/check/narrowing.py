@@ -5,13 +5,12 @@ test of it came out, which holds until one of the variables in that test is assi
 """
 
 from shapescript_core.check.analysis import Knowledge, Symbol, Test
-from shapescript_core.check.brackets import enclosing, is_same_stretch
+from shapescript_core.check.brackets import enclosing, is_same_stretch, structure
 from shapescript_core.check.context import Context
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 
 Outcomes = tuple[Knowledge, Knowledge]
-_IS_NONE = " is None"
 _LOOPS = t.For, t.While, t.Comprehension
 
 
@@ -45,8 +44,8 @@ def _names_in(expr: t.Expr) -> list[str]:
     return [node.id for node in nodes if isinstance(node, t.Name) and node not in members]
 
 
-def _test(cx: Context, expr: t.Expr, suffix: str = "") -> Test | None:
-    """None if it has a call, which may give something else the next time."""
+def _test(cx: Context, expr: t.Expr, is_none: bool) -> Test | None:
+    """Of `expr`, or `expr is None`. None if it has a call, whose next result may differ."""
     if not t.is_pure(expr):
         return None
     own: list[object] = []
@@ -56,7 +55,7 @@ def _test(cx: Context, expr: t.Expr, suffix: str = "") -> Test | None:
         own += [axis] if axis and not axis.model else []
     if isinstance(expr, t.Attribute) and _is_state(cx, expr.name):
         own += _stretch_without_calls(cx, expr)
-    return (cx.text(expr) + suffix, *own)
+    return (structure(expr), is_none, *own)
 
 
 def _is_state(cx: Context, name: t.Name) -> bool:
@@ -79,7 +78,7 @@ def _stretch_without_calls(cx: Context, expr: t.Expr) -> list[object]:
 
 def remember(cx: Context, expr: t.Expr, shown: Outcomes, is_none: bool = False) -> Outcomes:
     """Adds to what `expr`, or `expr is None`, shows when it is false and when it is true."""
-    test = _test(cx, expr, _IS_NONE * is_none)
+    test = _test(cx, expr, is_none)
     if test is None:
         return shown
     return shown[0] | Knowledge(tests={test: False}), shown[1] | Knowledge(tests={test: True})
@@ -88,7 +87,7 @@ def remember(cx: Context, expr: t.Expr, shown: Outcomes, is_none: bool = False) 
 def narrowed(cx: Context, expr: t.Node, type_: ty.Type) -> ty.Type:
     """The type of a member or an element here. Code that reads an absent one never runs."""
     is_optional = type_ is ty.NONE or isinstance(type_, ty.Union)
-    test = _test(cx, expr, _IS_NONE) if is_optional and isinstance(expr, t.Expr) else None
+    test = _test(cx, expr, True) if is_optional and isinstance(expr, t.Expr) else None
     if test is None or cx.tests.get(test) is not False:
         return type_
     return ty.UNKNOWN if type_ is ty.NONE else ty.present(type_)
@@ -125,5 +124,5 @@ def was_chosen(cx: Context, member: Symbol) -> bool:
     subject = compared_with_none(tested)
     if subject and not asks_if_none(tested):
         sense = not sense
-    text = member.item.text[(subject or tested).start : (subject or tested).end]
-    return cx.tests.get((text + _IS_NONE * bool(subject),)) is (sense == (value is choice.then))
+    test = structure(subject or tested), subject is not None
+    return cx.tests.get(test) is (sense == (value is choice.then))

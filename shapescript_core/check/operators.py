@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from shapescript_core.check import conditions, numbers, sequences
 from shapescript_core.check.analysis import Value
+from shapescript_core.check.brackets import enclosing
 from shapescript_core.check.comparisons import equality_with_none, refuse_mask_against_number
 from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.element_errors import WrongDtype
@@ -128,8 +129,9 @@ def _unsupported(cx: Context, op: str, operands: list[Value], node: t.Node) -> R
         advice = 'an f-string puts values in a text, as in `f"loss: {loss:.3f}"`'
     elif isinstance(operands[0].type, ty.List) and op == "+":
         advice = "a list grows by another, as in `xs += [x]`"
-    elif isinstance(operands[0].type, ty.Routine) and cx.item.text[: node.start].rstrip().endswith(
-        "|>"
+    elif isinstance(operands[0].type, ty.Routine) and any(
+        isinstance(one, t.Pipe) and one.target.start == node.start
+        for one in enclosing(cx.item, node)
     ):
         advice = "`|>` binds last; use brackets, as in `(x |> relu) + 1`"
     return cx.refusal("E0305", f"`{op}` does not take {types}", node, advice)

@@ -36,14 +36,14 @@ def read_over(cx: Context, given: Given, operand: ty.Type | None) -> Value:
         if not written:
             raise cx.refusal("E0402", "`over=` names no axis", node)
         for one in written:
-            argument = given if one is given.node else replace(given, node=one)
+            argument = given if one is node else replace(given, node=one)
             entries += _entries(cx, argument, operand, len(written) == 1)
     return Value(ty.Over(tuple(entries)), ir.NOTHING, given.node)
 
 
 def _entries(cx: Context, given: Given, operand: ty.Type | None, is_alone: bool) -> Shape:
-    node = given.node
-    assert isinstance(node, t.Expr)
+    assert isinstance(given.node, t.Expr)
+    node = t.unwrapped(given.node)
     shape = tensor.shape if (tensor := ty.first_tensor(operand)) else ()
     if isinstance(node, t.Name):
         if node.id == PLACEHOLDER:

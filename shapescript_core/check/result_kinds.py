@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from shapescript_core.check import mends
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.brackets import is_same_stretch
+from shapescript_core.check.brackets import is_same_stretch, unbracketed
 from shapescript_core.check.element_errors import WrongMeaning
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.numbers import kind_of, number_kind
@@ -13,7 +13,6 @@ from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.diagnostics.causes import ImpreciseSpelling
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ONE, Condition
-from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs
 from shapescript_core.types.axes import Axis, spelled_alike
@@ -160,8 +159,13 @@ def _log(call: Invocation, result: ty.Tensor) -> Kind | None:
     cx, value = call.cx, call.given()[0][1]
     _warn_if_negative(call)
     inner, kind = value.call, _operand(call)
-    written = t.unwrapped(value.node) if isinstance(value.node, t.Expr) else value.node
-    if inner and inner.name == "softmax" and inner.callee and is_same_stretch(inner.node, written):
+    written = unbracketed(value.node)
+    if (
+        inner
+        and inner.builtin == "softmax"
+        and inner.callee
+        and is_same_stretch(inner.node, written)
+    ):
         message = "`log` of `softmax` loses precision, and can give `-inf`"
         diagnostic = Diagnostic.of(ImpreciseSpelling(), message, cx.span(call.site.written))
         cx.analysis.diagnostics.append(diagnostic)

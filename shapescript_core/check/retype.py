@@ -79,7 +79,9 @@ def retype(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Value:
 def _of_number(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Value:
     if isinstance(value.type, ty.Union):
         raise MayBeNone(cx, value)
-    if is_number(value.type) and stage.keyword == "to" and cx.text(stage.type) == "float":
+    assert isinstance(stage.type, t.TensorType)
+    is_float = not stage.type.shape and [word.name.id for word in stage.type.words] == ["float"]
+    if is_number(value.type) and stage.keyword == "to" and is_float:
         known_value = value.type.value if isinstance(value.type, ty.Float) else None
         return Value(
             ty.Float(known_value, number_kind(cx, value.type)),
@@ -113,7 +115,7 @@ def _converted(cx: Context, value: Value, dtype: str, stage: t.Retype) -> Value:
             else signs.of_values([0, 1])
         )
     elif dtype == "i64" and tensor.whole and signs.is_prob(kind) and not (kind and kind.assumed):
-        are_zeros = value.call is not None and value.call.name in ("zeros", "zeros_like")
+        are_zeros = value.builtin in ("zeros", "zeros_like")
         kind = Kind("Index", index=literal(1 if are_zeros else 2), intent=Intent.INCIDENTAL)
     elif have == "u8" and kind is None:
         kind = Kind("NonNeg", intent=Intent.INCIDENTAL)

@@ -149,10 +149,10 @@ class Body:
         cx = self.cx
         value = cx.infer(node.value)
         known(value)
-        type_, site = value.type, value.call
-        if isinstance(node.value, t.Literal) and isinstance(type_, ty.Str):
+        type_, site, written = value.type, value.call, t.unwrapped(node.value)
+        if isinstance(written, t.Literal) and isinstance(type_, ty.Str):
             return []
-        is_call = isinstance(node.value, (t.Call, t.Pipeline))
+        is_call = isinstance(written, (t.Call, t.Pipeline))
         if is_call and not ty.holds_tensors(type_) and type_ not in (ty.CONTEXT, ty.DATA):
             return [ir.Evaluate(node.start, value.code)]
         diagnostic = self.discarded[node] = cx.diagnostic(
@@ -163,8 +163,8 @@ class Body:
         if isinstance(type_, ty.Routine):
             raise Refusal(diagnostic.help("did you mean to call it?"))
         first = (
-            node.value.head
-            if isinstance(node.value, t.Pipeline)
+            written.head
+            if isinstance(written, t.Pipeline)
             else site and site.given and site.given[0].node
         )
         name = first.id if isinstance(first, t.Name) and first.id in cx.variables else "_"

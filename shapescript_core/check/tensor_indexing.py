@@ -8,6 +8,7 @@ from shapescript_core.check.context import Context, Refusal, known
 from shapescript_core.check.elements import fit_index, tensor_of
 from shapescript_core.check.mismatches import difference
 from shapescript_core.ir import nodes as ir
+from shapescript_core.ir.values import same_value
 from shapescript_core.sizes import Var
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -140,21 +141,22 @@ class TensorIndex:
                 raise Refusal(diagnostic.note(difference(cx, found, expected)))
             self.at += 1
         self._is_first_selector(place, index)
-        count = Var("selected", cx.span(index.node), nominal=False)
-        if t.is_pure(index.node):
-            # The same mask, of variables that have not been assigned since, selects as many.
-            read = [
-                cx.variables.get(one.id) for one in t.walk(index.node) if isinstance(one, t.Name)
-            ]
-            members = any(
-                isinstance(one, ir.Member) and one.symbol.kind in MEMBER_KINDS
-                for one in ir.walk(index.code)
-            )
-            count = (
-                count if members else cx.selections.setdefault((cx.text(index.node), *read), count)
-            )
+        count = _count_of(cx, index)
         self.fresh.append(count)
         self.shape.append(Axis(count.size))
+
+
+def _count_of(cx: Context, mask: Value) -> Var:
+    """The same mask selects as many each time. A member may have changed since the last."""
+    count = Var("selected", cx.span(mask.node), nominal=False)
+    members = (one for one in ir.walk(mask.code) if isinstance(one, ir.Member))
+    if any(one.symbol.kind in MEMBER_KINDS for one in members):
+        return count
+    for earlier, its_count in cx.selections:
+        if same_value(earlier, mask.code):
+            return its_count
+    cx.selections.append((mask.code, count))
+    return count
 
 
 def _width(index: t.Expr, value: Value | None) -> int:

@@ -1,7 +1,7 @@
 """What the checker tells a user: a coded message with labelled spans, advice and edits."""
 
 from dataclasses import field
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from shapescript_core.diagnostics.causes import Cause, UnknownName
 from shapescript_core.records import record
@@ -12,20 +12,17 @@ Severity = Literal["error", "warning", "hint"]
 UNUSED = "W0202"
 
 
-@record
-class Label:
+class Label(NamedTuple):
     span: Span
     text: str
 
 
-@record
-class Edit:
+class Edit(NamedTuple):
     span: Span
     text: str
 
 
-@record
-class Fix:
+class Fix(NamedTuple):
     """Edits that mend a diagnostic. `preferred` means that no other mend is sensible."""
 
     title: str

@@ -104,21 +104,22 @@ def unsimplified(value: T) -> T | Axis:
     return value.original if isinstance(value, SimplifiedAxis) else value
 
 
-def respelled(type_: ty.Type, written: Iterable[str]) -> ty.Type:
+def respelled(type_: ty.Type, written: Iterable[Size]) -> ty.Type:
     """With an axis in its simpler form where that is the one whose factors are `written`.
 
     `to` finds axes by their spellings, and must find one by the spelling that the user was shown.
     """
     if not isinstance(type_, ty.Tensor) or SimplifiedAxis not in map(type, type_.shape):
         return type_
-    texts = set(written)
+    sizes = set(written)
 
     def own(entry: Entry) -> Entry:
         if not isinstance(entry, SimplifiedAxis):
             return entry
         shown, computed = (
-            {*map(str, one.factors or [one])} for one in (entry.simpler, entry.original)
+            {factor.size for factor in one.factors or [one]}
+            for one in (entry.simpler, entry.original)
         )
-        return entry.simpler if shown <= texts and texts.isdisjoint(computed - shown) else entry
+        return entry.simpler if shown <= sizes and sizes.isdisjoint(computed - shown) else entry
 
     return replace(type_, shape=tuple(map(own, type_.shape)))

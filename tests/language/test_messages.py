@@ -31,6 +31,7 @@ MISTAKES = {
     "print(attend(x, relu(x), x + 1))": "`attend` needs `over`\n",
     "print(attend(x))": "`attend` needs `over`\n",
     "print(sum(x, x))": "`sum` takes an axis here, not another value",
+    "print(sum(x, (x)))": "`sum` takes an axis here, not another value",
     "print(sum(x, over=w))": "expected an axis, found `[8 5]`",
     "print(mean(x))": "`over=all` reduces every axis",
     "print(net.norm(x))": "test it first, with `if net.norm is not None:`",

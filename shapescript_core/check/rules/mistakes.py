@@ -1,6 +1,7 @@
 """Calls that PyTorch would run, but that are almost surely mistakes here."""
 
 from shapescript_core.check.analysis import Value
+from shapescript_core.check.brackets import starts_with_minus
 from shapescript_core.check.builtins import call_builtin
 from shapescript_core.check.context import Refusal
 from shapescript_core.check.element_errors import WrongMeaning
@@ -48,7 +49,7 @@ def randint(call: Invocation) -> Value:
     """`randint(C, n)` would be one number from `C` up to `n`, where PyTorch's are `n` below `C`."""
     cx, given = call.cx, call.site.given
     low, high = call.arguments["low"], call.arguments["high"]
-    is_plain_start = ty.size_of(low.type).constant in (0, 1) or cx.text(low.node)[0] == "-"
+    is_plain_start = ty.size_of(low.type).constant in (0, 1) or starts_with_minus(low.node)
     if len(given) == 2 and not any(one.name for one in given) and not is_plain_start:
         first, second = cx.text(low.node), cx.text(high.node)
         message = "`randint` takes `low` and `high`, and then the sizes"

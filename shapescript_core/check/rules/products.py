@@ -119,7 +119,7 @@ def _warn_if_across(cx: Context, value: Value, contracted: int) -> None:
     message = f"these weights sum to 1 along `{own}`, but `@` sums along `{other}`"
     diagnostic = cx.report("W0504", message, node, f"this is `{show(tensor)}`")
     diagnostic.help(f"did you mean `over={other}`? If this is meant, say so with `as`")
-    if value.call and value.call.name == "softmax" and not spelled_alike(own, other):
+    if value.call and value.builtin == "softmax" and not spelled_alike(own, other):
         diagnostic.fix(
             f"Use `over={other}`", (cx.span(value.call.arguments["over"].node), str(other))
         )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from shapescript_core.check.analysis import PLACEHOLDER, Value
+from shapescript_core.check.brackets import unbracketed
 from shapescript_core.check.builtins import call_builtin, operation
 from shapescript_core.check.context import Refusal
 from shapescript_core.check.elements import tensor_of
@@ -42,7 +43,7 @@ def grad(call: Invocation) -> Value:
         raise cx.refusal(
             "E0401" if getattr(result, "shape", ()) else "E0302", message, function.node
         )
-    written = t.unwrapped(given.node) if isinstance(given.node, t.Expr) else given.node
+    written = unbracketed(given.node)
     is_several = isinstance(written, t.Tuple | t.List)
     places = [
         _parameter(call, signature, name)
@@ -80,6 +81,7 @@ def _gradient(type_: ty.Type) -> ty.Type:
 
 def _parameter(call: Invocation, signature: ty.Signature, name: t.Node) -> int:
     cx, names = call.cx, [parameter.name for parameter in signature.parameters]
+    name = unbracketed(name)
     if isinstance(name, t.Name) and name.id == PLACEHOLDER:
         raise cx.at_cursor("wrt", signature)
     if not isinstance(name, t.Name) or name.id not in names:
@@ -141,7 +143,7 @@ def _trains(value: Value) -> bool:
 
 def assign(call: Invocation) -> Value:
     weight = call.arguments["weight"]
-    written = t.unwrapped(weight.node) if isinstance(weight.node, t.Expr) else weight.node
+    written = unbracketed(weight.node)
     is_part = isinstance(written, t.Subscript) and any(
         node is written.value and isinstance(type_, ty.Tensor)
         for node, type_ in call.cx.analysis.types
