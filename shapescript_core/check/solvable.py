@@ -9,7 +9,7 @@ from shapescript_core.diagnostics.causes import UndeclaredSize
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Size, Var
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Group
+from shapescript_core.types.axes import Axis, Group, has_group
 from shapescript_core.types.equations import Plan, parts_of, shown
 from shapescript_core.types.printing import size_name
 from shapescript_core.types.substitute import mentioned
@@ -27,7 +27,12 @@ def unsolved(types: list[ty.Type], generics: Sequence[ty.Generic]) -> list[ty.Ge
 
 def _unsure(types: list[ty.Type], generics: Sequence[ty.Generic]) -> Iterable[ty.Generic]:
     """The generics that some values of `types` do not show."""
-    plan = Plan(parts_of(types) if generics else (), generics)
+    # Most are an axis by themselves, and every signature is asked, so those get no plan.
+    shapes = [one.shape for one in types if type(one) is ty.Tensor and not has_group(one.shape)]
+    alone = {axis.size.var for shape in shapes for axis in shape if isinstance(axis, Axis)}
+    if not (rest := [name for name in generics if name not in alone]):
+        return ()
+    plan = Plan(parts_of(types), rest)
     for solution in plan:
         if not solution.is_sure:
             break
@@ -71,7 +76,11 @@ def first_unshown(code: ir.Code, names: list[Var]) -> Var | None:
 def check_solvable(cx: Context, signature: ty.Signature) -> None:
     types = [parameter.type for parameter in signature.parameters]
     given: list[ty.Generic | None] = list(map(size_name, types))
-    given += [found[0] for type_ in types if (found := group_before(signature, type_))]
+    given += [
+        found[0]
+        for one in types
+        if type(one) is ty.Over and (found := group_before(signature, one))
+    ]
     wanted = [name for name in signature.generics if name not in given]
     if unsure := _unsure(types, wanted):
         sets, is_model = index_sets(types), signature.symbol.kind == "model"

@@ -16,6 +16,9 @@ from shapescript_core.types.axes import UNIT, Axis, Entry, Group, matches, same_
 from shapescript_core.types.kinds import moved
 from shapescript_core.types.printing import show
 
+# How many earlier masks each is compared with, so that a long function stays quick.
+_MOST_MASKS = 100
+
 
 class TensorIndex:
     """Walks the indices from the left. `at` is the next entry of the shape."""
@@ -152,7 +155,7 @@ def _count_of(cx: Context, mask: Value) -> Var:
     members = (one for one in ir.walk(mask.code) if isinstance(one, ir.Member))
     if any(one.symbol.kind in MEMBER_KINDS for one in members):
         return count
-    for earlier, its_count in cx.selections:
+    for earlier, its_count in cx.selections[-_MOST_MASKS:]:
         if same_value(earlier, mask.code):
             return its_count
     cx.selections.append((mask.code, count))
