@@ -8,8 +8,7 @@ from shapescript_core.check.analysis import CallSite, Given
 from shapescript_core.check.argument_errors import WrongArguments
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.habits import as_written, offer
-from shapescript_core.check.torch_call import Rewrite, listed
-from shapescript_core.check.torch_layout import index_in, whole_number
+from shapescript_core.check.mends import Rewrite
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.pytorch import names as torch
 from shapescript_core.syntax import tree as t
@@ -62,6 +61,9 @@ def _offer_agreed(cx: Context, diagnostic: Diagnostic, rewrites: set[Rewrite | N
 
 def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Refusal:
     """`dim=1`, or `over=1`."""
+    from shapescript_core.check.torch_call import listed
+    from shapescript_core.check.torch_layout import index_in, whole_number
+
     site = cx.current_call
     holders = (
         one for one in (site.given[site.piped :] if site else ()) if _holds(one.node, given.node)

@@ -3,22 +3,28 @@
 The table and its rules are imported where they are used, since correct code never needs them.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from shapescript_core.check import mends
 from shapescript_core.check.analysis import CallSite, Symbol, Value
 from shapescript_core.check.brackets import bare, parent_of
 from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.imports import resolve
-from shapescript_core.check.torch_call import Rewrite, Written
+from shapescript_core.check.mends import Rewrite
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.diagnostics.causes import PyTorchName, PyTorchSpelling
 from shapescript_core.ir import nodes as ir
 from shapescript_core.pytorch import names as torch
-from shapescript_core.pytorch.forms import Form
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
+
+if TYPE_CHECKING:
+    from shapescript_core.check.torch_call import Written
+    from shapescript_core.pytorch.forms import Form
 
 Lookup = Callable[[Context, str], Symbol | None]
 _LONGEST_SHOWN = 70
@@ -58,6 +64,7 @@ def as_written(
     cx: Context, node: t.Node, arguments: list[t.Argument] | None, first: Value | None = None
 ) -> Written:
     """`first` is a method's tensor, or a piped value. An attribute has None for `arguments`."""
+    from shapescript_core.check.torch_call import Written
 
     @cache
     def lookup(argument: t.Node) -> ty.Type:

@@ -2,6 +2,7 @@
 
 import re
 from itertools import count
+from typing import NamedTuple
 
 from shapescript_core.check.analysis import CallSite, Value
 from shapescript_core.check.brackets import (
@@ -22,6 +23,14 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Shape, same_shape, show_shape, spelled_alike
 
 _LONGEST_SHOWN = 30
+
+
+class Rewrite(NamedTuple):
+    """`text` takes the place of `node`. With a `doubt` it may differ, and so is only advice."""
+
+    node: t.Node
+    text: str
+    doubt: str = ""
 
 
 def replaced(cx: Context, node: t.Node, text: str) -> tuple[Span, str]:

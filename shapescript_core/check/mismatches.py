@@ -1,7 +1,6 @@
 """Diagnostics for shapes that do not agree."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
@@ -10,6 +9,7 @@ from shapescript_core.check.context import Context, Refusal, values_in
 from shapescript_core.check.program import Item
 from shapescript_core.check.result_types import written_result
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.records import record
 from shapescript_core.sizes import Condition
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
@@ -35,7 +35,8 @@ from shapescript_core.types.solver import Clash, Solver
 from shapescript_core.types.substitute import Substitution
 
 
-class Target(NamedTuple):
+@record
+class Target:
     """What a value must fit: `name` names it, or it is that parameter of the function `callee`."""
 
     name: str

@@ -13,14 +13,6 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Shape
 
 
-class Rewrite(NamedTuple):
-    """`text` takes the place of `node`. With a `doubt` it may differ, and so is only advice."""
-
-    node: t.Node
-    text: str
-    doubt: str = ""
-
-
 class NoRewrite(Exception):
     """Nothing here is known to give what this call does."""
 

@@ -5,14 +5,8 @@ from collections.abc import Callable, Sequence
 from shapescript_core.check import mends
 from shapescript_core.check.brackets import ATOM, bracketed, is_same_stretch, parent_of
 from shapescript_core.check.context import Context
-from shapescript_core.check.torch_call import (
-    NoRewrite,
-    Rewrite,
-    TorchCall,
-    listed,
-    normal_text,
-    require,
-)
+from shapescript_core.check.mends import Rewrite
+from shapescript_core.check.torch_call import NoRewrite, TorchCall, listed, normal_text, require
 from shapescript_core.check.torch_layout import index_in, whole_number
 from shapescript_core.pytorch.forms import ALIKE
 from shapescript_core.syntax import tree as t

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from shapescript_core.check.brackets import ATOM, bracketed, parent_of
 from shapescript_core.check.context import Context
+from shapescript_core.check.mends import Rewrite
 from shapescript_core.check.torch_call import (
     NoRewrite,
-    Rewrite,
     TorchCall,
     Written,
     listed,

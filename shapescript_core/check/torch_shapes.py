@@ -2,7 +2,8 @@
 
 from shapescript_core.check.brackets import ATOM, bracketed, is_same_stretch, parent_of
 from shapescript_core.check.context import Context
-from shapescript_core.check.torch_call import Rewrite, TorchCall, listed, require, unwrapped
+from shapescript_core.check.mends import Rewrite
+from shapescript_core.check.torch_call import TorchCall, listed, require, unwrapped
 from shapescript_core.check.torch_layout import (
     index_in,
     moved,
