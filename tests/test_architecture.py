@@ -139,16 +139,6 @@ def test_the_core_prints_nothing():
 _CODE = re.compile(r"[EW]\d{2,4}")
 _WORDING = ("message", "label", "notes", "helps")
 _SEARCHES = ("startswith", "endswith", "replace", "find", "partition", "split", "search", "match")
-# These still tell errors apart by their codes or their words.
-_NOT_YET = [
-    "check.signatures",
-    "check.tensor_operators",
-    "emit.module",
-    "ide.fixes",
-    "ide.wider_fixes",
-    "syntax.parser",
-    "syntax.repeats",
-]
 
 
 def branches_on_wording(tree):
@@ -204,7 +194,7 @@ def test_branching_on_wording_is_noticed(source):
 
 def test_nothing_in_the_core_branches_on_an_errors_code_or_words():
     # Severity is read from the code, and a completion's label is no error's.
-    exempt = ["diagnostics.__init__", "ide.completion", *_NOT_YET]
+    exempt = ["diagnostics.__init__", "ide.completion"]
     assert [
         (module, line)
         for module, tree in modules().items()

@@ -57,6 +57,6 @@ def _restored(cx: Context, variables: list[Variable], node: t.With) -> list[ir.S
 
 def _refuse_training(cx: Context, context: Value, first_call: int) -> None:
     for site in cx.analysis.calls[first_call:]:
-        if site.name == "minimize" and site.signature.traits:
+        if site.builtin == "minimize":
             diagnostic = cx.report("E0603", "there are no gradients to follow here", site.written)
             diagnostic.also(cx.span(context.node), "this turns them off")

@@ -74,6 +74,15 @@ class WrongDtype(WrongElements):
         return mends.add_stage(cx, diagnostic, self.found.node, f"to {dtype}")
 
 
+class MaskInArithmetic(WrongDtype):
+    def message(self) -> str:
+        return "a `Mask` takes no arithmetic"
+
+    def worded(self) -> Diagnostic:
+        advice = "`mask(scores, keep)` hides scores; `&` and `|` combine masks, and `~` flips one"
+        return super().worded().help(advice)
+
+
 def _kind_diagnostic(cx: Context, code: str, value: Value, wanted: str) -> Diagnostic:
     tensor = tensor_of(value)
     is_chance = tensor.kind is not None and tensor.kind.intent is Intent.INCIDENTAL

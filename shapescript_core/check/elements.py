@@ -22,8 +22,6 @@ from shapescript_core.types.kinds import (
 )
 from shapescript_core.types.printing import show, show_kind
 
-wrong_dtype = WrongDtype
-
 
 def common_dtype(cx: Context, values: Sequence[Value], elementwise: bool) -> str:
     """`f32` and `f64` win over `float` elementwise. Any other explicit float converts to it."""

@@ -12,6 +12,7 @@ from shapescript_core.check.mismatches import Target
 from shapescript_core.check.numbers import inexact
 from shapescript_core.check.solvable import check_solvable, sizes_in, unsolved
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import UnknownName
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ONE, ZERO, Condition, SizeList, Var
 from shapescript_core.syntax import tree as t
@@ -75,7 +76,8 @@ def _distinct_parameters(cx: Context, node: t.Callable) -> list[t.Parameter]:
             diagnostic.also(cx.span(seen[one.name.id].name), "the first is here")
         elif one.name.id == "self" and one.annotation is None and index == 0:
             following = node.parameters[1].start if len(node.parameters) > 1 else one.end
-            diagnostic = cx.report("E0206", "a method has no `self` parameter", one)
+            diagnostic = cx.pytorch_hint("a method has no `self` parameter", one)
+            cx.analysis.diagnostics.append(diagnostic)
             diagnostic.help("members are in scope without it")
             removed = cx.span(t.Node(one.start, following))
             diagnostic.fix("Remove `self`", (removed, ""), preferred=True)
@@ -231,8 +233,8 @@ def _result(cx: Context, reader: Reader, node: t.TypeExpr) -> ty.Type:
     first = len(cx.analysis.diagnostics)
     result = reader.read(node)
     for diagnostic in cx.analysis.diagnostics[first:]:
-        if diagnostic.missing_name and diagnostic.message.startswith("unknown axis"):
-            name = diagnostic.missing_name
+        if isinstance(diagnostic.cause, UnknownName) and diagnostic.cause.is_axis:
+            name = diagnostic.cause.name
             diagnostic.note(
                 f"no argument gives `{name}`; write `?{name}` if the function decides it"
             )

@@ -3,7 +3,8 @@
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.context import Context
 from shapescript_core.check.conversions import cast
-from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype, wrong_dtype
+from shapescript_core.check.element_errors import MaskInArithmetic, WrongDtype
+from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype
 from shapescript_core.check.fitting import require_adapts
 from shapescript_core.check.mismatches import broadcast_together
 from shapescript_core.check.mixtures import as_probabilities, share_of
@@ -50,13 +51,7 @@ def elementwise(cx: Context, op: str, left: Value, right: Value, node: t.Node) -
 
 def refuse_mask(cx: Context, value: Value) -> None:
     if tensor_of(value).dtype == "bool":
-        refusal = wrong_dtype(cx, value, "float")
-        assert refusal.diagnostic
-        refusal.diagnostic.message = "a `Mask` takes no arithmetic"
-        refusal.diagnostic.help(
-            "`mask(scores, keep)` hides scores; `&` and `|` combine masks, and `~` flips one"
-        )
-        raise refusal
+        raise MaskInArithmetic(cx, value, "float")
 
 
 def _dtype(cx: Context, op: str, left: Value, right: Value, tensors: list[Value]) -> str:
@@ -72,9 +67,9 @@ def _dtype(cx: Context, op: str, left: Value, right: Value, tensors: list[Value]
             advice = "a power is `**`" if op == "^" else brackets
             whole = t.Node(left.node.start, right.node.end)
             raise cx.refusal("E0502", f"`{op}` takes masks or integers", whole, advice)
-        raise wrong_dtype(cx, tensors[0], "bool")
+        raise WrongDtype(cx, tensors[0], "bool")
     if dtype == "complex" and op not in ("+", "-", "*", "/", "**", "==", "!="):
-        raise wrong_dtype(cx, tensors[0], "float")
+        raise WrongDtype(cx, tensors[0], "float")
     if op == "/" and dtype in INTEGERS:
         return "float"
     for number in (left, right):

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from shapescript_core.check.analysis import Analysis, CallSite, Value
-from shapescript_core.check.context import Context
+from shapescript_core.check.context import Context, Refusal
 from shapescript_core.check.imports import declared
 from shapescript_core.check.invocation import Invocation
 from shapescript_core.check.program import Item
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import LayerNeverTrained
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.source import Span
@@ -46,7 +47,8 @@ def refuse_building(cx: Context, sites: list[CallSite]) -> None:
         if symbol and symbol.kind == "model":
             message = f"`{site.name}` is built anew on each call, so it is never trained"
             advice = f"build it first, as in `layer part = {site.name}(...)`, and name it here"
-            raise cx.refusal("E0601", message, site.node, advice)
+            diagnostic = Diagnostic.of(LayerNeverTrained(), message, cx.span(site.node))
+            raise Refusal(diagnostic.help(advice))
 
 
 def has_parameters(type_: ty.Type, visited: tuple[Item, ...] = ()) -> bool:
@@ -107,7 +109,7 @@ def may_have_flow_errors(item: Item, analysis: Analysis) -> bool:
             given = (one.type for one in site.arguments.values())
             if item.keyword == "fn" or any(map(ty.first_tensor, given)):
                 return True
-        elif site.name == "minimize" or (
+        elif site.builtin == "minimize" or (
             type(result) is not ty.Tensor and any(map(ty.is_callable, ty.parts(result)))
         ):
             return True

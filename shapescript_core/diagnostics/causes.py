@@ -4,7 +4,34 @@ from shapescript_core.source import Span
 
 
 class Cause:
+    """Those of one file with the same `crowd` are one mistake, made in many places."""
+
     code: str
+    crowd: object = None
+
+
+class Unexpected(Cause):
+    code = "E0101"
+
+
+class Misindented(Cause):
+    code = "E0103"
+
+
+class MixedIndentation(Misindented):
+    crowd = "tabs and spaces"
+
+
+class OverLimit(Cause):
+    code = "E0104"
+
+
+class Misplaced(Cause):
+    code = "E0106"
+
+
+class LayerNeverTrained(Cause):
+    code = "E0601"
 
 
 class UnknownName(Cause):
@@ -36,6 +63,17 @@ class ProbabilitiesForLogits(Cause):
 
 class Spelling(Cause):
     """The code means something that is written otherwise here. A preferred fix keeps that."""
+
+
+class StrayText(Spelling):
+    code = "E0102"
+
+    def __init__(self, crowd: str) -> None:
+        self.crowd = crowd
+
+
+class ForeignSyntax(Spelling):
+    code = "E0105"
 
 
 class PyTorchSpelling(Spelling):

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from zlib import crc32
 
 from shapescript_core.check.program import File, Item
-from shapescript_core.diagnostics import UNUSED
 from shapescript_core.emit.boundary import wrapper_lines
 from shapescript_core.emit.embedding import embedded_lines
 from shapescript_core.emit.functions import function_lines
@@ -139,7 +138,7 @@ def _generated(module: Module, body: list[Line], companion: str = "") -> Generat
     file, is_read = module.names.file, not module.names.options.linked
     text, lines = rendered(body, wraps=is_read)
     has_unused = is_read and any(
-        one.code == UNUSED for item in file.items for one in file.program.body(item).diagnostics
+        one.severity == "hint" for item in file.items for one in file.program.body(item).diagnostics
     )
     opening = _opening(file, [*_excuses(text), *["F841"] * has_unused] if is_read else [])
     opening += [""] * bool(body and body[0].head)

@@ -9,6 +9,9 @@ from shapescript_core.check.program import File, Item
 from shapescript_core.check.result_types import written_result
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.diagnostics.causes import (
+    ForeignSyntax,
+    LayerNeverTrained,
+    Misplaced,
     MissingModule,
     ProbabilitiesForLogits,
     UndeclaredSize,
@@ -63,11 +66,11 @@ def wider_fixes(workspace: Workspace, file: File, diagnostic: Diagnostic) -> Ite
         yield from logit_fixes(workspace, item, place, call)
     elif isinstance(cause, UnknownName):
         yield from _imports(workspace, file, cause.name)
-    elif diagnostic.code == "E0601" and item.parent:
+    elif isinstance(cause, LayerNeverTrained) and item.parent:
         yield from _member(item, item.parent, place)
-    elif diagnostic.code == "E0105":
+    elif isinstance(cause, ForeignSyntax):
         yield from _method_to(item, place)
-    elif diagnostic.code == "E0106":
+    elif isinstance(cause, Misplaced):
         yield from _declared(item, place)
     elif isinstance(node, t.Import):
         yield from _import_removal(item, node, place, diagnostic)

@@ -6,6 +6,7 @@ from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.program import Item
 from shapescript_core.check.weights import has_parameters
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import LayerNeverTrained
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.ir.dataflow import FLAGS, SETS, forwards
@@ -93,8 +94,8 @@ def untrained_models(unit: Unit, summaries: Summaries) -> Iterator[Diagnostic]:
             symbol = callee_of(whole)
             name = symbol.name if symbol else whole.op.declaration.name if whole.op else ""
             message = f"`{name}` is built anew on each call, so it is never trained"
-            diagnostic = Diagnostic(
-                "E0601", message, _span(unit, whole), "its weights start afresh here"
+            diagnostic = Diagnostic.of(
+                LayerNeverTrained(), message, _span(unit, whole), "its weights start afresh here"
             )
             member = f"`layer part = {name}(...)`"
             yield diagnostic.help(

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from shapescript_core import limits
+from shapescript_core.diagnostics.causes import OverLimit
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.explain import quoted
 from shapescript_core.syntax.habits import inferred_size
@@ -39,11 +40,11 @@ def _number(token: Token) -> int | float:
         value = float(text.encode("ascii")) if is_float else int(text.encode("ascii"), 0)
     except ValueError:
         if text.isdecimal() and len(text) > sys.get_int_max_str_digits() > 0:
-            raise Refused(token, _TOO_LARGE, code="E0104") from None
+            raise Refused(token, _TOO_LARGE, cause=OverLimit()) from None
         advice = "a product needs its `*`, as in `2*n`" if text[-1].isalpha() else ""
         raise Refused(token, f"{quoted(token)} is not a number", advice) from None
     if value == math.inf or (not is_float and value > limits.SIZE_VALUE):
-        raise Refused(token, _TOO_LARGE, code="E0104")
+        raise Refused(token, _TOO_LARGE, cause=OverLimit())
     return value
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from itertools import accumulate
 
+from shapescript_core.diagnostics.causes import ForeignSyntax, StrayText
 from shapescript_core.syntax.habits import foreign_line, foreign_operator, foreign_token
 from shapescript_core.syntax.lexer import CLOSERS, INFIX, NESTING, RESERVED_WORDS, Token
 from shapescript_core.syntax.pasted import unexpected_character
@@ -69,7 +70,9 @@ def _spread_stages(tokens: list[Token], index: int) -> Refused | None:
     if tokens[tokens.index(bracket) - 1].text not in ("Chain", "Sequential"):
         return None
     advice = "write out each stage, or call a list's layers in turn: `for f in layers: x = f(x)`"
-    return Refused(tokens[index], "a chain's stages cannot be unpacked with `*`", advice, "E0105")
+    return Refused(
+        tokens[index], "a chain's stages cannot be unpacked with `*`", advice, ForeignSyntax()
+    )
 
 
 def _bare_results(tokens: list[Token], index: int) -> Refused | None:
@@ -104,7 +107,7 @@ def _unreadable(token: Token) -> Refused | None:
     # A stray character beyond ASCII takes the letters around it into its token.
     index = next(i for i, c in enumerate(text) if not (f"_{c}" if i else c).isidentifier())
     if text.isascii() and text.isprintable():
-        return Refused(token, f"unexpected `{text}`", code="E0102")
+        return Refused(token, f"unexpected `{text}`", cause=StrayText(text))
     return unexpected_character(text[index], token.start + index)
 
 

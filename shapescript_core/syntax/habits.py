@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from itertools import takewhile
 
+from shapescript_core.diagnostics.causes import ForeignSyntax
 from shapescript_core.syntax.lexer import Token
 from shapescript_core.syntax.refused import Refused
 
@@ -42,7 +43,7 @@ _TYPES = "types are written `[b D]`, `[b D] f32`, `(A, B)`, `List[T, n]` and `T 
 
 
 def _habit(at: Token, message: str, advice: str) -> Refused:
-    return Refused(at, message, advice, "E0105")
+    return Refused(at, message, advice, ForeignSyntax())
 
 
 def foreign_line(tokens: list[Token]) -> Refused | None:

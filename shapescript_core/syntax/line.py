@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from shapescript_core import limits
+from shapescript_core.diagnostics.causes import OverLimit
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.builder import Builder, Parts
 from shapescript_core.syntax.explain import unexpected
@@ -135,7 +136,7 @@ def _check_brackets(tokens: list[Token]) -> None:
         depth += NESTING.get(token.type, 0)
         if depth > limits.BRACKET_DEPTH:
             message = f"brackets are nested more than {limits.BRACKET_DEPTH} deep"
-            raise Refused(token, message, "give some of the inner parts names", "E0104")
+            raise Refused(token, message, "give some of the inner parts names", OverLimit())
 
 
 def _check_depth(statement: t.Statement) -> None:

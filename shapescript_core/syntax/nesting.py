@@ -7,6 +7,7 @@ of an `and` may become an indented block. Types are checked by a loop for each l
 import re
 
 from shapescript_core import limits
+from shapescript_core.diagnostics.causes import OverLimit
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.refused import Refused, Stretch
 
@@ -21,7 +22,9 @@ def may_nest_deeply(text: str) -> bool:
 
 
 def too_many_blocks(at: Stretch) -> Refused:
-    return Refused(at, f"blocks are nested more than {limits.BLOCK_DEPTH} deep", _COUNTED, "E0104")
+    return Refused(
+        at, f"blocks are nested more than {limits.BLOCK_DEPTH} deep", _COUNTED, OverLimit()
+    )
 
 
 def check_nesting(node: t.Node, blocks: int = 0, branches: int = 0, types: int = 0) -> None:
@@ -38,10 +41,12 @@ def check_nesting(node: t.Node, blocks: int = 0, branches: int = 0, types: int =
     if branches > limits.BRANCHES:
         message = f"more than {limits.BRANCHES} conditions lead to this place"
         raise Refused(
-            _first_character(node), message, "use a loop, or look it up in a list", "E0104"
+            _first_character(node), message, "use a loop, or look it up in a list", OverLimit()
         )
     if types > limits.TYPE_DEPTH:
-        raise Refused(node, f"types are nested more than {limits.TYPE_DEPTH} deep", code="E0104")
+        raise Refused(
+            node, f"types are nested more than {limits.TYPE_DEPTH} deep", cause=OverLimit()
+        )
     for index, child in enumerate(t.children(node)):
         check_nesting(child, blocks, branches + _conditions_before(node, index), types)
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from shapescript_core import limits
+from shapescript_core.diagnostics.causes import OverLimit
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.lexer import Token
 from shapescript_core.syntax.refused import Refused
@@ -77,5 +78,5 @@ class _Climber:
 def _shared(operand: t.Expr) -> t.Expr:
     if sum(isinstance(node, t.ChainedComparison) for node in t.walk(operand)) > _NESTED_CHAINS:
         message = f"more than {_NESTED_CHAINS} chains of comparisons are nested in this one"
-        raise Refused(operand, message, "give some of its parts names", "E0104")
+        raise Refused(operand, message, "give some of its parts names", OverLimit())
     return operand

@@ -9,6 +9,14 @@ from operator import attrgetter
 
 from shapescript_core import limits
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import (
+    ForeignSyntax,
+    Misindented,
+    Misplaced,
+    MixedIndentation,
+    OverLimit,
+    Unexpected,
+)
 from shapescript_core.records import record
 from shapescript_core.source import Anchor
 from shapescript_core.syntax import tree as t
@@ -23,7 +31,6 @@ from shapescript_core.syntax.refused import Refused
 from shapescript_core.syntax.salvage import salvage
 from shapescript_core.syntax.strays import bare_member, foreign_marks, scheme_file, stray_line
 
-MIXED_INDENTATION = "tabs and spaces are mixed in this indentation"
 # More than this in one item means that it is not ShapeScript at all.
 _MOST_DIAGNOSTICS = 20
 _type = attrgetter("type")
@@ -103,7 +110,7 @@ class _ItemParser:
         try:
             check_nesting(node)
         except Refused as refusal:
-            self.muted = any(earlier.code == "E0104" for earlier in self.refusals)
+            self.muted = any(isinstance(earlier.cause, OverLimit) for earlier in self.refusals)
             self._report(refusal)
             if not isinstance(node, t.Callable) or refusal.start < node.header_end:
                 return salvage(self.lines[0])
@@ -120,8 +127,9 @@ class _ItemParser:
             return
         for above, line in pairwise(self.lines):
             if not (line.indent.startswith(above.indent) or above.indent.startswith(line.indent)):
+                message = "tabs and spaces are mixed in this indentation"
                 advice = "indent with spaces only, or with tabs only"
-                self._report(Refused(line.tokens[0], MIXED_INDENTATION, advice, "E0103"))
+                self._report(Refused(line.tokens[0], message, advice, MixedIndentation()))
                 self.muted = False
 
     def _statement(self, depth: int, previous: t.Statement | None, muted: bool) -> t.Statement:
@@ -149,13 +157,15 @@ class _ItemParser:
         if has_body:
             if isinstance(statement, t.Broken):
                 # What hangs under a foreign or a half-read line is more of the same mistake.
-                is_foreign = any(refusal.code == "E0105" for refusal in self.refusals[known:])
+                is_foreign = any(
+                    isinstance(refusal.cause, ForeignSyntax) for refusal in self.refusals[known:]
+                )
                 muted = muted or is_foreign or not line.opens_block
             statement.body = self._body(line, depth + 1, muted)
             statement.end = statement.body[-1].end
         elif not isinstance(statement, t.Broken):
             message = "expected an indented block after this line"
-            self._report(Refused(line.tokens[-1], message, "write `pass` for none", "E0103"))
+            self._report(Refused(line.tokens[-1], message, "write `pass` for none", Misindented()))
             statement.body = [t.Broken(statement.end, statement.end, [], [])]
         return statement
 
@@ -164,7 +174,7 @@ class _ItemParser:
             self._report(missing_colon(line.tokens[-1]))
         elif not _only_pass(model.body):
             self._report(
-                Refused(model.body[0], "each member needs a line of its own", code="E0106")
+                Refused(model.body[0], "each member needs a line of its own", cause=Misplaced())
             )
         model.body, model.end = [], model.header_end
         return model
@@ -176,13 +186,17 @@ class _ItemParser:
         first = line.tokens[0]
         if isinstance(statement, (t.Callable, t.Import, t.Devices)):
             advice = "move it to the top level of the file"
-            self._report(Refused(first, f"`{first.text}` cannot stand in a body", advice, "E0106"))
+            self._report(
+                Refused(first, f"`{first.text}` cannot stand in a body", advice, Misplaced())
+            )
             return salvage(line)
         if not isinstance(statement, t.Branch) or statement.keyword == "if":
             return statement
         if not isinstance(previous, t.If) or previous.branches[-1].condition is None:
             if not (isinstance(previous, t.Broken) or self.misindented):
-                self._report(Refused(first, f"this `{first.text}` follows no `if`", code="E0106"))
+                self._report(
+                    Refused(first, f"this `{first.text}` follows no `if`", cause=Misplaced())
+                )
             return t.Broken(statement.start, statement.end, statement.body, [])
         return statement
 
@@ -207,7 +221,9 @@ class _ItemParser:
                 first = line  # A line that lost its first word is no guide to the others.
             if line.indent != first.indent:
                 advice = "indent it exactly as the other lines of its block"
-                self._report(Refused(line.tokens[0], "this line is not lined up", advice, "E0103"))
+                self._report(
+                    Refused(line.tokens[0], "this line is not lined up", advice, Misindented())
+                )
             statement = self._statement(depth, previous, muted)
             if not isinstance(statement, t.Branch):
                 body.append(statement)
@@ -231,7 +247,7 @@ class _ItemParser:
         try:
             statement = parse_line(tokens, declares)
         except Refused as refusal:
-            if line.unclosed and refusal.code == "E0101":
+            if line.unclosed and isinstance(refusal.cause, Unexpected):
                 self._report(unclosed(tokens, line.unclosed))
             self._report(refusal)
             return salvage(line)
@@ -244,10 +260,10 @@ class _ItemParser:
         return statement
 
     def _report(self, refusal: Refused) -> None:
-        is_repeat = refusal.code == "E0103" and self.misindented
+        is_repeat = isinstance(refusal.cause, Misindented) and self.misindented
         if not (self.muted or is_repeat) and len(self.refusals) < _MOST_DIAGNOSTICS:
             self.refusals.append(refusal.with_traceback(None))
-            self.misindented |= refusal.code == "E0103"
+            self.misindented |= isinstance(refusal.cause, Misindented)
         self.muted = True
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from shapescript_core.diagnostics.causes import StrayText
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.lexer import PROSE
 from shapescript_core.syntax.refused import Refused
@@ -64,6 +65,7 @@ def refuse_pasted(text: str, offsets: list[int]) -> Refused:
     refusal = unexpected_character(text[offsets[0]], offsets[0])
     meant = _MEANT[text[offsets[0]]]
     remedy = {" ": "write an ordinary space", "": "delete it"}.get(meant, f"write `{meant}`")
+    refusal.cause = StrayText("pasted")
     refusal.help = f"it was probably pasted from a page; {remedy}"
     edits = [(offset, offset + 1, _MEANT[text[offset]]) for offset in offsets]
     return refusal.mended_by(REPLACE_PASTED, *edits)
@@ -73,4 +75,4 @@ def unexpected_character(character: str, offset: int) -> Refused:
     name = unicodedata.name(character, "not printable").lower()
     message = f"unexpected character U+{ord(character):04X} ({name})"
     advice = "is this file UTF-16, or not text? Save it as UTF-8" if character == "\0" else ""
-    return Refused(t.Node(offset, offset + 1), message, advice, "E0102")
+    return Refused(t.Node(offset, offset + 1), message, advice, StrayText(character))

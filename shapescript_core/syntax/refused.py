@@ -4,6 +4,7 @@ from typing import Protocol, Self
 
 from shapescript_core import limits
 from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import Cause, OverLimit, Unexpected
 from shapescript_core.source import Anchor, Span
 
 
@@ -15,12 +16,14 @@ class Stretch(Protocol):
 class Refused(Exception):
     """A syntax error. `edits` are (start, end, text), and mend it if there are any."""
 
-    def __init__(self, at: Stretch, message: str, help: str = "", code: str = "E0101") -> None:
+    def __init__(
+        self, at: Stretch, message: str, help: str = "", cause: Cause | None = None
+    ) -> None:
         self.start = at.start
         self.end = at.end
         self.message = message
         self.help = help
-        self.code = code
+        self.cause = cause or Unexpected()
         self.fix_title = ""
         self.edits: list[tuple[int, int, str]] = []
 
@@ -31,7 +34,7 @@ class Refused(Exception):
 
     def diagnostic(self, anchor: Anchor) -> Diagnostic:
         span = Span(anchor, self.start, self.end)
-        diagnostic = Diagnostic(self.code, self.message, span).help(self.help)
+        diagnostic = Diagnostic.of(self.cause, self.message, span).help(self.help)
         if self.edits:
             edits = [(Span(anchor, start, end), text) for start, end, text in self.edits]
             diagnostic.fix(self.fix_title, *edits, preferred=True)
@@ -43,5 +46,5 @@ class Refused(Exception):
             at,
             f"this expression is more than {limits.EXPRESSION_DEPTH} operations deep",
             "give some of its parts names",
-            "E0104",
+            OverLimit(),
         )

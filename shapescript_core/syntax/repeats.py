@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from shapescript_core.diagnostics import Diagnostic, Fix
-from shapescript_core.syntax.parser import MIXED_INDENTATION
 from shapescript_core.syntax.pasted import REPLACE_PASTED
 
 
@@ -11,14 +10,9 @@ def merge_repeats(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
     """One file's diagnostics, with the first of each such crowd standing for the rest."""
     crowds: dict[object, list[Diagnostic]] = {}
     for diagnostic in diagnostics:
-        crowds.setdefault(_cause(diagnostic), []).append(diagnostic)
+        shared = diagnostic.cause and diagnostic.cause.crowd
+        crowds.setdefault(shared or diagnostic, []).append(diagnostic)
     return [crowd[0] if len(crowd) == 1 else _merged(crowd) for crowd in crowds.values()]
-
-
-def _cause(diagnostic: Diagnostic) -> object:
-    if diagnostic.code == "E0102":
-        return diagnostic.fixes[0].title if diagnostic.fixes else diagnostic.message
-    return MIXED_INDENTATION if diagnostic.message == MIXED_INDENTATION else diagnostic
 
 
 def _merged(crowd: list[Diagnostic]) -> Diagnostic:

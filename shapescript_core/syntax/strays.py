@@ -2,6 +2,7 @@
 
 import re
 
+from shapescript_core.diagnostics.causes import Misindented, Misplaced, StrayText
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.habits import foreign_line, foreign_token
 from shapescript_core.syntax.joining import Line, is_deeper
@@ -24,7 +25,9 @@ def scheme_file(text: str) -> Refused | None:
     """For the text above a file's first item."""
     if sign := re.search(_SCHEME, text):
         advice = "ShapeScript and Scheme share the `.ss` suffix; leave this file out"
-        return Refused(t.Node(*sign.span()), "this looks like a Scheme file", advice, "E0102")
+        return Refused(
+            t.Node(*sign.span()), "this looks like a Scheme file", advice, StrayText("Scheme")
+        )
     return None
 
 
@@ -32,7 +35,7 @@ def foreign_marks(text: str) -> Refused | None:
     """For an item with syntax errors, which a line left by git or a Markdown page would explain."""
     for pattern, message, advice in _MARKS:
         if mark := re.search(pattern, text):
-            return Refused(t.Node(*mark.span()), message, advice, "E0102")
+            return Refused(t.Node(*mark.span()), message, advice, StrayText(pattern))
     return None
 
 
@@ -45,10 +48,10 @@ def stray_line(line: Line, item: Line | None, opens_model: bool) -> Refused:
         return refusal
     in_model = bool(line.indent) and (opens_model or bool(item and item.indent))
     if not opens_model and is_deeper(line.indent, item.indent if item else ""):
-        return Refused(first, "this line is indented for no reason", code="E0103")
+        return Refused(first, "this line is indented for no reason", cause=Misindented())
     whole = t.Node(first.start, line.tokens[-1].end)
     message = "expected a member of the model" if in_model else "expected a declaration"
-    return Refused(whole, message, _advice(line, in_model), "E0106")
+    return Refused(whole, message, _advice(line, in_model), Misplaced())
 
 
 def bare_member(line: Line, text: str) -> Refused | None:
@@ -64,8 +67,8 @@ def bare_member(line: Line, text: str) -> Refused | None:
     message = "a member of a model starts with a keyword"
     if not re.match(BUILDS_MODEL, text[start:].partition("=")[2]):
         advice = f"write `param {word}` for a weight, or `state`, `layer`, `dim` or `const`"
-        return Refused(head, message, advice, "E0106")
-    refusal = Refused(head, message, f"write `layer {word} = ...`", "E0106")
+        return Refused(head, message, advice, Misplaced())
+    refusal = Refused(head, message, f"write `layer {word} = ...`", Misplaced())
     return refusal.mended_by("Write `layer`", (start, tokens[name].start, "layer "))
 
 
