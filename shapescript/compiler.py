@@ -4,6 +4,7 @@ A large file is compiled in parts. That bounds the memory, and lets several proc
 """
 
 import marshal
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -24,10 +25,10 @@ from shapescript_core.emit import Options, emit_module
 from shapescript_core.workspace import Workspace
 
 _TEXT_PER_PART = 16_000
-# The user's process is forked only where that saves a good part of a second.
-_TEXT_PER_PROCESS = 64_000
+_TEXT_PER_WORKER = 64_000
+_PYTHON_AT_ONCE = 200_000
 # A part's code, and what the names that it adds to the module stand for.
-_Part = tuple[CodeType, dict[str, str]]
+_Part = tuple[list[CodeType], dict[str, str]]
 
 
 class _ProbingWorkspace(Workspace):
@@ -82,8 +83,8 @@ def checked_codes(
 ) -> dict[File, tuple[CodeType, ...]]:
     """The code of `files`, unless `root` or anything that it imports has errors."""
     parts = [(file, items) for file in files for items in _parts_of(file)]
-    processes = process_count(files, _TEXT_PER_PROCESS)
-    done = _compiled_ahead(workspace, parts, processes) if processes > 1 else {}
+    workers = _worker_count(files)
+    done = _compiled_ahead(workspace, parts, workers) if workers else {}
     refuse_errors(Report(workspace, [root]))
     options = Options(linked=True)
     found: dict[File, list[_Part]] = {file: [] for file in files}
@@ -92,8 +93,14 @@ def checked_codes(
     return {file: _joined(file, found[file], options) for file in files}
 
 
+def _worker_count(files: Sequence[File]) -> int:
+    """The user's process is forked only where that saves a good part of a second."""
+    is_large = sum(len(file.text) for file in files) > 2 * _TEXT_PER_WORKER
+    return process_count(files, _TEXT_PER_WORKER) if is_large and hasattr(os, "fork") else 0
+
+
 def _compiled_ahead(
-    workspace: Workspace, parts: Sequence[tuple[File, list[Item]]], processes: int
+    workspace: Workspace, parts: Sequence[tuple[File, list[Item]]], workers: int
 ) -> dict[int, _Part]:
     """Checks every part, and gives those that workers have compiled, which count if none is wrong.
 
@@ -109,7 +116,7 @@ def _compiled_ahead(
 
     crew = Crew(workspace, [items for _, items in parts], share)
     with suppress(OSError), TemporaryDirectory(prefix="shapescript-") as folder:
-        with crew.working(processes):
+        with crew.working(workers):
             # The code is about to load it, and PyTorch with it.
             import_module("shapescript.runtime.boundary")
             crew.wait()
@@ -137,7 +144,8 @@ def _joined(file: File, parts: list[_Part], options: Options) -> tuple[CodeType,
     """If two parts have made up one name for different things, the file is compiled whole."""
     meanings = {pair for _, added in parts for pair in added.items()}
     is_consistent = len(meanings) == len(dict(meanings))
-    return tuple(code for code, _ in parts) if is_consistent else (code_of(file, options),)
+    parts = parts if is_consistent else [_compiled(file, file.items, options)]
+    return tuple(code for codes, _ in parts for code in codes)
 
 
 def refuse_errors(report: Report) -> None:
@@ -145,11 +153,19 @@ def refuse_errors(report: Report) -> None:
         raise CompileError(report.text().rstrip("\n"), report.text(color=True).rstrip("\n"))
 
 
-def code_of(file: File, options: Options | None = None) -> CodeType:
-    return _compiled(file, file.items, options or Options(linked=True))[0]
+def codes_of(file: File) -> list[CodeType]:
+    return _compiled(file, file.items, Options(linked=True))[0]
 
 
 def _compiled(file: File, items: Sequence[Item], options: Options) -> _Part:
-    emitted = emit_module(file, options, items)
-    code = compile(emitted.source, file.path, "exec", dont_inherit=True)
-    return relocated(code, emitted.lines), emitted.added
+    """Python takes some 7 kB for each line that it compiles at once, so a long text is cut."""
+    emitted, codes = emit_module(file, options, items), []
+    text, start, line = emitted.source, 0, 0
+    while start < len(text):
+        # A decorator at the top level starts a statement.
+        end = text.find("\n@", start + _PYTHON_AT_ONCE) + 1 or len(text)
+        count = text.count("\n", start, end)
+        code = compile(text[start:end], file.path, "exec", dont_inherit=True)
+        codes.append(relocated(code, emitted.lines[line : line + count]))
+        start, line = end, line + count
+    return codes, emitted.added

@@ -11,7 +11,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from shapescript import cache, hook
-from shapescript.compiler import code_of, refuse_errors
+from shapescript.compiler import codes_of, refuse_errors
 from shapescript.files import DiskLoader, shown
 from shapescript.import_order import imports_first
 from shapescript.notebook.failures import cell_numbers, title_of
@@ -60,11 +60,11 @@ class Notebook:
             self._warn(self._reminders(workspace, borrowed.values()))
             refuse_errors(report)
             sys.stderr.write(report.text())
-            code = code_of(file)
+            codes = codes_of(file)
         cell = _cell_of(workspace, file, source, borrowed)
         # A cell that is run again as it was stays the same cell, so its models are the same types.
         if cell.version not in self._cells:
-            self._execute(cell, source, code, workspace.snapshots)
+            self._execute(cell, source, codes, workspace.snapshots)
         self._publish(self._cells.setdefault(cell.version, cell), names)
 
     def _title(self, workspace: CellWorkspace, path: str) -> str:
@@ -74,13 +74,14 @@ class Notebook:
         return title_of(self._shell, path)
 
     def _execute(
-        self, cell: Snapshot, source: str, code: CodeType, snapshots: dict[str, Snapshot]
+        self, cell: Snapshot, source: str, codes: list[CodeType], snapshots: dict[str, Snapshot]
     ) -> None:
         lines = [f"{line}\n" for line in f"%%shapescript{source.rstrip()}".split("\n")]
         linecache.cache[cell.path] = len(source), None, lines, cell.path
         cell.module.__file__ = cell.path
         hook.link(vars(cell.module), self._folder, partial(_module_at, self._folder, snapshots))
-        exec(code, vars(cell.module))
+        for code in codes:
+            exec(code, vars(cell.module))
 
     def _publish(self, cell: Snapshot, names: list[str]) -> None:
         self._number(cell.path)

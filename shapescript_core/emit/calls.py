@@ -47,15 +47,19 @@ class CallWriter(SizeWriter):
             callee = self.filled("ops.in_mode({f}, {mode})", f=callee, mode=ir.TRAINING)
         if self.names.options.checks and _must_check(code):
             callee, arguments = self.filled("ops.checked"), [callee, *arguments]
-        elif item and self._goes_round_wrapper(item):
+        elif item and self._goes_round_wrapper(item, code.callee):
             callee = py.attribute(callee, "__wrapped__")
+            arguments = [*[self.me] * bool(item.parent), *arguments]
         return above(py.call(callee, *arguments), operands)
 
-    def _goes_round_wrapper(self, callee: Item) -> bool:
-        """Faster, and a recursion gets twice as deep. But it reads badly."""
+    def _goes_round_wrapper(self, item: Item, callee: ir.Code) -> bool:
+        """That is faster, and lets a recursion go twice as deep. But it reads badly."""
         options = self.names.options
-        is_wanted = options.checks and (options.linked or callee is self.item)
-        return is_wanted and is_plain_function(callee) and bool(signature_of(callee).parameters)
+        if is_plain_function(item):
+            is_wanted = options.linked or item is self.item
+        else:
+            is_wanted = item is self.item and isinstance(callee, ir.Member) and not callee.owner
+        return is_wanted and options.checks and bool(signature_of(item).parameters)
 
     def _has_other_modes(self) -> bool:
         """Whether a function that is a value here may have been named in another mode."""

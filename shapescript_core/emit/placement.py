@@ -4,7 +4,7 @@ from shapescript_core.check.imports import devices_of
 from shapescript_core.emit import python as py
 from shapescript_core.emit.value_checks import Checks, Part, Reference, Subject, check_device
 from shapescript_core.ir import nodes as ir
-from shapescript_core.passes.implicit import has_weights, may_show, shows
+from shapescript_core.passes.implicit import may_show, shows
 from shapescript_core.types import model as ty
 
 
@@ -75,7 +75,7 @@ def _check_weights(checks: Checks, tensor: Part) -> None:
         for one in checks.subjects
         if any(map(ty.is_callable, ty.parts(one.type)))
     ]
-    if has_weights(writer.model) and not writer.is_constructor:
+    if writer.model and not writer.is_constructor and writer.module.has_weights(writer.model):
         models.append((writer.me, "the weights"))
     for model, name in models:
         action = f"weights({{x}}, {{model}}, {name!r}, {shows(tensor.type, 'dtype')})"

@@ -1,8 +1,9 @@
 """One generated function: its lines so far, and its names for variables and sizes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import NamedTuple
 
 from shapescript_core.check.analysis import Symbol
@@ -14,6 +15,7 @@ from shapescript_core.emit.names import ModuleNames, attribute_name, unused_name
 from shapescript_core.emit.page import Line, indented
 from shapescript_core.emit.python import Python
 from shapescript_core.ir import nodes as ir
+from shapescript_core.passes.implicit import has_weights
 from shapescript_core.sizes import Size, SizeList, Var, show_size
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Group
@@ -34,6 +36,7 @@ class Module:
     helpers: list[list[Line]] = field(default_factory=list)
     constants: dict[tuple[Item, str], Line] = field(default_factory=dict)
     steps: dict[Item, list[Step]] = field(default_factory=dict)
+    has_weights: Callable[[Item], bool] = field(default_factory=lambda: cache(has_weights))
     scopes: "dict[Item, Scope] | None" = None
 
 

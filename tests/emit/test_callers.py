@@ -45,6 +45,8 @@ SOURCE = """
         return 0 if n == 0 else count(n - 1) + 1
 
     model Filler():
+        fn count(n: int) -> int:
+            return 0 if n == 0 else count(n - 1) + 1
         fn forward(xs: List[[p]]) -> [p]:
             return ones(p)
 
@@ -153,7 +155,7 @@ def test_python_that_shares_a_modules_globals_is_checked():
 
 def test_a_recursion_takes_one_frame_for_each_level(ss):
     depth = sys.getrecursionlimit() * 2 // 3
-    assert ss.count(depth) == depth
+    assert ss.count(depth) == ss.Filler().count(depth) == depth
 
 
 class Bare(nn.Module):

@@ -20,10 +20,11 @@ FUNCTIONS = "".join(
 PROGRAM = f"{FUNCTIONS}fn f{COUNT}(x: [D]) -> [D]:\n    return x\ndim D = 2\n"
 
 
-@pytest.fixture(params=[1, 3], ids=["alone", "with workers"])
+@pytest.fixture(params=[0, 2], ids=["alone", "with workers"])
 def load(request, folder, monkeypatch):
     monkeypatch.setattr(compiler, "_TEXT_PER_PART", 1)
-    monkeypatch.setattr(compiler, "process_count", lambda *_: request.param)
+    monkeypatch.setattr(compiler, "_PYTHON_AT_ONCE", 1)
+    monkeypatch.setattr(compiler, "_worker_count", lambda *_: request.param)
     sys.path.insert(0, str(folder))
     shapescript.install()
 
