@@ -75,7 +75,9 @@ def _first_import(bench: Bench, templates: str) -> Iterator[Row]:
     seconds = in_turn({"import": imported, "check": checked}, rounds=3)
     what = f"the first import of {_LARGE:,} lines, {templates}"
     yield Row(what, "its `check`", seconds["import"], seconds["check"], 3)
-    yield Row("the same, peak memory", "1 GB", max(peaks) / 1e6, 1000, 1, "MB")
+    yield Row(
+        "the same, peak memory of its largest process", "1 GB", max(peaks) / 1e6, 1000, 1, "MB"
+    )
 
 
 def _import(path: Path, counts_install: bool, uses_cpu_time: bool) -> tuple[float, bool]:

@@ -10,7 +10,7 @@ import torch
 from torch.testing import assert_close
 
 from tests.models.citizens import NAMES
-from tests.models.two_processes import trained, trained_llama
+from tests.models.two_processes import CAN_SHARD, trained, trained_llama
 
 
 def test_two_processes_train_as_one_does(tmp_path):
@@ -29,7 +29,8 @@ def test_two_processes_train_as_one_does(tmp_path):
         for rank in ranks:
             rank.kill()
     alone = {name: trained(name, lambda model: model, slice(None)) for name in NAMES}
-    alone["Llama"] = trained_llama(slice(None), is_sharded=False)
+    if CAN_SHARD:
+        alone["Llama"] = trained_llama(slice(None), is_sharded=False)
     for rank in range(2):
         weights, centre = torch.load(tmp_path / f"{rank}.pt")
         assert_close(weights, alone)

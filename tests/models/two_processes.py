@@ -12,6 +12,9 @@ from torch.nn.parallel import DistributedDataParallel
 from tests.models.citizens import NAMES, batch, build
 from tests.models.examples import example
 
+# Before this, FSDP2 on the CPU adds the gradients that it should average, for any module.
+CAN_SHARD = torch.__version__ >= "2.9"
+
 
 def trained(name, wrap, rows):
     """In evaluation mode, so that the result does not depend on how rows are shared out."""
@@ -51,7 +54,8 @@ def centre_after_training(rank):
 def main(rank, folder):
     dist.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=2)
     found = {name: trained(name, DistributedDataParallel, slice(rank, None, 2)) for name in NAMES}
-    found["Llama"] = trained_llama(slice(rank, None, 2), is_sharded=True)
+    if CAN_SHARD:
+        found["Llama"] = trained_llama(slice(rank, None, 2), is_sharded=True)
     torch.save((found, centre_after_training(rank)), f"{folder}/{rank}.pt")
     dist.barrier()
     # DDP keeps gloo's threads alive, and now and then they abort a process as Python shuts down.
