@@ -24,7 +24,7 @@ from shapescript_core.check.program import File, Item
 from shapescript_core.emit import Options, emit_module
 from shapescript_core.workspace import Workspace
 
-_TEXT_PER_PART = 16_000
+_TEXT_PER_PART = 24_000
 _TEXT_PER_WORKER = 64_000
 _PYTHON_AT_ONCE = 200_000
 # A part's code, and what the names that it adds to the module stand for.

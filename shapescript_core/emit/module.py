@@ -75,7 +75,7 @@ def _users_code(module: Module, items: Sequence[Item]) -> list[Line]:
         file.program.body(item)
         members.setdefault(item.parent, []).append(item)
     is_first = items[:1] == file.items[:1]
-    own = [one for one in file.items if one.keyword in _CONSTANTS and not one.parent] * is_first
+    own = [i for i in file.items if i.keyword in _CONSTANTS and not i.parent] if is_first else []
     for item in own:
         file.program.body(item)
     constants = [line for item in in_order(own) for line in _constant_lines(module, item)]
