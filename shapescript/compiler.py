@@ -3,6 +3,7 @@
 A large file is compiled in parts. That bounds the memory, and lets several processes share it out.
 """
 
+import gc
 import marshal
 import os
 from collections.abc import Iterator, Sequence
@@ -119,6 +120,8 @@ def _compiled_ahead(
         with crew.working(workers):
             # The code is about to load it, and PyTorch with it.
             import_module("shapescript.runtime.boundary")
+            # Or Python would go through all those new objects afterwards, several times.
+            gc.collect()
             crew.wait()
         done = {
             int(one.stem): marshal.loads(one.read_bytes()) for one in Path(folder).glob("*.part")
