@@ -20,8 +20,8 @@ from shapescript.import_order import imports_first
 from shapescript.relocating import relocated
 from shapescript.report import Report
 from shapescript_core.caching import write_entry
-from shapescript_core.check.imports import imported_by
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.imports import imported_by
+from shapescript_core.db.program import File, Item
 from shapescript_core.emit import Options, emit_module
 from shapescript_core.workspace import Workspace
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from shapescript.files import shown
 from shapescript.import_order import imports_first
-from shapescript_core.check.imports import imported_by
-from shapescript_core.check.program import File
+from shapescript_core.db.imports import imported_by
+from shapescript_core.db.program import File
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.source import LineTable
 from shapescript_core.workspace import Workspace

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import zip_longest
 
-from shapescript_core.check.analysis import Analysis, Symbol
-from shapescript_core.check.imports import declared
-from shapescript_core.check.members import overloaded
-from shapescript_core.check.program import File, Item
+from shapescript_core.check.analysis import Analysis
+from shapescript_core.check.resolve.members import overloaded
+from shapescript_core.db.imports import declared
+from shapescript_core.db.program import File, Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.store import Store, set_text
 
 FOLDER = os.path.join(os.path.dirname(__file__), "library")

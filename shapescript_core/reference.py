@@ -4,7 +4,7 @@ import os
 import re
 from textwrap import dedent, fill, indent
 
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.prelude import library
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.format import format_source

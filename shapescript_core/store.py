@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from shapescript_core import limits
 from shapescript_core.check.analysis import Analysis
-from shapescript_core.check.items import check_body, check_header
-from shapescript_core.check.program import File, Item, Program, offset_of
+from shapescript_core.check.item.items import check_body, check_header
+from shapescript_core.db.program import File, Item, Program, offset_of
 from shapescript_core.syntax.split import Piece, split
 
 # Every phase recurses over trees. The import hook puts the limit back for the user's own code.

@@ -4,8 +4,8 @@ import ast
 import re
 from copy import copy
 
-from shapescript_core.check.imports import declared
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.imports import declared
+from shapescript_core.db.program import File, Item
 from shapescript_core.emit.hints import hint
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty

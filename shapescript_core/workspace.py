@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from typing import Protocol, runtime_checkable
 
 from shapescript_core import limits
-from shapescript_core.check.analysis import Analysis, Symbol
-from shapescript_core.check.cells import Cell
-from shapescript_core.check.imports import imported_by
-from shapescript_core.check.program import File, Item, offset_of
-from shapescript_core.check.weights import may_have_flow_errors
+from shapescript_core.check.analysis import Analysis
+from shapescript_core.check.call.weights import may_have_flow_errors
+from shapescript_core.db.imports import imported_by
+from shapescript_core.db.program import File, Item, offset_of
+from shapescript_core.db.queries import Cell
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.prelude import library
 from shapescript_core.source import Anchor, Loader, Span, clean

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from lsprotocol import types as lsp
 
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.diagnostics import UNUSED, Diagnostic, Label
 from shapescript_core.ide.unused import unused
 from shapescript_core.source import Anchor, Span

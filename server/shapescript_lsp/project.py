@@ -10,8 +10,8 @@ from pygls import uris
 
 from shapescript.files import DiskLoader, sources_by_folder
 from shapescript_core.check.analysis import Analysis
-from shapescript_core.check.cells import Cell, Cycle, TooDeep
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
+from shapescript_core.db.queries import Cell, Cycle, TooDeep
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.prelude import FOLDER as LIBRARY_FOLDER
 from shapescript_core.source import Span, clean

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import attrs
 from lsprotocol import types as lsp
 
-from shapescript_core.check.program import File
+from shapescript_core.db.program import File
 from shapescript_lsp.client import Client
 from shapescript_lsp.connection import Connection, log
 from shapescript_lsp.diagnostics import Reporter

@@ -8,8 +8,8 @@ from shapescript.cli.sources import Sources
 from shapescript.cli.terminal import write_data
 from shapescript.cli.workers import check_ahead, process_count
 from shapescript.import_order import imports_first
-from shapescript_core.check.imports import imported_by
-from shapescript_core.check.program import File
+from shapescript_core.db.imports import imported_by
+from shapescript_core.db.program import File
 
 
 def configure(parser: ArgumentParser) -> None:

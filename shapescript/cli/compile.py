@@ -11,8 +11,8 @@ from shapescript.cli.terminal import CommandError, write_data
 from shapescript.files import SUFFIX, shown
 from shapescript.import_order import preloads
 from shapescript.runtime import companion_of, portable_source
-from shapescript_core.check.imports import imported_by
-from shapescript_core.check.program import File
+from shapescript_core.db.imports import imported_by
+from shapescript_core.db.program import File
 from shapescript_core.emit import HEADER, Options, emit_module
 from shapescript_core.source import clean
 

@@ -42,7 +42,7 @@ def run_main(typed: str, arguments: list[str], settings: Namespace) -> int:
 def _prepare(typed: str, arguments: list[str], settings: Namespace) -> Launch | None:
     from shapescript.cli.options import read_options
     from shapescript.cli.sources import Sources
-    from shapescript_core.check.imports import devices_of, resolve, uses_f64
+    from shapescript_core.db.imports import devices_of, resolve, uses_f64
 
     sources = Sources()
     file = sources.open(typed)

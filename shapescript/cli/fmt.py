@@ -7,7 +7,7 @@ from os.path import expanduser
 from shapescript.cli.saving import rewrite
 from shapescript.cli.sources import Sources
 from shapescript.cli.terminal import FAILED, complain, wants_color
-from shapescript_core.check.program import File
+from shapescript_core.db.program import File
 from shapescript_core.diagnostics.render import printable, render
 from shapescript_core.syntax.format import format_source
 from shapescript_core.syntax.repeats import merge_repeats

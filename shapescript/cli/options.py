@@ -7,7 +7,7 @@ from typing import Any
 
 from shapescript.cli.run import SESSION_OPTIONS, add_session_option
 from shapescript.cli.terminal import Parser
-from shapescript_core.check.analysis import Symbol
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.diagnostics.render import printable
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.format import format_node

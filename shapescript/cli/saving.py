@@ -10,7 +10,7 @@ from contextlib import suppress
 from shapescript.cli.sources import Sources
 from shapescript.cli.terminal import CommandError
 from shapescript.runtime.access import copy_access
-from shapescript_core.check.program import File
+from shapescript_core.db.program import File
 
 
 def rewrite(sources: Sources, file: File, text: str) -> bool:

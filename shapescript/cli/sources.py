@@ -6,7 +6,7 @@ import sys
 from shapescript.cli.terminal import FAILED, USAGE, CommandError, complain, wants_color
 from shapescript.files import SUFFIX, RememberingLoader, find_sources, shown
 from shapescript.report import Report
-from shapescript_core.check.program import File
+from shapescript_core.db.program import File
 from shapescript_core.workspace import Workspace
 
 

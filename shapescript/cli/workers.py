@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from itertools import accumulate
 from typing import NoReturn
 
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.workspace import Workspace, check_items, diagnostics_of
 
 # With less text for each, a worker spends more on reading the library than it saves.

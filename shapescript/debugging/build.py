@@ -13,7 +13,7 @@ from typing import Any
 
 from shapescript.debugging import SERVICES
 from shapescript.runtime import is_wrapper
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.emit import Options, emit_module
 from shapescript_core.emit.stops import STOP, mark_stops
 from shapescript_core.ide.variables import item_on, line_of

@@ -3,7 +3,7 @@
 from shapescript.debugging.build import WRAPPER, Build, title_of
 from shapescript.files import DiskLoader
 from shapescript.report import Report
-from shapescript_core.check.program import File
+from shapescript_core.db.program import File
 from shapescript_core.emit import Options
 from shapescript_core.ide.variables import function_of, item_on, statement_line
 from shapescript_core.workspace import Workspace

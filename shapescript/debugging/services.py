@@ -24,7 +24,7 @@ from shapescript.debugging.breakpoints import Breakpoint
 from shapescript.debugging.build import Build, is_at_stop
 from shapescript.debugging.stepping import Stepper, is_shapescript
 from shapescript.report import Report
-from shapescript_core.check.program import File
+from shapescript_core.db.program import File
 from shapescript_core.emit import Options
 from shapescript_core.workspace import Workspace
 

@@ -16,8 +16,8 @@ from shapescript.debugging.views import NoValue, Row, view
 from shapescript.files import shown
 from shapescript.hook import room_to_compile
 from shapescript.runtime.train import randomness
-from shapescript_core.check.imports import resolve, signature_of
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.imports import resolve, signature_of
+from shapescript_core.db.program import File, Item
 from shapescript_core.emit import Options
 from shapescript_core.emit.module import python_names
 from shapescript_core.emit.scope import PythonNames

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from shapescript.debugging import tensors
 from shapescript.debugging.views import Row, view
 from shapescript.runtime.ops import Stage
-from shapescript_core.check.imports import declared, signature_of
-from shapescript_core.check.members import find_member
-from shapescript_core.check.program import File, Item
+from shapescript_core.check.resolve.members import find_member
+from shapescript_core.db.imports import declared, signature_of
+from shapescript_core.db.program import File, Item
 from shapescript_core.emit.names import attribute_name
 from shapescript_core.ide.describing import counted
 from shapescript_core.types import model as ty

@@ -17,8 +17,8 @@ from shapescript.import_order import imports_first
 from shapescript.notebook.failures import cell_numbers, title_of
 from shapescript.notebook.snapshots import CellWorkspace, Snapshot, with_imports
 from shapescript.report import Report
-from shapescript_core.check.imports import resolve
-from shapescript_core.check.program import File
+from shapescript_core.db.imports import resolve
+from shapescript_core.db.program import File
 from shapescript_core.source import clean
 from shapescript_core.syntax import tree as t
 from shapescript_core.workspace import Workspace, analyses

@@ -9,8 +9,8 @@ from types import ModuleType
 from shapescript import cache, hook
 from shapescript.files import DiskLoader, RememberingLoader
 from shapescript.import_order import imports_first
-from shapescript_core.check.imports import imported_by
-from shapescript_core.check.program import File
+from shapescript_core.db.imports import imported_by
+from shapescript_core.db.program import File
 from shapescript_core.workspace import Workspace
 
 

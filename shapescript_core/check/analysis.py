@@ -6,7 +6,8 @@ Nodes have offsets from the start of their item.
 from dataclasses import field
 from typing import Any
 
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ir import nodes as ir
 from shapescript_core.records import record
@@ -14,43 +15,10 @@ from shapescript_core.sizes import NO_FACTS, Condition, Facts, Size, Var
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis
 from shapescript_core.types.printing import show
 
 # Completion writes this where the cursor is. The checker notes what is in scope, and no error.
 PLACEHOLDER = "cursor__"
-
-MEMBER_KINDS = ("param", "state", "layer")
-
-
-@record
-class Symbol:
-    """Something with a name. Two are the same declaration if their spans are equal.
-
-    `kind` is dim, const, function, method, model, module, param, state, layer, parameter,
-    variable, axis, group, or temporary. `item` is set where the symbol belongs to a file or a
-    model, and so is reached from other items. `spelling` is the axis that a name stands for,
-    and `outcomes` are those of the `Value` that defines it.
-    """
-
-    name: str
-    kind: str
-    span: Span | None
-    type: ty.Type = ty.UNKNOWN
-    item: Item | None = None
-    spelling: Axis | None = None
-    outcomes: "tuple[Knowledge, Knowledge] | None" = None
-
-    @property
-    def model(self) -> Item | None:
-        """The model whose instances hold it."""
-        if self.item is None:
-            return None
-        return self.item if self.kind in ("parameter", "axis", "group") else self.item.parent
-
-    @property
-    def is_builtin(self) -> bool:
-        return self.item is not None and self.item.file.program.is_library
 
 
 # A condition's structure, whether it asks for `None`, and the function's own names that it read.
@@ -226,3 +194,7 @@ class Analysis:
     function_values: list[tuple[ty.Signature, ir.Lambda]] = field(default_factory=list)
     # Whether it splits or merges an axis.
     regroups: bool = False
+
+
+def is_number(type_: ty.Type) -> bool:
+    return isinstance(type_, (ty.Int, ty.Float))

@@ -1,6 +1,6 @@
 """Puts one expression in the place of another, with the brackets that it needs and no more."""
 
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.operators import COMPARISON, PRECEDENCE, PREFIX_PRECEDENCE
 from shapescript_core.syntax.parser import parse_expression

@@ -11,12 +11,12 @@ from shapescript_core.check.analysis import (
     Cursor,
     Given,
     Knowledge,
-    Symbol,
     Test,
     Value,
     Variable,
 )
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.diagnostics.causes import PyTorchSpelling
 from shapescript_core.ir import nodes as ir

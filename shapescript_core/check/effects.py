@@ -2,8 +2,8 @@
 
 from enum import IntEnum
 
-from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.outline import outline_of
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ir.declarations import Effect as Changes
 from shapescript_core.types import model as ty
 

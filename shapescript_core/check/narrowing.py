@@ -4,9 +4,10 @@ A variable is narrowed by giving it another type. Anything else is narrowed by r
 test of it came out, which holds until one of the variables in that test is assigned again.
 """
 
-from shapescript_core.check.analysis import Knowledge, Symbol, Test
+from shapescript_core.check.analysis import Knowledge, Test
 from shapescript_core.check.brackets import enclosing, is_same_stretch, structure
 from shapescript_core.check.context import Context
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 

@@ -6,7 +6,7 @@ from shapescript_core.check.analysis import Given
 from shapescript_core.ir.declarations import Declaration
 from shapescript_core.sizes import Var
 from shapescript_core.types import model as ty
-from shapescript_core.types.axes import Axis, Shape
+from shapescript_core.types.axis_parameters import operand_of
 from shapescript_core.types.kinds import DTYPE_CLASSES
 
 
@@ -73,19 +73,3 @@ def _is_size(declared: ty.Type) -> bool:
 
 def _has_class(declared: ty.Type) -> bool:
     return any(isinstance(p, ty.Tensor) and p.dtype in DTYPE_CLASSES for p in ty.parts(declared))
-
-
-def operand_of(signature: ty.Signature, over: ty.Over) -> ty.Parameter | None:
-    """The first parameter that has the axis of an `axis` parameter."""
-    for parameter in signature.parameters:
-        if isinstance(parameter.type, ty.Tensor) and index_of(parameter.type.shape, over) >= 0:
-            return parameter
-    return None
-
-
-def index_of(shape: Shape, over: ty.Over) -> int:
-    wanted = over.entries[0] if over.entries else None
-    for index, entry in enumerate(shape):
-        if isinstance(entry, Axis) and isinstance(wanted, Axis) and entry.size == wanted.size:
-            return index
-    return -1

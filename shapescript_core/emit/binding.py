@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.emit import python as py
 from shapescript_core.emit.guards import GuardWriter
 from shapescript_core.emit.measuring import Step

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.imports import signature_of
-from shapescript_core.check.outline import index_of, operand_of
-from shapescript_core.check.program import Item
+from shapescript_core.db.imports import signature_of
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.emit import python as py
 from shapescript_core.emit.binding import SizeWriter
 from shapescript_core.emit.calls import is_plain_function
@@ -22,6 +21,7 @@ from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Condition, Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Shape, rank_of, show_shape
+from shapescript_core.types.axis_parameters import index_of, operand_of
 
 
 def wrapper_lines(module: Module, item: Item, factory: str) -> list[Line]:

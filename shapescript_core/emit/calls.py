@@ -6,9 +6,9 @@ through `ops.checked`.
 
 from collections.abc import Sequence
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.imports import signature_of
-from shapescript_core.check.program import Item
+from shapescript_core.db.imports import signature_of
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.emit import python as py
 from shapescript_core.emit.binding import SizeWriter
 from shapescript_core.emit.expressions import above

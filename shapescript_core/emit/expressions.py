@@ -3,15 +3,15 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.emit import python as py
 from shapescript_core.emit import templates
 from shapescript_core.emit.names import LINK_EXTERN, attribute_name
+from shapescript_core.emit.operations import spelled
 from shapescript_core.emit.page import Line
 from shapescript_core.emit.python import Python
 from shapescript_core.emit.scope import Module
-from shapescript_core.emit.spellings import spelled
 from shapescript_core.emit.templates import Template
 from shapescript_core.emit.temporaries import Temporaries, result_of
 from shapescript_core.ir import nodes as ir

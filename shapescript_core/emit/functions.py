@@ -2,9 +2,8 @@
 
 import re
 
-from shapescript_core.check.assignments import POSITIONAL
-from shapescript_core.check.imports import signature_of
-from shapescript_core.check.program import Item
+from shapescript_core.db.imports import signature_of
+from shapescript_core.db.program import Item
 from shapescript_core.emit import python as py
 from shapescript_core.emit.hints import hint
 from shapescript_core.emit.measuring import entry_steps, told_sizes
@@ -14,6 +13,7 @@ from shapescript_core.emit.scope import Module
 from shapescript_core.emit.statements import Writer
 from shapescript_core.emit.wrapping import WIDTH
 from shapescript_core.ir import nodes as ir
+from shapescript_core.ir.reserved import POSITIONAL
 from shapescript_core.passes.implicit import DEFAULTS
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty

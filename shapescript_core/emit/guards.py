@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.emit import python as py
 from shapescript_core.emit.expressions import ExpressionWriter
 from shapescript_core.emit.factoring import factored

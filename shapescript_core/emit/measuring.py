@@ -4,15 +4,15 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.solvable import group_before, index_sets
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.emit.names import attribute_name, size_keywords
 from shapescript_core.emit.templates import Template, template
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ONE, Size, Var, show_size
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group, Shape, has_group, rank_of
-from shapescript_core.types.equations import Key, Part, Plan, Solution, parts_of, shown
+from shapescript_core.types.axis_parameters import group_before
+from shapescript_core.types.equations import Key, Part, Plan, Solution, index_sets, parts_of, shown
 from shapescript_core.types.printing import size_name
 from shapescript_core.types.substitute import mentioned
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.imports import declared, signature_of
-from shapescript_core.check.program import Item
+from shapescript_core.db.imports import declared, signature_of
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.emit import python as py
 from shapescript_core.emit.functions import documentation, function_lines, header, writer_of
 from shapescript_core.emit.measuring import entry_steps, told_sizes

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from zlib import crc32
 
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.emit.boundary import wrapper_lines
 from shapescript_core.emit.embedding import embedded_lines
 from shapescript_core.emit.functions import function_lines

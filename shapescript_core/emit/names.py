@@ -7,14 +7,13 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from keyword import iskeyword
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.assignments import RESERVED
-from shapescript_core.check.definitions import MODULE_NAMES
-from shapescript_core.check.imports import resolve, signature_of
-from shapescript_core.check.program import IMPORTS, File, Item
+from shapescript_core.db.imports import resolve, signature_of
+from shapescript_core.db.program import IMPORTS, File, Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.emit import python as py
 from shapescript_core.emit.page import Line, names_read
 from shapescript_core.emit.python import Python
+from shapescript_core.ir.reserved import MODULE_NAMES, RESERVED
 from shapescript_core.passes.lowering import Lowering
 from shapescript_core.sizes import Var
 from shapescript_core.syntax import tree as t

@@ -1,6 +1,6 @@
 """Checks that the arguments of a call agree in precision and device, and with any weights."""
 
-from shapescript_core.check.imports import devices_of
+from shapescript_core.db.imports import devices_of
 from shapescript_core.emit import python as py
 from shapescript_core.emit.value_checks import Checks, Part, Reference, Subject, check_device
 from shapescript_core.ir import nodes as ir

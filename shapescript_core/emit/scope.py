@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.assignments import RESERVED
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.emit import python as py
 from shapescript_core.emit.measuring import Step, measure
 from shapescript_core.emit.names import ModuleNames, attribute_name, unused_name
 from shapescript_core.emit.page import Line, indented
 from shapescript_core.emit.python import Python
 from shapescript_core.ir import nodes as ir
+from shapescript_core.ir.reserved import RESERVED
 from shapescript_core.passes.implicit import has_weights
 from shapescript_core.sizes import Size, SizeList, Var, show_size
 from shapescript_core.types import model as ty

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.assignments import RESERVED
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.emit import python as py
 from shapescript_core.emit.calls import CallWriter
 from shapescript_core.emit.measuring import measure
@@ -17,6 +16,7 @@ from shapescript_core.emit.temporaries import result_of
 from shapescript_core.emit.value_checks import check_value
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
+from shapescript_core.ir.reserved import RESERVED
 from shapescript_core.passes.implicit import AMBIENT, DEFAULTS
 from shapescript_core.passes.liveness import added_to
 from shapescript_core.types import model as ty

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.emit.python import Python
 from shapescript_core.ir import nodes as ir
 from shapescript_core.passes.lowering import Lowering

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from shapescript_core.check.conversions import dtype_code
 from shapescript_core.emit import python as py
 from shapescript_core.emit import templates
 from shapescript_core.emit.binding import SizeWriter
@@ -13,6 +12,7 @@ from shapescript_core.emit.page import Line
 from shapescript_core.emit.python import Python
 from shapescript_core.emit.templates import template
 from shapescript_core.ir import nodes as ir
+from shapescript_core.ir.conversions import dtype_code
 from shapescript_core.sizes import Size, SizeList
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Entry, Group, Shape, has_group, position, show_shape

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import Symbol
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.emit import python as py
 from shapescript_core.emit.measuring import measure
 from shapescript_core.emit.names import ModuleNames, Options

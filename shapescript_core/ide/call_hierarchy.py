@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide.lookup import calls_in, item_at, members_of
 from shapescript_core.ide.occurrences import occurrence_at, occurrences, remembered
 from shapescript_core.ide.references import occurrences_like

@@ -6,7 +6,7 @@ from itertools import accumulate, count, takewhile
 from operator import eq
 from typing import NamedTuple
 
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.workspace import Workspace
 
 QUICK_FIX, EXTRACT, REWRITE = "quickfix", "refactor.extract", "refactor.rewrite"

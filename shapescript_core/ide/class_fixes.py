@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from inspect import cleandoc
 
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
 from shapescript_core.ide.changes import QUICK_FIX, Action, edit_in
 
 _CLASS = re.compile(

@@ -2,10 +2,10 @@
 
 import re
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.assignments import target_names
 from shapescript_core.check.brackets import enclosing
-from shapescript_core.check.program import Item
+from shapescript_core.check.values.assignments import target_names
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide.lookup import types_in
 from shapescript_core.ide.occurrences import (
     Declaration,

@@ -1,6 +1,6 @@
 """Where a name is declared, and where the parts of its type are."""
 
-from shapescript_core.check.program import File
+from shapescript_core.db.program import File
 from shapescript_core.ide.guessing import guess_at
 from shapescript_core.ide.lookup import calls_in, item_at, reference_at, type_at
 from shapescript_core.source import Span

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import MEMBER_KINDS, CallSite, Symbol
-from shapescript_core.check.members import find_member
+from shapescript_core.check.analysis import CallSite
+from shapescript_core.check.resolve.members import find_member
+from shapescript_core.db.symbols import MEMBER_KINDS, Symbol
 from shapescript_core.sizes import NO_FACTS, Facts, Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis

@@ -5,11 +5,11 @@ It looks into the functions, models and chains that they call. What it cannot se
 
 from collections.abc import Iterable, Iterator
 
-from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.brackets import enclosing
 from shapescript_core.check.effects import Effect, effect_of_builtin
-from shapescript_core.check.members import find_member
-from shapescript_core.check.program import Item
+from shapescript_core.check.resolve.members import find_member
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide.lookup import types_in
 from shapescript_core.ide.occurrences import assigned_at, is_local, nodes_of, occurrences
 from shapescript_core.syntax import tree as t

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import Symbol
 from shapescript_core.check.brackets import enclosing, in_place_of
-from shapescript_core.check.imports import signature_of
-from shapescript_core.check.program import Item
+from shapescript_core.db.imports import signature_of
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide.changes import EXTRACT, Action, edit_in, free_name, indentation, next_line
 from shapescript_core.ide.dataflow import Flow, is_value
 from shapescript_core.ide.effects import effect_of

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from shapescript_core.check.brackets import bare, enclosing, in_place_of, is_same_stretch
-from shapescript_core.check.program import Item
-from shapescript_core.check.torch_layout import spelled_factors
+from shapescript_core.check.migration.torch_layout import spelled_factors
+from shapescript_core.db.program import Item
 from shapescript_core.ide.changes import (
     EXTRACT,
     Action,

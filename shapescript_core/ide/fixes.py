@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from shapescript_core.check.program import File
+from shapescript_core.db.program import File
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.diagnostics.causes import Spelling
 from shapescript_core.ide.changes import (

@@ -4,7 +4,7 @@ import re
 from itertools import groupby
 from typing import NamedTuple
 
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.ide.occurrences import remembered
 from shapescript_core.ide.symbols import outline
 from shapescript_core.syntax import tree as t

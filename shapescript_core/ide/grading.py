@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from shapescript_core.check.brackets import enclosing
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.diagnostics import Diagnostic, Severity
 from shapescript_core.ide.changes import Action, Shift
 from shapescript_core.ide.lookup import item_at, types_in

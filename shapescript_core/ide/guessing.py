@@ -3,10 +3,11 @@
 import re
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Cursor, Symbol
-from shapescript_core.check.imports import member_of
-from shapescript_core.check.members import find_member
-from shapescript_core.check.program import File, Item
+from shapescript_core.check.analysis import Cursor
+from shapescript_core.check.resolve.members import find_member
+from shapescript_core.db.imports import member_of
+from shapescript_core.db.program import File, Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide.lookup import Reference, errors_in, is_in_comment, item_at, word_at
 from shapescript_core.ide.occurrences import occurrence_at, outer_symbol
 from shapescript_core.ide.speculation import speculate, statement_at

@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import CallSite, Symbol
+from shapescript_core.check.analysis import CallSite
 from shapescript_core.check.brackets import is_same_stretch
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide import describing
 from shapescript_core.ide.guessing import guess_at
 from shapescript_core.ide.lookup import (

@@ -4,7 +4,7 @@ import os
 import re
 from keyword import iskeyword
 
-from shapescript_core.check.program import IMPORTS, File, Item
+from shapescript_core.db.program import IMPORTS, File, Item
 from shapescript_core.ide.changes import (
     TextEdit,
     block_before,

@@ -1,6 +1,6 @@
 """Indents a line as it is typed, where that depends on more than the line above it."""
 
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.ide.changes import TextEdit, edit_in, indentation, line_start, next_line
 from shapescript_core.ide.lookup import item_at
 from shapescript_core.syntax.joining import Line, is_deeper, logical_lines

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from shapescript_core.check.assignments import target_names
-from shapescript_core.check.program import File, Item
+from shapescript_core.check.values.assignments import target_names
+from shapescript_core.db.program import File, Item
 from shapescript_core.ide.changes import line_start, next_line
 from shapescript_core.ide.lookup import calls_in, items_between, types_in
 from shapescript_core.ide.occurrences import remembered

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from shapescript_core.check.imports import declared
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.imports import declared
+from shapescript_core.db.program import File, Item
 from shapescript_core.ide.describing import as_routine, counted
 from shapescript_core.ide.lookup import calls_in
 from shapescript_core.ide.occurrences import remembered

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from shapescript_core.check.analysis import CallSite
 from shapescript_core.check.brackets import bare, enclosing, in_place_of, is_same_stretch, parent_of
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
 from shapescript_core.ide.changes import (
     QUICK_FIX,
     Action,

@@ -9,8 +9,9 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import CallSite, Symbol
-from shapescript_core.check.program import File, Item
+from shapescript_core.check.analysis import CallSite
+from shapescript_core.db.program import File, Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ide.changes import line_start
 from shapescript_core.source import Span

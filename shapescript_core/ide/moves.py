@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from shapescript_core.check.program import IMPORTS, File, Item
+from shapescript_core.db.program import IMPORTS, File, Item
 from shapescript_core.ide.changes import TextEdit, edit_in, free_name
 from shapescript_core.ide.importing import dotted
 from shapescript_core.ide.lookup import types_in

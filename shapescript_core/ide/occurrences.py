@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeVar, cast
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.assignments import target_names
-from shapescript_core.check.cells import Cell
-from shapescript_core.check.imports import declared, resolve
-from shapescript_core.check.program import File, Item
+from shapescript_core.check.values.assignments import target_names
+from shapescript_core.db.imports import declared, resolve
+from shapescript_core.db.program import File, Item
+from shapescript_core.db.queries import Cell
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide.lookup import calls_in, errors_in, item_at, references_in, types_in
 from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from shapescript_core.check.imports import resolve
-from shapescript_core.check.program import File
+from shapescript_core.db.imports import resolve
+from shapescript_core.db.program import File
 from shapescript_core.ide.describing import as_routine
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.format import format_node

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from shapescript_core.check.brackets import ATOM, bare, bracketed, in_place_of
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
 from shapescript_core.ide.changes import REWRITE, Action, edit_in
 from shapescript_core.ide.lookup import types_in
 from shapescript_core.syntax import tree as t

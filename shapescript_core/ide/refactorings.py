@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.ide.changes import EXTRACT, REWRITE, Action, edit_in
 from shapescript_core.ide.extract_function import extract_function
 from shapescript_core.ide.extract_value import extract_dim, extract_variable

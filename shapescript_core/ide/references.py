@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.ide.occurrences import (
     Occurrence,
     assigned_at,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from keyword import iskeyword
 
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.ide.changes import TextEdit, edit_in, edited_texts
 from shapescript_core.ide.lookup import errors_in
 from shapescript_core.ide.occurrences import (

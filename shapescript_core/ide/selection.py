@@ -1,6 +1,6 @@
 """The ever larger stretches that a selection grows through."""
 
-from shapescript_core.check.program import File
+from shapescript_core.db.program import File
 from shapescript_core.ide.lookup import item_at, members_of, nodes_at
 from shapescript_core.ide.symbols import code_end
 from shapescript_core.syntax import tree as t

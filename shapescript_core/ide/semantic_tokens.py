@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide.lookup import references_in, span_of
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import MEANINGS

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from shapescript_core import limits
 from shapescript_core.check.analysis import Analysis
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.ide import describing
 from shapescript_core.ide.lookup import item_at
 from shapescript_core.ide.speculation import Statement, speculate, statement_at

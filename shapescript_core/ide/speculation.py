@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from shapescript_core.check.analysis import PLACEHOLDER, Analysis, Cursor
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
 from shapescript_core.syntax import tree as t
+from shapescript_core.syntax.errors import Refused
 from shapescript_core.syntax.joining import logical_lines
 from shapescript_core.syntax.lexer import CLOSERS, NESTING, Token, tokenize
 from shapescript_core.syntax.line import parse_line
-from shapescript_core.syntax.refused import Refused
 from shapescript_core.workspace import analyses
 
 # What a line that stops at the cursor may lack.

@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from shapescript_core.check.imports import imported_by
-from shapescript_core.check.program import File
+from shapescript_core.db.imports import imported_by
+from shapescript_core.db.program import File
 from shapescript_core.diagnostics import Diagnostic, Fix
 from shapescript_core.ide.changes import Shift, TextEdit, applied
 from shapescript_core.ide.lookup import items_between

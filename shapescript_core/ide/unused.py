@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from shapescript_core.check.program import IMPORTS, File, Item
+from shapescript_core.db.program import IMPORTS, File, Item
 from shapescript_core.diagnostics import UNUSED, Diagnostic
 from shapescript_core.ide.lookup import errors_in, references_in, span_of
 from shapescript_core.ide.occurrences import is_local, words_in

@@ -7,9 +7,10 @@ body stays, since a loop's later statements decide the types at its top. Lines c
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import PLACEHOLDER, Analysis, Symbol
-from shapescript_core.check.assignments import target_names
-from shapescript_core.check.program import File, Item
+from shapescript_core.check.analysis import PLACEHOLDER, Analysis
+from shapescript_core.check.values.assignments import target_names
+from shapescript_core.db.program import File, Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide.lookup import item_at, references_in, types_in
 from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t

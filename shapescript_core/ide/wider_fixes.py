@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from shapescript_core.check.brackets import enclosing, is_same_stretch
-from shapescript_core.check.program import File, Item
-from shapescript_core.check.result_types import written_result
+from shapescript_core.check.errors.result_types import written_result
+from shapescript_core.db.program import File, Item
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.diagnostics.causes import (
     ForeignSyntax,

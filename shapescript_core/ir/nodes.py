@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import field, fields
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TypeGuard
 
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ir.declarations import Declaration
 from shapescript_core.ir.primitives import INDEX
 from shapescript_core.records import record
@@ -13,9 +14,6 @@ from shapescript_core.source import Span
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group, Shape
-
-if TYPE_CHECKING:
-    from shapescript_core.check.analysis import Symbol
 
 
 @record
@@ -35,7 +33,7 @@ class Local(Code):
     `origin` is the code that gave it its value, or else anything that stands for that assignment.
     """
 
-    symbol: "Symbol"
+    symbol: Symbol
     type: ty.Type = ty.UNKNOWN
     span: t.Node | None = None
     origin: object = None
@@ -45,7 +43,7 @@ class Local(Code):
 class Global(Code):
     """A file's declaration, as this file spells it."""
 
-    symbol: "Symbol"
+    symbol: Symbol
     path: tuple[str, ...]
 
 
@@ -62,7 +60,7 @@ class Member(Code):
     """Without an `owner`, a member of the model that the code is in."""
 
     owner: Code | None
-    symbol: "Symbol"
+    symbol: Symbol
     type: ty.Type = ty.UNKNOWN
     span: t.Node | None = None
 
@@ -160,7 +158,7 @@ class Call(Code):
     arguments: list[tuple[str | None, Code]]
     style: str
     hidden: dict[str, Code] = field(default_factory=dict)
-    symbol: "Symbol | None" = None
+    symbol: Symbol | None = None
     bindings: ty.Bindings = field(default_factory=dict)
     type: ty.Type = ty.UNKNOWN
     span: t.Node | None = None

@@ -3,15 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import field
 from enum import Enum, auto
-from typing import TYPE_CHECKING
 
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ir import nodes as ir
 from shapescript_core.records import record
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
-
-if TYPE_CHECKING:
-    from shapescript_core.check.analysis import Symbol
 
 
 class Role(Enum):
@@ -81,7 +78,7 @@ class Value:
         return value
 
 
-Variables = dict["Symbol", Value]
+Variables = dict[Symbol, Value]
 Path = tuple[Block, Variables]
 
 
@@ -89,7 +86,7 @@ class Graph:
     """`values` are in the order of the code. `assigned` has the value that each `Assign` gives."""
 
     def __init__(
-        self, parameters: Sequence[tuple["Symbol", ty.Type]], body: list[ir.Statement] | ir.Code
+        self, parameters: Sequence[tuple[Symbol, ty.Type]], body: list[ir.Statement] | ir.Code
     ) -> None:
         self.values: list[Value] = []
         self.blocks = [Block()]
@@ -370,7 +367,7 @@ def _link(paths: list[Path], target: Block) -> None:
         target.sources.append(source)
 
 
-def _key(code: ir.Code) -> "Symbol":
+def _key(code: ir.Code) -> Symbol:
     """An expression with branches or a loop keeps its value among the variables, under itself."""
     return code  # type: ignore[return-value]
 
@@ -393,7 +390,7 @@ def _element_of_loop(loop: ir.Loop, source: Value) -> ty.Type:
     return next(own, _element(source.type))
 
 
-def _assigned_in(code: ir.Code) -> Iterator["Symbol"]:
+def _assigned_in(code: ir.Code) -> Iterator[Symbol]:
     for node in ir.walk(code):
         if isinstance(node, ir.Assign | ir.Loop):
             targets = node.targets if isinstance(node, ir.Assign) else [node.target]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from functools import partial
 
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.ir.dataflow import FLAGS, SETS, backwards, forwards, uses_across

@@ -1,6 +1,6 @@
 """The mistakes that only the flow of values shows."""
 
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.passes.gradients import stale_losses
 from shapescript_core.passes.lost_weights import false_ties, stale_arguments, untrained_models

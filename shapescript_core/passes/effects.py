@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from enum import Enum, auto
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir.dataflow import SETS
 from shapescript_core.ir.declarations import Effect

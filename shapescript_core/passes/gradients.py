@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from operator import is_
 
-from shapescript_core.check.program import Item
-from shapescript_core.check.weights import has_parameters
+from shapescript_core.db.models import has_parameters
+from shapescript_core.db.program import Item
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p

@@ -1,7 +1,7 @@
 """What functions take from their callers unseen: the precision, the device and the mode."""
 
-from shapescript_core.check.analysis import MEMBER_KINDS
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import MEMBER_KINDS
 from shapescript_core.types import model as ty
 
 AMBIENT = ("dtype", "device", "training")

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.program import Item
-from shapescript_core.check.weights import has_parameters
+from shapescript_core.db.models import has_parameters
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.diagnostics.causes import LayerNeverTrained
 from shapescript_core.ir import nodes as ir

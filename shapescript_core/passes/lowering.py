@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ir import nodes as ir
 from shapescript_core.passes import aliasing, gradients, liveness, precision, states
 from shapescript_core.passes.edits import Edits

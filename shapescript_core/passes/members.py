@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.imports import declared
-from shapescript_core.check.program import Item
+from shapescript_core.db.imports import declared
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ir import nodes as ir
 from shapescript_core.passes.units import named_by, unit_of
 from shapescript_core.types import model as ty

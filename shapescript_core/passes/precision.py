@@ -4,9 +4,9 @@ activation, a weight, an argument or a result. bf16 cannot tell 997 from 996."""
 from dataclasses import replace
 from functools import partial
 
-from shapescript_core.check.conversions import at_working_precision
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
+from shapescript_core.ir.conversions import at_working_precision
 from shapescript_core.ir.dataflow import FLAGS, backwards, forwards
 from shapescript_core.ir.declarations import Effect
 from shapescript_core.ir.ssa import Role, Value

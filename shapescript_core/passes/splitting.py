@@ -11,8 +11,8 @@ from enum import Flag, auto
 from functools import cached_property, reduce
 from operator import or_
 
-from shapescript_core.check.imports import imported_by
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.imports import imported_by
+from shapescript_core.db.program import File, Item
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.ir.dataflow import Lattice, forwards

@@ -4,8 +4,8 @@ have become `None` since it was tested."""
 from collections.abc import Iterator
 from functools import partial
 
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.ir.dataflow import along_paths

@@ -1,13 +1,15 @@
 """What an analysis knows of each function, kept from one edit to the next."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from shapescript_core.check.analysis import Analysis
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
 from shapescript_core.ir.dataflow import Lattice, fixed_point
 from shapescript_core.passes.units import Unit, analysis_of, unit_of
 from shapescript_core.records import record
+
+if TYPE_CHECKING:
+    from shapescript_core.check.analysis import Analysis
 
 Summary = TypeVar("Summary")
 
@@ -25,7 +27,7 @@ class _Entry:
     """A summary, and what it was made from: the bodies in its cycle, and its callees' summaries."""
 
     summary: Any
-    bodies: list[Analysis]
+    bodies: list["Analysis"]
     callees: dict[Item, Any]
 
 

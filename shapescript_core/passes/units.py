@@ -1,20 +1,23 @@
 """A function or a member's initialiser, as the passes see it."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from shapescript_core.check.analysis import Analysis, Symbol
-from shapescript_core.check.imports import declared
-from shapescript_core.check.program import Item
+from shapescript_core.db.imports import declared
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir.ssa import Graph, Value
 from shapescript_core.types import model as ty
+
+if TYPE_CHECKING:
+    from shapescript_core.check.analysis import Analysis
 
 
 class Unit:
     """One quick look at its nodes tells most passes that they have nothing to do here."""
 
-    def __init__(self, item: Item, analysis: Analysis) -> None:
+    def __init__(self, item: Item, analysis: "Analysis") -> None:
         self.item = item
         self.analysis = analysis
         self.code: Any = analysis.code or []
@@ -54,7 +57,7 @@ class Unit:
         return Graph([(one.symbol, one.type) for one in self.parameters], self.code)
 
 
-def analysis_of(item: Item) -> Analysis:
+def analysis_of(item: Item) -> "Analysis":
     program = item.file.program
     return program.body(item) if item.keyword in ("fn", "model") else program.header(item)
 

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable, Iterable, Mapping
 from math import gcd
 
+from shapescript_core.sizes.bounded import settled
 from shapescript_core.sizes.inequalities import follows
 from shapescript_core.sizes.polynomial import (
     ONE,
@@ -20,7 +21,6 @@ from shapescript_core.sizes.polynomial import (
     without,
 )
 from shapescript_core.sizes.printing import show_size
-from shapescript_core.sizes.settling import settled
 
 _OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 RELATIONS: dict[str, Callable[[float, float], bool]] = {

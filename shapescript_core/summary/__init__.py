@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from shapescript_core.check.expressions import Checker
-from shapescript_core.check.program import File, Item
+from shapescript_core.check.expr.expressions import Checker
+from shapescript_core.db.program import File, Item
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import TooLarge

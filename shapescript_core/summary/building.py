@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import MEMBER_KINDS, Symbol
-from shapescript_core.check.imports import declared
-from shapescript_core.check.program import Item
+from shapescript_core.db.imports import declared
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import MEMBER_KINDS, Symbol
 from shapescript_core.passes.members import kept_parameters
 from shapescript_core.sizes import Var
 from shapescript_core.summary.interpreter import Interpreter

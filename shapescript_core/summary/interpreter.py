@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 
-from shapescript_core.check.analysis import Analysis, Symbol
-from shapescript_core.check.program import Item
+from shapescript_core.check.analysis import Analysis
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ir import nodes as ir
 from shapescript_core.summary.operations import evaluated, spread
 from shapescript_core.summary.sizing import known_sizes, measure, require, value_of

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
-from shapescript_core.check.members import find_member
+from shapescript_core.check.resolve.members import find_member
 from shapescript_core.sizes import Size
 from shapescript_core.summary.building import Builder, Totals
 from shapescript_core.summary.values import Container, Function, Instance, Value, Weight

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from shapescript_core import limits
-from shapescript_core.check.analysis import Symbol
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import Size, SizeList, Var
 from shapescript_core.types import model as ty

@@ -7,11 +7,11 @@ from typing import Any
 from shapescript_core import limits
 from shapescript_core.diagnostics.causes import OverLimit
 from shapescript_core.syntax import tree as t
+from shapescript_core.syntax.errors import Refused
 from shapescript_core.syntax.explain import quoted
-from shapescript_core.syntax.habits import inferred_size
 from shapescript_core.syntax.lexer import Token
+from shapescript_core.syntax.migration_hints import inferred_size
 from shapescript_core.syntax.operators import operation
-from shapescript_core.syntax.refused import Refused
 
 # A rule's children: tokens, nodes, lists, and None for an absent `[optional]`.
 Parts = list[Any]

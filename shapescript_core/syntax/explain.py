@@ -4,10 +4,10 @@ from collections.abc import Collection
 from itertools import accumulate
 
 from shapescript_core.diagnostics.causes import ForeignSyntax, StrayText
-from shapescript_core.syntax.habits import foreign_line, foreign_operator, foreign_token
+from shapescript_core.syntax.errors import Refused, Stretch
 from shapescript_core.syntax.lexer import CLOSERS, INFIX, NESTING, RESERVED_WORDS, Token
+from shapescript_core.syntax.migration_hints import foreign_line, foreign_operator, foreign_token
 from shapescript_core.syntax.pasted import unexpected_character
-from shapescript_core.syntax.refused import Refused, Stretch
 
 _VALUE_STARTS = ("NAME", "NUMBER", "STRING", "CONSTANT")
 _NAMING = ("FN", "MODEL", "DEFINE", "FOR", "_DOT")

@@ -8,9 +8,9 @@ from shapescript_core import limits
 from shapescript_core.diagnostics.causes import OverLimit
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.builder import Builder, Parts
+from shapescript_core.syntax.errors import Refused
 from shapescript_core.syntax.explain import unexpected
 from shapescript_core.syntax.lexer import NESTING, Token
-from shapescript_core.syntax.refused import Refused
 from shapescript_core.syntax.tables import State, load_tables
 
 # Each soft keyword's terminal, and the tokens that may follow it (any, if None).

@@ -9,7 +9,7 @@ import re
 from shapescript_core import limits
 from shapescript_core.diagnostics.causes import OverLimit
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.refused import Refused, Stretch
+from shapescript_core.syntax.errors import Refused, Stretch
 
 _OPENERS = re.compile(r"if|or|and|while|fn|List|Stream")
 _COUNTED = "each context of a `with`, and each `for` of a comprehension, counts as a block"

@@ -5,8 +5,8 @@ from typing import Any
 from shapescript_core import limits
 from shapescript_core.diagnostics.causes import OverLimit
 from shapescript_core.syntax import tree as t
+from shapescript_core.syntax.errors import Refused
 from shapescript_core.syntax.lexer import Token
-from shapescript_core.syntax.refused import Refused
 
 COMPARISON = 4
 PRECEDENCE = {

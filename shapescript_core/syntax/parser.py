@@ -20,14 +20,14 @@ from shapescript_core.diagnostics.causes import (
 from shapescript_core.records import record
 from shapescript_core.source import Anchor
 from shapescript_core.syntax import tree as t
+from shapescript_core.syntax.errors import Refused
 from shapescript_core.syntax.explain import missing_colon, unclosed
-from shapescript_core.syntax.habits import base_class, python_def, shape_commas
 from shapescript_core.syntax.joining import Line, is_deeper, logical_lines
 from shapescript_core.syntax.lexer import NESTING
 from shapescript_core.syntax.line import parse_line
+from shapescript_core.syntax.migration_hints import base_class, python_def, shape_commas
 from shapescript_core.syntax.nesting import check_nesting, may_nest_deeply, too_many_blocks
 from shapescript_core.syntax.pasted import as_meant, find_pasted, refuse_pasted
-from shapescript_core.syntax.refused import Refused
 from shapescript_core.syntax.salvage import salvage
 from shapescript_core.syntax.strays import bare_member, foreign_marks, scheme_file, stray_line
 

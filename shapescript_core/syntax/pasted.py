@@ -5,8 +5,8 @@ import unicodedata
 
 from shapescript_core.diagnostics.causes import StrayText
 from shapescript_core.syntax import tree as t
+from shapescript_core.syntax.errors import Refused
 from shapescript_core.syntax.lexer import PROSE
-from shapescript_core.syntax.refused import Refused
 
 REPLACE_PASTED = "Replace the pasted characters"
 _MEANT = {

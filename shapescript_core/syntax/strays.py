@@ -4,10 +4,10 @@ import re
 
 from shapescript_core.diagnostics.causes import Misindented, Misplaced, StrayText
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.habits import foreign_line, foreign_token
+from shapescript_core.syntax.errors import Refused
 from shapescript_core.syntax.joining import Line, is_deeper
+from shapescript_core.syntax.migration_hints import foreign_line, foreign_token
 from shapescript_core.syntax.pasted import unexpected_character
-from shapescript_core.syntax.refused import Refused
 from shapescript_core.syntax.split import BUILDS_MODEL
 
 _SCHEME = r"(?m)^(?:;|#lang |\([a-z][^\s(),]*[ \n)])"

@@ -4,9 +4,9 @@ import codecs
 import re
 
 from shapescript_core.syntax import tree as t
+from shapescript_core.syntax.errors import Refused
 from shapescript_core.syntax.lexer import Token, tokenize
 from shapescript_core.syntax.line import parse_line
-from shapescript_core.syntax.refused import Refused
 
 _OPENING = re.compile(r"""([a-zA-Z]*)("{3}|'{3}|"|')""")
 _LITERAL_TEXT = re.compile(r"(?:[^{}\\]|\\N\{[^}]*\}|\\[^{}]?|\{\{|\}\})*")

@@ -154,3 +154,8 @@ class Plan:
             for at, entry in enumerate(shape):
                 if at < groups[0] or groups == [at] or not has_group(shape[at:]):
                     yield part, at, entry
+
+
+def index_sets(types: list[ty.Type]) -> set[Var | None]:
+    kinds = [part.type.kind for part in parts_of(types) if isinstance(part.type, ty.Tensor)]
+    return {kind.index.size.var for kind in kinds if kind and kind.index}

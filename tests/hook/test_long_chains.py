@@ -8,7 +8,7 @@ import pytest
 
 from shapescript import cache
 from shapescript.compiler import compile_with_imports
-from shapescript_core.check import imports
+from shapescript_core.check.item import imports
 from tests.support.commands import python, write
 from tests.workspace.projects import Project
 

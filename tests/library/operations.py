@@ -14,7 +14,7 @@ from torch import nn
 from torch.utils._pytree import tree_leaves
 
 from shapescript.runtime import checks, kernels, ops, train
-from shapescript_core.emit.spellings import spelled
+from shapescript_core.emit.operations import spelled
 from shapescript_core.emit.templates import filled, template
 from shapescript_core.ir import nodes as ir
 

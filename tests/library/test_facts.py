@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 from shapescript.runtime import train
-from shapescript_core.check.imports import signature_of
 from shapescript_core.check.outline import outline_of
+from shapescript_core.db.imports import signature_of
 from shapescript_core.ir import primitives as p
 from shapescript_core.ir.declarations import Effect, names, read_facts
 from shapescript_core.prelude import library

@@ -13,7 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 from shapescript.errors import ShapeError
 from shapescript.runtime.checks import Site
-from shapescript_core.check.definitions import MODULE_NAMES
+from shapescript_core.ir.reserved import MODULE_NAMES
 from shapescript_core.summary import parameters_built
 from tests.models.citizens import NAMES, SOURCE, batch, build
 from tests.support.programs import reported, workspace_of

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 import torch
 
-from shapescript_core.check.torch_conditions import CONDITIONS
+from shapescript_core.check.migration.torch_conditions import CONDITIONS
 from shapescript_core.pytorch.table import FORMS, by_name
 from tests.pytorch.cases import Case
 from tests.pytorch.oracle import difference, in_pytorch, outcomes, printed

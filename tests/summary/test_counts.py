@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 import torch
 
-from shapescript_core.check.imports import declared
+from shapescript_core.db.imports import declared
 from shapescript_core.summary import parameter_count, parameters_built, summarise
 from shapescript_core.summary.drawing import show_memory
 from shapescript_core.types import model as ty

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from textwrap import dedent
 
-from shapescript_core.check.program import File
+from shapescript_core.db.program import File
 from shapescript_core.workspace import Workspace
 from tests.support.programs import workspace_of
 

@@ -3,7 +3,7 @@
 from lsprotocol import types as lsp
 from lsprotocol.types import SymbolKind as Kind
 
-from shapescript_core.check.program import File
+from shapescript_core.db.program import File
 from shapescript_core.ide import call_hierarchy, symbols
 from shapescript_core.ide.definition import definition, type_definition
 from shapescript_core.ide.references import highlights, references

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lsprotocol import types as lsp
 
-from shapescript_core.check.program import Item
+from shapescript_core.db.program import Item
 from shapescript_core.ide.changes import common_ends
 from shapescript_core.ide.lookup import items_between
 from shapescript_core.ide.occurrences import remembered

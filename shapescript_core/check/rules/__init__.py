@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.chains import build_chain
-from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.call.chains import build_chain
+from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.rules import (
     attention,
     by_index,

@@ -2,19 +2,20 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.builtins import call_builtin, restored_precision
-from shapescript_core.check.conditions import outcomes
+from shapescript_core.check.call.builtins import call_builtin, restored_precision
+from shapescript_core.check.call.invocation import Invocation
+from shapescript_core.check.call.over import named_by, one_position
+from shapescript_core.check.call.requirements import require_demands
+from shapescript_core.check.coerce import layout
+from shapescript_core.check.coerce.broadcasts import broadcast_values
+from shapescript_core.check.coerce.conversions import Change, each_part, if_present, once, unchanged
+from shapescript_core.check.coerce.elements import common_dtype, tensor_of, with_dtype
+from shapescript_core.check.coerce.products import factors_of
 from shapescript_core.check.context import Context, Refusal
-from shapescript_core.check.conversions import Change, each_part, if_present, once, unchanged
-from shapescript_core.check.demands import require_demands
-from shapescript_core.check.element_errors import WrongDtype
-from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype
-from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.mismatches import broadcast_values, difference
-from shapescript_core.check.over import named_by, one_position
-from shapescript_core.check.products import factors_of
+from shapescript_core.check.errors.element_errors import WrongDtype
+from shapescript_core.check.errors.mismatches import difference
+from shapescript_core.check.values.conditions import outcomes
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, Condition

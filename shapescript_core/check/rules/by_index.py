@@ -1,15 +1,16 @@
 """`gather` and `put`, which read and write along one axis at positions that a tensor gives."""
 
-from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.bounds import index_size, require_index
+from shapescript_core.check.call.invocation import Invocation
+from shapescript_core.check.call.over import one_position
+from shapescript_core.check.coerce import layout
+from shapescript_core.check.coerce.broadcasts import broadcast_values
+from shapescript_core.check.coerce.coercion import as_tensor
+from shapescript_core.check.coerce.conversions import filled
+from shapescript_core.check.coerce.elements import common_dtype, fit_index, tensor_of, with_dtype
 from shapescript_core.check.context import Context, Refusal
-from shapescript_core.check.conversions import filled
-from shapescript_core.check.elements import common_dtype, fit_index, tensor_of, with_dtype
-from shapescript_core.check.fitting import as_tensor
-from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.mismatches import broadcast_values
-from shapescript_core.check.over import one_position
+from shapescript_core.check.errors import fixes
+from shapescript_core.check.values.bounds import index_size, require_index
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.records import record
@@ -125,7 +126,7 @@ def _others_placed(cx: Context, x: Value, index: int, holder: Value, shape: Shap
             full = show_shape((*operand[:index], *own, *operand[index + 1 :]))
             advice = f"to pick whole rows, repeat the positions along the other axes: `to {full}`"
             refusal.diagnostic.helps, refusal.diagnostic.fixes = [advice], []
-            mends.add_stage(cx, refusal.diagnostic, holder.node, f"to {full}")
+            fixes.add_stage(cx, refusal.diagnostic, holder.node, f"to {full}")
         raise
 
 

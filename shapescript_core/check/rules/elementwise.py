@@ -2,18 +2,17 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import layout
-from shapescript_core.check.analysis import Value
-from shapescript_core.check.builtins import call_builtin
+from shapescript_core.check.analysis import Value, is_number
+from shapescript_core.check.call.builtins import call_builtin
+from shapescript_core.check.call.invocation import Invocation
+from shapescript_core.check.call.requirements import require_numbers_fit
+from shapescript_core.check.coerce import layout
+from shapescript_core.check.coerce.broadcasts import broadcast_values
+from shapescript_core.check.coerce.coercion import as_tensor, require_adapts
+from shapescript_core.check.coerce.conversions import unchanged
+from shapescript_core.check.coerce.elements import common_dtype, tensor_of
 from shapescript_core.check.context import Refusal
-from shapescript_core.check.conversions import unchanged
-from shapescript_core.check.demands import require_numbers_fit
-from shapescript_core.check.elements import common_dtype, tensor_of
-from shapescript_core.check.fitting import as_tensor, require_adapts
-from shapescript_core.check.form_errors import MayBeNone
-from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.mismatches import broadcast_values
-from shapescript_core.check.numbers import is_number
+from shapescript_core.check.errors.form_errors import MayBeNone
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import is_one, same_shape
 from shapescript_core.types.kinds import DTYPE_CLASSES

@@ -1,10 +1,10 @@
 """What PyTorch asks of images that a `where` cannot say."""
 
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.builtins import call_builtin
-from shapescript_core.check.demands import require_option
-from shapescript_core.check.elements import tensor_of
-from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.call.builtins import call_builtin
+from shapescript_core.check.call.invocation import Invocation
+from shapescript_core.check.call.requirements import require_option
+from shapescript_core.check.coerce.elements import tensor_of
 from shapescript_core.sizes import ONE, Condition, apply, number
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Shape, merged

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
+from shapescript_core.check.call.invocation import Invocation
+from shapescript_core.check.call.over import named_by, one_position
+from shapescript_core.check.coerce import layout
+from shapescript_core.check.coerce.elements import common_dtype, tensor_of, with_dtype
 from shapescript_core.check.context import Context, Refusal
-from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype
-from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.mismatches import difference, show_origins
-from shapescript_core.check.over import named_by, one_position
+from shapescript_core.check.errors.mismatches import difference, show_origins
 from shapescript_core.check.rules.lists import whole_numbers
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p

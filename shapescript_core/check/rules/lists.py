@@ -6,16 +6,16 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from shapescript_core import limits
-from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.builtins import call_builtin, operation
+from shapescript_core.check.call.builtins import call_builtin, operation
+from shapescript_core.check.call.invocation import Invocation
+from shapescript_core.check.coerce import layout
+from shapescript_core.check.coerce.numbers import arithmetic, number_kind
 from shapescript_core.check.context import Refusal
-from shapescript_core.check.conversions import dtype_code
-from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.numbers import arithmetic, number_kind
-from shapescript_core.check.sequences import at_least_zero, iterated
+from shapescript_core.check.values.sequences import at_least_zero, iterated
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
+from shapescript_core.ir.conversions import dtype_code
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, Var, apply
 from shapescript_core.types import model as ty
 from shapescript_core.types import signs

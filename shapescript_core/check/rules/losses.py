@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.builtins import call_builtin
-from shapescript_core.check.conversions import once
-from shapescript_core.check.element_errors import WrongDtype
-from shapescript_core.check.elements import fit_index, quoted, tensor_of
-from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.over import one_position
+from shapescript_core.check.call.builtins import call_builtin
+from shapescript_core.check.call.invocation import Invocation
+from shapescript_core.check.call.over import one_position
+from shapescript_core.check.coerce.conversions import once
+from shapescript_core.check.coerce.elements import fit_index, quoted, tensor_of
+from shapescript_core.check.errors.element_errors import WrongDtype
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, Condition

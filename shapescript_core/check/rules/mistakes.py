@@ -2,11 +2,11 @@
 
 from shapescript_core.check.analysis import Value
 from shapescript_core.check.brackets import starts_with_minus
-from shapescript_core.check.builtins import call_builtin
+from shapescript_core.check.call.builtins import call_builtin
+from shapescript_core.check.call.invocation import Invocation
+from shapescript_core.check.coerce.elements import fit_kind, tensor_of
 from shapescript_core.check.context import Refusal
-from shapescript_core.check.element_errors import WrongMeaning
-from shapescript_core.check.elements import fit_kind, tensor_of
-from shapescript_core.check.invocation import Invocation
+from shapescript_core.check.errors.element_errors import WrongMeaning
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import Intent, Kind
 from shapescript_core.types.printing import show

@@ -2,15 +2,15 @@
 
 from functools import reduce
 
-from shapescript_core.check import layout
 from shapescript_core.check.analysis import Value
-from shapescript_core.check.builtins import after, call_builtin, restored_precision
-from shapescript_core.check.conversions import Change, once, unchanged
-from shapescript_core.check.demands import require_numbers_fit, require_option
-from shapescript_core.check.elements import tensor_of
-from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.numbers import number_kind
-from shapescript_core.check.over import named_by, positions
+from shapescript_core.check.call.builtins import after, call_builtin, restored_precision
+from shapescript_core.check.call.invocation import Invocation
+from shapescript_core.check.call.over import named_by, positions
+from shapescript_core.check.call.requirements import require_numbers_fit, require_option
+from shapescript_core.check.coerce import layout
+from shapescript_core.check.coerce.conversions import Change, once, unchanged
+from shapescript_core.check.coerce.elements import tensor_of
+from shapescript_core.check.coerce.numbers import number_kind
 from shapescript_core.check.rules.lists import whole_numbers
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p

@@ -1,14 +1,16 @@
 """Products that contract axes: `@` by position, and `dot` by name."""
 
-from shapescript_core.check import layout, mends
 from shapescript_core.check.analysis import Value
+from shapescript_core.check.call.invocation import Invocation
+from shapescript_core.check.call.over import named_by, positions
+from shapescript_core.check.coerce import layout
+from shapescript_core.check.coerce.broadcasts import broadcast_values
+from shapescript_core.check.coerce.conversions import cast
+from shapescript_core.check.coerce.elements import common_dtype, tensor_of, with_dtype
 from shapescript_core.check.context import Context, Refusal
-from shapescript_core.check.conversions import cast
-from shapescript_core.check.element_errors import WrongDtype
-from shapescript_core.check.elements import common_dtype, tensor_of, with_dtype
-from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.mismatches import broadcast_values, difference, show_origins
-from shapescript_core.check.over import named_by, positions
+from shapescript_core.check.errors import fixes
+from shapescript_core.check.errors.element_errors import WrongDtype
+from shapescript_core.check.errors.mismatches import difference, show_origins
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.syntax import tree as t
@@ -94,9 +96,9 @@ def _no_product(
     diagnostic.note(f"`@` sums over `{ours}` and `{theirs}`, but {difference(cx, ours, theirs)}")
     show_origins(cx, diagnostic, (ours, theirs))
     if len(b) > 1 and matches(ours, b[-1], cx.facts):
-        mends.offer_transpose(cx, diagnostic.help("transpose the right operand"), right)
+        fixes.offer_transpose(cx, diagnostic.help("transpose the right operand"), right)
     elif len(a) > 1 and matches(a[-2], theirs, cx.facts):
-        mends.offer_transpose(cx, diagnostic.help("transpose the left operand"), left)
+        fixes.offer_transpose(cx, diagnostic.help("transpose the left operand"), left)
     return Refusal(diagnostic, (ours, theirs))
 
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from shapescript_core.check.analysis import PLACEHOLDER, Value
 from shapescript_core.check.brackets import unbracketed
-from shapescript_core.check.builtins import call_builtin, operation
+from shapescript_core.check.call.builtins import call_builtin, operation
+from shapescript_core.check.call.invocation import Invocation
+from shapescript_core.check.coerce.elements import tensor_of
+from shapescript_core.check.coerce.joins import Joiner
 from shapescript_core.check.context import Refusal
-from shapescript_core.check.elements import tensor_of
-from shapescript_core.check.invocation import Invocation
-from shapescript_core.check.joins import Joiner
-from shapescript_core.check.mismatches import difference
-from shapescript_core.check.spelling import closest, suggest
-from shapescript_core.check.weights import has_parameters
+from shapescript_core.check.errors.mismatches import difference
+from shapescript_core.check.errors.suggestions import closest, suggest
+from shapescript_core.db.models import has_parameters
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import ONE, Condition, Var

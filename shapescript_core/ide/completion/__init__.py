@@ -2,7 +2,7 @@
 
 import re
 
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.program import File, Item
 from shapescript_core.ide.changes import line_start
 from shapescript_core.ide.completion import declarations, expressions
 from shapescript_core.ide.completion.offers import Completion, Offers

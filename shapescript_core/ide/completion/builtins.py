@@ -4,9 +4,9 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from shapescript_core.check.annotations import Reader
-from shapescript_core.check.expressions import Checker
-from shapescript_core.check.program import Item
+from shapescript_core.check.annotations.reader import Reader
+from shapescript_core.check.expr.expressions import Checker
+from shapescript_core.db.program import Item
 from shapescript_core.ide.completion.offers import Completion, Rank
 from shapescript_core.prelude import library
 from shapescript_core.syntax import tree as t

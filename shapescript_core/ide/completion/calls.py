@@ -1,9 +1,10 @@
 """Completion among a call's arguments: keywords, the choices of one, `over=` and `wrt=`."""
 
-from shapescript_core.check.analysis import PLACEHOLDER, CallSite, Cursor, Given, Symbol
-from shapescript_core.check.imports import resolve
-from shapescript_core.check.program import File
+from shapescript_core.check.analysis import PLACEHOLDER, CallSite, Cursor, Given
 from shapescript_core.check.rules.training import has_gradient
+from shapescript_core.db.imports import resolve
+from shapescript_core.db.program import File
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide import describing
 from shapescript_core.ide.completion.offers import Completion, Offers, Rank
 from shapescript_core.syntax import tree as t

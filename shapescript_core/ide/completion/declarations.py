@@ -1,7 +1,7 @@
 """Completion outside expressions: snippets for items, devices, and what can be imported."""
 
-from shapescript_core.check.imports import KNOWN_DEVICES, LIBRARY, member_of, names_in
-from shapescript_core.check.program import File, Item
+from shapescript_core.db.imports import KNOWN_DEVICES, LIBRARY, member_of, names_in
+from shapescript_core.db.program import File, Item
 from shapescript_core.ide.changes import indentation
 from shapescript_core.ide.completion.builtins import builtin_completions
 from shapescript_core.ide.completion.offers import Completion, Offers, Rank, for_symbol

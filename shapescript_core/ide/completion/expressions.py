@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
-from shapescript_core.check.analysis import PLACEHOLDER, Cursor, Symbol
-from shapescript_core.check.imports import declared, resolve
-from shapescript_core.check.members import find_member, member_names
-from shapescript_core.check.program import Item
+from shapescript_core.check.analysis import PLACEHOLDER, Cursor
+from shapescript_core.check.resolve.members import find_member, member_names
+from shapescript_core.db.imports import declared, resolve
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide import describing
 from shapescript_core.ide.completion.builtins import builtin_completions
 from shapescript_core.ide.completion.calls import offer_arguments, offer_over, offer_wrt

@@ -5,7 +5,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import Symbol
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide import describing
 from shapescript_core.ide.changes import TextEdit
 from shapescript_core.ide.symbols import fuzzy

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from shapescript_core.check.analysis import Symbol, Value
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.coerce.coercion import fit
 from shapescript_core.check.context import Refusal
-from shapescript_core.check.expressions import Checker
-from shapescript_core.check.fitting import fit
-from shapescript_core.check.mismatches import Target
-from shapescript_core.check.program import Item
+from shapescript_core.check.errors.mismatches import Target
+from shapescript_core.check.expr.expressions import Checker
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide.completion.builtins import Intake, builtin_completions, builtin_intakes
 from shapescript_core.ide.completion.offers import Completion, Rank
 from shapescript_core.ide.describing import as_routine

@@ -1,0 +1,343 @@
+"""Reads written types. A name that is not in scope becomes generic, where that is allowed."""
+
+from dataclasses import field
+
+from shapescript_core import limits
+from shapescript_core.check.analysis import PLACEHOLDER
+from shapescript_core.check.annotations.element_words import Element, read_element
+from shapescript_core.check.coerce.products import as_written
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.errors.suggestions import closest, near_miss, suggest
+from shapescript_core.check.resolve import names
+from shapescript_core.check.resolve.arguments import as_given, assign_arguments
+from shapescript_core.db.symbols import Symbol
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import UndeclaredSize, UnknownName
+from shapescript_core.ir import nodes as ir
+from shapescript_core.records import record
+from shapescript_core.sizes import SizeList, Var
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, Entry, Group, Shape
+from shapescript_core.types.kinds import (
+    ASSUMED_POSITIVE,
+    DTYPES,
+    MEANINGS,
+)
+from shapescript_core.types.printing import show, size_name
+from shapescript_core.types.substitute import Substitution
+
+PLAIN_TYPES: dict[str, ty.Type] = {
+    "int": ty.Int(),
+    "float": ty.Float(kind=ASSUMED_POSITIVE),
+    "bool": ty.Bool(),
+    "str": ty.Str(),
+    "dim": ty.Int(word="dim"),
+    "dims": ty.List(ty.Int(word="dim")),
+    "Optimizer": ty.OPTIMIZER,
+    "Schedule": ty.SCHEDULE,
+}
+_LIBRARY_TYPES: dict[str, ty.Type] = {
+    "Dtype": ty.Dtype(),
+    "Axes": ty.Over(()),
+    **{one.name: one for one in (ty.ANYTHING, ty.WEIGHTS, ty.MODULE, ty.CONTEXT, ty.DATA)},
+}
+
+
+@record
+class Reader:
+    """`opens` lets new names be generic, `decides` allows `?n`, and `local` allows `_`."""
+
+    cx: Context
+    opens: bool = False
+    decides: bool = False
+    local: bool = False
+    generics: list[ty.Generic] = field(default_factory=list)
+    fresh: list[Var] = field(default_factory=list)
+    symbols: dict[ty.Generic, Symbol] = field(default_factory=dict)
+
+    def read(self, node: t.TypeExpr) -> ty.Type:
+        """Reports any mistake, and then gives the unknown type."""
+        facts = self.cx.facts
+        try:
+            return self._type(node)
+        except Refusal as refusal:
+            self._declare_rest(node)
+            return self.cx.recover(refusal, node).type
+        finally:
+            # A type only describes a value, so the guards of its sizes never run.
+            self.cx.facts = facts
+
+    def written_shape(self, node: t.Shape) -> Shape:
+        """May raise `Refusal`."""
+        facts = self.cx.facts
+        try:
+            return self.shape(node)
+        finally:
+            self.cx.facts = facts
+
+    def abandon(self, node: t.TypeExpr) -> None:
+        """After a mistake, the names that `node` brings stand for nothing, and draw no errors."""
+        for generic in self.generics:
+            if generic in self.symbols:
+                self.symbols[generic].type = ty.UNKNOWN
+        self._declare_rest(node)
+
+    def _declare_rest(self, node: t.TypeExpr) -> None:
+        for shape in (part for part in t.walk(node) if isinstance(part, t.Shape)):
+            for name in (part for part in t.walk(shape) if isinstance(part, t.Name)):
+                if self.opens and not names.axis_named(self.cx, name.id):
+                    self.cx.axes[name.id] = Symbol(name.id, "axis", self.cx.span(name))
+
+    def _type(self, node: t.TypeExpr) -> ty.Type:
+        if isinstance(node, t.TensorType):
+            if node.shape is None:
+                return self._word(node)
+            shape = self.shape(node.shape)
+            element = self.element(node.words, shape)
+            return ty.Tensor(shape, element.dtype or "float", element.kind)
+        match node:
+            case t.ModelType():
+                return self._model(node.model, node.arguments, node)
+            case t.TupleType():
+                return ty.Tuple(tuple(map(self._type, node.elements)))
+            case t.ParenType():
+                return self._type(node.inner)
+            case t.ContainerType():
+                return self._container(node)
+            case t.FunctionType():
+                return self._function(node)
+            case t.UnionType():
+                return self._union(node)
+            case t.NoneType():
+                return ty.NONE
+        advice = "write it alone, as in `over: axis d`"
+        raise self.cx.refusal("E0308", "only a parameter can be an `axis`", node, advice)
+
+    def _word(self, node: t.TensorType) -> ty.Type:
+        cx, name = self.cx, node.words[0].name
+        if name.id == PLACEHOLDER:
+            raise cx.at_cursor("word")
+        plain = PLAIN_TYPES | _LIBRARY_TYPES if cx.program.is_library else PLAIN_TYPES
+        if len(node.words) == 1 and node.words[0].axis is None:
+            if name.id in plain:
+                cx.analysis.words.append(name)
+                return plain[name.id]
+            if name.id not in (*DTYPES, *MEANINGS, "Tensor") or names.outer(cx, name.id):
+                return self._model(name, [], node)
+        advice = "a tensor's type starts with its shape, as in `[b D]` or `[b] Index[C]`"
+        raise cx.refusal("E0308", f"`{cx.text(node)}` has no shape", node, advice)
+
+    def _union(self, node: t.UnionType) -> ty.Type:
+        options = [self._type(option) for option in node.options]
+        present = [option for option in options if option is not ty.NONE]
+        if self.cx.program.is_library:
+            return ty.Union(tuple(options))
+        if len(present) != 1:
+            raise self.cx.refusal("E0308", "the only choice of types is `T | None`", node)
+        return ty.optional(present[0])
+
+    def _container(self, node: t.ContainerType) -> ty.Type:
+        self.cx.analysis.words.append(node.name)
+        if node.name.id == "List":
+            return ty.List(
+                self._type(node.element), self.axis(node.length) if node.length else None
+            )
+        if node.length:
+            raise self.cx.refusal("E0308", "a `Stream` has no length", node.length)
+        outer = self.decides, self.fresh
+        self.decides, self.fresh = True, []
+        try:
+            return ty.Stream(self._type(node.element), tuple(self.fresh))
+        finally:
+            for name in self.fresh:
+                self.cx.axes.pop(name.name, None)
+            self.decides, self.fresh = outer
+
+    def _function(self, node: t.FunctionType) -> ty.Type:
+        inner = Reader(self.cx, opens=True)
+        outer, self.cx.axes = self.cx.axes, dict(self.cx.axes)
+        try:
+            types = [inner._type(parameter) for parameter in node.parameters]
+            inner.opens, inner.decides = False, True
+            result = inner._type(node.result) if node.result else ty.NONE
+        finally:
+            self.cx.axes = outer
+        parameters = [
+            ty.Parameter(f"#{number}", type_, self.cx.span(written))
+            for number, (type_, written) in enumerate(zip(types, node.parameters, strict=True), 1)
+        ]
+        return ty.Signature(parameters, result, inner.generics, fresh=inner.fresh)
+
+    def _model(self, name: t.Expr, arguments: list[t.Argument], node: t.Node) -> ty.Type:
+        cx = self.cx
+        if isinstance(name, t.Name) and not names.outer(cx, name.id):
+            diagnostic = Diagnostic.of(
+                UnknownName(name.id), f"unknown type `{name.id}`", cx.span(name)
+            )
+            diagnostic.help("a shape stands in square brackets, as in `[b D]`" * (len(name.id) < 3))
+            meant = closest(name.id, [*PLAIN_TYPES, *names.visible_names(cx)])
+            raise Refusal(suggest(diagnostic, cx.span(name), meant))
+        value = cx.infer(name)
+        known(value)
+        constructor = value.type.overloads[0] if isinstance(value.type, ty.Routine) else None
+        if constructor is None or constructor.symbol.kind != "model":
+            advice = (
+                "a type is a shape such as `[b D]`, a model, or `int`, `float`, `bool` or `str`"
+            )
+            raise cx.refusal("E0308", f"`{cx.text(name)}` is not a type", name, advice)
+        assigned = assign_arguments(cx, constructor, as_given(arguments), node, cx.text(name))
+        bindings: ty.Bindings = {}
+        for parameter in constructor.parameters:
+            generic, declared = size_name(parameter.type), parameter.type
+            if generic is None or (isinstance(declared, ty.Int) and declared.word != "dim"):
+                continue
+            written = assigned[parameter.name][0].node if parameter.name in assigned else None
+            if isinstance(written, t.Expr):
+                is_list = isinstance(declared, ty.List) and not declared.spread
+                bindings[generic] = self._sizes(written) if is_list else self.axis(written)
+            elif parameter.default and isinstance(parameter.default.type, ty.Int):
+                bindings[generic] = Substitution(bindings).axis(ty.axis_of(parameter.default.type))
+            elif parameter.default and parameter.default.type.sizes:
+                bindings[generic] = parameter.default.type.sizes
+            else:
+                message = f"this type needs a size for `{parameter.name}`"
+                raise cx.refusal("E0301", message, node, "a new name stands for any size")
+            if isinstance(declared, ty.List) and isinstance(one := bindings[generic], Axis):
+                count = declared.length and declared.length.size.constant
+                bindings[generic] = SizeList.of((one.size,) * (count or 1))
+        return ty.Model(constructor, bindings)
+
+    def _sizes(self, node: t.Expr) -> SizeList:
+        cx = self.cx
+        if isinstance(node, t.Name) and self.opens and not names.axis_named(cx, node.id):
+            base = Var(node.id, cx.span(node), nominal=False)
+            self._declare(node, base, ty.dims_of(SizeList(base)))
+            return SizeList(base)
+        self._declare_new(node)
+        value = cx.infer_size(node)
+        known(value)
+        if isinstance(value.type, ty.List) and value.type.sizes:
+            return value.type.sizes
+        raise cx.refusal("E0302", f"expected `dims`, found `{show(value.type)}`", node)
+
+    def shape(self, node: t.Shape) -> Shape:
+        entries: list[Entry] = []
+        for written in node.axes:
+            if isinstance(written, t.Group):
+                entries += self._group(written)
+            elif self.cx.program.is_library:
+                entries.append(self.axis(written))
+            else:
+                entries.append(as_written(self.axis(written), self.cx.item))
+        if len(entries) > limits.TENSOR_RANK:
+            message = f"a tensor has at most {limits.TENSOR_RANK} axes"
+            raise self.cx.refusal("E0104", message, node)
+        return tuple(entries)
+
+    def _group(self, node: t.Group) -> Shape:
+        cx, name = self.cx, node.name
+        symbol = cx.axes.get(name.id)
+        if symbol is None and self.opens:
+            group = Group(name.id, cx.span(name))
+            self._declare(name, group, ty.Over((group,)))
+            return (group,)
+        if symbol is None:
+            raise names.unknown_name(cx, name, as_axis=True)
+        cx.refer(name, symbol)
+        if isinstance(symbol.type, ty.Over):
+            return symbol.type.entries
+        if symbol.type is ty.UNKNOWN:
+            raise Refusal(None)
+        raise cx.refusal("E0308", f"`{name.id}` is one axis, not a group", node, "drop the `..`")
+
+    def axis(self, node: t.Expr) -> Axis:
+        cx = self.cx
+        if isinstance(node, t.Name) and node.id == "_" and self.local:
+            self.generics.append(anything := Var("_", cx.span(node)))
+            return Axis(anything.size)
+        self._declare_new(node)
+        value = cx.infer_size(node)
+        if not isinstance(value.type, ty.Int) or value.type.axis is None:
+            known(value)
+            raise cx.refusal("E0411", f"a size is a whole number, not `{show(value.type)}`", node)
+        axis = value.type.axis
+        is_plain = isinstance(node, (t.Name, t.Literal))
+        if not is_plain and any(isinstance(code, ir.Bind) for code in ir.walk(value.code)):
+            advice = f"name it first, as in `dim n = {cx.text(node)}`"
+            raise cx.refusal("E0411", "this size is only known once it is computed", node, advice)
+        if (constant := axis.size.expanded.constant) is not None and constant < 0:
+            raise cx.refusal("E0411", f"this size is {constant}", node, "sizes are 0 or more")
+        if isinstance(node, t.Binary):
+            return Axis(axis.size, axis.factors, "".join(cx.text(node).split()))
+        return axis
+
+    def _declare_new(self, node: t.Node) -> None:
+        """Declares the names in a size that are not in scope."""
+        cx = self.cx
+        if isinstance(node, t.Decided):
+            self._decided(node)
+        elif isinstance(node, t.Name):
+            if self.opens and node.id != PLACEHOLDER and not names.names_size(cx, node.id):
+                self._generic(node)
+        elif not isinstance(node, (t.Attribute, t.Subscript)):
+            for child in node.arguments if isinstance(node, t.Call) else t.children(node):
+                self._declare_new(child)
+
+    def _generic(self, node: t.Name) -> None:
+        cx = self.cx
+        if node.id == "_":
+            raise cx.refusal(
+                "E0308", "`_` only stands alone, after `as` or in a local annotation", node
+            )
+        if node.id[0].isupper() and (meant := near_miss(node.id, _declared_dims(cx))):
+            message = f"`{node.id}` is not declared, so it is a new axis of any size"
+            diagnostic = Diagnostic.of(UndeclaredSize("W0201", node.id), message, cx.span(node))
+            cx.analysis.diagnostics.append(suggest(diagnostic, cx.span(node), meant))
+        var = Var(node.id, cx.span(node))
+        self._declare(node, var, ty.Int(Axis(var.size)), refer=False)
+
+    def _decided(self, node: t.Decided) -> None:
+        cx, name = self.cx, node.name
+        if not self.decides:
+            advice = "`?` belongs in a result, a local annotation or a `Stream`"
+            is_signature = cx.role == "signature"
+            message = (
+                "the caller decides a parameter's sizes"
+                if is_signature
+                else "this size cannot change"
+            )
+            raise cx.refusal("E0308", message, node, advice)
+        existing = names.axis_named(cx, name.id)
+        if existing and any(self.symbols.get(var) is existing for var in self.fresh):
+            return
+        if existing and not (self.local and existing.kind == "axis" and existing.span):
+            diagnostic = cx.diagnostic("E0202", f"`{name.id}` is already an axis", name)
+            raise Refusal(diagnostic.also(existing.span, "declared here").help("choose a new name"))
+        var = Var(name.id, cx.span(name))
+        self._declare(name, var, ty.Int(Axis(var.size)), refer=False)
+        self.generics.remove(var)
+        self.fresh.append(var)
+
+    def _declare(self, node: t.Name, name: ty.Generic, type_: ty.Type, refer: bool = True) -> None:
+        kind = "group" if isinstance(name, Group) else "axis"
+        symbol = Symbol(node.id, kind, self.cx.span(node), type_)
+        if node.id != "_":
+            self.cx.axes[node.id] = self.symbols[name] = symbol
+        self.generics.append(name)
+        if refer:
+            self.cx.refer(node, symbol)
+
+    def element(self, words: list[t.Word], shape: Shape) -> Element:
+        return read_element(self.cx, words, shape, self._kind_axis) if words else Element()
+
+    def _kind_axis(self, node: t.Expr, may_be_new: bool) -> Axis:
+        outer, self.opens = self.opens, self.opens and may_be_new
+        try:
+            return self.axis(node)
+        finally:
+            self.opens = outer
+
+
+def _declared_dims(cx: Context) -> list[str]:
+    return [n for n in names.axis_names(cx) if n not in cx.axes or cx.axes[n].kind != "axis"]

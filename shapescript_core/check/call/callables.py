@@ -1,0 +1,144 @@
+"""Functions and models as values of a function type."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from shapescript_core.check.analysis import Given, Value
+from shapescript_core.check.annotations.solvable import first_unshown, only_indexed
+from shapescript_core.check.call.chains import first_signature, is_plain_call
+from shapescript_core.check.call.weights import refuse_building
+from shapescript_core.check.coerce.coercion import fit
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.errors.mismatches import Target
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
+from shapescript_core.sizes import Facts
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.kinds import DTYPE_CLASSES
+from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution, mentioned, renamed
+
+
+def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
+    """Calls `value` with the arguments that `wanted` promises, and fits the result."""
+    if value.type is wanted:
+        return value.code
+    is_routine = isinstance(value.type, ty.Routine)
+    holder, method = cx.temporary("layer"), value.code
+    if is_routine and isinstance(method, ir.Member) and method.owner:
+        # The model of a method is found once, not on each call.
+        if cx.role == "initialiser":
+            node = value.node
+            refuse_building(
+                cx, [site for site in cx.analysis.calls if node.start <= site.node.start < node.end]
+            )
+        value = replace(value, code=ir.Member(holder, method.symbol))
+    types = [parameter.type for parameter in wanted.parameters]
+    parameters = [cx.temporary("x") for _ in types]
+    with cx.branch(), cx.unrecorded() as warnings:
+        values = [
+            cx.opened(Value(*pair, value.node)) for pair in zip(types, parameters, strict=True)
+        ]
+        given = [Given(None, value.node, one) for one in values]
+        try:
+            result = cx.call(
+                value if is_routine else replace(value, code=holder), given, value.node
+            )
+            result.code = cx.guarded(result.code)
+            if wanted.result is not ty.NONE:
+                # A function such as `sigmoid` may well be meant as a plain activation.
+                is_network = isinstance(value.type, (ty.Model, ty.Chain))
+                target = Target("the declared result", is_result=is_network)
+                result = fit(cx, result, wanted.result, target, wanted.fresh)
+        except Refusal as refusal:
+            if refusal.diagnostic:
+                refusal.diagnostic.fixes = []
+                refusal.diagnostic.note(f"it must serve as a `{show(wanted)}`")
+            raise
+    unshown = [
+        name for name in only_indexed(types, wanted.generics) if name not in wanted.unmeasured
+    ]
+    if name := first_unshown(result.code, unshown):
+        message = f"this needs the size `{name.name}`, which `{show(wanted)}` does not give it"
+        advice = f"declare `dim {name.name}`, or give it to the function around as a `dim`"
+        raise cx.refusal("E0208", message, value.node, advice)
+    # Only a gradient is told such sizes, after its arguments.
+    parameters += [cx.temporary(size.name) for size in wanted.unmeasured]
+    types += [ty.Int(Axis(size.size)) for size in wanted.unmeasured]
+    for warning in warnings:
+        warning.fixes = []
+    cx.analysis.diagnostics += warnings
+    function = ir.Lambda(parameters, types, wanted.generics, result.code, name=cx.text(value.node))
+    cx.analysis.function_values.append((wanted, replace(function)))
+    if is_routine:
+        return (
+            ir.Let(holder, method.owner, function)
+            if isinstance(method, ir.Member) and method.owner
+            else function
+        )
+    guards = [guard for guard in ir.walk(result.code) if isinstance(guard, ir.Guard)]
+    is_plain = is_plain_call(result.code, holder, parameters)
+    if is_plain and not guards:
+        return value.code
+    is_shared = isinstance(value.code, (ir.Local, ir.Member))
+    is_argument = isinstance(value.code, ir.Member) and value.code.symbol.kind == "parameter"
+    if (is_shared or isinstance(value.type, ty.Signature)) and not (
+        is_argument and cx.role == "initialiser"
+    ):
+        return ir.Let(holder, value.code, function)
+    # A model that is built here stays a module, with its own keys where it can.
+    function.parameters, function.types = [holder, *parameters], [ty.ANYTHING, *types]
+    if (
+        is_plain
+        and not is_shared
+        and not any(isinstance(code, ir.Bind) for code in ir.walk(result.code))
+    ):
+        function.body = ir.Guarded(guards, ir.NOTHING)
+        return ir.op(p.GUARDED, wanted, module=value.code, guard=function)
+    function.as_module, function.layer = True, value.code
+    return function
+
+
+def as_expected(cx: Context, value: Value, expected: ty.Type | None) -> Value:
+    """Where a function type is expected, each branch or element takes it, so that they agree."""
+    wanted = ty.present(expected) if expected else None
+    if not isinstance(wanted, ty.Signature) or not ty.is_callable(value.type):
+        return value
+    try:
+        return Value(wanted, cx.adapt(value, wanted), value.node)
+    except Refusal as refusal:
+        return cx.recover(refusal, value.node)
+
+
+def as_one_function(cx: Context, values: list[Value], facts: list[Facts]) -> list[Value] | None:
+    """The values at the function type of one of them, if they all have it. Each has its facts."""
+    for signature in filter(None, (_as_written(value.type) for value in values)):
+        adapted = []
+        for value, known in zip(values, facts, strict=True):
+            with cx.branch(), cx.unrecorded(), suppress(Refusal):
+                cx.facts = known
+                adapted.append(Value(signature, cx.adapt(value, signature), value.node))
+        if len(adapted) == len(values):
+            return adapted
+    return None
+
+
+def _as_written(type_: ty.Type) -> ty.Signature | None:
+    """The type of a function of one tensor, as a user would declare it."""
+    own = first_signature(type_)
+    if own is None or not own.parameters or own.fresh:
+        return None
+    ends = [own.parameters[0].type, own.result]
+    plain = [
+        ty.Tensor(one.shape)
+        for one in ends
+        if isinstance(one, ty.Tensor) and one.dtype in DTYPE_CLASSES
+    ]
+    if len(plain) < 2:
+        return None
+    bindings, names = renamed(name for name in mentioned(plain[0]) if name in own.generics)
+    given, result = map(Substitution(bindings), plain)
+    if any(name in own.generics for name in mentioned(result)):
+        return None
+    return ty.Signature([ty.Parameter("#1", given)], result, names)

@@ -1,0 +1,302 @@
+"""Builds a `Chain`. Each stage is compiled once, for the most general input that it may get."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from shapescript_core.check.analysis import Given, Value
+from shapescript_core.check.annotations.solvable import first_unshown, only_indexed
+from shapescript_core.check.call.invocation import Invocation
+from shapescript_core.check.call.over import read_over
+from shapescript_core.check.call.weights import placed, refuse_building, unplaced
+from shapescript_core.check.coerce.conversions import Change, unchanged
+from shapescript_core.check.coerce.joins import made_since
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.errors.argument_errors import WrongArguments
+from shapescript_core.check.errors.element_errors import WrongElements
+from shapescript_core.check.errors.form_errors import MayBeNone, WrongForm
+from shapescript_core.check.errors.mismatches import ShapeMismatch
+from shapescript_core.check.resolve.arguments import as_given
+from shapescript_core.check.resolve.members import find_member
+from shapescript_core.diagnostics.causes import Spelling, UnknownName
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
+from shapescript_core.sizes import Var, next_serial
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, Entry, Group, has_group
+from shapescript_core.types.kinds import DTYPE_CLASSES
+from shapescript_core.types.solver import Clash, Solver
+from shapescript_core.types.substitute import Substitution, mentioned, renamed
+
+
+def split_stage(cx: Context, node: t.Expr, in_chain: bool) -> tuple[Value, list[Given]]:
+    """What a stage calls, and its other arguments. A call that builds a model is taken whole."""
+    call = t.unwrapped(node) if in_chain else node
+    if isinstance(call, t.Call):
+        checkpoint = cx.checkpoint()
+        callee = cx.infer(call.callee)
+        signature = callee.type.overloads[0] if isinstance(callee.type, ty.Routine) else None
+        is_builder = signature and (
+            signature.symbol.kind == "model" or signature.result is ty.MODULE
+        )
+        result = getattr(signature or callee.type, "result", ty.NONE)
+        if not is_builder and not (in_chain and ty.is_callable(result)):
+            return callee, as_given(call.arguments)
+        cx.rewind(checkpoint)
+    return cx.infer(node), []
+
+
+def is_plain_call(code: ir.Code, callee: ir.Code, arguments: list[ir.Local]) -> bool:
+    """Whether `code`, apart from its guards, only calls `callee` with these arguments."""
+    while isinstance(code, (ir.Guarded, ir.Bind)) or (
+        isinstance(code, ir.Checked) and code.scope == "result"
+    ):
+        code = code.value
+    if isinstance(code, ir.Op) and code.variant not in code.declaration.variants:
+        called, *given = code.arguments.values() if "self" in code.arguments else [ir.NOTHING]
+    elif isinstance(code, ir.Call) and (not code.hidden or code.style == "python"):
+        called, given = code.callee, [argument for _, argument in code.arguments]
+    else:
+        return False
+    while isinstance(called, ir.Bind):
+        called = called.value
+    return called is callee and given == arguments
+
+
+class _Builder:
+    """`probe` stands for the input of the next stage, whatever the sizes `generics` are."""
+
+    def __init__(self, cx: Context) -> None:
+        self.cx = cx
+        declared = ty.present(cx.expected or ty.NONE)
+        is_declared = isinstance(declared, ty.Signature) and len(declared.parameters) == 1
+        signature = declared if isinstance(declared, ty.Signature) and is_declared else None
+        self.probe = signature and signature.parameters[0].type
+        self.generics: list[ty.Generic] = list(signature.generics) if signature else []
+        self.knows_elements = is_declared
+
+    def stage(self, node: t.Expr) -> tuple[ty.Stage, ir.Code]:
+        cx = self.cx
+        first = len(cx.analysis.calls)
+        callee, extras = split_stage(cx, node, in_chain=True)
+        known(callee)
+        first = first if isinstance(callee.type, ty.Routine) else len(cx.analysis.calls)
+        for extra in extras:
+            if extra.name == "over":
+                extra.value = read_over(cx, extra, self.probe)
+        stage, code = self._fitted(callee, extras, node)
+        refuse_building(cx, cx.analysis.calls[first:])
+        for extra in extras:
+            if extra.value and ir.DEVICE in ir.walk(extra.value.code):
+                advice = "make it a `param` or a `state`, and name that here"
+                raise cx.refusal(
+                    "E0602", "this tensor would be made anew on each call", extra.node, advice
+                )
+        return stage, code
+
+    def _fitted(self, callee: Value, extras: list[Given], node: t.Expr) -> tuple[ty.Stage, ir.Code]:
+        first: Refusal | None = None
+        if self.probe is not None:
+            if isinstance(callee.type, ty.Routine) and len(callee.type.overloads) == 1:
+                self.probe = self._at_rank(self.probe, first_signature(callee.type))
+            try:
+                return self._compiled(callee, extras, node, self._generalised(self.probe))
+            except Refusal as refusal:
+                if self._never_fits(refusal):
+                    raise
+                first = refusal
+        if isinstance(callee.type, ty.Chain) and not extras:
+            # It was checked where it was built, as far as it can be without its input.
+            self.probe = None
+            return ty.Stage(callee.type, [], self.cx.span(node), [], True), unplaced(callee.code)
+        try:
+            return self._compiled(callee, extras, node, self._own_input(callee, extras))
+        except Refusal as refusal:
+            # An argument is only checked once, so its mistake does not come up again.
+            raise (refusal if refusal.diagnostic else first or refusal) from None
+
+    def _at_rank(self, probe: ty.Type, signature: ty.Signature | None) -> ty.Type:
+        """A stage that takes one rank only shows how many axes the probe's group has."""
+        wanted = signature.parameters[0].type if signature and signature.parameters else None
+        if (
+            not isinstance(probe, ty.Tensor)
+            or not isinstance(wanted, ty.Tensor)
+            or has_group(wanted.shape)
+        ):
+            return probe
+        groups = [entry for entry in probe.shape if isinstance(entry, Group)]
+        spare = len(wanted.shape) - len(probe.shape) + 1
+        if len(groups) != 1 or spare < 0:
+            return probe
+        names = [Var(f"{groups[0].name}{number or ''}") for number in range(spare)]
+        self.generics += names
+        return Substitution({groups[0]: tuple(Axis(name.size) for name in names)})(probe)
+
+    def _never_fits(self, refusal: Refusal) -> bool:
+        """Whether the error stands, whatever the probe leaves open. If not, each call decides."""
+        if isinstance(refusal, WrongElements):
+            return self.knows_elements
+        if refusal.clash:
+            return not any(map(self._is_open, refusal.clash))
+        parts = ty.parts(self.probe or ty.NONE)
+        has_rank = not any(isinstance(one, ty.Tensor) and has_group(one.shape) for one in parts)
+        if isinstance(refusal, ShapeMismatch):
+            return has_rank
+        if isinstance(refusal, (WrongArguments, WrongForm, MayBeNone)) or not refusal.diagnostic:
+            return True
+        is_misspelt = isinstance(refusal.diagnostic.cause, (Spelling, UnknownName))
+        return is_misspelt or (has_rank and not self.generics and self.knows_elements)
+
+    def _is_open(self, entry: Entry) -> bool:
+        return isinstance(entry, Group) or any(
+            name in self.generics or isinstance(name.owner, Group)
+            for name in entry.size.expanded.variables
+        )
+
+    def _generalised(self, type_: ty.Type) -> ty.Type:
+        """With a name of its own for each open axis, so that a stage's code can measure it."""
+        if not isinstance(type_, ty.Tensor):
+            return type_
+        made: dict[str, Axis] = {}
+        for entry in type_.shape:
+            if isinstance(entry, Axis) and self._is_open(entry) and not entry.size.var:
+                self.generics.append(var := Var(str(entry)))
+                made[str(entry)] = Axis(var.size)
+        return replace(type_, shape=tuple(made.get(str(entry), entry) for entry in type_.shape))
+
+    def _own_input(self, callee: Value, extras: list[Given]) -> ty.Type:
+        """The most general input that the stage's signature takes."""
+        signature = first_signature(callee.type)
+        if signature is None or not signature.parameters:
+            return ty.Tensor(())
+        fixed = self._fixed_by(signature, extras)
+        bindings, names = renamed(name for name in signature.generics if name not in fixed)
+        bindings |= fixed
+        declared = signature.parameters[0].type
+        overs = [e.value.type for e in extras if e.value and isinstance(e.value.type, ty.Over)]
+        axes = [
+            one.type.entries[0]
+            for one in signature.parameters
+            if isinstance(one.type, ty.Over) and one.type.entries
+        ]
+        if overs and overs[0].entries and axes and isinstance(declared, ty.Tensor):
+            # Nothing says where the axis will stand. Each call checks this guess.
+            group = Group("rest")
+            self.generics.append(group)
+            return ty.Tensor((group, *overs[0].entries))
+        self.generics += names
+        substitute = Substitution(bindings)
+        equalities = [one.substitute(substitute.sizes) for one in signature.where if one.op == "=="]
+        self.cx.facts = self.cx.facts.assuming(
+            one for one in equalities if not one.variables.isdisjoint(names)
+        )
+        type_ = substitute(declared)
+        self.knows_elements = False
+        if isinstance(type_, ty.Tensor) and type_.dtype in DTYPE_CLASSES:
+            return replace(type_, dtype="float")
+        return type_
+
+    def _fixed_by(self, signature: ty.Signature, extras: list[Given]) -> ty.Bindings:
+        """The sizes that the stage's other tensors give."""
+        solver = Solver(signature.generics, self.cx.facts)
+        by_name = {parameter.name: parameter for parameter in signature.parameters}
+        for extra, next_one in zip(extras, signature.parameters[1:], strict=False):
+            declared = by_name.get(extra.name or "", next_one).type
+            if isinstance(declared, ty.Tensor) and isinstance(extra.node, t.Expr):
+                extra.value = extra.value or self.cx.infer(extra.node)
+                with suppress(Clash):
+                    solver.types(declared, extra.value.type)
+        return solver.bindings
+
+    def _compiled(
+        self, callee: Value, extras: list[Given], node: t.Node, input_type: ty.Type
+    ) -> tuple[ty.Stage, ir.Code]:
+        cx = self.cx
+        x, holder = cx.temporary("x"), cx.temporary("layer")
+        is_routine = isinstance(callee.type, ty.Routine)
+        method = callee.code
+        wrap: Change = unchanged
+        if is_routine and isinstance(method, ir.Member) and method.owner:
+            # The stage holds the model of a method.
+            owner = cx.temporary("model")
+            callee = replace(callee, code=ir.Member(owner, method.symbol))
+            wrap = partial(ir.Let, owner, method.owner)
+        outer, cx.layout = cx.layout, []
+        serial = next_serial()
+        try:
+            with cx.branch():
+                given = [Given(None, node, Value(input_type, x, node)), *extras]
+                result = cx.call(
+                    callee if is_routine else replace(callee, code=holder), given, node
+                )
+                body = cx.guarded(result.code)
+        finally:
+            layout, cx.layout = cx.layout, outer
+        self.probe = result.type
+        self.generics += made_since(result.type, serial)
+        self.knows_elements |= not is_routine
+        arguments = [(extra.name, extra.value.type) for extra in extras if extra.value]
+        stage = ty.Stage(
+            callee.type, arguments, cx.span(node), layout if is_routine or extras else []
+        )
+        if is_plain_call(body, holder, [x]):
+            stage.is_bare = True
+            return stage, unplaced(callee.code)
+        stage.overload = result.call.signature if result.call else None
+        names = [name for name in mentioned(input_type) if name in self.generics]
+        if name := first_unshown(body, only_indexed([input_type], names)):
+            message = f"where the chain is built, nothing says how large `{name.name}` is"
+            advice = (
+                "give the chain a type, as in `layer body: fn([b] Index[C]) -> ... = Chain(...)`"
+            )
+            raise cx.refusal("E0602", message, node, advice)
+        if is_routine:
+            function = ir.Lambda([x], [input_type], names, body, as_module=True, name=cx.text(node))
+            return stage, wrap(function)
+        types = [ty.ANYTHING, input_type]
+        return stage, ir.Lambda(
+            [holder, x], types, names, body, True, unplaced(callee.code), cx.text(node)
+        )
+
+
+def first_signature(type_: ty.Type) -> ty.Signature | None:
+    found: ty.Type | None = type_
+    if isinstance(type_, ty.Chain):
+        return first_signature(type_.stages[0].callee)
+    if isinstance(type_, ty.Model):
+        forward = find_member(type_, "forward")
+        routine = forward.type if forward else None
+        found = (
+            ty.Routine(routine.overloads, type_.arguments)
+            if isinstance(routine, ty.Routine)
+            else None
+        )
+    if isinstance(found, ty.Routine):
+        found = Substitution(found.bound)(found.overloads[0])
+    return found if isinstance(found, ty.Signature) else None
+
+
+def build_chain(call: Invocation) -> Value:
+    cx = call.cx
+    builder, stages, codes = _Builder(cx), [], []
+    if not call.site.given:
+        raise cx.refusal("E0301", "a chain needs a stage", call.node, "`Identity()` does nothing")
+    for given in call.site.given:
+        node, given.value = given.node, Value(ty.UNKNOWN, ir.NOTHING, given.node)
+        try:
+            if call.site.piped or not isinstance(node, t.Expr):
+                raise cx.refusal(
+                    "E0301", "`Chain` needs its stages, in brackets", call.site.written
+                )
+            stage, code = builder.stage(node)
+            stages.append(stage)
+            codes.append(code)
+        except Refusal as refusal:
+            cx.recover(refusal, node)
+            builder.probe = None
+    if len(stages) < len(call.site.given):
+        raise Refusal(None)
+    span = cx.span(call.node)
+    code = ir.op(p.CHAIN, ty.Chain(stages), stages=ir.Items(codes))
+    return placed(cx, Value(ty.Chain(stages, span), code, call.node, call.site))

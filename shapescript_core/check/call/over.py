@@ -1,0 +1,199 @@
+"""`over=`: which axes it names, and where they stand in the operand."""
+
+from dataclasses import replace
+
+from shapescript_core.check.analysis import PLACEHOLDER, Given, Value
+from shapescript_core.check.coerce import layout
+from shapescript_core.check.coerce.elements import tensor_of
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.errors import fixes
+from shapescript_core.check.migration import argument_hints
+from shapescript_core.check.resolve import names
+from shapescript_core.check.resolve.arguments import refuse_value_for_axis
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
+from shapescript_core.records import record
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import (
+    Axis,
+    Entry,
+    Shape,
+    find,
+    has_group,
+    is_one,
+    merged,
+    show_shape,
+    spelled_alike,
+)
+from shapescript_core.types.kinds import moved
+from shapescript_core.types.printing import show
+
+
+def read_over(cx: Context, given: Given, operand: ty.Type | None) -> Value:
+    assert isinstance(given.node, t.Expr)
+    node = t.unwrapped(given.node)
+    entries: list[Entry] = []
+    if not (isinstance(node, t.Name) and node.id == "all" and not names.axis_named(cx, "all")):
+        written = node.elements if isinstance(node, (t.Tuple, t.List)) else [node]
+        if not written:
+            raise cx.refusal("E0402", "`over=` names no axis", node)
+        for one in written:
+            argument = given if one is node else replace(given, node=one)
+            entries += _entries(cx, argument, operand, len(written) == 1)
+    return Value(ty.Over(tuple(entries)), ir.NOTHING, given.node)
+
+
+def _entries(cx: Context, given: Given, operand: ty.Type | None, is_alone: bool) -> Shape:
+    assert isinstance(given.node, t.Expr)
+    node = t.unwrapped(given.node)
+    shape = tensor.shape if (tensor := ty.first_tensor(operand)) else ()
+    if isinstance(node, t.Name):
+        if node.id == PLACEHOLDER:
+            raise cx.at_cursor("over", operand)
+        symbol = cx.axes.get(node.id)
+        if symbol and isinstance(symbol.type, ty.Over):
+            cx.refer(node, symbol)
+            return symbol.type.entries or (merged(()),)
+        if not names.axis_named(cx, node.id):
+            # An axis that a call made has a name, which hovers show, but no declaration.
+            made = [entry for entry in shape if str(entry) == node.id]
+            variable = cx.variables.get(node.id)
+            if made and not (variable and isinstance(variable.type, (ty.Int, ty.Over, ty.Simple))):
+                return (made[0],)
+            if not variable and not names.member_named(cx, node.id):
+                raise _unknown_axis(cx, node, shape)
+    value = cx.infer_size(node)
+    known(value)
+    if isinstance(value.type, ty.Over):
+        return value.type.entries
+    if not isinstance(value.type, ty.Int) or value.type.axis is None:
+        if is_alone and cx.current_call:
+            refuse_value_for_axis(cx, given, value, cx.current_call.name)
+        raise _no_axis(cx, value, shape)
+    if value.type.axis.size.constant is not None:
+        raise argument_hints.position_for_axis(
+            cx, given if is_alone else Given(None, node), operand
+        )
+    return (value.type.axis,)
+
+
+def _unknown_axis(cx: Context, node: t.Name, shape: Shape) -> Refusal:
+    refusal = names.unknown_name(cx, node, as_axis=True)
+    if refusal.diagnostic and shape:
+        refusal.diagnostic.fixes, refusal.diagnostic.helps = [], []
+        refusal.diagnostic.note(f"the operand is `{show_shape(shape)}`")
+        _offer_axes(cx, refusal.diagnostic, node, shape)
+    return refusal
+
+
+def _no_axis(cx: Context, value: Value, shape: Shape) -> Refusal:
+    diagnostic = cx.diagnostic("E0302", f"expected an axis, found `{show(value.type)}`", value.node)
+    if isinstance(value.type, ty.Str) and (name := value.type.value or "").isidentifier():
+        diagnostic.help(f"an axis is named without quotes: `over={name}`")
+        diagnostic.fix("Remove the quotes", (cx.span(value.node), name), preferred=True)
+    elif shape:
+        diagnostic.note(f"the operand is `{show_shape(shape)}`")
+        _offer_axes(cx, diagnostic, value.node, shape)
+    return Refusal(diagnostic)
+
+
+def _offer_axes(cx: Context, diagnostic: Diagnostic, node: t.Node, shape: Shape) -> None:
+    spellings = [str(entry).removeprefix("..") for entry in shape]
+    for text in spellings:
+        if text.isidentifier() and spellings.count(text) == 1:
+            diagnostic.fix(f"Use `over={text}`", (cx.span(node), text))
+
+
+def named_by(over: Value) -> Shape:
+    assert isinstance(over.type, ty.Over)
+    return over.type.entries
+
+
+def positions(cx: Context, operand: Value, over: Value, shape: Shape | None = None) -> list[int]:
+    """Where the axes that `over` names stand, from the left."""
+    shape = tensor_of(operand).shape if shape is None else shape
+    named = named_by(over)
+    if not named:
+        return list(range(len(shape)))
+    chosen: list[int] = []
+    for entry in named:
+        found = find(entry, shape, cx.facts)
+        if not found and not is_one(entry):
+            raise no_such_axis(cx, operand, over, entry, shape)
+        if len(found) > 1 and len(found) > sum(str(other) == str(entry) for other in named):
+            message = f"`{show_shape(shape)}` has more than one axis `{entry}`"
+            diagnostic = cx.diagnostic("E0403", message, over.node, "which one is meant?")
+            if isinstance(operand.type, ty.Tensor):
+                fixes.offer_names(cx, diagnostic, operand, found, cx.current_call)
+            raise Refusal(diagnostic, [entry])
+        free = [at for at in found if at not in chosen] if chosen else found
+        if found and not free:
+            raise cx.refusal("E0403", f"`over=` names `{entry}` twice", over.node)
+        chosen += free[:1]
+    return sorted(chosen)
+
+
+def no_such_axis(cx: Context, operand: Value, over: Value, entry: Entry, shape: Shape) -> Refusal:
+    diagnostic = cx.diagnostic("E0402", f"`{show_shape(shape)}` has no axis `{entry}`", over.node)
+    diagnostic.also(cx.span(operand.node), f"this is `{show(operand.type)}`")
+    if has_group(shape):
+        diagnostic.note("`over=` never looks inside a group")
+    if isinstance(entry, Axis) and any(
+        isinstance(other, Axis) and cx.facts.equal(other.size, entry.size) for other in shape
+    ):
+        diagnostic.help(f"an axis of that size is there: name it `{entry}` with `as`")
+    for other in shape:
+        if isinstance(other, Axis) and any(spelled_alike(entry, one) for one in other.factors):
+            diagnostic.help(f"it is only a part of `{other}`: name that, or split it with `to`")
+    if len(named_by(over)) == 1:
+        _offer_axes(cx, diagnostic, over.node, shape)
+    return Refusal(diagnostic)
+
+
+def one_position(cx: Context, operand: Value, over: Value, shape: Shape | None = None) -> int:
+    shape = tensor_of(operand).shape if shape is None else shape
+    found = positions(cx, operand, over, shape)
+    if len(found) != 1 or not isinstance(shape[found[0]], Axis):
+        raise cx.refusal("E0402", "`over=` takes exactly one axis here", over.node)
+    cx.layout.append((shape, found[0]))
+    return found[0]
+
+
+@record
+class Merge:
+    """Several axes seen as one, at `index`. `order` is how they were brought together."""
+
+    original: Shape
+    chosen: list[int]
+    order: list[int]
+    index: int
+    shape: Shape
+
+    @staticmethod
+    def of(shape: Shape, chosen: list[int]) -> "Merge":
+        index = chosen[0] if chosen else len(shape)
+        after = [at for at in range(index, len(shape)) if at not in chosen]
+        one = merged(shape[at] for at in chosen)
+        seen = (*shape[:index], one, *(shape[at] for at in after))
+        return Merge(shape, chosen, [*range(index), *chosen, *after], index, seen)
+
+    @property
+    def _ordered(self) -> Shape:
+        return tuple(self.original[at] for at in self.order)
+
+    def type(self, tensor: ty.Tensor) -> ty.Tensor:
+        over = tensor.kind.over if tensor.kind else None
+        kept = [at for at in self.order if at not in self.chosen]
+        place = (
+            kept.index(over) + (over > self.index) if over is not None and over in kept else None
+        )
+        return replace(tensor, shape=self.shape, kind=moved(tensor.kind, place))
+
+    def done(self, code: ir.Code) -> ir.Code:
+        code = layout.permuted(code, self.original, self.order)
+        return layout.flattened(code, self._ordered, self.index, self.index + len(self.chosen))
+
+    def undone(self, code: ir.Code) -> ir.Code:
+        inverse = [self.order.index(at) for at in range(len(self.order))]
+        return layout.permuted(layout.reshaped(code, self._ordered), self._ordered, inverse)

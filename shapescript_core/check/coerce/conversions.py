@@ -1,0 +1,112 @@
+"""Code that converts values, and that receives them from outside the program."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from shapescript_core.check.context import Context
+from shapescript_core.db.symbols import Symbol
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
+from shapescript_core.ir.conversions import dtype_code
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Shape
+
+Change = Callable[[ir.Code], ir.Code]
+
+
+def cast(code: ir.Code, dtype: str) -> ir.Code:
+    shape = getattr(ty.present(ir.type_of(code)), "shape", ())
+    return ir.op(p.CAST, ty.Tensor(shape, dtype), x=code, dtype=dtype_code(dtype))
+
+
+def filled(number: ir.Code, shape: Shape, dtype: str) -> ir.Code:
+    parts = {"dtype": dtype_code(dtype), "device": ir.DEVICE}
+    return ir.op(p.FULL, ty.Tensor(shape, dtype), shape=ir.shape(shape), value=number, **parts)
+
+
+def once(code: ir.Code, name: str) -> tuple[ir.Code, Change]:
+    """A stand-in for `code` that may be used often, and what to wrap around its users."""
+    if isinstance(code, (ir.Local, ir.Const)) or (isinstance(code, ir.Member) and not code.owner):
+        return code, unchanged
+    local = ir.Local(Symbol(name, "temporary", None, ir.type_of(code)))
+    return local, partial(ir.Let, local, code)
+
+
+def unchanged(code: ir.Code) -> ir.Code:
+    return code
+
+
+def each_element(cx: Context, code: ir.Code, change: Change) -> ir.Code:
+    element = cx.temporary("element")
+    element.type = getattr(ty.present(ir.type_of(code)), "element", ty.UNKNOWN)
+    with cx.branch():
+        changed = cx.guarded(change(element))
+    if changed is element:
+        return code
+    return ir.Comprehension([ir.Loop(element, code)], changed)
+
+
+def each_part(code: ir.Code, changes: Sequence[Change]) -> ir.Code:
+    whole, wrap = once(code, "parts")
+    types = getattr(ty.present(ir.type_of(code)), "elements", [ty.UNKNOWN] * len(changes))
+    parts = [ir.indexed(whole, type_, ir.Const(index)) for index, type_ in enumerate(types)]
+    changed = [change(part) for change, part in zip(changes, parts, strict=True)]
+    return code if changed == parts else wrap(ir.Items(changed))
+
+
+def if_present(cx: Context, code: ir.Code, change: Change) -> ir.Code:
+    whole, wrap = once(code, "value")
+    with cx.branch():
+        changed = cx.guarded(change(whole))
+    if changed is whole:
+        return code
+    is_absent = ir.op(p.BINARY["is"], ty.Bool(), a=whole, b=ir.NOTHING)
+    return wrap(ir.Choice(is_absent, ir.NOTHING, changed))
+
+
+def map_tensors(
+    cx: Context, code: ir.Code, type_: ty.Type, change: Callable[[ir.Code, ty.Tensor], ir.Code]
+) -> ir.Code:
+    def inside(part: ty.Type) -> Change:
+        return lambda inner: map_tensors(cx, inner, part, change)
+
+    match type_:
+        case ty.Tensor():
+            return change(code, type_)
+        case ty.Tuple():
+            return each_part(code, [inside(element) for element in type_.elements])
+        case ty.List():
+            return each_element(cx, code, inside(type_.element))
+        case ty.Union():
+            return if_present(cx, code, inside(ty.present(type_)))
+    return code
+
+
+def python_call(callee: ir.Code, positional: ir.Code, arguments: Mapping[str, ir.Code]) -> ir.Code:
+    """`positional` counts the arguments that go by position. The others go by name."""
+    return ir.Call(callee, [*arguments.items()], "python", {"positional": positional})
+
+
+def received(
+    cx: Context,
+    code: ir.Code,
+    type_: ty.Type,
+    names: Sequence[ty.Generic],
+    subject: ir.Code,
+    scope: str = "foreign",
+) -> ir.Code:
+    """`code`, checked to have `type_`, and then put at the call's precision and device."""
+    if isinstance(type_, ty.Stream):
+        element = cx.temporary("element")
+        assert isinstance(subject, ir.Const)
+        about = ir.Const(f"an element of {subject.value}")
+        body = received(cx, element, type_.element, type_.fresh, about)
+        check = ir.Lambda([element], [ty.ANYTHING], [], body)
+        return ir.op(p.EACH, type_, stream=code, change=check, subject=subject)
+
+    def placed(tensor: ir.Code, declared: ty.Tensor) -> ir.Code:
+        parts = {"device": ir.DEVICE, "dtype": dtype_code(declared.dtype)}
+        return ir.op(p.MOVE, declared, x=tensor, **parts)
+
+    checked = ir.Checked(cx.guarded(code), type_, list(names), subject, scope)
+    return map_tensors(cx, checked, type_, placed)

@@ -1,0 +1,1 @@
+"""Errors as data, their wording, and their fixes."""

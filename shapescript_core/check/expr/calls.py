@@ -1,0 +1,304 @@
+"""Calls: finds what is called, picks an overload, and checks the user's own functions."""
+
+from collections.abc import Sequence
+
+from shapescript_core.check.analysis import CallSite, Given, Value
+from shapescript_core.check.brackets import parent_of
+from shapescript_core.check.call.builtins import call_builtin
+from shapescript_core.check.call.chain_calls import call_chain
+from shapescript_core.check.call.invocation import Invocation, instances
+from shapescript_core.check.call.weights import built, placed
+from shapescript_core.check.coerce.coercion import convert, has_form
+from shapescript_core.check.coerce.conversions import python_call, received
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.errors import fixes
+from shapescript_core.check.errors.argument_errors import (
+    WrongArguments,
+    advise_on_layers,
+    offer_swap,
+)
+from shapescript_core.check.errors.element_errors import WrongElements, WrongMeaning
+from shapescript_core.check.errors.form_errors import MayBeNone
+from shapescript_core.check.errors.mismatches import ShapeMismatch
+from shapescript_core.check.migration import hints
+from shapescript_core.check.outline import outline_of
+from shapescript_core.check.resolve.members import find_member, member_value
+from shapescript_core.check.rules import RULES
+from shapescript_core.db.imports import devices_of
+from shapescript_core.diagnostics.causes import PyTorchSpelling, UnknownName
+from shapescript_core.ir import nodes as ir
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis, show_shape
+from shapescript_core.types.kinds import DTYPE_CLASSES
+from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution
+
+_NO_SIGNATURE = ty.Signature([], ty.UNKNOWN)
+
+
+def call(
+    cx: Context, callee: Value, given: list[Given], node: t.Node, written: t.Node, piped: bool
+) -> Value:
+    name = cx.text(callee.node)
+    if not name.isidentifier():
+        name = "".join(name.partition("(")[0].split()[-1:])
+    site = CallSite(node, written, name, _NO_SIGNATURE, given, piped, callee.node)
+    outer, cx.current_call = cx.current_call, site
+    try:
+        return _dispatch(cx, callee, site)
+    except Refusal as refusal:
+        _read_the_rest(cx, given)
+        advise_on_layers(cx, refusal, site)
+        raise
+    finally:
+        cx.current_call = outer
+        if site.signature is not _NO_SIGNATURE:
+            cx.analysis.calls.append(site)
+
+
+def _read_the_rest(cx: Context, given: list[Given]) -> None:
+    """So that they have types in the editor. Without their parameters, only names can be wrong."""
+    diagnostics = cx.analysis.diagnostics
+    for argument in given:
+        names_axes = argument.name in ("over", "wrt", "dim", "axis")
+        if argument.value is None and isinstance(argument.node, t.Expr):
+            first = len(diagnostics)
+            argument.value = cx.infer(argument.node)
+            diagnostics[first:] = [
+                d
+                for d in diagnostics[first:]
+                if isinstance(d.cause, (UnknownName, PyTorchSpelling)) and not names_axes
+            ]
+
+
+def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
+    type_ = callee.type
+    if site.name == "float" and type_ is not ty.UNKNOWN:
+        hints.refuse_infinity(cx, site)
+    if isinstance(type_, ty.Routine):
+        symbol = type_.overloads[0].symbol
+        site.name = site.name if symbol.name == "forward" else symbol.name
+        return _overloaded(cx, callee, site, type_.overloads, type_.bound)
+    if isinstance(type_, ty.Model):
+        forward = find_member(type_, "forward")
+        if forward is None:
+            advice = "give it a `fn forward`, or call one of its methods"
+            raise cx.refusal("E0305", f"`{show(type_)}` has no `forward`", callee.node, advice)
+        _assume_built(cx, type_)
+        if isinstance(callee.code, ir.Op):
+            site.name = type_.constructor.symbol.name
+        return _dispatch(cx, member_value(cx, callee, type_, forward, callee.node), site)
+    if isinstance(type_, ty.Chain):
+        return call_chain(cx, callee, type_, site)
+    if isinstance(type_, ty.Signature):
+        return _overloaded(cx, callee, site, [type_], {})
+    known(callee)
+    if isinstance(type_, ty.Union):
+        raise MayBeNone(cx, callee)
+    diagnostic = cx.diagnostic("E0305", f"`{show(type_)}` cannot be called", callee.node)
+    if isinstance(type_, ty.List) and ty.is_callable(type_.element):
+        diagnostic.help("call its layers in a loop, as in `for block in blocks: x = block(x)`")
+        is_stage = isinstance(parent_of(cx.item, callee.node), t.Argument)
+        diagnostic.help("a `Chain` takes its stages one by one, and not in a list" * is_stage)
+    elif site.name in cx.variables and cx.program.builtin(site.name):
+        diagnostic.note(f"the variable `{site.name}` hides the built-in function")
+    raise Refusal(diagnostic)
+
+
+def _assume_built(cx: Context, model: ty.Model) -> None:
+    """An instance has met its model's `where`."""
+    if model.constructor.traits is None or not model.constructor.where:
+        return
+    substitute = Substitution(model.arguments)
+    for stated in model.constructor.where:
+        if stated.op != "==" and stated.variables <= model.arguments.keys():
+            facts = instances(stated, substitute) or ()
+            cx.facts = cx.facts.assuming([one for one in facts if not cx.facts.proves(one)])
+
+
+def _overloaded(
+    cx: Context,
+    callee: Value,
+    site: CallSite,
+    overloads: Sequence[ty.Signature],
+    bound: ty.Bindings,
+) -> Value:
+    """The first that fits. If none does, the error is of the one that got furthest."""
+    best = overloads[0]
+    if len(overloads) > 1:
+        scores: dict[ty.Signature, int] = {}
+        # Those that plainly do not fit are only tried to choose the message.
+        for is_likely in (True, False):
+            for signature in overloads:
+                if outline_of(signature).takes(site.given) == is_likely:
+                    outcome = _tried(Invocation(cx, callee, site, signature, bound))
+                    if isinstance(outcome, Value):
+                        return outcome
+                    scores[signature] = outcome
+        best = max(overloads, key=scores.__getitem__)
+    invocation = Invocation(cx, callee, site, best, bound)
+    invocation.read_arguments()
+    try:
+        invocation.require_forms()
+        return _apply(invocation)
+    except Refusal as refusal:
+        if not isinstance(refusal, ShapeMismatch):
+            _offer_swap(invocation, refusal)
+        raise
+
+
+def _offer_swap(call: Invocation, refusal: Refusal) -> None:
+    """If the first two arguments each suit the other's parameter, and not their own."""
+    cx, given, parameters = call.cx, call.site.given[:2], call.signature.parameters[:2]
+    types = [one.value.type for one in given if one.value and one.name is None]
+    if call.site.piped or len(types) < 2 or len(parameters) < 2:
+        return
+
+    def suits(have: ty.Type, parameter: ty.Parameter) -> bool:
+        want = parameter.type
+        if isinstance(want, ty.Tensor) and isinstance(have, ty.Tensor):
+            return have.dtype in DTYPE_CLASSES.get(want.dtype, (want.dtype,))
+        return has_form(have, want)
+
+    is_swapped = all(map(suits, types[::-1], parameters)) and not all(map(suits, types, parameters))
+    if is_swapped and refusal.diagnostic:
+        diagnostic = refusal.diagnostic.help("are the arguments the wrong way round?")
+        offer_swap(cx, diagnostic, given[0].node, given[1].node)
+
+
+def _tried(call: Invocation) -> Value | int:
+    """The value of one overload, or else a score for how far it got. Then it leaves no trace."""
+    cx, parameters = call.cx, call.signature.parameters
+    try:
+        call.read_arguments()
+    except WrongArguments as refusal:
+        first = call.site.given[0].value if call.site.given else None
+        is_alike = bool(first and parameters and has_form(first.type, parameters[0].type))
+        return (3 + refusal.progress) * is_alike
+    saved = cx.checkpoint(), cx.facts, list(cx.guards), len(cx.layout)
+    score = 0
+    try:
+        call.require_forms()
+        score = 100
+        return _apply(call)
+    except Refusal as refusal:
+        score += (
+            8 * isinstance(refusal, WrongElements)
+            + 2 * refusal.progress
+            + 2 * isinstance(refusal, WrongMeaning)
+            + bool(refusal.clash)
+            + 4 * _has_dtypes(call)
+        )
+    cx.rewind(saved[0])
+    cx.facts, cx.guards = saved[1:3]
+    del cx.layout[saved[3] :]
+    return score
+
+
+def _has_dtypes(call: Invocation) -> bool:
+    """Whether it was given all its arguments' forms, and tensors of the dtypes that it takes."""
+    pairs = [(ty.present(parameter.type), value.type) for parameter, value in call.given()]
+    return len(call.arguments) >= len(call.assigned) and all(
+        have.dtype in DTYPE_CLASSES.get(want.dtype, (want.dtype,))
+        for want, have in pairs
+        if isinstance(want, ty.Tensor) and isinstance(have, ty.Tensor)
+    )
+
+
+def _apply(call: Invocation) -> Value:
+    symbol = call.signature.symbol
+    if call.signature.traits is not None:
+        rule = call.trait("rule")
+        value = RULES[rule](call) if rule else call_builtin(call)
+    else:
+        value = _call_own(call)
+        if symbol and symbol.kind == "function" and isinstance(value.type, ty.Model):
+            is_factory = not any(ty.is_callable(one.type) for one in call.arguments.values())
+            return built(call, value) if is_factory else value
+    return placed(call.cx, built(call, value)) if symbol and symbol.kind == "model" else value
+
+
+def _call_own(call: Invocation) -> Value:
+    cx, signature = call.cx, call.signature
+    substitute = call.solve()
+    codes: dict[str, ir.Code] = {}
+    for parameter, value in call.given():
+        wanted = substitute(parameter.type)
+        codes[parameter.name] = convert(cx, value, wanted, call.target(parameter))
+        _warn_if_swapped(cx, parameter, value)
+    call.require_where(substitute)
+    result = substitute(signature.result)
+    symbol = signature.symbol
+    hidden = {v.name: ir.size(v.size.substitute(substitute.sizes)) for v in signature.unmeasured}
+    if symbol is None:
+        return _call_value(call, codes, [*hidden.values()], result)
+    written = [(given.name, name) for name, some in call.assigned.items() for given in some]
+    arguments = [(keyword, codes[name]) for keyword, name in written]
+    if symbol.kind == "model":
+        model = ty.Model(signature, dict(call.site.bindings))
+        return call.finish(
+            model, ir.Call(call.callee.code, arguments, "plain", hidden, bindings=model.arguments)
+        )
+    callee, style = call.callee.code, "plain" if call.needs_checks else "trusted"
+    theirs = devices_of(symbol.item.file)
+    if theirs and not devices_of(cx.item.file):
+        style = "plain"
+    is_foreign = symbol.item.parent is not None and symbol.item.parent.is_extern
+    if symbol.name == "forward" and isinstance(callee, ir.Member) and callee.owner:
+        callee, style = callee.owner, "module" if style == "trusted" else style
+    if is_foreign:
+        every = {p.name: codes.get(p.name) or p.default.code for p in signature.parameters}
+        code = python_call(callee, ir.Const(sum(name is None for name, _ in written)), every)
+        return _unchecked_result(call, code, result, "foreign")
+    return call.finish(
+        result, ir.Call(callee, arguments, style, hidden, symbol, call.site.bindings)
+    )
+
+
+def _call_value(
+    call: Invocation, codes: dict[str, ir.Code], sizes: list[ir.Code], result: ty.Type
+) -> Value:
+    """A function-typed value may be Python's, unless it is a layer that was checked here."""
+    arguments: list[tuple[str | None, ir.Code]] = [
+        (None, codes.get(parameter.name) or parameter.default.code)
+        for parameter in call.signature.parameters
+    ]
+    arguments += [(None, size) for size in sizes]
+    callee = call.callee.code
+    if isinstance(callee, ir.Member) and callee.symbol.kind == "layer":
+        return call.finish(result, ir.Call(callee, arguments, "module"))
+    style = "plain" if isinstance(callee, ir.Member) else "value"
+    return _unchecked_result(call, ir.Call(callee, arguments, style), result, "result")
+
+
+def _unchecked_result(call: Invocation, code: ir.Code, result: ty.Type, scope: str) -> Value:
+    cx, subject = call.cx, ir.Const(f"the result of `{call.site.name}`")
+    names, call.fresh = call.fresh, []
+    if result is ty.NONE:
+        return call.finish(result, code)
+    if scope == "foreign":
+        return call.finish(result, received(cx, code, result, names, subject))
+    return call.finish(result, ir.Checked(cx.guarded(code), result, names, subject, scope))
+
+
+def _warn_if_swapped(cx: Context, parameter: ty.Parameter, value: Value) -> None:
+    declared, actual = parameter.type, value.type
+    if not isinstance(declared, ty.Tensor) or not isinstance(actual, ty.Tensor) or actual.claimed:
+        return
+    if len(declared.shape) != len(actual.shape):
+        return
+    pairs = [
+        (str(a), str(b))
+        for a, b in zip(declared.shape, actual.shape, strict=True)
+        if isinstance(a, Axis) and a.name and not a.name.definition
+        if isinstance(b, Axis) and b.size.var
+    ]
+    if swapped := next(((a, b) for a, b in pairs if a != b and (b, a) in pairs), None):
+        message = f"`{swapped[0]}` and `{swapped[1]}` change places in this call"
+        diagnostic = cx.warn("W0401", message, value)
+        diagnostic.also(parameter.span, f"the parameter is `{show_shape(declared.shape)}`")
+        diagnostic.help("move the axes with `to`; if it is meant, say so with `as`")
+        places = {swapped[0]: swapped[1], swapped[1]: swapped[0]}
+        texts = [places.get(str(entry), str(entry)) for entry in actual.shape]
+        fixes.add_stage(cx, diagnostic, value.node, f"to [{' '.join(texts)}]")

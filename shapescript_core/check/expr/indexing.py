@@ -1,0 +1,102 @@
+"""Subscripts: those of lists, tuples and chains are checked here."""
+
+from dataclasses import replace
+
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.context import Context, known
+from shapescript_core.check.errors.form_errors import MayBeNone
+from shapescript_core.check.expr.tensor_indexing import TensorIndex
+from shapescript_core.check.values.bounds import cut_of, require_index
+from shapescript_core.ir import nodes as ir
+from shapescript_core.sizes import ZERO, SizeList, number
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.printing import show
+
+
+def subscript(cx: Context, node: t.Subscript) -> Value:
+    value = cx.infer(node.value)
+    if isinstance(value.type, ty.Tensor):
+        return TensorIndex(cx, value, node).result()
+    if isinstance(value.type, ty.Chain) and len(node.indices) == 1:
+        return _of_chain(cx, value, value.type, node)
+    if not isinstance(value.type, (ty.List, ty.Tuple)) or len(node.indices) != 1:
+        for part in (part for index in node.indices for part in _expressions(index)):
+            cx.infer_size(part) if isinstance(part, t.Name) else cx.infer(part)
+        known(value)
+        if isinstance(value.type, ty.Union):
+            raise MayBeNone(cx, value)
+        raise cx.refusal("E0410", f"`{show(value.type)}` cannot be indexed like this", node)
+    if isinstance(value.type, ty.Tuple):
+        return _of_tuple(cx, value, value.type, node)
+    return _of_list(cx, value, value.type, node)
+
+
+def _expressions(index: t.Expr) -> list[t.Expr]:
+    if isinstance(index, t.Slice):
+        return [part for part in (index.lower, index.upper, index.step) if part]
+    return [] if isinstance(index, t.Dots) else [index]
+
+
+def _of_tuple(cx: Context, value: Value, tuple_: ty.Tuple, node: t.Subscript) -> Value:
+    index, count = node.indices[0], len(tuple_.elements)
+    code: ir.Code
+    type_: ty.Type | None = None
+    if isinstance(index, t.Slice):
+        cut = cut_of(cx, index, Axis(number(count)))
+        start, length, code = (
+            cut.start.expanded.constant,
+            cut.length.size.expanded.constant,
+            cut.code,
+        )
+        if start is not None and length is not None and not cut.is_stepped:
+            type_ = ty.Tuple(tuple_.elements[start : start + length])
+    else:
+        position = cx.infer(index)
+        at = require_index(cx, position, Axis(number(count))).expanded.constant
+        code = position.code
+        type_ = tuple_.elements[at] if at is not None and 0 <= at < count else None
+    if type_ is None:
+        raise cx.refusal("E0410", "this index must be a constant", index, "a list takes any index")
+    return Value(type_, ir.indexed(value.code, type_, code), node)
+
+
+def _of_chain(cx: Context, value: Value, chain: ty.Chain, node: t.Subscript) -> Value:
+    singles = ty.Tuple(tuple(ty.Chain([stage]) for stage in chain.stages))
+    picked = _of_tuple(cx, value, singles, node)
+    stages = [part.stages[0] for part in ty.parts(picked.type) if isinstance(part, ty.Chain)]
+    if isinstance(picked.type, ty.Tuple) and stages:
+        return replace(picked, type=ty.Chain(stages))
+    if not stages or not stages[0].is_bare:
+        raise cx.refusal(
+            "E0410",
+            "no layer stands here in the chain",
+            node.indices[0],
+            "a slice gives a chain of its stages",
+        )
+    return replace(picked, type=stages[0].callee)
+
+
+def _of_list(cx: Context, value: Value, list_: ty.List, node: t.Subscript) -> Value:
+    assert list_.length is not None
+    index, sizes = node.indices[0], list_.sizes
+    if isinstance(index, t.Slice):
+        cut = cut_of(cx, index, list_.length)
+        sizes = (
+            SizeList(sizes.base, sizes.start + cut.start, cut.length.size)
+            if sizes and not cut.is_stepped
+            else None
+        )
+        part = ty.List(list_.element, cut.length, sizes)
+        return Value(part, ir.indexed(value.code, part, cut.code), node)
+    position = cx.infer(index)
+    if list_.element is ty.NEVER:
+        raise cx.refusal(
+            "E0410", "this list is always empty", node, "give it a type where it is made"
+        )
+    at = require_index(cx, position, list_.length)
+    element = list_.element
+    if sizes and cx.facts.at_least(at, ZERO):
+        element = ty.Int(Axis(sizes.at(at)))
+    return cx.opened(Value(element, ir.indexed(value.code, element, position.code), node))

@@ -1,0 +1,194 @@
+"""`x to SHAPE`: splits, moves, repeats and merges axes by their spellings."""
+
+from itertools import islice
+
+from shapescript_core import limits
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.coerce import layout
+from shapescript_core.check.coerce.elements import tensor_of
+from shapescript_core.check.coerce.products import factors_of
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.ir import nodes as ir
+from shapescript_core.sizes import ONE, TooLarge
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import (
+    UNIT,
+    Axis,
+    Entry,
+    Group,
+    Shape,
+    is_one,
+    layout_of,
+    matches,
+    merged,
+    show_shape,
+    spelled_alike,
+)
+from shapescript_core.types.kinds import moved, transposed
+from shapescript_core.types.printing import described, show
+
+
+def _every_part(entry: Entry) -> list[Entry]:
+    found = [entry]
+    for part in found:
+        found += factors_of(part)
+        if len(found) > 4 * limits.TENSOR_RANK:
+            raise TooLarge
+    return found
+
+
+def _leaves(entry: Entry, others: list[Entry]) -> list[Entry]:
+    """`entry`, split as far as it must be to find its parts among `others`."""
+    factors = factors_of(entry)
+    if not factors or any(
+        spelled_alike(entry, other) and _same_parts(entry, other) for other in others
+    ):
+        return [entry]
+    parts = [leaf for factor in factors for leaf in _leaves(factor, others)]
+    is_needed = any(spelled_alike(part, other) for part in parts for other in others)
+    return parts if is_needed or (isinstance(entry, Axis) and entry.factors) else [entry]
+
+
+def _same_parts(a: Entry, b: Entry) -> bool:
+    """`4*h` and `h*4` are equal sizes, but not the same merge."""
+    if not (isinstance(a, Axis) and isinstance(b, Axis) and a.factors and b.factors):
+        return True
+    return [factor.size for factor in a.factors] == [factor.size for factor in b.factors]
+
+
+def rearranged(cx: Context, value: Value, target: Shape, node: t.Node) -> tuple[ty.Tensor, ir.Code]:
+    tensor = tensor_of(value)
+    wanted = [part for entry in target for part in _every_part(entry)]
+    split = [
+        _leaves(entry, wanted) if len(_every_part(entry)) > 1 else [entry] for entry in tensor.shape
+    ]
+    sources = [leaf for leaves in split for leaf in leaves]
+    merges = [_leaves(entry, sources) for entry in target]
+    leaves = [leaf for parts in merges for leaf in parts]
+    origins = _pair(cx, sources, leaves)
+    for at, entry in enumerate(sources):
+        if at not in origins and not (isinstance(entry, Axis) and cx.facts.equal(entry.size, ONE)):
+            raise _dropped(
+                cx,
+                value,
+                entry,
+                target,
+                [leaves[i] for i, o in enumerate(origins) if o is None],
+                node,
+            )
+    for leaf, origin in zip(leaves, origins, strict=True):
+        is_named = isinstance(leaf, Axis) and leaf.size.constant is None
+        if origin is None and is_named and any(spelled_alike(leaf, one) for one in sources):
+            message = f"`{show_shape(target)}` does not say which `{leaf}` is the new one"
+            advice = f"give the old axis another name first, with `as`, and repeat along `{leaf}`"
+            raise cx.refusal("E0403", message, node, advice)
+    code, shape = value.code, tensor.shape
+    for index in reversed(range(len(shape))):
+        if len(split[index]) > 1:
+            code = layout.unflattened(code, shape, index, tuple(split[index]))
+            shape = (*shape[:index], *split[index], *shape[index + 1 :])
+    kept = sorted(origin for origin in origins if origin is not None)
+    for index in reversed(range(len(shape))):
+        if index not in kept:
+            code, shape = (
+                layout.squeezed(code, shape, index),
+                shape[:index] + shape[index + 1 :],
+            )
+    order = [kept.index(origin) for origin in origins if origin is not None]
+    code, shape = layout.permuted(code, shape, order), tuple(shape[at] for at in order)
+    code = _with_new_axes(cx, code, shape, tuple(leaves), origins, node)
+    shape, stop = tuple(leaves), len(leaves)
+    for parts in reversed(merges):
+        start = stop - len(parts)
+        if len(parts) > 1:
+            code, shape = (
+                layout.flattened(code, shape, start, stop),
+                (*shape[:start], merged(parts), *shape[stop:]),
+            )
+        stop = start
+    kind = moved(tensor.kind, _new_place(tensor, split, merges, origins))
+    is_moved = order != sorted(order)
+    cx.analysis.regroups |= any(len(parts) > 1 for parts in (*split, *merges))
+    found = (leaf if at is None else sources[at] for leaf, at in zip(leaves, origins, strict=True))
+    layouts = [layout_of(islice(found, len(parts))) for parts in merges]
+    target = tuple(
+        entry.with_layout(own or entry.layout) if isinstance(entry, Axis) else entry
+        for entry, own in zip(target, layouts, strict=True)
+    )
+    return ty.Tensor(
+        target, tensor.dtype, transposed(kind) if is_moved else kind, whole=tensor.whole
+    ), code
+
+
+def _pair(cx: Context, sources: list[Entry], leaves: list[Entry]) -> list[int | None]:
+    """For each leaf of the target, its source. Axes spelled alike keep their order."""
+    origins: list[int | None] = [None] * len(leaves)
+    for same in (spelled_alike, lambda a, b: matches(a, b, cx.facts)):
+        for index, leaf in enumerate(leaves):
+            free = (
+                at for at, source in enumerate(sources) if at not in origins and not is_one(source)
+            )
+            if origins[index] is None and not is_one(leaf):
+                origins[index] = next((at for at in free if same(sources[at], leaf)), None)
+    ones = [at for at, source in enumerate(sources) if is_one(source)]
+    for at in ones:
+        if at < len(leaves) and is_one(leaves[at]) and len(sources) == len(leaves):
+            origins[at] = at
+    return origins
+
+
+def _with_new_axes(
+    cx: Context, code: ir.Code, shape: Shape, leaves: Shape, origins: list[int | None], node: t.Node
+) -> ir.Code:
+    new = [index for index, origin in enumerate(origins) if origin is None]
+    for index in new:
+        leaf = leaves[index]
+        if isinstance(leaf, Axis):
+            cx.require_size(leaf.size, node)
+    if any(isinstance(leaves[index], Group) for index in new):
+        placement = [index for index, origin in enumerate(origins) if origin is not None]
+        code = layout.aligned(code, shape, list(placement), leaves, full_rank=True)
+    else:
+        for index in new:
+            shape = (*shape[:index], UNIT, *shape[index:])
+            code = layout.unsqueezed(code, shape, index)
+    return code if all(is_one(leaves[index]) for index in new) else layout.expanded(code, leaves)
+
+
+def _new_place(
+    tensor: ty.Tensor,
+    split: list[list[Entry]],
+    merges: list[list[Entry]],
+    origins: list[int | None],
+) -> int | None:
+    """Where the axis of the tensor's kind ends up, if it stays whole."""
+    over = tensor.kind.over if tensor.kind else None
+    if over is None or len(split[over]) > 1:
+        return None
+    source = sum(map(len, split[:over]))
+    places = [
+        index if len(parts) == 1 else None for index, parts in enumerate(merges) for _ in parts
+    ]
+    return places[origins.index(source)] if source in origins else None
+
+
+def _dropped(
+    cx: Context, value: Value, entry: Entry, target: Shape, new: list[Entry], node: t.Node
+) -> Refusal:
+    message = f"`{show_shape(target)}` leaves out the axis {described(entry)}"
+    diagnostic = cx.diagnostic("E0408", message, node, "`to` moves axes by their spellings")
+    diagnostic.also(cx.span(value.node), f"this is `{show(value.type)}`")
+    parts = merged(new)
+    if isinstance(entry, Axis) and new and cx.facts.equal(parts.size, entry.size):
+        named = show_shape(parts if other is entry else other for other in tensor_of(value).shape)
+        diagnostic.help(f"name it first, with `as {named}`")
+        start = value.node.end
+        diagnostic.fix(f"Add `as {named}`", (cx.span(t.Node(start, start)), f" as {named}"))
+    elif new:
+        diagnostic.help("`as` renames an axis, or names its parts, as in `as [b t H*Dh]`")
+    else:
+        diagnostic.help(
+            f"reduce it first, as in `mean(over={str(entry).removeprefix('..')})`, or index it"
+        )
+    return Refusal(diagnostic)

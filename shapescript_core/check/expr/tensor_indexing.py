@@ -1,0 +1,171 @@
+"""Subscripts of tensors."""
+
+from dataclasses import replace
+
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.coerce.elements import fit_index, tensor_of
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.errors.mismatches import difference
+from shapescript_core.check.values.bounds import cut_of, require_index
+from shapescript_core.db.symbols import MEMBER_KINDS
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir.values import same_value
+from shapescript_core.sizes import Var
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import UNIT, Axis, Entry, Group, matches, same_shape, show_shape
+from shapescript_core.types.kinds import moved
+from shapescript_core.types.printing import show
+
+# How many earlier masks each is compared with, so that a long function stays quick.
+_MOST_MASKS = 100
+
+
+class TensorIndex:
+    """Walks the indices from the left. `at` is the next entry of the shape."""
+
+    def __init__(self, cx: Context, value: Value, node: t.Subscript) -> None:
+        self.cx = cx
+        self.value = value
+        self.node = node
+        self.tensor = tensor_of(value)
+        self.at = 0
+        self.shape: list[Entry] = []
+        self.over: int | None = None
+        self.along: list[Entry] = []
+        self.selectors: list[tuple[int, Value]] = []
+        self.fresh: list[Var] = []
+
+    def result(self) -> Value:
+        cx, indices = self.cx, self.node.indices
+        outer, cx.wants_size = cx.wants_size, False
+        values = [None if isinstance(one, (t.Slice, t.Dots)) else cx.infer(one) for one in indices]
+        cx.wants_size = outer
+        known(*filter(None, values))
+        spare = len(self.tensor.shape) - sum(map(_width, indices, values))
+        if spare < 0 or sum(isinstance(one, t.Dots) for one in indices) > 1:
+            message = f"these are too many indices for `{show_shape(self.tensor.shape)}`"
+            raise cx.refusal("E0410", message, self.node)
+        codes: list[ir.Code] = []
+        for place, (index, value) in enumerate(zip(indices, values, strict=True)):
+            if isinstance(index, t.Dots):
+                self._keep(spare)
+                codes.append(ir.DOTS)
+            elif value is None:
+                codes.append(self._slice(index))
+            else:
+                first = self.at
+                self._select(place, value)
+                self.along += self.tensor.shape[first : self.at]
+                codes.append(value.code)
+        self._keep(len(self.tensor.shape) - self.at)
+        type_ = replace(
+            self.tensor,
+            shape=tuple(self.shape),
+            kind=moved(self.tensor.kind, self.over),
+            claimed=False,
+        )
+        code = ir.indexed(self.value.code, type_, *codes)
+        code.along = tuple(self.along)
+        return Value(type_, cx.bind(code, type_, self.fresh), self.node)
+
+    def _keep(self, count: int) -> None:
+        for _ in range(count):
+            if self.tensor.kind and self.tensor.kind.over == self.at:
+                self.over = len(self.shape)
+            self.shape.append(self.tensor.shape[self.at])
+            self.at += 1
+
+    def _axis(self, index: t.Node) -> Axis:
+        entry = self.tensor.shape[self.at]
+        if isinstance(entry, Group):
+            advice = "skip the group with `...`, as in `x[..., 0]`"
+            raise self.cx.refusal("E0410", f"`{entry}` may be any number of axes", index, advice)
+        return entry
+
+    def _slice(self, index: t.Expr) -> ir.Code:
+        assert isinstance(index, t.Slice)
+        axis = self._axis(index)
+        cut = cut_of(self.cx, index, axis)
+        if cut.length is axis:
+            self._keep(1)
+        else:
+            self.shape.append(cut.length)
+            self.along.append(axis)
+            self.at += 1
+        return cut.code
+
+    def _select(self, place: int, index: Value) -> None:
+        cx = self.cx
+        if index.type is ty.NONE:
+            self.shape.append(UNIT)
+            return
+        if isinstance(index.type, ty.List):
+            raise cx.refusal("E0410", "a list is no index", index.node, "make it a `tensor`")
+        if not isinstance(index.type, ty.Tensor):
+            require_index(cx, index, self._axis(index.node))
+            self.at += 1
+            return
+        if index.type.dtype == "bool":
+            self._mask(place, index)
+            return
+        fit_index(cx, index, self._axis(index.node), self.value)
+        self.at += 1
+        if index.type.shape and self._is_first_selector(place, index):
+            self.shape += index.type.shape
+
+    def _is_first_selector(self, place: int, index: Value) -> bool:
+        cx = self.cx
+        self.selectors.append((place, index))
+        if len(self.selectors) == 1:
+            return True
+        before, other = self.selectors[-2]
+        has_mask = "bool" in (tensor_of(index).dtype, tensor_of(other).dtype)
+        if has_mask or before != place - 1:
+            message = "tensor indices must stand side by side, and a mask alone"
+            raise cx.refusal("E0410", message, index.node, "index in two steps, or use `gather`")
+        if not same_shape(tensor_of(index).shape, tensor_of(other).shape, cx.facts):
+            diagnostic = cx.about("E0401", "tensor indices must have one shape", index)
+            diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`")
+            advice = "they do not broadcast: repeat each with `to`, as in `arange(b) to [b K]`"
+            raise Refusal(diagnostic.help(advice))
+        return False
+
+    def _mask(self, place: int, index: Value) -> None:
+        cx, shape = self.cx, tensor_of(index).shape
+        if not shape:
+            raise cx.refusal(
+                "E0410", "a mask without axes selects nothing", index.node, "use `if` or `where`"
+            )
+        for found in shape:
+            expected = self.tensor.shape[self.at]
+            if not matches(found, expected, cx.facts):
+                message = f"this mask does not fit `{show_shape(self.tensor.shape)}`"
+                diagnostic = cx.about("E0401", message, index)
+                raise Refusal(diagnostic.note(difference(cx, found, expected)))
+            self.at += 1
+        self._is_first_selector(place, index)
+        count = _count_of(cx, index)
+        self.fresh.append(count)
+        self.shape.append(Axis(count.size))
+
+
+def _count_of(cx: Context, mask: Value) -> Var:
+    """The same mask selects as many each time. A member may have changed since the last."""
+    count = Var("selected", cx.span(mask.node), nominal=False)
+    members = (one for one in ir.walk(mask.code) if isinstance(one, ir.Member))
+    if any(one.symbol.kind in MEMBER_KINDS for one in members):
+        return count
+    for earlier, its_count in cx.selections[-_MOST_MASKS:]:
+        if same_value(earlier, mask.code):
+            return its_count
+    cx.selections.append((mask.code, count))
+    return count
+
+
+def _width(index: t.Expr, value: Value | None) -> int:
+    """How many entries of the shape an index uses up."""
+    if isinstance(index, t.Dots) or (value and value.type is ty.NONE):
+        return 0
+    is_mask = value and isinstance(value.type, ty.Tensor) and value.type.dtype == "bool"
+    return len(tensor_of(value).shape) if value and is_mask else 1

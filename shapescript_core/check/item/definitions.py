@@ -1,0 +1,162 @@
+"""A file's `dim`s and `const`s, and the members of a model."""
+
+from shapescript_core.check.analysis import Knowledge, Value
+from shapescript_core.check.annotations.reader import Reader
+from shapescript_core.check.call.callables import as_expected
+from shapescript_core.check.coerce.coercion import solve
+from shapescript_core.check.coerce.joins import made_since
+from shapescript_core.check.context import known
+from shapescript_core.check.errors.mismatches import Target
+from shapescript_core.check.expr.expressions import Checker
+from shapescript_core.check.stmt.statements import define_dim
+from shapescript_core.db.symbols import Symbol
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
+from shapescript_core.sizes import next_serial
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.kinds import FLOATS, Intent
+from shapescript_core.types.printing import show
+
+
+def define(cx: Checker, node: t.Definition, symbol: Symbol) -> ir.Code:
+    """Gives `symbol` its type, and returns the code of its value. May raise `Refusal`."""
+    is_member = cx.item.parent is not None
+    declared = None
+    if node.annotation:
+        declared = symbol.type = Reader(cx).read(node.annotation)
+    if cx.program.is_library and declared:
+        symbol.spelling = ty.axis_of(cx.infer_size(node.value).type)
+        return ir.NOTHING
+    serial = next_serial()
+    if node.keyword == "dim":
+        value = cx.infer_size(node.value)
+        define_dim(cx, symbol, value)
+    else:
+        value = cx.infer(node.value, declared)
+        if value.outcomes:
+            false, true = value.outcomes
+            symbol.outcomes = _lasting(false, serial), _lasting(true, serial)
+        value = as_expected(cx, value, declared)
+        if declared:
+            fitted, _ = solve(cx, value, declared, Target(f"the type of `{symbol.name}`"), ())
+            is_exact = isinstance(declared, (ty.Tensor, ty.Signature, ty.Union, ty.List))
+            value = _with_length(fitted, value) if is_exact else value
+        known(value)
+        symbol.type = _member_type(cx, node, value, declared is not None)
+    code = cx.guarded(value.code)
+    if is_member:
+        _keep_sizes(cx, symbol, serial)
+    elif any(isinstance(part, (ir.Call, ir.Ambient, ir.Bind)) for part in ir.walk(code)):
+        symbol.type = ty.UNKNOWN
+        advice = "compute it from numbers and other declarations; a function may have its own `dim`"
+        raise cx.refusal(
+            "E0411",
+            f"a file's `{node.keyword}` must be known before the program runs",
+            node.value,
+            advice,
+        )
+    return _stored(node.keyword, symbol.type, code)
+
+
+def _lasting(shown: Knowledge, serial: int) -> Knowledge:
+    """What means the same in every method: a size that only the initialiser had does not."""
+    return Knowledge(
+        [one for one in shown.conditions if all(v.serial < serial or v.owner for v in one.roots)]
+    )
+
+
+def _with_length(fitted: Value, value: Value) -> Value:
+    if isinstance(fitted.type, ty.List) and isinstance(value.type, ty.List):
+        fitted.type = ty.List(fitted.type.element, fitted.type.length or value.type.length)
+    return fitted
+
+
+def _member_type(cx: Checker, node: t.Definition, value: Value, is_declared: bool) -> ty.Type:
+    type_, keyword = value.type, node.keyword
+    leaves = [
+        one
+        for one in ty.parts(type_)
+        if one is not ty.NONE and not isinstance(one, (ty.List, ty.Union))
+    ]
+    if keyword == "const":
+        if all(
+            isinstance(one, (ty.Int, ty.Float, ty.Bool, ty.Str, ty.Tuple, ty.Dtype))
+            for one in leaves
+        ):
+            return type_
+        advice = "a model's `state` holds a fixed tensor; elsewhere, make it in a function"
+        raise cx.refusal(
+            "E0302",
+            f"a `const` is a number, bool or string, not `{show(type_)}`",
+            node.value,
+            advice,
+        )
+    if keyword == "layer":
+        if all(ty.is_callable(part) or part is ty.NEVER for part in leaves):
+            if isinstance(type_, ty.Routine):
+                if type_.overloads[0].symbol.kind == "model":
+                    advice = f"call it with its sizes, as in `{cx.text(node.value)}(...)`"
+                    raise cx.refusal("E0602", "this model is not built", node.value, advice)
+                advice = "declare its function type, or wrap it: `Chain(relu)`"
+                raise cx.refusal("E0602", "a function is no layer by itself", node.value, advice)
+            return type_
+        advice = (
+            "a tensor is a `param` or a `state`"
+            if ty.holds_tensors(type_)
+            else "other values are `const`s"
+        )
+        raise cx.refusal(
+            "E0602",
+            f"a `layer` is a model or a list of models, not `{show(type_)}`",
+            node.value,
+            advice,
+        )
+    tensor = leaves[0] if len(leaves) == 1 else None
+    if not isinstance(tensor, ty.Tensor) or (keyword == "state" and isinstance(type_, ty.List)):
+        advice = (
+            "a model is a `layer`"
+            if ty.is_callable(type_)
+            else "`tensor` and `full` make one from numbers"
+        )
+        raise cx.refusal(
+            "E0602", f"a `{keyword}` is a tensor, not `{show(type_)}`", node.value, advice
+        )
+    if keyword == "param" and tensor.dtype not in (*FLOATS, "complex"):
+        raise cx.refusal("E0602", "only floats can be trained", node.value, "make it a `state`")
+    if keyword == "param" and is_declared and tensor.kind:
+        advice = "training would not keep it true; apply `softplus` or `softmax` where it is used"
+        raise cx.refusal("E0602", "a `param` has no value kind", node.annotation or node, advice)
+    keeps_kind = is_declared or (
+        keyword == "state"
+        and tensor.kind
+        and tensor.kind.index
+        and tensor.kind.intent > Intent.INCIDENTAL
+    )
+    return type_ if keeps_kind else _without_kinds(type_)
+
+
+def _without_kinds(type_: ty.Type) -> ty.Type:
+    if isinstance(type_, ty.List):
+        return ty.List(_without_kinds(type_.element), type_.length)
+    if isinstance(type_, ty.Union):
+        return ty.optional(_without_kinds(ty.present(type_)))
+    return ty.Tensor(type_.shape, type_.dtype) if isinstance(type_, ty.Tensor) else type_
+
+
+def _keep_sizes(cx: Checker, symbol: Symbol, serial: int) -> None:
+    """A size that an initialiser decides is stored in the instance, for its methods to read."""
+    for index, var in enumerate(made_since(symbol.type, serial)):
+        var.name = symbol.name if symbol.spelling and symbol.spelling.size.var is var else var.name
+        var.owner = Symbol(
+            f"_{symbol.name}_size{index or ''}", "axis", var.origin, item=cx.item.parent
+        )
+
+
+def _stored(keyword: str, type_: ty.Type, code: ir.Code) -> ir.Code:
+    if keyword == "param":
+        return ir.op(p.PARAMETER, type_, x=code)
+    if keyword == "state":
+        return ir.op(p.STORED, type_, x=code)
+    is_module = isinstance(type_, (ty.Model, ty.Chain))
+    return ir.op(p.LAYER, type_, x=code) if keyword == "layer" and not is_module else code

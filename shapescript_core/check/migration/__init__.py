@@ -1,0 +1,1 @@
+"""Hints and fixes for code that is written as in PyTorch."""

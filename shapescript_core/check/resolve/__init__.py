@@ -1,0 +1,1 @@
+"""Which declaration a name means, and which parameter an argument."""

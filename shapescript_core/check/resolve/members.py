@@ -1,0 +1,217 @@
+"""`a.b`: a member of a model, or a name in an imported file."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from shapescript_core.check import narrowing
+from shapescript_core.check.analysis import PLACEHOLDER, Knowledge, Value
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.errors.form_errors import MayBeNone
+from shapescript_core.check.errors.suggestions import closest, suggest
+from shapescript_core.check.migration import hints
+from shapescript_core.check.outline import outline_of
+from shapescript_core.check.resolve import names
+from shapescript_core.db.imports import declared, member_of, names_in
+from shapescript_core.db.program import Item
+from shapescript_core.db.symbols import Symbol
+from shapescript_core.ir import nodes as ir
+from shapescript_core.sizes import ONE, Condition, Var
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution, mentioned
+
+_MOST_LISTED = 8
+
+
+class Overloads(Sequence[ty.Signature]):
+    """The library's declarations of one name. Each is only read once a call gets as far as it."""
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        self.items = items
+        self._read: dict[int, ty.Signature] = {}
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[ty.Signature]:
+        return map(self.__getitem__, range(len(self.items)))
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Overloads(self.items[index])
+        if index not in self._read:
+            routine = declared(self.items[index]).type
+            assert isinstance(routine, ty.Routine)
+            self._read[index] = routine.overloads[0]
+        return self._read[index]
+
+
+def overloaded(items: Sequence[Item]) -> Symbol:
+    """One symbol for the library's several declarations of a name."""
+    first = declared(items[0])
+    return Symbol(first.name, first.kind, first.span, ty.Routine(Overloads(items)), first.item)
+
+
+def attribute(cx: Context, node: t.Attribute, call: t.Call | None = None) -> Value:
+    """`call` is the one that it is the callee of, which only matters to messages."""
+    hints.refuse_prefix(cx, node, call, names.outer)
+    outer, cx.wants_size = cx.wants_size, False
+    owner = cx.infer(node.value)
+    cx.wants_size = outer
+    if node.name.id == PLACEHOLDER:
+        raise cx.at_cursor("member", owner.type)
+    known(owner)
+    if isinstance(owner.type, ty.Namespace):
+        symbol = member_of(cx.program, owner.type, node.name.id)
+        if symbol is None:
+            raise _no_member(cx, owner, node.name, names_in(cx.program, owner.type))
+        path = owner.code.path if isinstance(owner.code, ir.Global) else ()
+        value = names.symbol_value(cx, symbol, node.name, (*path, node.name.id))
+        return Value(value.type, value.code, node)
+    if isinstance(owner.type, ty.Model):
+        symbol = find_member(owner.type, node.name.id)
+        if symbol is None:
+            hints.refuse_module_method(cx, node)
+            raise _no_member(cx, owner, node.name, member_names(owner.type))
+        if symbol.span:
+            cx.refer(node.name, symbol)
+        return member_value(cx, owner, owner.type, symbol, node)
+    if isinstance(owner.type, ty.Union):
+        raise MayBeNone(cx, owner)
+    hints.refuse_method(cx, owner, node, call)
+    raise _no_member(cx, owner, node.name, [])
+
+
+def _no_member(cx: Context, owner: Value, name: t.Name, members: list[str]) -> Refusal:
+    message = f"`{show(owner.type)}` has no member `{name.id}`"
+    is_unbuilt = (
+        isinstance(owner.type, ty.Routine) and owner.type.overloads[0].symbol.kind == "model"
+    )
+    if is_unbuilt:
+        message = f"`{cx.text(owner.node)}` is a model that has not been built"
+    diagnostic = cx.diagnostic("E0205", message, name)
+    model = owner.type.constructor if isinstance(owner.type, ty.Model) else None
+    if model and model.traits is None and name.id in outline_of(model).parameters:
+        advice = f"make it one, as in `layer own_{name.id} = {name.id}`, or `param` for a tensor"
+        diagnostic.help(f"`{name.id}` is only an argument: {advice}")
+    meant = closest(name.id, members)
+    if is_unbuilt:
+        diagnostic.help("members belong to an instance; in a method, their names alone reach them")
+    elif isinstance(owner.type, ty.Tuple):
+        diagnostic.help("a tuple has no fields: unpack it, as in `values, positions = ...`")
+    elif owner.builtin in ("max", "min"):
+        reduction = owner.builtin
+        diagnostic.help(f"`{reduction}` gives the values only, and `arg{reduction}` the positions")
+    elif model and members and not meant:
+        listed = ", ".join(f"`{member}`" for member in members[:_MOST_LISTED])
+        diagnostic.note(f"it has {listed}{' and more' * (len(members) > _MOST_LISTED)}")
+    return Refusal(suggest(diagnostic, cx.span(name), meant))
+
+
+def _model_item(model: ty.Model) -> Item:
+    item: Item = model.constructor.symbol.item
+    return item
+
+
+def find_member(model: ty.Model, name: str) -> Symbol | None:
+    item = _model_item(model)
+    members = item.members.items(name) if item.members else ()
+    if len(members) > 1 and model.constructor.traits is not None:
+        return overloaded(members)
+    if members:
+        return declared(members[0])
+    if model.constructor.traits is not None:
+        return None
+    return next((p.symbol for p in _settings(model) if p.name == name), None)
+
+
+def _settings(model: ty.Model) -> list[ty.Parameter]:
+    """The parameters that every instance keeps."""
+    return [p for p in model.constructor.parameters if not ty.holds_tensors(p.type)]
+
+
+def member_names(model: ty.Model) -> list[str]:
+    item = _model_item(model)
+    members = item.members.all() if item.members else {}
+    if model.constructor.traits is not None:
+        return [name for name, member in members.items() if member.keyword != "const"]
+    return [*members, *(parameter.name for parameter in _settings(model))]
+
+
+def member_value(cx: Context, owner: Value, model: ty.Model, symbol: Symbol, node: t.Node) -> Value:
+    bindings, holder = model.arguments, owner.code
+    if private := _private_sizes(model, symbol):
+        own: ty.Bindings = {name: Axis(var.size) for name, var in private.items()}
+        holder = cx.bind(holder, ty.Model(model.constructor, own), list(private.values()))
+        bindings = bindings | own
+    code: ir.Code = ir.Member(holder, symbol)
+    if isinstance(symbol.type, ty.Routine) and symbol.kind == "method":
+        return Value(ty.Routine(symbol.type.overloads, bindings), code, node)
+    substitute = Substitution(bindings)
+    type_ = substitute(symbol.type)
+    if ty.holds_tensors(type_) and not isinstance(type_, ty.Tensor):
+        known_types = {} if model.private is None else model.private
+        type_ = known_types.setdefault(symbol, ty.of_one_value(ty.of_any_value(type_)))
+    if symbol.is_builtin and symbol.spelling:
+        # In the library, a member's value says whether the layer has it.
+        presence = Condition(substitute.axis(symbol.spelling).size, ">=", ONE)
+        decided = cx.facts.decide(presence)
+        type_ = type_ if decided else ty.optional(type_) if decided is None else ty.NONE
+    shown = _presence(model, symbol) if isinstance(type_, ty.Union) else None
+    if shown and narrowing.rules_out(cx, shown[0]):
+        type_ = ty.present(type_)
+    type_ = narrowing.narrowed(cx, node, type_)
+    value = cx.opened(Value(type_, names.restored(symbol, type_, code), node))
+    value.outcomes = shown
+    return value
+
+
+def _presence(model: ty.Model, member: Symbol) -> tuple[Knowledge, Knowledge] | None:
+    """What holds of this instance's sizes if it lacks the member, and if it has it."""
+    if member.outcomes is None or member.kind not in ("layer", "param"):
+        return None
+    sizes = Substitution(model.arguments).sizes
+    absent, present = (
+        Knowledge(
+            [
+                one.substitute(sizes)
+                for one in shown.conditions
+                if sizes.keys() >= {*_held_by(model, [*one.roots])}
+            ]
+        )
+        for shown in member.outcomes
+    )
+    return absent, present
+
+
+def _private_sizes(model: ty.Model, member: Symbol) -> dict[Var, Var]:
+    """The sizes in a member's type that only the instance knows, each with a name of its own."""
+    private, named = {}, {} if model.private is None else model.private
+    for var in _held_sizes(model, member):
+        if var not in model.arguments:
+            fresh = Var(var.name, var.origin, signed=var.signed, nominal=False)
+            private[var] = named.setdefault(var, fresh)
+    return private
+
+
+def _held_sizes(model: ty.Model, member: Symbol) -> list[Var]:
+    written: list[ty.Generic] = [*member.spelling.size.variables] if member.spelling else []
+    if not isinstance(member.type, ty.Routine):
+        return _held_by(model, written + mentioned(member.type))
+    held: list[Var] = []
+    for signature in member.type.overloads:
+        outline = outline_of(signature)
+        if outline.held_sizes is None:
+            stated = [var for condition in signature.where for var in condition.variables]
+            outline.held_sizes = _held_by(model, [*mentioned(signature), *stated])
+        held += outline.held_sizes
+    return held
+
+
+def _held_by(model: ty.Model, names: list[ty.Generic]) -> list[Var]:
+    roots = {var for name in names if isinstance(name, Var) for var in name.size.expanded.variables}
+    item = _model_item(model)
+    held = [var for var in roots if isinstance(var.owner, Symbol) and var.owner.model is item]
+    return sorted(held, key=lambda var: var.serial)

@@ -1,0 +1,234 @@
+"""Names in expressions: which declaration each one means, and its value.
+
+Axes and variables have separate names. Where a size is expected the axis wins.
+"""
+
+import builtins
+
+from shapescript_core.check import narrowing
+from shapescript_core.check.analysis import PLACEHOLDER, Value, Variable
+from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.errors.suggestions import closest, suggest
+from shapescript_core.check.migration import hints
+from shapescript_core.db.imports import declared, resolve
+from shapescript_core.db.program import Item, Scope
+from shapescript_core.db.symbols import Symbol
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.diagnostics.causes import UnknownName
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
+from shapescript_core.sizes import SizeList
+from shapescript_core.source import Span
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.kinds import EXPLICIT_FLOATS
+
+_MOST_SUGGESTIONS = 20
+_SIZE_KEYWORDS = ("dim", "const", "import")
+
+
+def member_named(cx: Context, name: str) -> Symbol | None:
+    """A member or parameter of the model around. An initialiser does not see its own member."""
+    model = cx.item.parent
+    if model is None or model.members is None:
+        return None
+    items = model.members.items(name)
+    if items and not cx.program.is_library and (cx.item.keyword == "fn" or items[0] is not cx.item):
+        return declared(items[0])
+    return cx.model_parameters.get(name)
+
+
+def outer(cx: Context, name: str) -> Symbol | None:
+    """What `name` means outside the item."""
+    return member_named(cx, name) or resolve(cx.item.file, name) or cx.program.builtin(name)
+
+
+def axis_named(cx: Context, name: str) -> Symbol | None:
+    """An axis, or an outer declaration of a size. A broken one counts, and draws no error."""
+    if name in cx.axes:
+        return cx.axes[name]
+    if cx.item.parent:
+        if (members := cx.item.scope.items(name)) and (symbol := _as_size(cx, members[0], name)):
+            return symbol
+        if name in cx.model_parameters:
+            symbol = cx.model_parameters[name]
+            return symbol if _is_size(symbol.type) else None
+    items = cx.item.file.scope.items(name)
+    return _as_size(cx, items[0], name) if items else None
+
+
+def names_size(cx: Context, name: str) -> bool:
+    """Whether it is an axis, or a variable that may stand for one."""
+    variable = cx.variables.get(name)
+    if variable and (variable.type is ty.UNKNOWN or isinstance(variable.type, ty.Int)):
+        return True
+    return axis_named(cx, name) is not None
+
+
+def _as_size(cx: Context, item: Item, name: str) -> Symbol | None:
+    # Looking only at what can be a size keeps a signature from depending on a function `n`.
+    if item.keyword not in _SIZE_KEYWORDS or (item is cx.item and item.parent):
+        return None
+    symbol = resolve(item.file, name) if item.keyword == "import" else declared(item)
+    return symbol if symbol and (_is_size(symbol.type) or symbol.type is ty.UNKNOWN) else None
+
+
+def _scopes(cx: Context) -> tuple[Scope, ...]:
+    outermost = cx.item.file.scope
+    return (cx.item.scope, outermost) if cx.item.parent else (outermost,)
+
+
+def _is_size(type_: ty.Type) -> bool:
+    return isinstance(type_, ty.Int) or (isinstance(type_, ty.List) and type_.sizes is not None)
+
+
+def name_value(cx: Context, node: t.Name, expected: ty.Type | None = None) -> Value:
+    name = node.id
+    if name == PLACEHOLDER:
+        raise cx.at_cursor("size" if cx.wants_size else "value")
+    variable = cx.variables.get(name)
+    if cx.wants_size and not (variable and isinstance(variable.type, ty.Int)):
+        symbol = axis_named(cx, name)
+    else:
+        symbol = None if variable else cx.axes.get(name)
+    if symbol is None and variable is not None:
+        return _variable_value(cx, variable, node)
+    symbol = symbol or outer(cx, name)
+    if symbol and cx.wants_size and cx.role == "signature" and isinstance(symbol.type, ty.Routine):
+        # A function that happens to have the name is not what a shape means by it.
+        raise unknown_name(cx, node)
+    if symbol is not None:
+        return symbol_value(cx, symbol, node, (name,))
+    if name == "training" and cx.role == "method":
+        return Value(ty.Bool(), ir.TRAINING, node)
+    if name in EXPLICIT_FLOATS:
+        cx.analysis.words.append(node)
+        return Value(ty.Dtype(name), ir.Dtype(name), node)
+    raise unknown_name(cx, node)
+
+
+def _variable_value(cx: Context, variable: Variable, node: t.Name) -> Value:
+    cx.refer(node, variable.symbol)
+    cx.read.add(variable.symbol)
+    if variable.conflict:
+        raise Refusal(variable.conflict)
+    if variable.doubt:
+        message = f"`{node.id}` may not have a value here"
+        diagnostic = cx.diagnostic("E0207", message, node)
+        diagnostic.also(cx.span(variable.doubt), "only some branches assign it")
+        cx.variables[node.id] = Variable(variable.symbol, ty.UNKNOWN)
+        raise Refusal(diagnostic.help("assign it in every branch, or before the `if`"))
+    code = _read(variable.symbol, variable.type)
+    if type(code) is ir.Local:
+        code.origin = variable.code or variable
+    return cx.opened(Value(variable.type, code, node, variable.call, share=variable.share))
+
+
+def _read(symbol: Symbol, type_: ty.Type) -> ir.Code:
+    if symbol.item and symbol.model:
+        return restored(symbol, type_, ir.Member(None, symbol))
+    return ir.Local(symbol)
+
+
+def symbol_value(cx: Context, symbol: Symbol, node: t.Name, path: tuple[str, ...]) -> Value:
+    if symbol.span:
+        cx.refer(node, symbol)
+    type_ = symbol.type
+    if isinstance(type_, ty.Union) and symbol.kind in ("layer", "param"):
+        type_ = ty.present(type_) if narrowing.was_chosen(cx, symbol) else type_
+    code: ir.Code
+    if isinstance(type_, ty.Over):
+        if symbol.kind == "parameter":
+            return Value(type_, ir.Local(symbol), node)
+        advice = f"use it in a shape, as `..{symbol.name}`, or after `over=`"
+        raise cx.refusal("E0302", f"`{symbol.name}` is a group of axes, not a number", node, advice)
+    is_global = symbol.item is not None and symbol.model is None
+    if is_global and symbol.is_builtin:
+        code = ir.Const(type_.value) if isinstance(type_, ty.Float) else ir.NOTHING
+    elif is_global or symbol.kind == "module":
+        code = ir.Global(symbol, path)
+    elif (
+        isinstance(type_, ty.Int)
+        and type_.axis
+        and (symbol.kind in ("axis", "dim") or not symbol.item)
+    ):
+        code = ir.SizeOf(type_.axis.size)
+    elif isinstance(type_, ty.List) and isinstance(type_.sizes, SizeList):
+        code = ir.SizeOf(type_.sizes)
+    else:
+        code = _read(symbol, type_)
+    if symbol.kind == "method" and cx.role == "initialiser":
+        advice = "make it a function outside the model, and pass it what it needs"
+        raise cx.refusal("E0602", "a method cannot run before its model is built", node, advice)
+    return cx.opened(Value(type_, code, node, None, None, symbol.outcomes))
+
+
+def restored(symbol: Symbol, type_: ty.Type, code: ir.Code) -> ir.Code:
+    """`Module.to(dtype)` converts every float member, also one declared with its own dtype."""
+    is_stored = symbol.kind in ("param", "state")
+    if is_stored and isinstance(type_, ty.Tensor) and type_.dtype in EXPLICIT_FLOATS:
+        return ir.op(p.CAST, type_, x=code, dtype=ir.Dtype(type_.dtype))
+    return code
+
+
+def visible_names(cx: Context) -> list[str]:
+    outside = [name for scope in _scopes(cx) for name in scope.all()]
+    return [*cx.variables, *cx.axes, *cx.model_parameters, *outside, *cx.program.builtin_names()]
+
+
+def axis_names(cx: Context) -> list[str]:
+    outside = [
+        name
+        for scope in _scopes(cx)
+        for name, item in scope.dims_and_imports().items()
+        if item.keyword == "dim" or axis_named(cx, name)
+    ]
+    return [*cx.axes, *outside]
+
+
+def unknown_name(cx: Context, node: t.Name, as_axis: bool = False) -> Refusal:
+    """Reports a name once in an item."""
+    if any(earlier.missing_name == node.id for earlier in cx.analysis.diagnostics):
+        return Refusal(None)
+    as_axis = as_axis or cx.wants_size
+    if not as_axis and (hint := hints.hint_for_name(cx, node)):
+        return Refusal(hint)
+    is_early = len(cx.analysis.diagnostics) <= _MOST_SUGGESTIONS
+    target = _assignment_of(cx, node.id) if is_early and not as_axis else None
+    message = f"unknown {'axis' if as_axis else 'name'} `{node.id}`"
+    message = f"`{node.id}` has no value yet" if target else message
+    diagnostic = Diagnostic.of(UnknownName(node.id, as_axis), message, cx.span(node))
+    meant = None
+    if target:
+        diagnostic.also(cx.span(target), "it is only assigned here")
+    elif is_early:
+        meant = closest(node.id, axis_names(cx)) if as_axis else _explained(cx, diagnostic, node)
+    suggest(diagnostic, cx.span(node), meant)
+    if as_axis:
+        top = cx.item.parent or cx.item
+        diagnostic.fix(f"Declare `dim {node.id}`", (Span(top, 0, 0), f"dim {node.id} = 2\n\n"))
+        if not meant:
+            diagnostic.help(
+                f"declare it, as in `dim {node.id} = 2`, or take it as a `dim` parameter"
+            )
+    return Refusal(diagnostic)
+
+
+def _explained(cx: Context, diagnostic: Diagnostic, node: t.Name) -> str | None:
+    """Says why the name is not in scope, if that is known. If not, gives the one that was meant."""
+    name = node.id
+    if name == "training":
+        diagnostic.help("only a model's methods have it; a function can take a `bool`")
+    elif name in vars(builtins) and name.islower():
+        diagnostic.note(f"Python's `{name}` is not built in here")
+        return closest(name, {*visible_names(cx)} - {*cx.program.builtin_names()})
+    else:
+        return closest(name, [*visible_names(cx), "True", "False", "None"])
+    return None
+
+
+def _assignment_of(cx: Context, name: str) -> t.Node | None:
+    nodes = t.walk(cx.item.parsed.node) if cx.item.parsed.node else ()
+    targets = (target for one in nodes if isinstance(one, t.Assign) for target in one.targets)
+    names = (one for target in targets for one in getattr(target, "elements", [target]))
+    return next((one for one in names if isinstance(one, t.Name) and one.id == name), None)

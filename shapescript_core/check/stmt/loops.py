@@ -1,0 +1,325 @@
+"""`for` and `while`. A body is checked again until the types that go round it settle."""
+
+from collections.abc import Callable
+from dataclasses import field, replace
+
+from shapescript_core import limits
+from shapescript_core.check.analysis import Variable, is_number
+from shapescript_core.check.coerce.conversions import filled
+from shapescript_core.check.coerce.joins import Joiner, is_settled, made_since, outside, vague
+from shapescript_core.check.coerce.numbers import number_kind
+from shapescript_core.check.context import Context
+from shapescript_core.check.stmt.flow import (
+    State,
+    assume_equal,
+    changed_type,
+    equal_pairs,
+    still_equal,
+)
+from shapescript_core.check.values import conditions
+from shapescript_core.check.values.assignments import settle, target_names
+from shapescript_core.check.values.loop_heads import Source, enter_loop, loop_source
+from shapescript_core.check.values.sequences import GATHERING
+from shapescript_core.diagnostics import Diagnostic
+from shapescript_core.ir import nodes as ir
+from shapescript_core.records import record
+from shapescript_core.sizes import ZERO, Condition, Var, next_serial, number
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.kinds import FLOATS
+
+# After this many passes, what still changes is a bound on positions that grows with each turn.
+_PATIENCE = 4
+
+
+@record
+class Exits:
+    """The states at which a turn goes round again, and those at which it leaves the loop."""
+
+    rounds: list[State] = field(default_factory=list)
+    breaks: list[State] = field(default_factory=list)
+
+
+class LoopChecker:
+    """`turn` checks the body once, and notes its exits."""
+
+    def __init__(
+        self, cx: Context, node: t.For | t.While, turn: Callable[[Exits], list[ir.Statement]]
+    ) -> None:
+        self.cx = cx
+        self.node = node
+        self.turn = turn
+        self.source: Source | None = (
+            loop_source(cx, node.source) if isinstance(node, t.For) else None
+        )
+        self.serial = self.source[0].turn.serial - 1 if self.source else next_serial()
+        self.entry = State.of(cx)
+        self.targets = (
+            [name.id for name in target_names(node.target)] if isinstance(node, t.For) else []
+        )
+        self.carried: dict[str, Variable] = {}
+        self.conversions: list[ir.Statement] = []
+        self.errors: dict[str, Diagnostic] = {}
+        self.exits = Exits()
+        self.head = self.entry
+        self.is_endless = False
+        for name, grows in _assigned(node.body).items():
+            variable = cx.variables.get(name)
+            if (
+                variable
+                and name not in self.targets
+                and not (variable.doubt or variable.conflict or variable.symbol.model)
+            ):
+                keeps = isinstance(variable.type, (ty.List, ty.Tuple)) and not grows
+                type_ = variable.pattern or (ty.of_any_value if keeps else vague)(variable.type)
+                self.carried[name] = replace(variable, type=type_, call=None, code=None, share=None)
+        # Sizes that start equal are taken to stay so, until a turn shows otherwise.
+        self.equal = equal_pairs(self.entry, self.carried)
+
+    def check(self) -> list[ir.Statement]:
+        cx, checkpoint, carried = self.cx, self.cx.checkpoint(), dict(self.carried)
+        statement = self._settled()
+        if (
+            any(one.severity == "error" for one in cx.analysis.diagnostics[checkpoint[0] :])
+            and self._relies_on_size()
+        ):
+            cx.rewind(checkpoint)
+            self.carried, self.conversions = carried, []
+            statement = self._settled()
+        return [*self.conversions, statement, *self._leave()]
+
+    def _relies_on_size(self) -> bool:
+        """With `drop_last`, a body may rely on the batch size. Then no batch is split."""
+        if self.source is None or not isinstance(self.node, t.For):
+            return False
+        source, (range_, code) = self.node.source, self.source
+        sites = [
+            site for site in self.cx.analysis.calls if source.start <= site.node.start < source.end
+        ]
+        sites = [site for site in sites if (site.signature.traits or {}).get("rule") == "batches"]
+        drops = (
+            sites[0].arguments.get("drop_last") if len(sites) == len(range_.fresh) == 1 else None
+        )
+        if drops is None or getattr(drops.type, "value", None) is not True:
+            return False
+        full = Condition(range_.fresh[0].size, "==", ty.size_of(sites[0].arguments["size"].type))
+        self.source = replace(range_, facts=(full, *range_.facts)), code
+        for turns in ir.walk(code):
+            if isinstance(turns, ir.Turns):
+                turns.is_whole = True
+        return True
+
+    def _settled(self) -> ir.Statement:
+        cx, passes = self.cx, 0
+        while True:
+            checkpoint = cx.checkpoint()
+            statement = self._pass()
+            passes += 1
+            cx.loop_passes += passes > 1
+            if not self._widen(passes):
+                break
+            if cx.loop_passes > limits.LOOP_PASSES:
+                cx.report(
+                    "E0104",
+                    "the loops of this function are nested too deeply to check",
+                    t.Node(self.node.start, self.node.start + 3),
+                )
+                break
+            cx.rewind(checkpoint)
+        cx.analysis.diagnostics += self.errors.values()
+        return statement
+
+    def _pass(self) -> ir.Statement:
+        cx, node = self.cx, self.node
+        self.entry.restore(cx)
+        first = [s for name, one in self.carried.items() for s in settle(cx, name, one, node.start)]
+        assume_equal(cx, self.equal)
+        self.head, self.exits = State.of(cx), Exits()
+        if isinstance(node, t.For):
+            loop = enter_loop(cx, node.target, self.source)
+            loop.first[:0] = first
+            return ir.For(node.start, loop, self.turn(self.exits))
+        test = conditions.test(cx, node.condition)
+        self.is_endless = isinstance(test.type, ty.Bool) and test.type.value is True
+        cx.learn(conditions.outcomes(test)[True])
+        return ir.While(node.start, first, test.code, self.turn(self.exits))
+
+    def _widen(self, passes: int) -> bool:
+        self.errors, count = {}, len(self.equal)
+        for state in (*self.exits.rounds, *self.exits.breaks):
+            self.equal = still_equal(state, self.equal)
+        changed = len(self.equal) < count
+        for name, carried in self.carried.items():
+            for state in (*self.exits.rounds, *self.exits.breaks):
+                later = state.variables.get(name)
+                if (
+                    later is None
+                    or carried.type is ty.UNKNOWN
+                    or (carried.pattern and later.pattern is carried.pattern)
+                ):
+                    continue
+                if later.conflict:
+                    carried = later
+                elif not ty.is_unknown(later.type):
+                    carried = self._widened(name, carried, later, state, passes)
+            changed |= carried is not self.carried[name]
+            self.carried[name] = carried
+        return changed
+
+    def _widened(
+        self, name: str, carried: Variable, later: Variable, state: State, passes: int
+    ) -> Variable:
+        cx, facts = self.cx, self.entry.facts
+        type_ = outside(later.type, self.serial)
+        joined = Joiner(facts, state.facts, facts)(carried.type, type_)
+        if joined is not None and not self._is_new(joined):
+            if passes > _PATIENCE and isinstance(joined, ty.Tensor):
+                joined = replace(joined, kind=None)
+            return carried if is_settled(carried.type, joined) else replace(carried, type=joined)
+        start = self.entry.variables[name]
+        if (
+            is_number(carried.type)
+            and isinstance(type_, ty.Tensor)
+            and self._can_start(type_, start)
+        ):
+            # A sum that starts as a number, such as `total = 0`, is a tensor from the start.
+            local = ir.Local(start.symbol)
+            self.conversions.append(
+                ir.Assign(self.node.start, [local], filled(local, type_.shape, type_.dtype))
+            )
+            kind = number_kind(cx, start.type, type_.dtype)
+            return replace(carried, type=ty.Tensor(type_.shape, type_.dtype, kind))
+        message = f"`{name}` cannot hold a size that changes with each turn" * (joined is not None)
+        earlier = replace(start, type=carried.type)
+        conflict = changed_type(cx, earlier, later, "the turns of this loop", message)
+        if joined is not None:
+            advice = "declare it first, with a `?` for that size"
+            conflict.help(GATHERING if isinstance(joined, ty.List) else advice)
+        if start.may_change_type or self._is_new(type_):
+            return Variable(start.symbol, ty.UNKNOWN, conflict=conflict)
+        self.errors[name] = conflict
+        return carried
+
+    def _can_start(self, tensor: ty.Tensor, number: Variable) -> bool:
+        is_whole = tensor.dtype == "i64" and isinstance(number.type, ty.Int)
+        # The tensor is made ahead of the loop: before its source, and the guards of its body.
+        source = ir.walk(self.source[1]) if self.source else ()
+        is_read = any(
+            isinstance(code, ir.Local) and code.symbol is number.symbol for code in source
+        )
+        sizes = [entry.size for entry in tensor.shape if isinstance(entry, Axis)]
+        exists = all(self.entry.facts.at_least(size, ZERO) for size in sizes)
+        return (
+            (tensor.dtype in FLOATS or is_whole)
+            and exists
+            and not is_read
+            and not self._is_new(tensor)
+        )
+
+    def _is_new(self, type_: ty.Type) -> bool:
+        return bool(made_since(type_, self.serial))
+
+    def _leave(self) -> list[ir.Statement]:
+        cx, at = self.cx, self.node.start
+        self.entry.restore(cx)
+        statements: list[ir.Statement] = []
+        for name, carried in self.carried.items():
+            type_ = ty.UNKNOWN if self._has_mistake(name) else self._grown(name, carried.type)
+            statements += settle(cx, name, replace(carried, type=type_), at)
+        assume_equal(cx, self.equal)
+        states = self.exits.breaks if self.is_endless else [*self.exits.rounds, *self.exits.breaks]
+        for name in dict.fromkeys([*self.targets, *_assigned(self.node.body)]):
+            found = [state.variables[name] for state in states if name in state.variables]
+            if found and name not in self.carried and not found[0].symbol.model:
+                statements += self._leftover(name, found)
+        return statements
+
+    def _has_mistake(self, name: str) -> bool:
+        """Then nothing says what the loop makes of the variable, so it draws no more errors."""
+        later = [state.variables.get(name) for state in (*self.exits.rounds, *self.exits.breaks)]
+        return name in self.errors or any(one and ty.is_unknown(one.type) for one in later)
+
+    def _grown(self, name: str, type_: ty.Type) -> ty.Type:
+        """A list that grows alike on every turn has gained that much for each."""
+        turns = self.source and self.source[0].length
+        lists = [
+            state.variables[name].type for state in (self.entry, self.head, *self.exits.rounds)
+        ]
+        lengths = [one.length.size for one in lists if isinstance(one, ty.List) and one.length]
+        if (
+            not isinstance(type_, ty.List)
+            or type_.length
+            or not turns
+            or self.exits.breaks
+            or len(lengths) < len(lists)
+        ):
+            return type_
+        steps = {(length - lengths[1]).constant for length in lengths[2:]}
+        step = steps.pop() if len(steps) == 1 else None
+        if step is None or step < 0:
+            return type_
+        size = lengths[0] + number(step) * turns.size
+        return ty.List(type_.element, turns if size == turns.size else Axis(size))
+
+    def _leftover(self, name: str, found: list[Variable]) -> list[ir.Statement]:
+        """A variable that the loop was the first to assign, or that is its target."""
+        cx, last = self.cx, found[-1]
+        before = self.entry.variables.get(name)
+        if before and not (before.may_change_type or before.doubt or before.conflict):
+            found = [before, *found]
+        variable = replace(last, leftover=True, call=None, code=None, share=None)
+        if (
+            len(found) == 1
+            and isinstance(self.node, t.For)
+            and len(self.exits.rounds) + len(self.exits.breaks) == 1
+        ):
+            # Every size in it is still that of the last turn.
+            cx.variables[name] = variable
+            return []
+        join = Joiner(cx.facts, cx.facts, cx.facts)
+        type_: ty.Type | None = ty.NEVER
+        for one in found:
+            type_ = type_ and join(type_, outside(one.type, self.serial))
+        if type_ is not None and isinstance(type_, ty.Tensor) and self._is_new(type_):
+            made = [
+                Var("n", cx.span(self.node), nominal=False)
+                if isinstance(e, Axis) and self._is_new(ty.Int(e))
+                else None
+                for e in type_.shape
+            ]
+            shape = tuple(
+                Axis(var.size) if var else entry
+                for var, entry in zip(made, type_.shape, strict=True)
+            )
+            cx.variables[name] = variable = replace(
+                variable, type=replace(type_, shape=shape), pattern=None
+            )
+            code = ir.Bind(ir.Local(variable.symbol), variable.type, [var for var in made if var])
+            return [ir.Evaluate(self.node.start, code, for_sizes=True)]
+        if type_ is None or self._is_new(type_):
+            conflict = changed_type(cx, found[0], last, "the end of this loop")
+            cx.variables[name] = Variable(last.symbol, ty.UNKNOWN, conflict=conflict)
+            return []
+        return settle(cx, name, replace(variable, type=type_, pattern=None), self.node.start)
+
+
+def _assigned(body: list[t.Statement]) -> dict[str, bool]:
+    """The names that `body` assigns, and whether it does so by adding."""
+    found: dict[str, bool] = {}
+    for statement in body:
+        targets: list[t.Expr] = []
+        adds = isinstance(statement, t.Update)
+        if isinstance(statement, t.Assign):
+            targets, adds = statement.targets, isinstance(t.unwrapped(statement.value), t.Binary)
+        elif isinstance(statement, (t.Update, t.For)):
+            targets = [statement.target]
+        elif isinstance(statement, t.Broken):
+            targets = list(statement.names)
+        inner = (
+            statement.branches if isinstance(statement, t.If) else getattr(statement, "body", [])
+        )
+        own = {name.id: adds for target in targets for name in target_names(target)}
+        for name, grows in (*own.items(), *_assigned(list(inner)).items()):
+            found[name] = found.get(name, False) or grows
+    return found

@@ -1,0 +1,1 @@
+"""What rules, expressions and statements all do with values: test, slice, walk and bind them."""

@@ -1,0 +1,253 @@
+"""Gives values to variables: one at a time, or by unpacking."""
+
+from dataclasses import replace
+
+from shapescript_core.check.analysis import Value, Variable
+from shapescript_core.check.brackets import unbracketed
+from shapescript_core.check.coerce.coercion import fit, solve
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.errors.form_errors import MayBeNone
+from shapescript_core.check.errors.mismatches import Target
+from shapescript_core.check.resolve import names
+from shapescript_core.check.values.sequences import iterated
+from shapescript_core.db.symbols import MEMBER_KINDS, Symbol
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
+from shapescript_core.ir.reserved import RESERVED
+from shapescript_core.sizes import Condition, Var, number
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.printing import show
+from shapescript_core.types.substitute import Substitution, renamed
+
+
+def target_names(target: t.Node) -> list[t.Name]:
+    if isinstance(target, (t.Tuple, t.List, t.Paren)):
+        return [name for child in t.children(target) for name in target_names(child)]
+    return [target] if isinstance(target, t.Name) else []
+
+
+def check_name(cx: Context, name: t.Name) -> None:
+    if name.id.startswith("__") or name.id in RESERVED:
+        diagnostic = cx.report(
+            "E0209", f"`{name.id}` has a meaning of its own in the generated Python", name
+        )
+        diagnostic.help("choose another name")
+
+
+def shadowed_member(cx: Context, name: str) -> Symbol | None:
+    members = cx.item.parent and cx.item.parent.members
+    items = members.items(name) if members and cx.role == "method" else ()
+    is_held = items and items[0].keyword in (*MEMBER_KINDS, "const")
+    member = names.member_named(cx, name) if is_held else None
+    return member if member and member.model else None
+
+
+def local_symbol(cx: Context, name: t.Name) -> Symbol:
+    symbol = cx.locals.get(name.id)
+    if symbol is None:
+        check_name(cx, name)
+        symbol = cx.locals[name.id] = Symbol(name.id, "variable", cx.span(name))
+    cx.refer(name, symbol)
+    return symbol
+
+
+def forget(cx: Context, target: t.Node) -> None:
+    """After a mistake, so that the names draw no more errors."""
+    for name in target_names(target):
+        if not shadowed_member(cx, name.id):
+            before = cx.variables.get(name.id)
+            if before and before.pattern and before.type is not ty.UNKNOWN:
+                continue
+            cx.variables[name.id] = Variable(local_symbol(cx, name), ty.UNKNOWN)
+
+
+def settle(cx: Context, name: str, variable: Variable, at: int) -> list[ir.Statement]:
+    """Puts `variable` in scope, with new sizes for its `?` names and its open numbers."""
+    code: ir.Code = ir.Local(variable.symbol)
+    type_ = variable.type
+    if (
+        variable.pattern
+        and variable.fresh
+        and type_ in (variable.pattern, ty.present(variable.pattern))
+    ):
+        bindings, made = renamed(variable.fresh)
+        type_ = Substitution(bindings)(type_)
+        for var in made:
+            assert isinstance(var, Var)
+            cx.axes[var.name] = Symbol(var.name, "axis", var.origin, ty.Int(Axis(var.size)))
+        code = ir.Bind(code, type_, made)
+        variable = replace(variable, sizes=tuple(var.size for var in made if isinstance(var, Var)))
+    elif isinstance(type_, ty.Tensor):
+        cx.variables[name] = variable
+        return []
+    opened = cx.opened(Value(type_, code, variable.assigned or t.Node(at, at)), name)
+    cx.variables[name] = (
+        variable if opened.type is variable.type else replace(variable, type=opened.type)
+    )
+    return (
+        [] if isinstance(opened.code, ir.Local) else [ir.Evaluate(at, opened.code, for_sizes=True)]
+    )
+
+
+def assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.Statement]:
+    """Never raises. The first statement is the assignment itself."""
+    try:
+        return _assign(cx, t.unwrapped(target), value, at)
+    except Refusal as refusal:
+        cx.recover(refusal, target)
+        forget(cx, target)
+        return [ir.Assign(at, [cx.temporary("_")], value.code)]
+
+
+def _assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.Statement]:
+    if isinstance(target, (t.Tuple, t.List)):
+        return _unpack(cx, target.elements, value, target, at)
+    if not isinstance(target, t.Name):
+        raise refuse_target(cx, target)
+    if member := shadowed_member(cx, target.id):
+        return [_assign_member(cx, target, member, value, at)]
+    before = cx.variables.get(target.id)
+    if value.type is ty.DATA and not (before and isinstance(before.pattern, ty.Tensor)):
+        advice = f"write it as in `{target.id}: [n D] = ...`; the data is checked as it loads"
+        raise cx.refusal("E0308", "data from a file needs a type", target, advice)
+    if value.type is ty.NONE and value.call and isinstance(unbracketed(value.node), t.Call):
+        advice = "it fills the models that it is given: `load(path, net)`" * (
+            value.builtin == "load"
+        )
+        raise cx.refusal("E0302", f"`{value.call.name}` returns nothing", value.node, advice)
+    variable = Variable(local_symbol(cx, target), value.type, value.call, assigned=value.node)
+    variable.share = value.share
+    if before and before.pattern:
+        fitted, found = solve(cx, value, before.pattern, Target(f"`{target.id}`"), before.fresh)
+        is_optional = value.type is ty.NONE or isinstance(value.type, ty.Union)
+        variable.pattern, variable.fresh = before.pattern, before.fresh
+        variable.type = before.pattern if is_optional else ty.present(before.pattern)
+        return bind_pattern(cx, target, variable, replace(value, code=fitted.code), found, at)
+    if isinstance(value.type, ty.Int):
+        refuse_axis_name(cx, target)
+    return bind(cx, target, variable, value.code, at)
+
+
+def bind(
+    cx: Context, name: t.Name, variable: Variable, code: ir.Code, at: int
+) -> list[ir.Statement]:
+    if variable.symbol.type is ty.UNKNOWN:
+        variable.symbol.type = variable.type
+    variable.code = code
+    statements = [
+        ir.Assign(at, [ir.Local(variable.symbol)], cx.guarded(code)),
+        *settle(cx, name.id, variable, at),
+    ]
+    cx.analysis.types.append((name, cx.variables[name.id].type))
+    return statements
+
+
+def bind_pattern(
+    cx: Context, name: t.Name, variable: Variable, value: Value, found: ty.Bindings, at: int
+) -> list[ir.Statement]:
+    """The `?` names are new axes, but as large as those that the value has."""
+    statements = bind(cx, name, variable, value.code, at)
+    if all(isinstance(part, (ty.Tensor, ty.Tuple)) for part in ty.parts(value.type)):
+        for own, size in zip(variable.fresh, cx.variables[name.id].sizes, strict=True):
+            if isinstance(axis := found.get(own), Axis):
+                cx.assume([Condition(size, "==", axis.size)])
+    return statements
+
+
+def refuse_axis_name(cx: Context, name: t.Name) -> None:
+    axis = names.axis_named(cx, name.id)
+    if axis is None or not isinstance(axis.type, ty.Int) or not ty.axis_of(axis.type).name:
+        return
+    diagnostic = cx.report("E0209", f"`{name.id}` is already the name of an axis", name)
+    diagnostic.also(axis.span, "declared here").help("give the `int` another name")
+
+
+def refuse_target(cx: Context, target: t.Expr) -> Refusal:
+    if isinstance(target, t.Subscript):
+        known(cx.infer(target.value))
+        advice = "make a new one with `put`, `where` or `concat`, and assign that"
+        return cx.refusal("E0306", "tensors and lists are immutable", target, advice)
+    if isinstance(target, t.Attribute):
+        known(cx.infer(target))
+        advice = "only a model's own methods may assign its `state`"
+        return cx.refusal("E0306", "a member cannot be assigned from outside", target, advice)
+    return cx.refusal("E0306", "this cannot be assigned", target)
+
+
+def _assign_member(
+    cx: Context, name: t.Name, member: Symbol, value: Value, at: int
+) -> ir.Statement:
+    cx.refer(name, member)
+    if member.kind != "state":
+        diagnostic = cx.diagnostic("E0306", f"`{name.id}` is a `{member.kind}` of this model", name)
+        diagnostic.also(member.span, "declared here")
+        # Later lines mean the variable that was meant, so they draw no errors about the member.
+        cx.variables[name.id] = Variable(member, ty.UNKNOWN)
+        raise Refusal(
+            diagnostic.help("a method may only assign a `state`; give a variable another name")
+        )
+    code = fit(cx, value, member.type, Target(f"`{name.id}`")).code
+    place = ir.Member(None, member)
+    cx.variables.pop(name.id, None)
+    if isinstance(member.type, ty.Union) and isinstance(value.type, ty.Tensor):
+        cx.variables[name.id] = Variable(member, ty.present(member.type))
+    return ir.Assign(at, [place], ir.op(p.STORED, member.type, x=code, old=place))
+
+
+def _unpack(
+    cx: Context, targets: list[t.Expr], value: Value, node: t.Node, at: int
+) -> list[ir.Statement]:
+    known(value)
+    type_, count = value.type, len(targets)
+    if isinstance(type_, ty.Union):
+        raise MayBeNone(cx, value)
+    first = type_.shape[0] if isinstance(type_, ty.Tensor) and type_.shape else None
+    if isinstance(first, Axis) and first.size.expanded.constant == count:
+        rows, code = iterated(cx, value)
+        value = replace(value, code=code, call=None)
+        type_ = ty.List(rows.element, first)
+    if isinstance(type_, ty.List) and type_.length:
+        cx.require(Condition(type_.length.size, "==", number(count)), "unpacking", node, "E0302")
+        sizes = type_.sizes
+        types = [
+            ty.Int(Axis(sizes.at(number(i)))) if sizes else type_.element for i in range(count)
+        ]
+    elif isinstance(type_, ty.Tuple) and len(type_.elements) == count:
+        types = list(type_.elements)
+    else:
+        advice = (
+            "`unstack` makes a list along the first axis" if isinstance(type_, ty.Tensor) else ""
+        )
+        if (name := value.builtin) in ("max", "min"):
+            advice = f"`{name}` gives the values only, and `arg{name}` the positions"
+        raise cx.refusal(
+            "E0302", f"`{show(type_)}` cannot be unpacked into {count} names", node, advice
+        )
+    code = cx.guarded(value.code)
+    places: list[ir.Code] = []
+    after: list[ir.Statement] = []
+    for index, (target, element) in enumerate(zip(targets, types, strict=True)):
+        part = cx.temporary("part")
+        written = value.elements[index] if value.elements else None
+        one = Value(
+            element,
+            part,
+            written.node if written else value.node,
+            written.call if written else None,
+        )
+        place, statements = without_copy(part, assign(cx, target, one, at))
+        places.append(place)
+        after += statements
+    return [ir.Assign(at, [ir.Items(places)], code), *after]
+
+
+def without_copy(
+    part: ir.Local, statements: list[ir.Statement]
+) -> tuple[ir.Code, list[ir.Statement]]:
+    """If the first statement only copies `part`, its target can take the place of `part`."""
+    first = statements[0]
+    if isinstance(first, ir.Assign) and first.value is part:
+        return first.targets[0], statements[1:]
+    return part, statements

@@ -1,0 +1,111 @@
+"""Whole-number indices and slices of one axis. Each is an inequality, since slices never clamp."""
+
+from typing import NamedTuple
+
+from shapescript_core.check.analysis import Value
+from shapescript_core.check.brackets import starts_with_minus
+from shapescript_core.check.coerce.numbers import infix
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.ir import nodes as ir
+from shapescript_core.sizes import ONE, ZERO, Condition, Size, apply
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.printing import show
+
+
+class Cut(NamedTuple):
+    """What a slice takes: `length` elements from `start`."""
+
+    start: Size
+    length: Axis
+    is_stepped: bool
+    code: ir.Slice
+
+
+def index_size(cx: Context, value: Value) -> Size:
+    known(value)
+    if not isinstance(value.type, ty.Int):
+        is_scalar = isinstance(value.type, ty.Tensor) and not value.type.shape
+        advice = "`item` reads a `[]` as a number" if is_scalar else ""
+        raise cx.refusal(
+            "E0410", f"expected a whole number, found `{show(value.type)}`", value.node, advice
+        )
+    return ty.size_of(value.type)
+
+
+def require_index(cx: Context, index: Value, axis: Axis) -> Size:
+    """Gives the index as counted from the start, where its sign is known."""
+    size = index_size(cx, index)
+    constant = size.expanded.constant
+    if cx.facts.proves(Condition(size, "<", ZERO)) if constant is None else constant < 0:
+        cx.require(Condition(axis.size, ">=", -size), "this index", index.node, "E0410")
+        return axis.size + size
+    is_number = size.constant is not None
+    below = Condition(axis.size, ">=", size + ONE) if is_number else Condition(size, "<", axis.size)
+    if size.constant is not None and axis.size.constant is not None and not cx.facts.proves(below):
+        message = f"there is no position {size.constant} among {axis}"
+        raise Refusal(cx.diagnostic("E0410", message, index.node, "positions count from 0"), [axis])
+    cx.require(below, "this index", index.node, "E0410")
+    cx.require(Condition(size, ">=", -axis.size), "this index", index.node, "E0410")
+    return size
+
+
+def cut_of(cx: Context, node: t.Slice, axis: Axis) -> Cut:
+    ends = [ZERO, axis.size]
+    codes: list[ir.Code | None] = [None, None, None]
+    spelled: Axis = axis
+    for at, written in enumerate((node.lower, node.upper)):
+        if written is None:
+            continue
+        value = cx.infer_size(written)
+        size = index_size(cx, value)
+        if _is_from_end(cx, t.unwrapped(written), size):
+            ends[at] = axis.size + size
+            is_safe = cx.facts.at_least(-size, ONE)
+            # Python reads `-0` as the start.
+            measured = infix("+", ir.size(axis.size), value.code, ty.Int(Axis(ends[at])))
+            codes[at] = value.code if is_safe else measured
+        else:
+            ends[at], codes[at] = size, value.code
+            spelled = ty.axis_of(value.type)
+    start, stop = ends
+    for bound in (
+        Condition(start, ">=", ZERO),
+        Condition(stop, "<=", axis.size),
+        Condition(start, "<=", stop),
+    ):
+        cx.require(_tidy(bound), "this slice", node, "E0410")
+    length = stop - start
+    if node.step:
+        step = cx.infer_size(node.step)
+        if (ty.constant_of(step.type) or 0) < 0:
+            raise cx.refusal(
+                "E0410", "a step must be positive", node.step, "`flip` and `reversed` reverse"
+            )
+        cx.require(Condition(index_size(cx, step), ">=", ONE), "this step", node.step, "E0410")
+        length = apply("//", length + ty.size_of(step.type) - ONE, ty.size_of(step.type))
+        codes[2] = step.code
+    kept = next((one for one in (axis, spelled) if one.size == length), None) or Axis(length)
+    return Cut(start, kept, node.step is not None, ir.Slice(*codes))
+
+
+def _is_from_end(cx: Context, bound: t.Expr, size: Size) -> bool:
+    """`-k`, and what is negative in the same way: `-k-1`, `-2*k`, `-n//2`."""
+    if isinstance(bound, t.Unary) and bound.op == "-":
+        return True
+    if (constant := size.expanded.constant) is not None:
+        return constant < 0
+    is_negated = all(scale < 0 for scale in size.terms.values())
+    return starts_with_minus(bound) and (is_negated or cx.facts.at_least(ZERO, size))
+
+
+def _tidy(condition: Condition) -> Condition:
+    """With no negative term on either side: `t >= 1`, not `0 <= t-1`."""
+    gap = condition.left - condition.right
+    positive = Size({monomial: c for monomial, c in gap.terms.items() if c > 0})
+    if gap.constant is not None:
+        return condition
+    if positive.constant is not None:
+        return Condition(positive - gap, ">=" if condition.op == "<=" else "<=", positive)
+    return Condition(positive, condition.op, positive - gap)

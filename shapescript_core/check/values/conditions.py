@@ -1,0 +1,194 @@
+"""Tests: their truth, and what each outcome shows about sizes and `None`."""
+
+from dataclasses import replace
+
+from shapescript_core.check import narrowing
+from shapescript_core.check.analysis import Knowledge, Value, Variable
+from shapescript_core.check.brackets import parent_of
+from shapescript_core.check.coerce.numbers import infix
+from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.errors import fixes
+from shapescript_core.check.resolve import names
+from shapescript_core.ir import nodes as ir
+from shapescript_core.ir import primitives as p
+from shapescript_core.sizes import ZERO, Condition
+from shapescript_core.syntax import tree as t
+from shapescript_core.types import model as ty
+from shapescript_core.types.axes import Axis
+from shapescript_core.types.printing import show
+
+_NOTHING_SHOWN = Knowledge(), Knowledge()
+
+
+def outcomes(value: Value) -> tuple[Knowledge, Knowledge]:
+    return value.outcomes or _NOTHING_SHOWN
+
+
+def either_way(condition: Condition) -> tuple[Knowledge, Knowledge]:
+    return Knowledge([condition.negated()]), Knowledge([condition])
+
+
+def test(cx: Context, expr: t.Expr, is_kept: bool = False) -> Value:
+    """`expr` as a `bool`. A mistake in it is reported here.
+
+    Where it `is_kept` as the value of `and` or `or`, Python would give the operand itself.
+    """
+    outer, cx.wants_size = cx.wants_size, cx.wants_size and cx.role == "signature"
+    value = cx.infer(expr, None if is_kept else ty.TRUTH)
+    cx.wants_size = outer
+    try:
+        if is_kept and isinstance(value.type, (ty.Int, ty.Float, ty.Str, ty.List)):
+            message = f"`and` and `or` give a `bool`, and never this `{show(value.type)}`"
+            raise cx.refusal("E0302", message, expr, "compare it, or choose with `a if a else b`")
+        value = truth(cx, value)
+    except Refusal as refusal:
+        return replace(cx.recover(refusal, expr), outcomes=_as_meant(cx, expr))
+    if cx.role == "method":
+        # It may be the condition under which the model has some member.
+        value = replace(value, outcomes=narrowing.remember(cx, t.unwrapped(expr), outcomes(value)))
+    return value
+
+
+def _as_meant(cx: Context, expr: t.Expr) -> tuple[Knowledge, Knowledge]:
+    """`if x:` and `if x != None:` are mistakes, but what follows them has tested `x`."""
+    tested, sense = narrowing.without_not(expr)
+    subject = narrowing.compared_with_none(tested)
+    present, absent = _presence_of(cx, subject or tested)
+    return (present, absent) if narrowing.asks_if_none(tested) == sense else (absent, present)
+
+
+def truth(cx: Context, value: Value) -> Value:
+    known(value)
+    type_ = value.type
+    if isinstance(type_, ty.Bool):
+        return value
+    code = ir.op(p.TRUTH, ty.Bool(), x=value.code)
+    axis = type_.axis if isinstance(type_, ty.Int) else getattr(type_, "length", None)
+    if isinstance(axis, Axis):
+        shown = either_way(Condition(axis.size, "!=", ZERO))
+        return Value(ty.Bool(), code, value.node, outcomes=shown)
+    if isinstance(type_, (ty.Float, ty.Str)) or (isinstance(type_, ty.Tensor) and not type_.shape):
+        return Value(ty.Bool(), code, value.node)
+    advice = "compare it with something"
+    if isinstance(type_, ty.Tensor):
+        advice = (
+            "reduce a mask with `any` or `all`, combine masks with `& | ~`, or choose with `where`"
+        )
+    diagnostic = cx.diagnostic("E0302", f"`{show(type_)}` is neither true nor false", value.node)
+    if isinstance(type_, ty.Union):
+        advice = "test it with `is not None`"
+        diagnostic.fix("Add `is not None`", fixes.followed_by(cx, value.node, "is not None"))
+    parent = parent_of(cx.item, value.node)
+    if isinstance(type_, ty.Tensor) and type_.dtype == "bool" and isinstance(parent, t.Unary):
+        is_tight = isinstance(parent.operand, (t.Name, t.Paren, t.Call, t.Subscript))
+        text = cx.text(value.node) if is_tight else f"({cx.text(value.node)})"
+        diagnostic.fix("Use `~`", (cx.span(parent), f"~{text}"))
+    raise Refusal(diagnostic.help(advice))
+
+
+def negation(cx: Context, node: t.Unary) -> Value:
+    operand = test(cx, node.operand)
+    known(operand)
+    false, true = outcomes(operand)
+    return Value(ty.Bool(), ir.op(p.NOT, ty.Bool(), x=operand.code), node, outcomes=(true, false))
+
+
+def logical(
+    cx: Context, op: str, first: t.Expr, second: t.Expr, node: t.Node, is_kept: bool = False
+) -> Value:
+    left = test(cx, first, is_kept)
+    goes_on = op == "and"
+    with cx.branch():
+        cx.learn(outcomes(left)[goes_on])
+        right = test(cx, second, is_kept) if left.type is not ty.UNKNOWN else cx.infer(second)
+    a, b = outcomes(left)[goes_on], outcomes(right)[goes_on]
+    shown = (Knowledge(), a | b) if goes_on else (a | b, Knowledge())
+    # An operand that has a mistake, unless in a branch that never runs, spoils the whole.
+    is_sound = left.type is not ty.UNKNOWN and (right.type is not ty.UNKNOWN or a.is_dead)
+    type_ = ty.Bool() if is_sound else ty.UNKNOWN
+    return Value(type_, ir.Logical(op, left.code, right.code), node, outcomes=shown)
+
+
+def presence(
+    condition: Value, then: ty.Type, otherwise: ty.Type
+) -> tuple[Knowledge, Knowledge] | None:
+    """What a choice between a value and `None` shows when it is `None`, and when it is not."""
+    if (then is ty.NONE) == (otherwise is ty.NONE):
+        return None
+    false, true = outcomes(condition)
+    absent, present, other = (true, false, otherwise) if then is ty.NONE else (false, true, then)
+    return Knowledge() if isinstance(other, ty.Union) else absent, present
+
+
+def none_test(cx: Context, node: t.Binary) -> Value:
+    """`x is None` or `x is not None`."""
+    value, other = cx.infer(node.left), cx.infer(node.right)
+    known(value, other)
+    if other.type is not ty.NONE:
+        raise cx.refusal("E0305", "`is` only compares with `None`", node, "use `==`")
+    code = infix(node.op, value.code, other.code, ty.Bool())
+    subject = t.unwrapped(node.left)
+    present, absent = _presence_of(cx, subject)
+    if isinstance(subject, t.Attribute) and value.outcomes and ty.holds_tensors(value.type):
+        absent, present = absent | value.outcomes[0], present | value.outcomes[1]
+    present.is_dead |= value.type is ty.NONE and t.is_pure(subject)
+    shown = (present, absent) if node.op == "is" else (absent, present)
+    return Value(ty.Bool(), code, node, outcomes=shown)
+
+
+def _presence_of(cx: Context, subject: t.Expr) -> tuple[Knowledge, Knowledge]:
+    """What `subject is None` shows when it is false, and when it is true."""
+    present, absent = narrowing.remember(cx, subject, (Knowledge(), Knowledge()), is_none=True)
+    if not isinstance(subject, t.Name):
+        return present, absent
+    name, variable = subject.id, cx.variables.get(subject.id)
+    if variable is None and (member := names.member_named(cx, name)):
+        variable = Variable(member, member.type)
+    if variable and isinstance(variable.type, ty.Union):
+        absent.variables[name] = replace(variable, type=ty.NONE)
+        present.variables[name] = replace(variable, type=ty.present(variable.type))
+        # These members are never assigned, so the test that chose them still holds.
+        if variable.symbol.kind in ("layer", "param") and variable.symbol.outcomes:
+            absent.conditions, present.conditions = (
+                shown.conditions for shown in variable.symbol.outcomes
+            )
+    elif variable and variable.type is ty.NONE:
+        present = Knowledge([], {name: replace(variable, type=ty.UNKNOWN)}, is_dead=True)
+    return present, absent
+
+
+def size_conditions(cx: Context, expr: t.Expr) -> list[Condition]:
+    """What one clause of a `where` states. A bare `dims` stands for each of its elements."""
+    expr = t.unwrapped(expr)
+    if isinstance(expr, (t.ChainedComparison, t.Tuple)):
+        parts = expr.elements if isinstance(expr, t.Tuple) else expr.links
+        return [condition for part in parts for condition in size_conditions(cx, part)]
+    if isinstance(expr, t.Binary) and expr.op == "and":
+        return size_conditions(cx, expr.left) + size_conditions(cx, expr.right)
+    outer, each = cx.axes, None
+    for name in _bare_names(expr):
+        symbol = cx.axes.get(name.id)
+        if symbol and isinstance(symbol.type, ty.List) and symbol.type.sizes and each is None:
+            each = symbol.type.sizes.base
+            cx.axes = {**outer, name.id: replace(symbol, type=ty.Int(Axis(each.size)))}
+    value = cx.infer_size(expr)
+    cx.axes = outer
+    known(value)
+    stated = outcomes(value)[True].conditions if isinstance(expr, t.Binary) else []
+    if not stated:
+        advice = "as in `where D % H == 0, t <= Ctx`"
+        raise cx.refusal("E0308", "`where` takes comparisons of sizes", expr, advice)
+    codes = list(ir.walk(value.code))
+    if each is None:
+        cx.guards += [guard for guard in codes if isinstance(guard, ir.Guard)]
+        return stated
+    guarded = [guard.condition for guard in codes if isinstance(guard, ir.Guard)]
+    return [Condition(one.left, one.op, one.right, each) for one in (*guarded, *stated)]
+
+
+def _bare_names(node: t.Node) -> list[t.Name]:
+    if isinstance(node, t.Name):
+        return [node]
+    if isinstance(node, (t.Call, t.Subscript)):
+        return []
+    return [name for child in t.children(node) for name in _bare_names(child)]
