@@ -16,10 +16,10 @@ sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.PYTHON_FRAMES))
 
 class Store(Program):
     def header(self, item: Item) -> Analysis:
-        return self.tracker.demand(item.header, check_header, item)
+        return self.tracker.fetch(item.header, check_header, item)
 
     def body(self, item: Item) -> Analysis:
-        return self.tracker.demand(item.body, self._checked, item)
+        return self.tracker.fetch(item.body, self._checked, item)
 
     def _checked(self, item: Item) -> Analysis:
         self.checks += 1
@@ -101,8 +101,8 @@ def _matched(file: File, before: list[Item], pieces: list[Piece]) -> list[Item]:
     for item in (item for unused in spare.values() for item in unused):
         item.is_removed = True
         item.scope.declare(item, ())
-        item.header.forget()
-        item.body.forget()
+        item.header.invalidate()
+        item.body.invalidate()
     kept = [item for item in before if not item.is_removed]
     if kept != sorted(kept, key=offset_of):
         # Of two items with one name the first counts, and they may have changed places.

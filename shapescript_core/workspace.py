@@ -13,7 +13,7 @@ from shapescript_core.check.analysis import Analysis
 from shapescript_core.check.call.weights import may_have_flow_errors
 from shapescript_core.db.imports import imported_by
 from shapescript_core.db.program import File, Item, offset_of
-from shapescript_core.db.queries import Cell
+from shapescript_core.db.queries import Query
 from shapescript_core.db.symbols import Symbol
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.prelude import library
@@ -40,7 +40,7 @@ class Workspace(Store):
         self.loader = loader
         self.files: dict[str, File] = {}
         self.probed: dict[str, bool] = {}
-        self._presence: dict[str, Cell[None]] = {}
+        self._presence: dict[str, Query[None]] = {}
 
     def file(self, path: str) -> File | None:
         """Reads it if it is not known yet. May raise `OSError`."""
@@ -51,7 +51,7 @@ class Workspace(Store):
 
     def set_bytes(self, path: str, data: bytes) -> File:
         if len(data) > limits.FILE_BYTES:
-            return self._refuse(path, "", _too_large(path))
+            return self._reject(path, "", _too_large(path))
         try:
             return self.set_text(path, data.decode("utf-8-sig"))
         except UnicodeDecodeError as error:
@@ -63,13 +63,13 @@ class Workspace(Store):
                 span,
                 f"the byte {error.object[error.start]:#04x} is here",
             )
-            return self._refuse(
+            return self._reject(
                 path, before + "\ufffd", problem.help("save it again, with the encoding UTF-8")
             )
 
     def set_text(self, path: str, text: str) -> File:
         if len(text) > limits.FILE_BYTES:
-            return self._refuse(path, "", _too_large(path))
+            return self._reject(path, "", _too_large(path))
         file = self.files.get(path)
         assert file is None or self.tracker.records
         if file is None or file.problem:
@@ -80,7 +80,7 @@ class Workspace(Store):
         set_text(file, clean(text))
         return file
 
-    def _refuse(self, path: str, text: str, problem: Diagnostic) -> File:
+    def _reject(self, path: str, text: str, problem: Diagnostic) -> File:
         if path in self.files or not self.probed.get(path):
             self.remove(path)
         file = self.files[path] = File(self, path)
@@ -93,8 +93,8 @@ class Workspace(Store):
         if file and not file.problem:
             set_text(file, "")
         self.probed.pop(path, None)
-        if cell := self._presence.pop(path, None):
-            cell.forget()
+        if query := self._presence.pop(path, None):
+            query.invalidate()
 
     def _exists(self, path: str) -> bool:
         self.tracker.use_input(self._presence, path, self.probed)
@@ -133,7 +133,7 @@ class Workspace(Store):
             return self.file(path)
         except OSError as error:
             message = f"this file cannot be read: {error.strerror}"
-            return self._refuse(path, "", Diagnostic("E0203", message, Span(Anchor(path), 0, 0)))
+            return self._reject(path, "", Diagnostic("E0203", message, Span(Anchor(path), 0, 0)))
 
     def builtin(self, name: str) -> Symbol | None:
         return library().builtin(name)
@@ -199,8 +199,8 @@ def diagnostics_of(item: Item) -> list[Diagnostic]:
     found = [*item.parsed.diagnostics, *header.diagnostics, *body.diagnostics]
     is_sound = not found or all(one.severity != "error" for one in found)
     if is_sound and may_have_flow_errors(item, body if item.keyword == "fn" else header):
-        item.flow = item.flow or Cell(item, item.file.watchers)
-        found += item.file.program.tracker.demand(item.flow, _flow_diagnostics, item)
+        item.flow = item.flow or Query(item, item.file.watchers)
+        found += item.file.program.tracker.fetch(item.flow, _flow_diagnostics, item)
     return found
 
 

@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 from functools import cache
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -21,9 +22,10 @@ CORE = [
     "sizes",
     "types",
     "pytorch",
+    "db",
     "ir",
-    "check",
     "passes",
+    "check",
     "store",
     "prelude",
     "reference",
@@ -32,6 +34,11 @@ CORE = [
     "workspace",
     "summary",
     "ide",
+]
+CHECK = [
+    *("analysis", "context", "brackets", "narrowing", "outline", "effects"),
+    *("errors", "migration", "resolve", "coerce", "annotations", "call", "values", "rules"),
+    *("expr", "stmt", "item"),
 ]
 
 
@@ -75,9 +82,10 @@ def test_every_part_of_the_core_has_a_place():
     assert parts - {"__init__"} == set(CORE)
 
 
-def test_the_code_map_gives_the_same_order():
-    table = (ROOT / "docs" / "code-map.md").read_text("utf-8").partition("| Module | Job |")[2]
-    assert re.findall(r"^\| `(\w+)", table.partition("\n\n")[0], re.MULTILINE) == CORE
+@pytest.mark.parametrize(("heading", "order"), [("Module", CORE), ("In `check/`", CHECK)])
+def test_the_code_map_gives_the_same_order(heading, order):
+    table = (ROOT / "docs" / "code-map.md").read_text("utf-8").partition(f"| {heading} | Job |")[2]
+    assert re.findall(r"^\| `(\w+)", table.partition("\n\n")[0], re.MULTILINE) == order
 
 
 def test_the_core_imports_only_its_earlier_parts():
@@ -88,6 +96,39 @@ def test_the_core_imports_only_its_earlier_parts():
         and within(name, "shapescript_core")
         and CORE.index(layer(name)) > CORE.index(layer(module))
     ] == []
+
+
+def test_the_checker_imports_only_its_earlier_parts():
+    def place(name):
+        return CHECK.index(name.split(".")[2])
+
+    assert [
+        (module, name)
+        for module, name in imports()
+        if within(module, "shapescript_core.check")
+        and within(name, "shapescript_core.check")
+        and place(name) > place(module)
+    ] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    def module_of(name):
+        own = (one for one in (name, f"{name}.__init__") if one in modules())
+        return next(own, None) or ("." in name and module_of(name.rpartition(".")[0]))
+
+    graph = TopologicalSorter()
+    for module, name in imports():
+        if imported := module_of(name):
+            graph.add(module, imported)
+    assert set(graph.static_order()) <= set(modules())
+
+
+def test_the_emitter_reads_only_the_checkers_results():
+    assert {
+        name.split(".")[2]
+        for module, name in imports()
+        if within(module, "shapescript_core.emit") and within(name, "shapescript_core.check")
+    } <= {"analysis"}
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ class Reporter:
         self._shows_related = client.has("textDocument.publishDiagnostics.relatedInformation")
         self.stale: dict[str, None] = {}
         self.has_affected_others = False
-        self._settled: set[str] = set()
+        self._frozen: set[str] = set()
         # The core adds each item whose check it forgets, in the files that have been reported.
         self._forgotten: set[Item] = set()
         # For each file, the others whose diagnostics point into it, and so move with its text.
@@ -62,7 +62,7 @@ class Reporter:
             self._push(path, [])
         elif self.project.is_reported(path):
             self._push(path, self.current(path), is_awaited=True)
-            self._settle(path)
+            self._freeze(path)
 
     def work(self) -> Iterator[None]:
         """In steps of one item. Any message that changes a file makes the iterator void."""
@@ -77,7 +77,7 @@ class Reporter:
             del self.stale[path]
             is_pushed = not (self.is_pulled and path in self.project.buffers)
             self._push(path, self.current(path) if is_pushed else [])
-            self._settle(path)
+            self._freeze(path)
             yield
 
     def _watched(self, path: str) -> File | None:
@@ -87,12 +87,12 @@ class Reporter:
             file.watchers.append(self._forgotten)
         return file
 
-    def _settle(self, path: str) -> None:
+    def _freeze(self, path: str) -> None:
         """Hides a file's first results from the garbage collector, whose pauses would otherwise
         grow with the workspace. Later ones stay in its sight, so that edits leak nothing.
         """
-        if path not in self._settled:
-            self._settled.add(path)
+        if path not in self._frozen:
+            self._frozen.add(path)
             gc.collect(1)
             gc.freeze()
 

@@ -11,7 +11,7 @@ from pygls import uris
 from shapescript.files import DiskLoader, sources_by_folder
 from shapescript_core.check.analysis import Analysis
 from shapescript_core.db.program import File, Item
-from shapescript_core.db.queries import Cell, Cycle, TooDeep
+from shapescript_core.db.queries import Cycle, Query, TooDeep
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.prelude import FOLDER as LIBRARY_FOLDER
 from shapescript_core.source import Span, clean
@@ -38,7 +38,7 @@ class _GuardedWorkspace(Workspace):
         return _guarded(super().body, item, item.body)
 
 
-def _guarded(check: Callable[[Item], Analysis], item: Item, cell: Cell[Analysis]) -> Analysis:
+def _guarded(check: Callable[[Item], Analysis], item: Item, query: Query[Analysis]) -> Analysis:
     try:
         return check(item)
     except (Cycle, TooDeep):
@@ -46,8 +46,8 @@ def _guarded(check: Callable[[Item], Analysis], item: Item, cell: Cell[Analysis]
     except Exception:
         log.exception("Could not check `%s` in %s", item.name, item.path)
         first_line = Span(item, 0, len(item.text.partition("\n")[0]))
-        cell.value = Analysis(diagnostics=[fault(first_line)])
-        return cell.value
+        query.value = Analysis(diagnostics=[fault(first_line)])
+        return query.value
 
 
 class _StampingLoader(DiskLoader):

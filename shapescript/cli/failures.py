@@ -73,7 +73,7 @@ def diagnose(error: BaseException, frames: list[Frame]) -> Diagnostic | None:
     if isinstance(error, ShapeError) and error.argument:
         return _wrong_argument(error, error.argument, frames[: frames.index(inside[-1]) + 1])
     if isinstance(error, UnboundLocalError) and frames[-1] is inside[-1]:
-        message = "a variable here has no value: only a loop assigns it, and that took no turn"
+        message = "a variable here has no value: only a loop assigns it, and that took no iteration"
         return Diagnostic("", message, inside[-1].whole_line()).help("assign it before the loop")
     if isinstance(error, RunError):
         label = error.label if isinstance(error, ShapeError) else ""

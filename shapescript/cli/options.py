@@ -22,7 +22,7 @@ _MARK = "\0"
 
 def read_options(main: Symbol, name: str, words: list[str], settings: Namespace) -> dict[str, Any]:
     """The arguments that `words` give. Those left out take their defaults when `main` is called."""
-    assert main.item and isinstance(main.type, ty.Routine)
+    assert main.item and isinstance(main.type, ty.OverloadSet)
     node = main.item.parsed.node
     assert isinstance(node, t.Callable)
     types = {parameter.name: parameter.type for parameter in main.type.overloads[0].parameters}

@@ -52,7 +52,7 @@ def _compiled(
         function, (*named, result) = variables.check_at(place, [*names, text])
         if result.code is None:
             return result.error
-        if isinstance(result.type, ty.Routine | ty.Namespace):
+        if isinstance(result.type, ty.OverloadSet | ty.Namespace):
             return f"`{text}` is not a value"
         if result.type is ty.NONE and isinstance(result.code, ir.Call | ir.Op | ir.Guarded):
             return f"`{text}` returns nothing, and might change the run"

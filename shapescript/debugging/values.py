@@ -88,7 +88,7 @@ class Presenter:
         if isinstance(value, nn.Module) and not isinstance(value, Stage):
             count = sum(one.numel() for one in value.parameters())
             return self._model_name(typed) + f", {counted(count)}" * bool(count)
-        if isinstance(type_, ty.Routine):
+        if isinstance(type_, ty.OverloadSet):
             return f"fn {type_.overloads[0].symbol.name}"
         if value is None or isinstance(value, int | float | str):
             return f"{value!r}" if value == value else "NaN"
@@ -173,7 +173,7 @@ class Presenter:
 
     def _declaration(self, typed: Typed) -> Item | None:
         """Of one of the user's models. Its class says so even where its type is a function's."""
-        if isinstance(typed.type, ty.Model) and typed.type.constructor.traits is None:
+        if isinstance(typed.type, ty.Model) and typed.type.constructor.attributes is None:
             item: Item = typed.type.constructor.symbol.item
             return item
         class_ = type(typed.value)

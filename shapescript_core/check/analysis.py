@@ -26,7 +26,7 @@ Test = tuple[object, ...]
 
 
 @record
-class Knowledge:
+class Narrowing:
     """What holds once a test has come out one way. It never does if that `is_dead`."""
 
     conditions: list[Condition] = field(default_factory=list)
@@ -34,9 +34,9 @@ class Knowledge:
     is_dead: bool = False
     tests: dict[Test, bool] = field(default_factory=dict)
 
-    def __or__(self, other: "Knowledge") -> "Knowledge":
+    def __or__(self, other: "Narrowing") -> "Narrowing":
         """Both at once."""
-        return Knowledge(
+        return Narrowing(
             self.conditions + other.conditions,
             self.variables | other.variables,
             self.is_dead or other.is_dead,
@@ -54,12 +54,12 @@ class Share:
     over: int | None
     fixed: float
     times: float = 0
-    weight: ir.Code | None = None
+    weight: ir.Node | None = None
     assumed: bool = False
 
 
 @record
-class Value:
+class TypedExpr:
     """A checked expression. `call` is the one that made it, seen through variables.
 
     `elements` are those of a tuple or list written in place. `outcomes` is what a test shows when
@@ -68,11 +68,11 @@ class Value:
     """
 
     type: ty.Type
-    code: ir.Code
+    code: ir.Node
     node: t.Node
     call: "CallSite | None" = None
-    elements: "list[Value] | None" = None
-    outcomes: tuple[Knowledge, Knowledge] | None = None
+    elements: "list[TypedExpr] | None" = None
+    outcomes: tuple[Narrowing, Narrowing] | None = None
     written: ty.Type | None = None
     share: "Share | None" = None
 
@@ -87,18 +87,18 @@ class Value:
         return show(self.written or self.type)
 
 
-def tensor_of(value: Value) -> ty.Tensor:
+def tensor_of(value: TypedExpr) -> ty.Tensor:
     assert isinstance(value.type, ty.Tensor)
     return value.type
 
 
 @record
-class Given:
+class Argument:
     """An argument. It is checked once its parameter is known, unless it came with a `value`."""
 
     name: str | None
     node: t.Node
-    value: Value | None = None
+    value: TypedExpr | None = None
     keyword: t.Name | None = None
 
 
@@ -113,16 +113,16 @@ class CallSite:
     written: t.Node
     name: str
     signature: ty.Signature
-    given: list[Given]
+    given: list[Argument]
     piped: bool
     callee: t.Node | None = None
-    arguments: dict[str, Value] = field(default_factory=dict)
+    arguments: dict[str, TypedExpr] = field(default_factory=dict)
     bindings: ty.Bindings = field(default_factory=dict)
 
     @property
     def builtin(self) -> str | None:
         """The name that the library gives the callee. `name` may be the user's, of any layer."""
-        return self.signature.symbol.name if self.signature.traits is not None else None
+        return self.signature.symbol.name if self.signature.attributes is not None else None
 
 
 @record
@@ -131,7 +131,7 @@ class Variable:
 
     `pattern` is its annotation, if later values must fit that: a function type, or one with `?`
     names, which are `fresh` and now stand for `sizes`.
-    `doubt` is the `if` that may have left it unassigned, and `conflict` the error that reading it
+    `unbound_by` is the `if` that may have left it unbound, and `conflict` the error that reading it
     would be. A `leftover` was first assigned in a loop that has ended. `assigned` is the value
     that it was last given. Where that is so on every path, `call`, `code` and `share` are its.
     """
@@ -141,12 +141,12 @@ class Variable:
     call: CallSite | None = None
     pattern: ty.Type | None = None
     fresh: tuple[Var, ...] = ()
-    doubt: t.Node | None = None
+    unbound_by: t.Node | None = None
     conflict: Diagnostic | None = None
     leftover: bool = False
     assigned: t.Node | None = None
     sizes: tuple[Size, ...] = ()
-    code: ir.Code | None = None
+    code: ir.Node | None = None
     share: Share | None = None
 
     @property

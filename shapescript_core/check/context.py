@@ -7,18 +7,18 @@ from functools import cached_property
 
 from shapescript_core.check.analysis import (
     Analysis,
+    Argument,
     CallSite,
     Cursor,
-    Given,
-    Knowledge,
+    Narrowing,
     Test,
-    Value,
+    TypedExpr,
     Variable,
 )
 from shapescript_core.db.program import Item
 from shapescript_core.db.symbols import Symbol
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.diagnostics.causes import PyTorchSpelling
+from shapescript_core.diagnostics.causes import PyTorchIdiom
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import NO_FACTS, ZERO, Condition, Size, Var, show_size
 from shapescript_core.source import Span
@@ -29,20 +29,20 @@ from shapescript_core.types.axes import Axis, Entry, Shape
 _MAY_BE_OPEN = frozenset({ty.Int, ty.List, ty.Tuple, ty.Model, ty.Union})
 
 
-class Refusal(Exception):
+class CheckError(Exception):
     """Ends the check of an expression, which then has the unknown type.
 
-    Without a diagnostic, the mistake has been reported already. `clash` has the axes at fault,
+    Without a diagnostic, the mistake has been reported already. `mismatch` has the axes at fault,
     and `progress` says how far an overload got. A subclass holds its mistake as data instead,
     which is only `worded` if something asks for the diagnostic.
     """
 
-    clash: Sequence[Entry] = ()
+    mismatch: Sequence[Entry] = ()
     progress = 0
 
-    def __init__(self, diagnostic: Diagnostic | None, clash: Sequence[Entry] = ()) -> None:
+    def __init__(self, diagnostic: Diagnostic | None, mismatch: Sequence[Entry] = ()) -> None:
         self.diagnostic = diagnostic
-        self.clash = clash
+        self.mismatch = mismatch
 
     @cached_property
     def diagnostic(self) -> Diagnostic | None:
@@ -85,23 +85,23 @@ class Context(ABC):
         # What a diagnostic has asked for already. It is taken as true from there on.
         self.excused: list[Condition] = []
         # The masks that have indexed a tensor, each with the number of elements that it selects.
-        self.selections: list[tuple[ir.Code, Var]] = []
+        self.selections: list[tuple[ir.Node, Var]] = []
         self.loop_passes = 0
         self.current_call: CallSite | None = None
 
     @abstractmethod
-    def infer(self, expr: t.Expr, expected: ty.Type | None = None) -> Value:
+    def infer(self, expr: t.Expr, expected: ty.Type | None = None) -> TypedExpr:
         """Checks an expression. `expected` only guides it: the caller must still fit the result."""
 
     @abstractmethod
-    def call(self, callee: Value, given: list[Given], node: t.Node) -> Value:
-        """Checks a call that the user did not write as one. May raise `Refusal`."""
+    def call(self, callee: TypedExpr, given: list[Argument], node: t.Node) -> TypedExpr:
+        """Checks a call that the user did not write as one. May raise `CheckError`."""
 
     @abstractmethod
-    def adapt(self, value: Value, wanted: ty.Signature) -> ir.Code:
-        """Checks that `value` can serve as a function of that type. May raise `Refusal`."""
+    def adapt(self, value: TypedExpr, wanted: ty.Signature) -> ir.Node:
+        """Checks that `value` can serve as a function of that type. May raise `CheckError`."""
 
-    def infer_size(self, expr: t.Expr, expected: ty.Type | None = None) -> Value:
+    def infer_size(self, expr: t.Expr, expected: ty.Type | None = None) -> TypedExpr:
         outer, self.wants_size = self.wants_size, True
         value = self.infer(expr, expected)
         self.wants_size = outer
@@ -121,34 +121,34 @@ class Context(ABC):
         self.analysis.diagnostics.append(diagnostic)
         return diagnostic
 
-    def about(self, code: str, message: str, value: Value) -> Diagnostic:
+    def about(self, code: str, message: str, value: TypedExpr) -> Diagnostic:
         """A diagnostic at a value, labelled with its type."""
         found = value.shown
         return Diagnostic(code, message, self.span(value.node), f"this is `{found}`", found=found)
 
-    def warn(self, code: str, message: str, value: Value) -> Diagnostic:
+    def warn(self, code: str, message: str, value: TypedExpr) -> Diagnostic:
         self.analysis.diagnostics.append(diagnostic := self.about(code, message, value))
         return diagnostic
 
     def pytorch_hint(self, message: str, node: t.Node) -> Diagnostic:
-        return Diagnostic.of(PyTorchSpelling(), message, self.span(node))
+        return Diagnostic.of(PyTorchIdiom(), message, self.span(node))
 
-    def refusal(self, code: str, message: str, node: t.Node, advice: str = "") -> Refusal:
-        return Refusal(self.diagnostic(code, message, node).help(advice))
+    def error(self, code: str, message: str, node: t.Node, advice: str = "") -> CheckError:
+        return CheckError(self.diagnostic(code, message, node).help(advice))
 
-    def recover(self, refusal: Refusal, node: t.Node) -> Value:
-        if refusal.diagnostic:
-            self.analysis.diagnostics.append(refusal.diagnostic)
-        return Value(ty.UNKNOWN, ir.NOTHING, node)
+    def recover(self, error: CheckError, node: t.Node) -> TypedExpr:
+        if error.diagnostic:
+            self.analysis.diagnostics.append(error.diagnostic)
+        return TypedExpr(ty.UNKNOWN, ir.NOTHING, node)
 
     def refer(self, node: t.Node, symbol: Symbol) -> None:
         self.analysis.references.append((node, symbol))
 
-    def at_cursor(self, role: str, subject: ty.Type | None = None) -> Refusal:
+    def at_cursor(self, role: str, subject: ty.Type | None = None) -> CheckError:
         if self.analysis.cursor is None:
             scope = dict(self.variables), dict(self.axes)
             self.analysis.cursor = Cursor(role, *scope, subject, self.current_call)
-        return Refusal(None)
+        return CheckError(None)
 
     def require(self, condition: Condition, reason: str, node: t.Node, code: str = "E0405") -> None:
         """An inequality: an error if it is false, and a guard if it is undecided."""
@@ -171,29 +171,29 @@ class Context(ABC):
             self.assume([condition])
         return decided is not False
 
-    def guarded(self, code: ir.Code) -> ir.Code:
+    def guarded(self, code: ir.Node) -> ir.Node:
         """`code`, behind the guards required since the last such call."""
         if not self.guards:
             return code
         guards, self.guards = self.guards, []
         return ir.Guarded(guards, code)
 
-    def bind(self, code: ir.Code, type_: ty.Type, names: Sequence[ty.Generic]) -> ir.Code:
+    def bind(self, code: ir.Node, type_: ty.Type, names: Sequence[ty.Generic]) -> ir.Node:
         return ir.Bind(self.guarded(code), type_, list(names)) if names else code
 
     def temporary(self, name: str) -> ir.Local:
         return ir.Local(Symbol(name, "temporary", None))
 
-    def opened(self, value: Value, name: str = "") -> Value:
+    def unpacked(self, value: TypedExpr, name: str = "") -> TypedExpr:
         """`value`, with a fresh size for each number or length that its type leaves open."""
         type_ = value.type
         if type(type_) not in _MAY_BE_OPEN or (type(type_) is ty.Int and type_.axis):
             return value
         if (own := ty.of_one_value(type_)) is not type_:
-            value = Value(own, value.code, value.node, value.call, value.elements)
-        return value if type(type_) is ty.Model else self._opened(value, name)
+            value = TypedExpr(own, value.code, value.node, value.call, value.elements)
+        return value if type(type_) is ty.Model else self._unpacked(value, name)
 
-    def _opened(self, value: Value, name: str) -> Value:
+    def _unpacked(self, value: TypedExpr, name: str) -> TypedExpr:
         names: list[Var] = []
         text = name or self.text(value.node)
         label = text if name or text.isidentifier() else "n"
@@ -214,7 +214,7 @@ class Context(ABC):
         type_ = visit(value.type)
         if not names:
             return value
-        return Value(type_, self.bind(value.code, type_, names), value.node, value.call)
+        return TypedExpr(type_, self.bind(value.code, type_, names), value.node, value.call)
 
     @contextmanager
     def branch(self) -> Iterator[None]:
@@ -239,11 +239,11 @@ class Context(ABC):
             self.excused.append(condition)
             self.facts = self.facts.assuming([condition])
 
-    def learn(self, knowledge: Knowledge) -> None:
-        self.facts = self.facts.assuming(knowledge.conditions)
-        self.variables.update(knowledge.variables)
-        if knowledge.tests:
-            self.tests = self.tests | knowledge.tests
+    def learn(self, narrowing: Narrowing) -> None:
+        self.facts = self.facts.assuming(narrowing.conditions)
+        self.variables.update(narrowing.variables)
+        if narrowing.tests:
+            self.tests = self.tests | narrowing.tests
 
     def checkpoint(self) -> tuple[int, ...]:
         return tuple(map(len, self._records()))
@@ -263,20 +263,20 @@ class Context(ABC):
         checkpoint, warnings = self.checkpoint(), list[Diagnostic]()
         try:
             yield warnings
-        except Refusal as refusal:
+        except CheckError as error:
             # A mistake that was reported in there must not be lost with the rest.
             errors = (
                 one for one in self.analysis.diagnostics[checkpoint[0] :] if one.severity == "error"
             )
-            refusal.diagnostic = refusal.diagnostic or next(errors, None)
+            error.diagnostic = error.diagnostic or next(errors, None)
             raise
         finally:
             warnings += self.analysis.diagnostics[checkpoint[0] :]
             self.rewind(checkpoint)
 
 
-def _never(diagnostic: Diagnostic, condition: Condition) -> Refusal:
-    return Refusal(diagnostic.note(values_in(condition)), clash_in(condition))
+def _never(diagnostic: Diagnostic, condition: Condition) -> CheckError:
+    return CheckError(diagnostic.note(values_in(condition)), sides_of(condition))
 
 
 def values_in(condition: Condition) -> str:
@@ -286,12 +286,12 @@ def values_in(condition: Condition) -> str:
     return ", ".join(f"`{var.name}` = {show_size(var.size.expanded)}" for var in known)
 
 
-def clash_in(condition: Condition) -> tuple[Axis, Axis]:
+def sides_of(condition: Condition) -> tuple[Axis, Axis]:
     return Axis(condition.left), Axis(condition.right)
 
 
-def known(*values: Value) -> None:
+def known(*values: TypedExpr) -> None:
     """Stops quietly if a mistake has been reported in one of `values`."""
     for value in values:
         if type(value.type) is not ty.Tensor and ty.is_unknown(value.type):
-            raise Refusal(None)
+            raise CheckError(None)

@@ -18,7 +18,7 @@ class Effect(IntEnum):
 
 def effect_of_builtin(symbol: Symbol) -> Effect:
     """Of a function, a layer's constructor or its `forward`, in any of its forms."""
-    assert isinstance(symbol.type, ty.Routine)
+    assert isinstance(symbol.type, ty.OverloadSet)
     forms = [outline_of(one).declaration.facts for one in symbol.type.overloads]
     if any(one.changes is not Changes.NOTHING or one.batch_statistics for one in forms):
         return Effect.ANY

@@ -4,14 +4,14 @@ A variable is narrowed by giving it another type. Anything else is narrowed by r
 test of it came out, which holds until one of the variables in that test is assigned again.
 """
 
-from shapescript_core.check.analysis import Knowledge, Test
+from shapescript_core.check.analysis import Narrowing, Test
 from shapescript_core.check.brackets import enclosing, is_same_stretch, structure
 from shapescript_core.check.context import Context
 from shapescript_core.db.symbols import Symbol
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 
-Outcomes = tuple[Knowledge, Knowledge]
+Outcomes = tuple[Narrowing, Narrowing]
 _LOOPS = t.For, t.While, t.Comprehension
 
 
@@ -69,7 +69,7 @@ def _stretch_without_calls(cx: Context, expr: t.Expr) -> list[object]:
     harmless = {
         site.written.end
         for site in cx.analysis.calls
-        if site.signature.traits is not None
+        if site.signature.attributes is not None
         if not any(ty.is_callable(p) for one in site.arguments.values() for p in ty.parts(one.type))
     }
     calls = (node for node, _ in cx.analysis.types if isinstance(node, (t.Call, t.Pipe)))
@@ -82,7 +82,7 @@ def remember(cx: Context, expr: t.Expr, shown: Outcomes, is_none: bool = False) 
     test = _test(cx, expr, is_none)
     if test is None:
         return shown
-    return shown[0] | Knowledge(tests={test: False}), shown[1] | Knowledge(tests={test: True})
+    return shown[0] | Narrowing(tests={test: False}), shown[1] | Narrowing(tests={test: True})
 
 
 def narrowed(cx: Context, expr: t.Node, type_: ty.Type) -> ty.Type:
@@ -94,7 +94,7 @@ def narrowed(cx: Context, expr: t.Node, type_: ty.Type) -> ty.Type:
     return ty.UNKNOWN if type_ is ty.NONE else ty.present(type_)
 
 
-def rules_out(cx: Context, absent: Knowledge) -> bool:
+def rules_out(cx: Context, absent: Narrowing) -> bool:
     return any(cx.facts.decide(condition) is False for condition in absent.conditions)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from shapescript_core.check.analysis import Given
+from shapescript_core.check.analysis import Argument
 from shapescript_core.ir.declarations import Declaration
 from shapescript_core.sizes import Var
 from shapescript_core.types import model as ty
@@ -43,11 +43,11 @@ class Outline:
             p.name for p in parameters if p.default and p.default.type is ty.UNKNOWN
         }
         name = signature.symbol.name if signature.symbol else ""
-        self.declaration = Declaration(name, (signature.traits or {}).get("facts"), signature)
+        self.declaration = Declaration(name, (signature.attributes or {}).get("facts"), signature)
         # Of a method: the sizes in it that an instance of its model holds.
         self.held_sizes: list[Var] | None = None
 
-    def takes(self, given: Sequence[Given]) -> bool:
+    def takes(self, given: Sequence[Argument]) -> bool:
         """False if the arguments' number and keywords alone rule the signature out."""
         if self.variadic:
             return True

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from shapescript_core.db.program import DEVICES, IMPORTS, File, Item, Program
-from shapescript_core.db.queries import Cell, Cycle
+from shapescript_core.db.queries import Cycle, Query
 from shapescript_core.db.symbols import Symbol
 from shapescript_core.source import Anchor, Span
 from shapescript_core.syntax import tree as t
@@ -21,7 +21,7 @@ _Node = TypeVar("_Node")
 
 def signature_of(item: Item) -> ty.Signature:
     symbol = item.file.program.header(item).symbol
-    assert symbol is not None and isinstance(symbol.type, ty.Routine)
+    assert symbol is not None and isinstance(symbol.type, ty.OverloadSet)
     return symbol.type.overloads[0]
 
 
@@ -67,16 +67,16 @@ def _taken_from(binding: _Binding) -> list[_Binding]:
     return []
 
 
-def _origin_query(binding: _Binding) -> Cell[_Binding]:
+def _origin_query(binding: _Binding) -> Query[_Binding]:
     file, name = binding
-    return file.origins.get(name) or file.origins.setdefault(name, Cell())
+    return file.origins.get(name) or file.origins.setdefault(name, Query())
 
 
 def far_end(
     program: Program,
     start: _Node,
     successors: Callable[[_Node], list[_Node]],
-    query: Callable[[_Node], Cell[_Node]],
+    query: Callable[[_Node], Query[_Node]],
 ) -> _Node | None:
     """Where a path from `start` ends, or None if any path runs into a cycle.
 
@@ -96,13 +96,13 @@ def far_end(
         node, rest = next(reversed(path.items()))
         unknown = next((one for one in rest if query(one).value is None), None)
         if unknown is None:
-            tracker.demand(query(node), end_of, node)
+            tracker.fetch(query(node), end_of, node)
             path.popitem()
         elif unknown in path:
             return None
         else:
             path[unknown] = iter(successors(unknown))
-    return tracker.demand(query(start), end_of, start)
+    return tracker.fetch(query(start), end_of, start)
 
 
 def member_of(program: Program, space: ty.Namespace, name: str) -> Symbol | None:
@@ -152,7 +152,7 @@ def _namespace(file: File, name: str, items: Sequence[Item]) -> ty.Namespace | N
 
 
 def imported_by(file: File) -> list[File]:
-    return file.program.tracker.demand(file.imports, _imported_by, file)
+    return file.program.tracker.fetch(file.imports, _imported_by, file)
 
 
 def _imported_by(file: File) -> list[File]:

@@ -20,7 +20,7 @@ def has_parameters(type_: ty.Type, visited: tuple[Item, ...] = ()) -> bool:
             )
         case ty.Chain():
             return any(has_parameters(stage.callee, visited) for stage in type_.stages)
-        case ty.Routine():
+        case ty.OverloadSet():
             return bool(type_.overloads[0].symbol.kind == "method")
         case ty.Tuple() | ty.List() | ty.Union():
             return any(has_parameters(part, visited) for part in ty.parts(type_)[1:])

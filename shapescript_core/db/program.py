@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from shapescript_core.db.queries import Cell, Tracker
+from shapescript_core.db.queries import Query, Tracker
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.source import Anchor, LineTable
 from shapescript_core.syntax import tree as t
@@ -55,9 +55,9 @@ class Item(Anchor):
         self.members = Scope(file.program.tracker) if keyword == "model" else None
         # Until the store puts it in its file.
         self.is_removed = True
-        self.header: Cell[Analysis] = Cell(self, file.watchers)
-        self.body: Cell[Analysis] = Cell(self, file.watchers)
-        self.flow: Cell[list[Diagnostic]] | None = None
+        self.header: Query[Analysis] = Query(self, file.watchers)
+        self.body: Query[Analysis] = Query(self, file.watchers)
+        self.flow: Query[list[Diagnostic]] | None = None
         self.memo: dict[object, Any] = {}
         self._parsed: Parsed | None = None
 
@@ -83,9 +83,9 @@ class Item(Anchor):
 
     def set_text(self, text: str) -> None:
         before, self.text, self._parsed = self._parsed, text, None
-        self.body.forget()
+        self.body.invalidate()
         if before is not None and before.header.rstrip() != self.parsed.header.rstrip():
-            self.header.forget()
+            self.header.invalidate()
 
     def bound_names(self) -> list[str]:
         if self.keyword == "devices":
@@ -104,14 +104,14 @@ offset_of = attrgetter("offset")
 class Scope:
     """The names of a file, or of a model. Reading one records the use, even if it is missing."""
 
-    __slots__ = ("_cells", "_dims_and_imports", "_items", "_listing", "_tracker")
+    __slots__ = ("_dims_and_imports", "_items", "_listing", "_queries", "_tracker")
 
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
         self._items: dict[str, list[Item]] = {}
         self._dims_and_imports: dict[Item, None] = {}
-        self._cells: dict[str, Cell[None]] = {}
-        self._listing: Cell[None] = Cell()
+        self._queries: dict[str, Query[None]] = {}
+        self._listing: Query[None] = Query()
 
     def __contains__(self, name: Any) -> bool:
         return bool(self.items(name))
@@ -119,7 +119,7 @@ class Scope:
     def items(self, name: str) -> Sequence[Item]:
         """The items that declare `name`, in the file's order."""
         if self._tracker.records:
-            self._tracker.use_input(self._cells, name)
+            self._tracker.use_input(self._queries, name)
         return self._items.get(name, ())
 
     def all(self) -> dict[str, Item]:
@@ -144,11 +144,11 @@ class Scope:
             namesakes.append(item)
             if len(namesakes) > 1:
                 namesakes.sort(key=offset_of)
-        for name in (*item.names, *names) if self._cells else ():
-            if cell := self._cells.pop(name, None):
-                cell.forget()
+        for name in (*item.names, *names) if self._queries else ():
+            if query := self._queries.pop(name, None):
+                query.invalidate()
         if self._listing.users:
-            self._listing.forget()
+            self._listing.invalidate()
         if names and item.keyword in ("dim", "import"):
             self._dims_and_imports[item] = None
         else:
@@ -187,11 +187,11 @@ class File:
         self.unchecked: set[Item] = set()
         self.flagged: set[Item] = set()
         self.watchers = [self.unchecked]
-        self.imports: Cell[list[File]] = Cell()
+        self.imports: Query[list[File]] = Query()
         # A file at the end of its imports. Having one shows that they lead into no cycle.
-        self.leaf_import: Cell[File] = Cell()
+        self.leaf_import: Query[File] = Query()
         # For a name that imports pass along, the file that declares it, and its name there.
-        self.origins: dict[str, Cell[tuple[File, str]]] = {}
+        self.origins: dict[str, Query[tuple[File, str]]] = {}
         self.scope = Scope(program.tracker)
         self.problem: Diagnostic | None = None
         self._lines: LineTable | None = None

@@ -1,4 +1,4 @@
-"""Cached results that know who used them, so that an edit forgets only what it touched."""
+"""Cached results that know who used them, so that an edit invalidates only what it touched."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -20,11 +20,11 @@ class TooDeep(Exception):
     """Too many results wait on one another."""
 
 
-class Cell(Generic[T]):
+class Query(Generic[T]):
     """A result, or without one, an input that results depend on. `cycle` is the one it is on.
 
     `height` counts the results in the longest line that it waited on, and itself.
-    When it is forgotten, its `owner` is added to each of the sets in `watchers`.
+    When it is invalidated, its `owner` is added to each of the sets in `watchers`.
     """
 
     __slots__ = ("cycle", "drop", "height", "owner", "users", "uses", "value", "watchers")
@@ -34,30 +34,30 @@ class Cell(Generic[T]):
         self.watchers = watchers
         self.drop: Callable[[], None] | None = None
         self.value: T | None = None
-        self.users: set[Cell[Any]] = set()
-        self.uses: list[Cell[Any]] = []
-        self.cycle: list[Cell[Any]] | None = None
+        self.users: set[Query[Any]] = set()
+        self.uses: list[Query[Any]] = []
+        self.cycle: list[Query[Any]] | None = None
         self.height = 1
 
-    def forget(self) -> None:
-        pending: list[Cell[Any]] = [self]
+    def invalidate(self) -> None:
+        pending: list[Query[Any]] = [self]
         while pending:
-            cell = pending.pop()
-            cell.value = cell.cycle = None
-            cell.height = 1
-            for watcher in cell.watchers:
-                watcher.add(cell.owner)
-            for used in cell.uses:
-                used.users.discard(cell)
+            query = pending.pop()
+            query.value = query.cycle = None
+            query.height = 1
+            for watcher in query.watchers:
+                watcher.add(query.owner)
+            for used in query.uses:
+                used.users.discard(query)
                 if used.drop and not used.users:
                     used.drop()
-            cell.uses = []
-            pending += cell.users
-            cell.users = set()
+            query.uses = []
+            pending += query.users
+            query.users = set()
 
 
 class Tracker:
-    """Knows which cells are being computed. Unless it `records` who uses them, none may change.
+    """Knows which queries are being computed. Unless it `records` who uses them, none may change.
 
     `order_mattered` says that it has met a cycle or a long line of results. What is reported for
     those depends on where they were entered.
@@ -66,49 +66,49 @@ class Tracker:
     def __init__(self, records: bool = True) -> None:
         self.records = records
         self.order_mattered = False
-        self._running: list[Cell[Any]] = []
+        self._running: list[Query[Any]] = []
 
     @property
     def current_owner(self) -> object:
         return self._running[-1].owner if self._running else None
 
-    def use(self, cell: Cell[Any]) -> None:
-        if self._running and (user := self._running[-1]) not in cell.users:
-            cell.users.add(user)
-            user.uses.append(cell)
+    def use(self, query: Query[Any]) -> None:
+        if self._running and (user := self._running[-1]) not in query.users:
+            query.users.add(user)
+            user.uses.append(query)
 
-    def use_input(self, cells: dict[str, Cell[None]], key: str, *tables: dict[str, Any]) -> None:
-        """An input is kept only while something uses it, in `cells` and in `tables`."""
+    def use_input(self, queries: dict[str, Query[None]], key: str, *tables: dict[str, Any]) -> None:
+        """An input is kept only while something uses it, in `queries` and in `tables`."""
         if not (self.records and self._running):
             return
-        cell = cells.get(key)
-        if cell is None:
-            cell = cells[key] = Cell()
-            cell.drop = partial(_drop, cell, cells, key, tables)
-        self.use(cell)
+        query = queries.get(key)
+        if query is None:
+            query = queries[key] = Query()
+            query.drop = partial(_drop, query, queries, key, tables)
+        self.use(query)
 
-    def demand(self, cell: Cell[T], compute: Callable[..., T], *arguments: object) -> T:
+    def fetch(self, query: Query[T], compute: Callable[..., T], *arguments: object) -> T:
         if self.records:
-            self.use(cell)
+            self.use(query)
         running = self._running
-        if cell.value is None:
+        if query.value is None:
             if running:
-                self._require_room(cell)
-            running.append(cell)
+                self._require_room(query)
+            running.append(query)
             try:
-                cell.value = compute(*arguments)
+                query.value = compute(*arguments)
             finally:
                 running.pop()
-        if running and running[-1].height <= cell.height:
-            running[-1].height = cell.height + 1
-            self.order_mattered |= cell.height >= _SHALLOW
-        return cell.value
+        if running and running[-1].height <= query.height:
+            running[-1].height = query.height + 1
+            self.order_mattered |= query.height >= _SHALLOW
+        return query.value
 
-    def _require_room(self, cell: Cell[Any]) -> None:
+    def _require_room(self, query: Query[Any]) -> None:
         running = self._running
-        if cell in running:
+        if query in running:
             self.order_mattered = True
-            loop = running[running.index(cell) :]
+            loop = running[running.index(query) :]
             for member in loop:
                 member.cycle = member.cycle or loop
             raise Cycle
@@ -125,9 +125,9 @@ def _is_deep() -> bool:
 
 
 def _drop(
-    cell: Cell[None], cells: dict[str, Cell[None]], key: str, tables: Sequence[dict[str, Any]]
+    query: Query[None], queries: dict[str, Query[None]], key: str, tables: Sequence[dict[str, Any]]
 ) -> None:
-    cell.drop = None
-    if cells.get(key) is cell:
-        for table in (cells, *tables):
+    query.drop = None
+    if queries.get(key) is query:
+        for table in (queries, *tables):
             table.pop(key, None)

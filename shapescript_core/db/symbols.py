@@ -9,7 +9,7 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis
 
 if TYPE_CHECKING:
-    from shapescript_core.check.analysis import Knowledge
+    from shapescript_core.check.analysis import Narrowing
 
 MEMBER_KINDS = ("param", "state", "layer")
 
@@ -20,7 +20,7 @@ class Symbol:
 
     `kind` is dim, const, function, method, model, module, param, state, layer, parameter,
     variable, axis, group, or temporary. `item` is set where the symbol belongs to a file or a
-    model, and so is reached from other items. `spelling` is the axis that a name stands for,
+    model, and so is reached from other items. `alias_of` is the axis that a name stands for,
     and `outcomes` are those of the `Value` that defines it.
     """
 
@@ -29,8 +29,8 @@ class Symbol:
     span: Span | None
     type: ty.Type = ty.UNKNOWN
     item: Item | None = None
-    spelling: Axis | None = None
-    outcomes: "tuple[Knowledge, Knowledge] | None" = None
+    alias_of: Axis | None = None
+    outcomes: "tuple[Narrowing, Narrowing] | None" = None
 
     @property
     def model(self) -> Item | None:

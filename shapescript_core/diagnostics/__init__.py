@@ -23,7 +23,7 @@ class Edit(NamedTuple):
 
 
 class Fix(NamedTuple):
-    """Edits that mend a diagnostic. `preferred` means that no other mend is sensible."""
+    """Edits that fix a diagnostic. `preferred` means that no other fix is sensible."""
 
     title: str
     edits: list[Edit]

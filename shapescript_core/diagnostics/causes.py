@@ -61,28 +61,28 @@ class ProbabilitiesForLogits(Cause):
         self.source = source
 
 
-class Spelling(Cause):
+class Idiom(Cause):
     """The code means something that is written otherwise here. A preferred fix keeps that."""
 
 
-class StrayText(Spelling):
+class StrayText(Idiom):
     code = "E0102"
 
     def __init__(self, crowd: str) -> None:
         self.crowd = crowd
 
 
-class ForeignSyntax(Spelling):
+class ForeignSyntax(Idiom):
     code = "E0105"
 
 
-class PyTorchSpelling(Spelling):
+class PyTorchIdiom(Idiom):
     code = "E0206"
 
 
-class PyTorchName(PyTorchSpelling, UnknownName):
+class PyTorchName(PyTorchIdiom, UnknownName):
     pass
 
 
-class ImpreciseSpelling(Spelling):
+class ImpreciseIdiom(Idiom):
     code = "W0503"

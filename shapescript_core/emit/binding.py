@@ -64,7 +64,7 @@ class SizeWriter(GuardWriter):
         """Whether `_` is free to take what nothing reads."""
         return "_" not in self.parameters and "_" not in self.names.own
 
-    def unpack(self, targets: Sequence[str], tensor: ir.Code) -> None:
+    def unpack(self, targets: Sequence[str], tensor: ir.Node) -> None:
         names = py.sequence([*map(py.name, targets)]).bare
         self.write(f"{names} = ", py.attribute(self.expr(tensor), "shape"))
         self.lines[-1].unpacks = self.may_discard

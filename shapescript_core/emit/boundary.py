@@ -166,7 +166,7 @@ def _check_axis(checks: Checks, signature: ty.Signature, axis: Part, is_measured
     operand = operand_of(signature, axis.type)
     assert operand is not None
     shape = _shape(operand.type)
-    parts: dict[str, ir.Code] = {"operand": ir.Local(operand.symbol)}
+    parts: dict[str, ir.Node] = {"operand": ir.Local(operand.symbol)}
     test = "not -{operand}.dim() <= {x} < {operand}.dim()"
     if is_measured:
         test = "{x} % {operand}.dim() != {at}"

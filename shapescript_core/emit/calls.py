@@ -30,7 +30,7 @@ class CallWriter(SizeWriter):
         item = code.symbol and code.symbol.item
         if item:
             for name in self.names.options.lowering.implicit_parameters(item):
-                hidden[f"_{name}"] = ir.Ambient(name)
+                hidden[f"_{name}"] = ir.Implicit(name)
         named = [*code.arguments, *hidden.items()]
         operands = self.operands([code.callee, *(value for _, value in named)])
         callee = operands[0]
@@ -52,7 +52,7 @@ class CallWriter(SizeWriter):
             arguments = [*[self.me] * bool(item.parent), *arguments]
         return above(py.call(callee, *arguments), operands)
 
-    def _goes_round_wrapper(self, item: Item, callee: ir.Code) -> bool:
+    def _goes_round_wrapper(self, item: Item, callee: ir.Node) -> bool:
         """That is faster, and lets a recursion go twice as deep. But it reads badly."""
         options = self.names.options
         if is_plain_function(item):
@@ -66,7 +66,7 @@ class CallWriter(SizeWriter):
         given = (part for _, type_ in self.typed for part in ty.parts(type_))
         return self.model is None or self.outer is not None or any(map(ty.is_callable, given))
 
-    def _hidden_sizes(self, call: ir.Call) -> dict[str, ir.Code]:
+    def _hidden_sizes(self, call: ir.Call) -> dict[str, ir.Node]:
         # A call that builds a model has no symbol, but the model owns its sizes.
         owner = call.symbol or next(var.owner for var in call.bindings if isinstance(var, Var))
         assert isinstance(owner, Symbol) and owner.item

@@ -8,7 +8,7 @@ from shapescript_core.db.symbols import Symbol
 from shapescript_core.emit import python as py
 from shapescript_core.emit import templates
 from shapescript_core.emit.names import LINK_EXTERN, attribute_name
-from shapescript_core.emit.operations import spelled
+from shapescript_core.emit.operations import as_pytorch
 from shapescript_core.emit.page import Line
 from shapescript_core.emit.python import Python
 from shapescript_core.emit.scope import Module
@@ -16,7 +16,7 @@ from shapescript_core.emit.templates import Template
 from shapescript_core.emit.temporaries import Temporaries, result_of
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
-from shapescript_core.passes.implicit import AMBIENT, has_models, may_show, shows
+from shapescript_core.passes.implicit import IMPLICIT, has_models, may_show, shows
 from shapescript_core.sizes import Size, SizeList
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Group
@@ -35,7 +35,7 @@ class ExpressionWriter(Temporaries):
         super().__init__(module, item, parameters)
         self.typed = [(ir.Local(symbol), symbol.type) for symbol in self.locals]
         self.hidden: list[str] = []
-        self.ambient: dict[str, Python] = {}
+        self.implicit: dict[str, Python] = {}
         self.opening: list[Line] = []
         self.outer: ExpressionWriter | None = None
         self.is_constructor = item.keyword == "model"
@@ -44,7 +44,7 @@ class ExpressionWriter(Temporaries):
         # The temporaries that nothing reads but the next step of their pipeline.
         self._steps: set[str] = set()
 
-    def expr(self, code: ir.Code) -> Python:
+    def expr(self, code: ir.Node) -> Python:
         match code:
             case Python():
                 return code
@@ -57,7 +57,7 @@ class ExpressionWriter(Temporaries):
             case ir.Op() if code.declaration is p.LAYER and _is_model(code.arguments["x"]):
                 return self.expr(code.arguments["x"])
             case ir.Op():
-                return self.expr(spelled(code))
+                return self.expr(as_pytorch(code))
             case Template():
                 return self._template(code.text, code.parts)
             case ir.SizeOf():
@@ -68,7 +68,7 @@ class ExpressionWriter(Temporaries):
                 if is_held and _is_container_of_tensors(code.symbol.type):
                     return self.filled("ops.unpacked({x})", x=member)
                 return member
-            case ir.Member(owner=ir.Code() as owner):
+            case ir.Member(owner=ir.Node() as owner):
                 return py.attribute(self.expr(owner), attribute_name(code.symbol))
             case ir.Global():
                 is_shadowed = code.symbol.name in self.parameters and isinstance(
@@ -79,10 +79,10 @@ class ExpressionWriter(Temporaries):
                 return py.name(self.names.declaration(code.symbol))
             case ir.Dtype():
                 return self.filled(f"torch.{TORCH_DTYPES[code.name]}")
-            case ir.Ambient(name="self"):
+            case ir.Implicit(name="self"):
                 return self.me
-            case ir.Ambient():
-                return self._ambient(code.name)
+            case ir.Implicit():
+                return self._implicit(code.name)
             case ir.Items():
                 elements = self.operands(code.elements)
                 return above(py.sequence(elements, code.is_list), elements)
@@ -108,14 +108,14 @@ class ExpressionWriter(Temporaries):
                 return py.name(alias + dot + rest)
         return self.compound(code)
 
-    def compound(self, code: ir.Code) -> Python:
+    def compound(self, code: ir.Node) -> Python:
         """For calls, and the expressions that may need statements of their own."""
         raise NotImplementedError
 
-    def filled(self, text: str, /, **parts: ir.Code) -> Python:
+    def filled(self, text: str, /, **parts: ir.Node) -> Python:
         return self._template(text, parts)
 
-    def inline(self, code: ir.Code) -> Python:
+    def inline(self, code: ir.Node) -> Python:
         """For code that is cheap and has no effects, so that no part of it needs a line."""
         if isinstance(code, Template):
             parts = {name: self.inline(part) for name, part in code.parts.items()}
@@ -156,7 +156,7 @@ class ExpressionWriter(Temporaries):
         self.locals[symbol] = self.named(value, stem)
         return self.expr(code.body)
 
-    def _template(self, text: str, parts: dict[str, ir.Code]) -> Python:
+    def _template(self, text: str, parts: dict[str, ir.Node]) -> Python:
         counts = templates.uses(text)
         if self.is_constructor:
             # PyTorch's defaults need no spelling out.
@@ -166,12 +166,12 @@ class ExpressionWriter(Temporaries):
         written = dict(zip(parts, exprs, strict=True))
         return above(templates.filled(text, written, self.names.in_template), exprs)
 
-    def _is_default(self, code: ir.Code) -> bool:
+    def _is_default(self, code: ir.Node) -> bool:
         return code in (ir.DTYPE, ir.DEVICE) and not any(
             may_show(type_, "device") for _, type_ in self.typed
         )
 
-    def operands(self, codes: Sequence[ir.Code], shared: Sequence[bool] = ()) -> list[Python]:
+    def operands(self, codes: Sequence[ir.Node], shared: Sequence[bool] = ()) -> list[Python]:
         """In order. One that is `shared` will be written more than once."""
         exprs, marks = [], []
         for index, code in enumerate(codes):
@@ -218,7 +218,7 @@ class ExpressionWriter(Temporaries):
         self.write(f"{name} = ", expr)
         return py.name(name)
 
-    def result_name(self, code: ir.Code, stem: str) -> str:
+    def result_name(self, code: ir.Node, stem: str) -> str:
         """For a value that the lines about to be written will compute."""
         self._flush_guards()
         self._effects += 1
@@ -226,7 +226,7 @@ class ExpressionWriter(Temporaries):
         self._steps.discard(name)
         return name
 
-    def _step(self, expr: Python, code: ir.Code) -> Python:
+    def _step(self, expr: Python, code: ir.Node) -> Python:
         """Along a long pipeline one variable serves, so that each tensor is freed in its turn."""
         earlier = (one for one in py.names_in(expr.text) if one in self._steps and one in self.live)
         step = self.stored(next(earlier, "") or self.on_the_way(code), expr)
@@ -269,17 +269,17 @@ class ExpressionWriter(Temporaries):
         stored = [var for var, owner in owners.items() if getattr(owner, "kind", "") == "axis"]
         return all(name in self.sizes for name in (*self.roots(size), *stored))
 
-    def _ambient(self, name: str) -> Python:
-        if name not in self.ambient:
-            self.ambient[name] = self._found_ambient(name)
-        return self.ambient[name]
+    def _implicit(self, name: str) -> Python:
+        if name not in self.implicit:
+            self.implicit[name] = self._found_implicit(name)
+        return self.implicit[name]
 
-    def _found_ambient(self, name: str) -> Python:
+    def _found_implicit(self, name: str) -> Python:
         own = next((local for local, type_ in self.typed if shows(type_, name)), None)
         variable = py.name(f"_{name}")
-        if name not in AMBIENT or (own is None and self.outer):
+        if name not in IMPLICIT or (own is None and self.outer):
             return variable
-        models: list[ir.Code] = [local for local, type_ in self.typed if has_models(type_)]
+        models: list[ir.Node] = [local for local, type_ in self.typed if has_models(type_)]
         me = [self.me] if self.model and not self.is_constructor else []
         if name == "training" and self.model:
             return py.attribute(self.me, name)
@@ -339,7 +339,7 @@ def above(expr: Python, operands: Sequence[Python]) -> Python:
     return expr
 
 
-def _is_model(code: ir.Code) -> bool:
+def _is_model(code: ir.Node) -> bool:
     """Whether it is one already, whichever way its conditions go."""
     code = ir.core_of(code)
     if isinstance(code, ir.Choice):

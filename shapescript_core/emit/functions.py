@@ -73,7 +73,7 @@ def header(writer: Writer, name: str, result: ty.Type) -> list[Line]:
     return lines
 
 
-def _default(writer: Writer, code: ir.Code) -> str:
+def _default(writer: Writer, code: ir.Node) -> str:
     # It is evaluated outside the function, where no parameter hides anything.
     value = Writer(writer.module, writer.item, ()).expr(code)
     # Python shares a default between calls.

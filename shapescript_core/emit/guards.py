@@ -41,13 +41,13 @@ class GuardWriter(ExpressionWriter):
         self.ensured += (guard.condition,) * (guard.when is None)
         return True
 
-    def _kind(self, guard: ir.Guard) -> tuple[str, int, ir.Code | None, str, Size]:
+    def _kind(self, guard: ir.Guard) -> tuple[str, int, ir.Node | None, str, Size]:
         is_here = guard.span.path == self.item.path
         line = self.item.file.lines.position(guard.span.start)[0] + 1 if is_here else 0
         return guard.reason, line, guard.when, guard.condition.op, guard.condition.right
 
     def require(
-        self, conditions: Sequence[Condition], reason: str, when: ir.Code | None = None
+        self, conditions: Sequence[Condition], reason: str, when: ir.Node | None = None
     ) -> None:
         shown = [Condition(factored(one.left), one.op, factored(one.right)) for one in conditions]
         tests: list[Python] = []
@@ -81,7 +81,7 @@ class GuardWriter(ExpressionWriter):
             self.tested = {**self.tested, size: (expr := py.name(name))}
         return expr
 
-    def fail(self, test: Python, message: ir.Code) -> None:
+    def fail(self, test: Python, message: ir.Node) -> None:
         error = "ShapeError" if self.names.options.checks else "ValueError"
         with self.apart() as body:
             self.write("raise ", self.filled(f"{error}({{message}})", message=message))

@@ -16,11 +16,11 @@ from shapescript_core.types.equations import Key, Part, Plan, Solution, index_se
 from shapescript_core.types.printing import size_name
 from shapescript_core.types.substitute import mentioned
 
-Typed = tuple[ir.Code, ty.Type]
+Typed = tuple[ir.Node, ty.Type]
 # For each size that the caller passes: its code, given a guess for a call from Python without it.
-Unshown = dict[ty.Generic, Callable[[ir.Code], ir.Code]]
+Unshown = dict[ty.Generic, Callable[[ir.Node], ir.Node]]
 # The code of each part, and the test that it is there.
-Places = dict[Part, tuple[ir.Code, ir.Code | None]]
+Places = dict[Part, tuple[ir.Node, ir.Node | None]]
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -31,9 +31,9 @@ class Step:
     """
 
     name: ty.Generic
-    code: ir.Code
+    code: ir.Node
     sources: list[ty.Type]
-    when: ir.Code | None = None
+    when: ir.Node | None = None
     divisor: Size | None = None
     subtracts: bool = False
 
@@ -61,7 +61,7 @@ def told_sizes(signature: ty.Signature, used: Collection[ty.Generic]) -> Unshown
 def sizes_to_check(signature: ty.Signature) -> Unshown:
     """Where Python leaves out the size of an `Index`, any that holds the positions will do."""
 
-    def extent(var: Var, name: str) -> ir.Code:
+    def extent(var: Var, name: str) -> ir.Node:
         holders = [one for one in signature.parameters if var in mentioned(one.type)]
         values = ir.Items([ir.Local(parameter.symbol) for parameter in holders])
         return template(f"checks.extent({name}, *{{values}})", values=values)
@@ -69,10 +69,10 @@ def sizes_to_check(signature: ty.Signature) -> Unshown:
     return _from_keywords(signature, extent)
 
 
-def _from_keywords(signature: ty.Signature, of_index: Callable[[Var, str], ir.Code]) -> Unshown:
+def _from_keywords(signature: ty.Signature, of_index: Callable[[Var, str], ir.Node]) -> Unshown:
     sets = index_sets([parameter.type for parameter in signature.parameters])
 
-    def told(var: Var, name: str, guess: ir.Code) -> ir.Code:
+    def told(var: Var, name: str, guess: ir.Node) -> ir.Node:
         if var in sets:
             return of_index(var, name)
         if isinstance(guess, ir.Const) and guess.value == 0:
@@ -90,14 +90,14 @@ def _group_before(signature: ty.Signature, axis: ty.Parameter) -> Iterator[Step]
         yield Step(group, code, [operand.type])
 
 
-def shown_by(code: ir.Code, type_: ty.Type) -> Iterator[tuple[str, ty.Binding, ir.Code]]:
+def shown_by(code: ir.Node, type_: ty.Type) -> Iterator[tuple[str, ty.Binding, ir.Node]]:
     """What a value other than a tensor shows: a name for it, the size in its type, and its code."""
     for key, value in shown(type_):
         if not isinstance(key, int) and not isinstance(value, Group):
             yield f"`{key.name}`" if isinstance(key, Var) else key, value, _read(code, type_, key)
 
 
-def element(code: ir.Code, index: int) -> ir.Code:
+def element(code: ir.Node, index: int) -> ir.Node:
     return (
         code.elements[index] if isinstance(code, ir.Items) else template(f"{{x}}[{index}]", x=code)
     )
@@ -171,7 +171,7 @@ def _step(solution: Solution, places: Places) -> Step:
     return Step(solution.name, code, sources, when, divisor, subtracts)
 
 
-def _in_terms_of(size: Size, via: Mapping[Var, list[Step]]) -> ir.Code:
+def _in_terms_of(size: Size, via: Mapping[Var, list[Step]]) -> ir.Node:
     """`size`, where the sizes that `via` reads have no variables yet."""
     if not via:
         return ir.size(size)
@@ -181,7 +181,7 @@ def _in_terms_of(size: Size, via: Mapping[Var, list[Step]]) -> ir.Code:
     return Template(text, {holes[var]: codes.get(var) or ir.SizeOf(var.size) for var in holes})
 
 
-def _guess(plan: Plan, name: ty.Generic, places: Places) -> ir.Code:
+def _guess(plan: Plan, name: ty.Generic, places: Places) -> ir.Node:
     if isinstance(name, Group):
         return _nothing(name)
     if isinstance(guess := plan.guess(name), int):
@@ -190,29 +190,29 @@ def _guess(plan: Plan, name: ty.Generic, places: Places) -> ir.Code:
     return template("{x} % {n}", x=_read(places[part][0], part.type, key), n=ir.size(divisor))
 
 
-def _all(tests: Iterable[ir.Code | None]) -> ir.Code:
+def _all(tests: Iterable[ir.Node | None]) -> ir.Node:
     return reduce(partial(ir.Logical, "and"), filter(None, tests))
 
 
-def _usable(step: Step) -> ir.Code:
+def _usable(step: Step) -> ir.Node:
     return _all([step.when, ir.size(step.divisor) if step.divisor else None])
 
 
-def _any_usable(steps: list[Step]) -> ir.Code:
+def _any_usable(steps: list[Step]) -> ir.Node:
     return reduce(partial(ir.Logical, "or"), map(_usable, steps))
 
 
-def _nothing(name: ty.Generic) -> ir.Code:
+def _nothing(name: ty.Generic) -> ir.Node:
     return ir.Items([]) if isinstance(name, Group) else ir.Const(0)
 
 
-def _choice(options: list[Step], code: ir.Code) -> ir.Code:
+def _choice(options: list[Step], code: ir.Node) -> ir.Node:
     for step in reversed(options):
         code = ir.Choice(_usable(step), step.code, code)
     return code
 
 
-def _first_usable(options: list[Step], fallback: ir.Code) -> Step:
+def _first_usable(options: list[Step], fallback: ir.Node) -> Step:
     """One size, from the first value that is present and whose other factor is not 0."""
     options = [*{(one.when, one.divisor): one for one in reversed(options)}.values()][::-1]
     code, when = _choice(options, fallback), None
@@ -222,7 +222,7 @@ def _first_usable(options: list[Step], fallback: ir.Code) -> Step:
     return Step(options[0].name, code, sources, when, None, any(one.subtracts for one in options))
 
 
-def _read(code: ir.Code, type_: ty.Type, key: Key) -> ir.Code:
+def _read(code: ir.Node, type_: ty.Type, key: Key) -> ir.Node:
     if isinstance(key, str):
         return template("len({x})", x=code) if key == "length" else code
     if isinstance(key, Var):
@@ -240,7 +240,7 @@ def _read(code: ir.Code, type_: ty.Type, key: Key) -> ir.Code:
     return template("{x}.shape[{at}]", x=code, at=ir.size(at))
 
 
-def _group(code: ir.Code, shape: Shape, at: int) -> ir.Code:
+def _group(code: ir.Node, shape: Shape, at: int) -> ir.Node:
     before, after = shape[:at], shape[at + 1 :]
     stop = "{x}.dim() - {after}" if has_group(after) else "-{after}" if after else ""
     text = f"{{x}}.shape[{'{before}' * bool(before)}:{stop}]" if before or after else "{x}.shape"

@@ -148,7 +148,7 @@ class ModuleNames:
         # Those that the next block of imports must have.
         self._externals: dict[str, str] = {}
         self._imported: dict[tuple[File, str], str] = {}
-        self._spellings: dict[tuple[str, str], Python] = {}
+        self._references: dict[tuple[str, str], Python] = {}
         self._locals: set[str] = set()
 
     def fresh(self, stem: str, meaning: str) -> str:
@@ -171,11 +171,11 @@ class ModuleNames:
         return self._externals[name]
 
     def in_template(self, name: str, member: str) -> Python:
-        if (name, member) not in self._spellings:
-            self._spellings[name, member] = self._spelling(name, member)
-        return self._spellings[name, member]
+        if (name, member) not in self._references:
+            self._references[name, member] = self._reference(name, member)
+        return self._references[name, member]
 
-    def _spelling(self, name: str, member: str) -> Python:
+    def _reference(self, name: str, member: str) -> Python:
         is_portable = name in _PORTABLE or (name, member) == ("train", "show")
         if member and is_portable and not self.options.checks:
             return py.name(self.embed(member))
@@ -239,7 +239,7 @@ class ModuleNames:
             lines += [Line("")] * bool(statements)
         if self.options.linked:
             lines += [self._link(*key, alias) for key, alias in self._imported.items()]
-        self._externals, self._imported, self._spellings = {}, {}, {}
+        self._externals, self._imported, self._references = {}, {}, {}
         return lines
 
     def passed_on(self) -> Iterator[Line]:

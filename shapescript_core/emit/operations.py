@@ -79,7 +79,7 @@ _PRIMITIVES = {
 _MEETS = {p.PAD: ("value",), p.PAD_ALONG: ("value",)}
 
 
-def spelled(op: ir.Op) -> ir.Code:
+def as_pytorch(op: ir.Op) -> ir.Node:
     declaration, attributes = op.declaration, op.declaration.attributes
     if declaration is p.INDEX:
         return _subscript(op)
@@ -111,18 +111,18 @@ def _fitted(text: str, name: str, op: ir.Op) -> str:
     return text.replace(f"{{{name}}}", f"kernels.held({{{name}}}, {{{first}}}.dtype)")
 
 
-def _subscript(op: ir.Op) -> ir.Code:
+def _subscript(op: ir.Op) -> ir.Node:
     indices = op.arguments["indices"]
     assert isinstance(indices, ir.Items)
     parts = {"x": op.arguments["x"]}
 
-    def hole(code: ir.Code | None) -> str:
+    def hole(code: ir.Node | None) -> str:
         if code is None:
             return ""
         parts[name := f"i{len(parts)}"] = code
         return f"{{{name}}}"
 
-    def index(code: ir.Code) -> str:
+    def index(code: ir.Node) -> str:
         if isinstance(code, ir.Slice):
             ends = f"{hole(code.lower)}:{hole(code.upper)}"
             return f"{ends}:{hole(code.step)}" if code.step else ends

@@ -31,7 +31,7 @@ _FIELD = re.compile(r"\{([^{}]*)")
 
 
 @record
-class Python(ir.Code):
+class Python(ir.Node):
     """An expression that is written already.
 
     One that `is_pure` is cheap, and gives the same wherever it is read within a statement. `depth`

@@ -40,7 +40,7 @@ class Module:
     scopes: "dict[Item, Scope] | None" = None
 
 
-def variables_in(*targets: ir.Code) -> list[Symbol]:
+def variables_in(*targets: ir.Node) -> list[Symbol]:
     if len(targets) == 1 and isinstance(targets[0], ir.Local):
         return [targets[0].symbol]
     return [one.symbol for one in ir.walk(*targets) if isinstance(one, ir.Local)]
@@ -196,7 +196,7 @@ class Scope:
         value = var.definition if var.size.expanded.constant is None else var.size.expanded
         return f"({show_size(value, self._spelled, self.names.external)})"
 
-    def survey(self, code: Sequence[ir.Code], entry: Sequence[Step] = ()) -> None:
+    def survey(self, code: Sequence[ir.Node], entry: Sequence[Step] = ()) -> None:
         """Finds which sizes `code` needs, and how often it assigns each variable."""
         steps, wanted = list(entry), set[ty.Generic]()
         for node in ir.walk(*code):
@@ -219,7 +219,7 @@ class Scope:
             used = [step.code for step in steps if step.name in wanted]
             wanted = {name for node in ir.walk(*used) for name in self._read_by(node)}
 
-    def sizes_used(self, code: Sequence[ir.Code]) -> set[ty.Generic]:
+    def sizes_used(self, code: Sequence[ir.Node]) -> set[ty.Generic]:
         """The sizes that `code` reads, but for those that it only hands on unseen."""
         nodes = list(ir.walk(*code))
         handed = {
@@ -230,7 +230,7 @@ class Scope:
         }
         return {name for node in nodes if node not in handed for name in self._read_by(node)}
 
-    def _read_by(self, node: ir.Code) -> Iterator[ty.Generic]:
+    def _read_by(self, node: ir.Node) -> Iterator[ty.Generic]:
         if isinstance(node, ir.SizeOf):
             yield from self.roots(node.value)
         elif isinstance(node, ir.Guard):

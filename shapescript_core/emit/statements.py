@@ -17,7 +17,7 @@ from shapescript_core.emit.value_checks import check_value
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.ir.reserved import RESERVED
-from shapescript_core.passes.implicit import AMBIENT, DEFAULTS
+from shapescript_core.passes.implicit import DEFAULTS, IMPLICIT
 from shapescript_core.passes.liveness import added_to
 from shapescript_core.types import model as ty
 
@@ -78,11 +78,11 @@ class Writer(CallWriter):
     def _block_free(self, write: Callable[[], None]) -> None:
         self.lines += self._block(write)[0]
 
-    def _test(self, code: ir.Code) -> Python:
+    def _test(self, code: ir.Node) -> Python:
         """`if` takes the truth of its condition by itself."""
         return self.expr(code.arguments["x"] if ir.is_op(code, p.TRUTH) else code)
 
-    def _assign(self, target: ir.Code, value: ir.Code, may_grow: bool) -> None:
+    def _assign(self, target: ir.Node, value: ir.Node, may_grow: bool) -> None:
         added = added_to(target, value)
         if added and may_grow:
             text = "{xs}.append(*{added})" if len(added) == 1 else "{xs}.extend({added})"
@@ -102,7 +102,7 @@ class Writer(CallWriter):
         if bind:
             self._measure(target, bind)
 
-    def _measure(self, holder: ir.Code, code: ir.Bind | ir.Checked) -> None:
+    def _measure(self, holder: ir.Node, code: ir.Bind | ir.Checked) -> None:
         self.bind(measure([(holder, code.type)], code.names), may_be_unused=True)
         if isinstance(holder, ir.Local) and isinstance(code, ir.Bind):
             self.measured[holder.symbol] = code
@@ -121,10 +121,10 @@ class Writer(CallWriter):
 
     def _loop_head(self, loop: ir.Loop) -> tuple[Python, Python]:
         source, target = self.expr(loop.source), self.expr(loop.target)
-        if loop.turn is None or loop.turn not in self.needed:
+        if loop.iteration is None or loop.iteration not in self.needed:
             return target, source
-        self.sizes[loop.turn] = self.fresh(loop.turn.name)
-        counted = py.sequence([py.name(self.sizes[loop.turn]), target])
+        self.sizes[loop.iteration] = self.fresh(loop.iteration.name)
+        counted = py.sequence([py.name(self.sizes[loop.iteration]), target])
         return counted, self.filled("enumerate({x})", x=source)
 
     def _while(self, code: ir.While) -> None:
@@ -143,14 +143,14 @@ class Writer(CallWriter):
     def _with(self, code: ir.With) -> None:
         contexts = self.operands(code.contexts)
         if code.evaluates and not self.model:
-            outer, self.ambient["training"] = self._ambient("training"), py.constant(False)
+            outer, self.implicit["training"] = self._implicit("training"), py.constant(False)
             body = self._body(code.body)
-            self.ambient["training"] = outer
+            self.implicit["training"] = outer
         else:
             body = self._body(code.body)
         self.nest("with ", contexts[0] if len(contexts) == 1 else py.sequence(contexts), body)
 
-    def compound(self, code: ir.Code) -> Python:
+    def compound(self, code: ir.Node) -> Python:
         match code:
             case ir.Call():
                 return self.call(code)
@@ -162,17 +162,17 @@ class Writer(CallWriter):
                 return self._logical(code)
             case ir.Comprehension():
                 return self._comprehension(code)
-            case ir.Turns():
-                return self._turns(code)
+            case ir.Iterate():
+                return self._iterate(code)
         assert isinstance(code, ir.Lambda)
         return self._lambda(code)
 
-    def _turns(self, code: ir.Turns) -> Python:
+    def _iterate(self, code: ir.Iterate) -> Python:
         stream = self.expr(code.stream)
         if not code.trains and not self.names.options.checks:
             return stream
         options = f"split={code.splits}" + ", trains=True" * code.trains
-        text = f"train.turns({{x}}, {options}, why={{why}})"
+        text = f"train.iterate({{x}}, {options}, why={{why}})"
         return self.filled(
             text, x=stream, **({"why": ir.Const(code.obstacle)} if code.obstacle else {})
         )
@@ -299,7 +299,7 @@ class Writer(CallWriter):
         inner.lines = without_unused(inner.lines)
         read = dict.fromkeys(names_read(inner.lines))
         captured = [word for word in read if word in self.taken and word not in RESERVED]
-        told = [name for name in AMBIENT if f"_{name}" in read]
+        told = [name for name in IMPLICIT if f"_{name}" in read]
         called = re.findall(r"\w+", code.name.partition("(")[0])
         name = self.fresh_global("guard" if is_guard else called[-1] if called else "function")
         # A layer must not hold the model that it is a part of.
@@ -314,9 +314,9 @@ class Writer(CallWriter):
             ]
         )
         is_module = code.as_module or bool(unheld)
-        bound: list[ir.Code] = [*map(py.name, held)]
+        bound: list[ir.Node] = [*map(py.name, held)]
         bound += [
-            ir.Keyword(f"_{one}", ir.Ambient(one))
+            ir.Keyword(f"_{one}", ir.Implicit(one))
             for one in told
             if not (is_module and one == "training")
         ]
@@ -334,12 +334,12 @@ class Writer(CallWriter):
         )
 
 
-def _goal_of(code: ir.Statement) -> tuple[Symbol | str, ir.Code]:
+def _goal_of(code: ir.Statement) -> tuple[Symbol | str, ir.Node]:
     if isinstance(code, ir.Assign) and isinstance(target := code.targets[0], ir.Local):
         is_named = target.symbol.name != "_"
         return target.symbol if is_named and not code.may_grow else "", code.value
     return "out" * isinstance(code, ir.Return | ir.Evaluate), ir.NOTHING
 
 
-def _are_variables(code: ir.Code) -> bool:
+def _are_variables(code: ir.Node) -> bool:
     return all(isinstance(part, ir.Local | ir.Items) for part in ir.walk(code))

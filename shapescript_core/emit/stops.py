@@ -23,11 +23,11 @@ def mark_stops(file: File, lowering: Lowering) -> None:
             lowering.codes[item] = _after_mark(lowering.code(item))
 
 
-def _mark() -> ir.Code:
+def _mark() -> ir.Node:
     return Python(f"{STOP}()")
 
 
-def _after_mark(code: ir.Code) -> ir.Code:
+def _after_mark(code: ir.Node) -> ir.Node:
     # A `Let` directly around a function value would be read as what that function is bound to.
     unused = ir.Local(Symbol("stop", "temporary", None))
     return ir.Let(unused, _mark(), ir.Guarded([], code))

@@ -14,21 +14,21 @@ from shapescript_core.records import record
 
 
 @record
-class Template(ir.Code):
+class Template(ir.Node):
     """A Python expression with `{name}` holes. A keyword whose hole has no part is left out."""
 
     text: str
-    parts: dict[str, ir.Code]
+    parts: dict[str, ir.Node]
 
 
-def template(text: str, /, **parts: ir.Code) -> Template:
+def template(text: str, /, **parts: ir.Node) -> Template:
     return Template(text, parts)
 
 
 Parts = Mapping[str, Python]
 # Writes a global, given with the attribute that follows it, if one does.
-Spelling = Callable[[str, str], Python]
-_Builder = Callable[[Parts, Spelling], Python]
+WriteGlobal = Callable[[str, str], Python]
+_Builder = Callable[[Parts, WriteGlobal], Python]
 _SLOT = re.compile("\0([0-9]+)\0")
 
 
@@ -65,8 +65,8 @@ def keyword_holes(text: str) -> frozenset[str]:
     return frozenset(name for name, count in uses(text).items() if keywords[name] == count)
 
 
-def filled(text: str, parts: Parts, spell: Spelling) -> Python:
-    return _builder_of(text, *parts)(parts, spell)
+def filled(text: str, parts: Parts, write_global: WriteGlobal) -> Python:
+    return _builder_of(text, *parts)(parts, write_global)
 
 
 @lru_cache(4096)
@@ -89,29 +89,33 @@ def _own_builder(node: Any) -> _Builder | None:
         return lambda parts, _: parts[hole]
     match node:
         case ast.Name(id=word):
-            return lambda _, spell: spell(word, "")
+            return lambda _, write_global: write_global(word, "")
         case ast.Attribute(value=ast.Name(id=word), attr=member):
-            return lambda _, spell: spell(word, member)
+            return lambda _, write_global: write_global(word, member)
         case ast.Attribute(attr=member):
             inner = _builder(node.value)
-            return lambda parts, spell: py.attribute(inner(parts, spell), member)
+            return lambda parts, write_global: py.attribute(inner(parts, write_global), member)
         case ast.Constant() if node.value is not ...:
             return lambda _, __: py.constant(node.value)
         case ast.Starred():
             inner = _builder(node.value)
-            return lambda parts, spell: py.starred(inner(parts, spell))
+            return lambda parts, write_global: py.starred(inner(parts, write_global))
         case ast.Tuple() | ast.List() if isinstance(node.ctx, ast.Load):
             items, is_list = [*map(_builder, node.elts)], isinstance(node, ast.List)
-            return lambda parts, spell: py.sequence([one(parts, spell) for one in items], is_list)
+            return lambda parts, write_global: py.sequence(
+                [one(parts, write_global) for one in items], is_list
+            )
         case ast.Call(func=ast.Name(id="list"), args=[value]):
             inner = _builder(value)
-            return lambda parts, spell: _listed(spell("list", ""), inner(parts, spell))
+            return lambda parts, write_global: _listed(
+                write_global("list", ""), inner(parts, write_global)
+            )
         case ast.Call() if any(isinstance(one, ast.Starred) for one in node.args):
             items = [*map(_builder, [node.func, *node.args, *node.keywords])]
-            return lambda parts, spell: py.call(*[one(parts, spell) for one in items])
+            return lambda parts, write_global: py.call(*[one(parts, write_global) for one in items])
         case ast.keyword(arg=str(word)):
             inner = _builder(node.value)
-            return lambda parts, spell: py.keyword(word, inner(parts, spell))
+            return lambda parts, write_global: py.keyword(word, inner(parts, write_global))
     return None
 
 
@@ -147,10 +151,10 @@ def _formatter(root: ast.expr) -> _Builder:
     precedence = py.precedence_of(root)
     form = "comprehension" * isinstance(root, ast.ListComp)
 
-    def build(parts: Parts, spell: Spelling) -> Python:
+    def build(parts: Parts, write_global: WriteGlobal) -> Python:
         texts = []
         for inner, place in slots:
-            part = inner(parts, spell)
+            part = inner(parts, write_global)
             texts.append(part.text if part.precedence >= place else f"({part.text})")
         return Python(fill(*texts), precedence, False, 0, form)
 

@@ -34,10 +34,10 @@ class Temporaries(Scope):
         self.live: frozenset[str] = frozenset()
         self._temporaries: set[str] = set()
         self._goal: Symbol | str = ""
-        self._value: ir.Code = ir.NOTHING
+        self._value: ir.Node = ir.NOTHING
 
     @contextmanager
-    def computing(self, goal: Symbol | str = "", value: ir.Code = ir.NOTHING) -> Iterator[None]:
+    def computing(self, goal: Symbol | str = "", value: ir.Node = ir.NOTHING) -> Iterator[None]:
         """For one statement. `goal` is the variable that gets `value`, or else a name for it."""
         outer = self.live, self._goal, self._value
         self._goal, self._value = goal, value
@@ -57,7 +57,7 @@ class Temporaries(Scope):
             # Its own statements have ended, but a line may yet be put ahead of them.
             self.live |= self._temporaries
 
-    def on_the_way(self, code: ir.Code, stem: str = "") -> str:
+    def on_the_way(self, code: ir.Node, stem: str = "") -> str:
         """A temporary for the value of `code`, from which that of the statement is made."""
         goal = self._goal
         if not isinstance(goal, Symbol):
@@ -86,11 +86,11 @@ class Temporaries(Scope):
         return name
 
 
-def _reads(code: ir.Code, variable: Symbol) -> int:
+def _reads(code: ir.Node, variable: Symbol) -> int:
     return sum(isinstance(one, ir.Local) and one.symbol is variable for one in ir.walk(code))
 
 
-def result_of(code: ir.Code) -> str:
+def result_of(code: ir.Node) -> str:
     """A name for its value, from its operation."""
     code = ir.core_of(code)
     if isinstance(code, ir.Op):
@@ -102,5 +102,5 @@ def result_of(code: ir.Code) -> str:
     return f"{word.strip('_').lower()}_{_ANY}" if word.isidentifier() else _ANY
 
 
-def _name(code: ir.Code | None) -> str:
+def _name(code: ir.Node | None) -> str:
     return code.symbol.name if isinstance(code, ir.Local | ir.Member | ir.Global) else ""

@@ -24,7 +24,7 @@ from shapescript_core.types.printing import show, show_kind
 class Subject:
     """A value to check. `make_site` gives the code that describes one of its parts."""
 
-    code: ir.Code
+    code: ir.Node
     type: ty.Type
     make_site: Callable[[str, ty.Type], Python]
 
@@ -35,7 +35,7 @@ class Subject:
 
 @dataclass(slots=True, eq=False, repr=False)
 class Part:
-    code: ir.Code
+    code: ir.Node
     type: ty.Type
     subject: Subject
     path: str
@@ -93,7 +93,7 @@ class Checks:
             if body:
                 writer.nest(f"for {one.text} in ", writer.expr(part.code), body)
 
-    def unless(self, part: Part, test: str | Python, action: str, **parts: ir.Code) -> None:
+    def unless(self, part: Part, test: str | Python, action: str, **parts: ir.Node) -> None:
         """Writes `if test: site.action`. An action that starts with `raise` always fails."""
         writer, spell = self.writer, self.writer.names.in_template
         written = {"x": writer.inline(part.code), "site": self.site(part)}
@@ -145,7 +145,7 @@ class Checks:
             case ty.Simple() if type_ is ty.OPTIMIZER:
                 self.unless(part, "", "instance({x}, 'Optimizer')")
 
-    def _partial(self, tensor: ty.Tensor) -> ir.Code:
+    def _partial(self, tensor: ty.Tensor) -> ir.Node:
         """Its shape, with the spelling of each size that is not measured yet."""
         open_names = {step.name for step in self.steps}
         return ir.Items(
@@ -279,16 +279,16 @@ class Checks:
 class Reference:
     """The dtype or device that the others must have, and how a message names what has it."""
 
-    code: ir.Code
+    code: ir.Node
     name: str
-    source: ir.Code | None = None
+    source: ir.Node | None = None
 
 
 def _generic_of(entry: Entry) -> ty.Generic | None:
     return entry if isinstance(entry, Group) else entry.size.var
 
 
-def _folded(size: Size) -> ir.Code:
+def _folded(size: Size) -> ir.Node:
     """As a number if it is one, since Python builds a tuple of numbers only once."""
     return ir.size(size if size.expanded.constant is None else size.expanded)
 

@@ -100,7 +100,7 @@ def _listed(ends: dict[Item, list[tuple[int, int]]]) -> Calls:
 
 def _described(item: Item) -> Caller | None:
     symbol = analyses(item)[0].symbol
-    if symbol is None or symbol.span is None or not isinstance(symbol.type, ty.Routine):
+    if symbol is None or symbol.span is None or not isinstance(symbol.type, ty.OverloadSet):
         return None
     last = [item, *members_of(item)][-1]
     end = last.offset + (last.parsed.node.end if last.parsed.node else 0)

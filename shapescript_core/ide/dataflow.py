@@ -99,8 +99,8 @@ class Flow:
             is_inside = node.start >= stretch.start
             if offset == stretch.end and is_inside:
                 break
-            is_turn = isinstance(node, t.For) and is_inside and offset > node.source.end
-            targets = target_names(node.target) if isinstance(node, t.For) and is_turn else []
+            is_iteration = isinstance(node, t.For) and is_inside and offset > node.source.end
+            targets = target_names(node.target) if isinstance(node, t.For) and is_iteration else []
             if any(name.id == one.name for name in targets):
                 return True
             statements = node.body if isinstance(node, t.Block) else []

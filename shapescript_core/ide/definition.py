@@ -15,7 +15,7 @@ def definition(file: File, offset: int) -> Span | None:
     if reference is None or item is None:
         return None
     symbol = reference.symbol
-    if isinstance(symbol.type, ty.Routine) and len(symbol.type.overloads) > 1:
+    if isinstance(symbol.type, ty.OverloadSet) and len(symbol.type.overloads) > 1:
         for site in calls_in(item):
             if site.callee and item.offset + site.callee.end == reference.span.end:
                 symbol = site.signature.symbol
@@ -28,7 +28,7 @@ def type_definition(file: File, offset: int) -> list[Span]:
     if reference is None:
         return []
     type_ = type_at(file, reference.span) or reference.symbol.type
-    if isinstance(type_, ty.Routine):
+    if isinstance(type_, ty.OverloadSet):
         type_ = type_.overloads[0].result
     spans = _models_in(type_) or [name.origin for name in mentioned(type_)]
     return [span for span in dict.fromkeys(spans) if span]

@@ -106,24 +106,24 @@ def declaration(
     return text
 
 
-def as_routine(callee: ty.Type) -> ty.Routine | None:
+def as_overload_set(callee: ty.Type) -> ty.OverloadSet | None:
     """What calling a value of this type runs."""
     if isinstance(callee, ty.Signature):
-        return ty.Routine([callee])
+        return ty.OverloadSet([callee])
     if isinstance(callee, ty.Model):
         forward = find_member(callee, "forward")
-        if forward and isinstance(forward.type, ty.Routine):
-            return ty.Routine(forward.type.overloads, callee.arguments)
-    return callee if isinstance(callee, ty.Routine) else None
+        if forward and isinstance(forward.type, ty.OverloadSet):
+            return ty.OverloadSet(forward.type.overloads, callee.arguments)
+    return callee if isinstance(callee, ty.OverloadSet) else None
 
 
 def is_decoy(signature: ty.Signature) -> bool:
     """Whether it is an overload that the library has only to name a mistake."""
-    return "instead" in (signature.traits or ())
+    return "instead" in (signature.attributes or ())
 
 
-def real_overloads(routine: ty.Routine) -> list[ty.Signature]:
-    return [one for one in routine.overloads if not is_decoy(one)]
+def real_overloads(overload_set: ty.OverloadSet) -> list[ty.Signature]:
+    return [one for one in overload_set.overloads if not is_decoy(one)]
 
 
 def likely_overloads(site: CallSite) -> list[ty.Signature]:
@@ -133,12 +133,12 @@ def likely_overloads(site: CallSite) -> list[ty.Signature]:
     """
     symbol, first = site.signature.symbol, site.given[0].value if site.given else None
     whole = symbol.item.file.program.builtin(symbol.name) if symbol and symbol.is_builtin else None
-    routine = whole.type if whole else None
-    if not isinstance(routine, ty.Routine) or site.signature not in routine.overloads:
+    overload_set = whole.type if whole else None
+    if not isinstance(overload_set, ty.OverloadSet) or site.signature not in overload_set.overloads:
         return [site.signature]
     alike = [
         one
-        for one in real_overloads(routine)
+        for one in real_overloads(overload_set)
         if one.parameters and first and first.type is not ty.UNKNOWN
         if bool(ty.first_tensor(one.parameters[0].type)) == bool(ty.first_tensor(first.type))
     ]
@@ -165,7 +165,7 @@ def value_of(type_: ty.Type) -> str:
 def detail(symbol: Symbol, type_: ty.Type | None = None) -> str:
     """One line, to stand after the symbol's name in a list."""
     type_ = type_ or symbol.type
-    if isinstance(type_, ty.Routine):
+    if isinstance(type_, ty.OverloadSet):
         return str(heading(type_.overloads[0], "", type_.bound))
     if symbol.kind in ("dim", "const") and (value := value_of(type_)):
         return f"= {value}"

@@ -102,7 +102,7 @@ def _steps(item: Item, stretch: t.Node) -> Iterator[Effect | Item]:
 
 def _called(callee: ty.Type | None) -> Iterator[Effect | Item]:
     match callee:
-        case ty.Routine():
+        case ty.OverloadSet():
             yield _declared(callee.overloads[0].symbol)
         case ty.Model() if forward := find_member(callee, "forward"):
             yield _declared(forward)

@@ -199,10 +199,10 @@ def _statements(flow: Flow, selection: t.Node, margin: str) -> _Piece | None:
     last, stretch = chosen[-1], t.Node(chosen[0].start, max(chosen[-1].end, selection.end))
     body = _moved(item, item.text[stretch.start : stretch.end], stretch.start, margin)
     if isinstance(last, t.Return):
-        routine = item.file.program.header(item).symbol
-        if routine is None or not isinstance(routine.type, ty.Routine):
+        overload_set = item.file.program.header(item).symbol
+        if overload_set is None or not isinstance(overload_set.type, ty.OverloadSet):
             return None
-        result = routine.type.overloads[0].result
+        result = overload_set.type.overloads[0].result
         call = "{}" if result is ty.NONE else "return {}"
         return _Piece(stretch, body, result, [call], flow.inputs(stretch, []))
     outputs = flow.outputs(t.Node(stretch.start, last.end))

@@ -44,7 +44,7 @@ def selected_expression(item: Item, selection: t.Node) -> tuple[list[t.Node], ty
     type_ = types_in(item).get((typed.start, typed.end), ty.UNKNOWN)
     # In a variable, a `with` would lose sight of its mode, and a stream would be read at once.
     is_lazy = type_ is ty.CONTEXT or (isinstance(type_, ty.Range) and type_.length is None)
-    is_no_value = type_ is ty.NONE or isinstance(type_, ty.Routine)
+    is_no_value = type_ is ty.NONE or isinstance(type_, ty.OverloadSet)
     return None if ty.is_unknown(type_) or is_no_value or is_lazy else (path, type_)
 
 

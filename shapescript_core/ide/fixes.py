@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from shapescript_core.db.program import File
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.diagnostics.causes import Spelling
+from shapescript_core.diagnostics.causes import Idiom
 from shapescript_core.ide.changes import (
     QUICK_FIX,
     Action,
@@ -44,7 +44,7 @@ class _Candidate(NamedTuple):
     action: Action
     item: Anchor
     site: Site
-    is_spelling: bool
+    is_idiom: bool
 
 
 class _Outcome(NamedTuple):
@@ -104,9 +104,9 @@ def apply_preferred(workspace: Workspace, file: File) -> str:
 def _offered(workspace: Workspace, file: File, diagnostic: Diagnostic) -> list[_Candidate]:
     own = (Action(fix.title, QUICK_FIX, edits_of(fix), fix.preferred) for fix in diagnostic.fixes)
     actions = [one for one in own if {edit.path for edit in one.edits} == {file.path}]
-    item, is_spelling = diagnostic.span.anchor, isinstance(diagnostic.cause, Spelling)
+    item, is_idiom = diagnostic.span.anchor, isinstance(diagnostic.cause, Idiom)
     return [
-        _Candidate(problem_of(diagnostic), one, item, Site.of(diagnostic, one), is_spelling)
+        _Candidate(problem_of(diagnostic), one, item, Site.of(diagnostic, one), is_idiom)
         for one in (*actions, *wider_fixes(workspace, file, diagnostic))
     ]
 
@@ -183,7 +183,7 @@ def _tried(
 ) -> _Outcome:
     """Applies the fixes, and those for the spellings that they uncover."""
     original, first = file.text, _edits(chosen)
-    title, are_spellings = chosen[0].action.title, all(one.is_spelling for one in chosen)
+    title, are_idioms = chosen[0].action.title, all(one.is_idiom for one in chosen)
     # How much of the text's start and end no step has touched.
     head = tail = len(original)
     sites: list[Site] = []
@@ -210,7 +210,7 @@ def _tried(
     if applied(original, result) == original:
         grade = Grade.FAILS
     # Putting a spelling right can only uncover what was wrong in other files already.
-    elif not are_spellings and breaks_importers(workspace, file, result):
+    elif not are_idioms and breaks_importers(workspace, file, result):
         grade = max(grade, *(site.grade_of_others for site in sites))
     return _Outcome(result, grade, {item for item, one in graded.items() if one > Grade.UNCOVERS})
 
@@ -218,7 +218,7 @@ def _tried(
 def _may_follow(diagnostic: Diagnostic, title: str) -> bool:
     """Only spellings are put right unasked, or the same unknown name in another place."""
     is_same = diagnostic.missing_name and any(fix.title == title for fix in diagnostic.fixes)
-    return isinstance(diagnostic.cause, Spelling) or bool(is_same)
+    return isinstance(diagnostic.cause, Idiom) or bool(is_same)
 
 
 def _edits(candidates: list[_Candidate]) -> list[TextEdit]:

@@ -16,9 +16,9 @@ from shapescript_core.types import model as ty
 
 class Grade(IntEnum):
     CLEAN = 0
-    # What it mended checks now, and that shows other mistakes.
+    # What it fixed checks now, and that shows other mistakes.
     UNCOVERS = 1
-    # It is a step, but what it mended has another mistake, or it stops a program that ran.
+    # It is a step, but what it fixed has another mistake, or it stops a program that ran.
     STUCK = 2
     FAILS = 3
 
@@ -98,13 +98,15 @@ def _grade(item: Item, site: Site, new: Diagnostic) -> Grade:
         return Grade.UNCOVERS
     if site.severity != "error":
         return Grade.STUCK
-    mended = _unchecked_around(item, site)
-    is_inside = mended and mended.start <= start - item.offset and end - item.offset <= mended.end
+    repaired = _unchecked_around(item, site)
+    is_inside = (
+        repaired and repaired.start <= start - item.offset and end - item.offset <= repaired.end
+    )
     return Grade.STUCK if is_inside else Grade.UNCOVERS
 
 
 def _unchecked_around(item: Item, site: Site) -> t.Node | None:
-    """The expression that was mended, if it has no type yet. A call's name stands for the call."""
+    """The expression that was fixed, if it has no type yet. A call's name stands for the call."""
     types = types_in(item)
     path = enclosing(item, t.Node(site.start - item.offset, site.end - item.offset))
     for parent, node in reversed(list(pairwise(path))):

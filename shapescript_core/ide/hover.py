@@ -108,8 +108,8 @@ class _Hoverer:
         type_ = symbol.type if type_ is ty.UNKNOWN and symbol.kind != "variable" else type_
         site = next((site for site in calls_in(self.item) if _is_callee(site, written)), None)
         doc = describing.doc_of(symbol)
-        if isinstance(type_, ty.Routine):
-            return self._routine(symbol, type_, site)
+        if isinstance(type_, ty.OverloadSet):
+            return self._overload_set(symbol, type_, site)
         if symbol.kind == "dim":
             return _dim(symbol), [doc, _dim_value(symbol)]
         if symbol.kind in ("axis", "group"):
@@ -125,14 +125,16 @@ class _Hoverer:
             doc = describing.doc_of(type_.constructor.symbol)
         return code, [*self._call(site), _facts(type_), doc]
 
-    def _routine(
-        self, symbol: Symbol, routine: ty.Routine, site: CallSite | None
+    def _overload_set(
+        self, symbol: Symbol, overload_set: ty.OverloadSet, site: CallSite | None
     ) -> tuple[str, list[str]]:
         site = None if site and describing.is_decoy(site.signature) else site
-        signatures = [site.signature] if site else describing.real_overloads(routine)
+        signatures = [site.signature] if site else describing.real_overloads(overload_set)
         own = signatures[0].symbol or symbol
         facts = analyses(self.item)[0].facts
-        texts = [describing.declaration(one, own.name, routine.bound, facts) for one in signatures]
+        texts = [
+            describing.declaration(one, own.name, overload_set.bound, facts) for one in signatures
+        ]
         code = "\n".join(dict.fromkeys(texts))
         if site is None:
             return code, [describing.doc_of(own), _facts(signatures[0])]
@@ -226,16 +228,16 @@ def _dim(symbol: Symbol) -> str:
         for node in nodes_at(holder, span.start)[-2:]:
             if isinstance(node, t.Definition):
                 return f"dim {symbol.name} = {format_node(node.value, holder.text)}"
-    return f"dim {symbol.name} = {symbol.spelling}" if symbol.spelling else f"dim {symbol.name}"
+    return f"dim {symbol.name} = {symbol.alias_of}" if symbol.alias_of else f"dim {symbol.name}"
 
 
 def _dim_value(symbol: Symbol) -> str:
     """Where the definition does not already show it."""
-    size = symbol.spelling.size if symbol.spelling else None
+    size = symbol.alias_of.size if symbol.alias_of else None
     if size is None or _dim(symbol).endswith(f"= {size.constant}"):
         return ""
     value = describing.value_of(symbol.type)
-    parts = describing.known_sizes(mentioned(ty.Int(symbol.spelling)))
+    parts = describing.known_sizes(mentioned(ty.Int(symbol.alias_of)))
     return ", where ".join(filter(None, (value and f"`{symbol.name}` = {value}", parts)))
 
 
@@ -246,10 +248,10 @@ def _axis(symbol: Symbol) -> tuple[str, list[str]]:
         is_generic = shape == f"[..{symbol.name}]"
         said = "Any number of axes, chosen by the caller." if is_generic else f"It names `{shape}`."
         return f"..{symbol.name}", [said]
-    if symbol.spelling:
-        value = show_size(symbol.spelling.size.expanded)
-        size = "" if value == str(symbol.spelling) else f", of size {value}"
-        return f"axis {symbol.name}", [f"A local name for `{symbol.spelling}`{size}."]
+    if symbol.alias_of:
+        value = show_size(symbol.alias_of.size.expanded)
+        size = "" if value == str(symbol.alias_of) else f", of size {value}"
+        return f"axis {symbol.name}", [f"A local name for `{symbol.alias_of}`{size}."]
     span = symbol.span
     holder = span.anchor if span else None
     if span and isinstance(holder, Item) and holder.file.text[: span.start].endswith("?"):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from shapescript_core.db.imports import declared
 from shapescript_core.db.program import File, Item
-from shapescript_core.ide.describing import as_routine, counted
+from shapescript_core.ide.describing import as_overload_set, counted
 from shapescript_core.ide.lookup import calls_in
 from shapescript_core.ide.occurrences import remembered
 from shapescript_core.ide.symbols import entry_of
@@ -58,7 +58,7 @@ def _title(instance: Instance) -> str:
 
 def instance_of(model: Item) -> Instance | None:
     """As `main` builds it, or else with its defaults and the file's own names for the rest."""
-    if as_routine(declared(model).type) is None:
+    if as_overload_set(declared(model).type) is None:
         return None
     for main in model.file.scope.items("main"):
         if instance := remembered(main, _instances_in).get(model):
@@ -83,7 +83,7 @@ def _plainest(model: Item) -> Instance:
 
 
 def _required(model: Item) -> list[ty.Parameter]:
-    constructor = as_routine(declared(model).type)
+    constructor = as_overload_set(declared(model).type)
     parameters = constructor.overloads[0].parameters if constructor else []
     return [one for one in parameters if one.default is None]
 

@@ -77,7 +77,7 @@ def _activation(tensor: ty.Tensor, logits: str) -> str:
 def _split(function: Item) -> _Split | None:
     """None unless every result comes straight from a `softmax` or a `sigmoid`."""
     node, symbol = function.parsed.node, function.file.program.header(function).symbol
-    if not (isinstance(node, t.Callable) and symbol and isinstance(symbol.type, ty.Routine)):
+    if not (isinstance(node, t.Callable) and symbol and isinstance(symbol.type, ty.OverloadSet)):
         return None
     signature = symbol.type.overloads[0]
     if not (isinstance(signature.result, ty.Tensor) and isinstance(node.result, t.TensorType)):
@@ -127,7 +127,7 @@ def _logits(function: Item, statement: t.Return, result: ty.Tensor) -> _Logits |
         if targets == [value.id] and not before.annotation:
             value, start = t.unwrapped(before.value), before.start
     site, made = _call_at(function, value), types_in(function).get((value.start, value.end))
-    if site is None or site.signature.traits is None or not isinstance(made, ty.Tensor):
+    if site is None or site.signature.attributes is None or not isinstance(made, ty.Tensor):
         return None
     activation = "sigmoid" if result.kind.over is None else "softmax"
     if site.name != activation or show_kind(made) != show_kind(result):
@@ -155,7 +155,7 @@ def _calling(
     """The edits that give `use` the logits, and leave the probabilities to what else reads them."""
     callee, home = site.callee, site.signature.symbol.item
     called = callee and types_in(item).get((callee.start, callee.end))
-    if callee is None or not isinstance(called, ty.Model | ty.Routine):
+    if callee is None or not isinstance(called, ty.Model | ty.OverloadSet):
         return []
     edits = []
     if isinstance(called, ty.Model):

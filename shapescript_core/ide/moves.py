@@ -13,7 +13,7 @@ from shapescript_core.types import model as ty
 from shapescript_core.workspace import Workspace
 
 
-def mend_imports(workspace: Workspace, moves: Mapping[str, str]) -> list[TextEdit]:
+def fix_imports(workspace: Workspace, moves: Mapping[str, str]) -> list[TextEdit]:
     """The edits name the old paths. An import that can no longer reach its file is left."""
     files = list(workspace.files.values())
     layout = _Layout(workspace, moves)
@@ -21,7 +21,7 @@ def mend_imports(workspace: Workspace, moves: Mapping[str, str]) -> list[TextEdi
         edit
         for file in files
         for item in file.scope.items(IMPORTS)
-        for edit in _mended(layout, item)
+        for edit in _repaired(layout, item)
     )
 
 
@@ -69,7 +69,7 @@ def _moved(moves: Mapping[str, str], path: str) -> str:
     return moves[part] + path[len(part) :]
 
 
-def _mended(layout: _Layout, item: Item) -> Iterator[TextEdit]:
+def _repaired(layout: _Layout, item: Item) -> Iterator[TextEdit]:
     node = item.parsed.node
     if not isinstance(node, t.Import):
         return

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar, cast
 from shapescript_core.check.values.assignments import target_names
 from shapescript_core.db.imports import declared, resolve
 from shapescript_core.db.program import File, Item
-from shapescript_core.db.queries import Cell
+from shapescript_core.db.queries import Query
 from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide.lookup import calls_in, errors_in, item_at, references_in, types_in
 from shapescript_core.source import Span
@@ -41,15 +41,15 @@ class Occurrence(NamedTuple):
 
 def remembered(item: Item, compute: Callable[[Item], T]) -> T:
     """`compute(item)`, kept as a user of the item's check, and so forgotten with it."""
-    for cell in item.body.users:
-        if cell.owner is compute and cell.value is not None:
-            return cast("T", cell.value)
+    for query in item.body.users:
+        if query.owner is compute and query.value is not None:
+            return cast("T", query.value)
 
     def after_check() -> T:
         analyses(item)
         return compute(item)
 
-    return item.file.program.tracker.demand(Cell(compute), after_check)
+    return item.file.program.tracker.fetch(Query(compute), after_check)
 
 
 def occurrences(item: Item) -> list[Occurrence]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from shapescript_core.db.imports import resolve
 from shapescript_core.db.program import File
-from shapescript_core.ide.describing import as_routine
+from shapescript_core.ide.describing import as_overload_set
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.format import format_node
 from shapescript_core.types import model as ty
@@ -29,8 +29,8 @@ def options_of_main(file: File) -> list[Option] | None:
     if main is None or main.item is None or main.kind != "function" or main.is_builtin:
         # Running one that does not parse shows its errors.
         return [] if any(item.keyword == "fn" for item in file.scope.items("main")) else None
-    node, routine = main.item.parsed.node, as_routine(main.type)
-    if routine is None or not isinstance(node, t.Callable):
+    node, overload_set = main.item.parsed.node, as_overload_set(main.type)
+    if overload_set is None or not isinstance(node, t.Callable):
         return []
     defaults = {
         one.name.id: format_node(one.default, main.item.text)
@@ -39,7 +39,7 @@ def options_of_main(file: File) -> list[Option] | None:
     }
     return [
         Option(one.name, show(one.type), defaults.get(one.name), _form(ty.present(one.type)))
-        for one in routine.overloads[0].parameters
+        for one in overload_set.overloads[0].parameters
     ]
 
 

@@ -34,7 +34,7 @@ class _Callee(NamedTuple):
     """`chosen` is the overload that best fits the call as it is written."""
 
     node: t.Node
-    routine: ty.Routine
+    overload_set: ty.OverloadSet
     piped: bool
     chosen: ty.Signature | None
 
@@ -67,8 +67,8 @@ def _callee(item: Item, statement: Statement, index: int) -> _Callee | None:
     for last in dict.fromkeys((_last_comma(statement, index), index)):
         end = statement.before[last].end
         cut = Statement(statement.start, end, statement.before[: last + 1], opened)
-        mended = speculate(item, cut, end, end)
-        if found := mended and _callee_in(mended.analysis, name.end):
+        repaired = speculate(item, cut, end, end)
+        if found := repaired and _callee_in(repaired.analysis, name.end):
             return found
     return None
 
@@ -83,10 +83,10 @@ def _callee_in(analysis: Analysis, end: int) -> _Callee | None:
     if not written:
         return None
     node, type_ = min(written, key=lambda pair: pair[0].start)
-    routine = describing.as_routine(type_)
+    overload_set = describing.as_overload_set(type_)
     site = next((s for s in analysis.calls if s.callee and s.callee.end == end), None)
     chosen = describing.likely_overloads(site)[0] if site else None
-    return _Callee(node, routine, bool(site and site.piped), chosen) if routine else None
+    return _Callee(node, overload_set, bool(site and site.piped), chosen) if overload_set else None
 
 
 def _arguments(tokens: list[Token]) -> list[list[str]]:
@@ -116,9 +116,9 @@ def _keywords(item: Item, tokens: list[Token], at: int) -> list[str | None]:
 def _help(item: Item, callee: _Callee, keywords: list[str | None]) -> Help:
     name = item.text[callee.node.start : callee.node.end].rpartition(".")[2].strip()
     keywords = [None] * callee.piped + keywords
-    signatures, overloads = describing.real_overloads(callee.routine), []
+    signatures, overloads = describing.real_overloads(callee.overload_set), []
     for signature in signatures:
-        parts = describing.heading(signature, name, callee.routine.bound)
+        parts = describing.heading(signature, name, callee.overload_set.bound)
         stretches, start = [], len(name) + 1
         for text in parts.parameters:
             stretches.append((start, start + len(text)))

@@ -1,4 +1,4 @@
-"""Checks a copy of the item being typed, mended so that it parses and with a mark at the cursor.
+"""Checks a copy of the item being typed, fixed so that it parses and with a mark at the cursor.
 
 The copy is no part of its file, so nothing that is cached depends on it or is forgotten for it.
 """
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from shapescript_core.check.analysis import PLACEHOLDER, Analysis, Cursor
 from shapescript_core.db.program import Item
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.errors import Refused
+from shapescript_core.syntax.errors import ParseError
 from shapescript_core.syntax.joining import logical_lines
 from shapescript_core.syntax.lexer import CLOSERS, NESTING, Token, tokenize
 from shapescript_core.syntax.line import parse_line
@@ -71,7 +71,7 @@ def _in_field(text: str, token: Token, at: int) -> list[Token]:
 def speculate(item: Item, statement: Statement, start: int, end: int) -> Speculation | None:
     """What the checker sees with the placeholder for the item's text from `start` to `end`."""
     above, indent = item.text[: statement.start], statement.start
-    line = next(filter(_parses, _mended(item.text, statement, start, end)), None)
+    line = next(filter(_parses, _repaired(item.text, statement, start, end)), None)
     found = line is not None and _checked(item, above + line, is_rough=False)
     if found:
         return found
@@ -80,7 +80,7 @@ def speculate(item: Item, statement: Statement, start: int, end: int) -> Specula
     return _checked(item, above + PLACEHOLDER, is_rough=True) if is_in_body else None
 
 
-def _mended(text: str, statement: Statement, start: int, end: int) -> Iterator[str]:
+def _repaired(text: str, statement: Statement, start: int, end: int) -> Iterator[str]:
     """Ways to finish the statement, those that keep the most of it first."""
     head = text[statement.start : start] + PLACEHOLDER
     closers = "".join(CLOSERS[bracket.text] for bracket in reversed(statement.brackets))
@@ -96,7 +96,7 @@ def _mended(text: str, statement: Statement, start: int, end: int) -> Iterator[s
 def _parses(line: str) -> bool:
     try:
         parse_line([token for row in tokenize(line) for token in row])
-    except Refused:
+    except ParseError:
         return False
     return True
 
@@ -110,7 +110,7 @@ def _checked(item: Item, text: str, is_rough: bool) -> Speculation | None:
     try:
         found = [analysis for analysis in analyses(copy) if analysis.cursor]
     finally:
-        copy.header.forget()
-        copy.body.forget()
+        copy.header.invalidate()
+        copy.body.invalidate()
     cursor = found[0].cursor if found else None
     return Speculation(found[0], cursor, is_rough) if cursor else None

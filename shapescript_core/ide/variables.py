@@ -25,7 +25,7 @@ class Checked(NamedTuple):
     """An expression. It has no `code` if it has an `error`, and a `symbol` if it is one name."""
 
     type: ty.Type
-    code: ir.Code | None
+    code: ir.Node | None
     symbol: Symbol | None
     error: str
 
@@ -125,8 +125,8 @@ def check_at(place: Place, expressions: Sequence[str]) -> tuple[Symbol, list[Che
     try:
         header, body = analyses(copy)
     finally:
-        copy.header.forget()
-        copy.body.forget()
+        copy.header.invalidate()
+        copy.body.invalidate()
     assert header.symbol is not None
     return header.symbol, [_checked(copy, body, *stretch) for stretch in stretches]
 

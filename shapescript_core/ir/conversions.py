@@ -7,13 +7,13 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import DTYPE_CLASSES
 
 
-def dtype_code(dtype: str) -> ir.Code:
+def dtype_code(dtype: str) -> ir.Node:
     if dtype == "complex":
         return ir.op(p.COMPLEX_OF, ty.Dtype(dtype), dtype=ir.DTYPE)
     return ir.DTYPE if dtype in DTYPE_CLASSES else ir.Dtype(dtype)
 
 
-def at_working_precision(type_: ty.Type, code: ir.Code) -> ir.Code:
+def at_working_precision(type_: ty.Type, code: ir.Node) -> ir.Node:
     """With each `float` in it at the working precision."""
     floats = (one for one in ty.parts(type_) if isinstance(one, ty.Tensor) and one.dtype == "float")
     if not any(floats) or isinstance(type_, ty.Stream | ty.Range):

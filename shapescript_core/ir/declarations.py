@@ -99,7 +99,7 @@ class Declaration:
     def __init__(self, name: str, facts: str | None, signature: ty.Signature | None = None) -> None:
         self.name = name
         self.signature = signature
-        self.attributes = (signature and signature.traits) or {}
+        self.attributes = (signature and signature.attributes) or {}
         self._facts = facts
 
     @cached_property

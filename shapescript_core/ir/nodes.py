@@ -17,17 +17,17 @@ from shapescript_core.types.axes import Axis, Group, Shape
 
 
 @record
-class Code:
-    pass
+class Node:
+    """An expression, a statement, or a part of one."""
 
 
 @record
-class Const(Code):
+class Const(Node):
     value: int | float | bool | str | None
 
 
 @record
-class Local(Code):
+class Local(Node):
     """Where it is read, `type` is the variable's there.
 
     `origin` is the code that gave it its value, or else anything that stands for that assignment.
@@ -40,7 +40,7 @@ class Local(Code):
 
 
 @record
-class Global(Code):
+class Global(Node):
     """A file's declaration, as this file spells it."""
 
     symbol: Symbol
@@ -48,7 +48,7 @@ class Global(Code):
 
 
 @record
-class External(Code):
+class External(Node):
     """What `extern` names. Both parts may have dots."""
 
     module: str
@@ -56,36 +56,36 @@ class External(Code):
 
 
 @record
-class Member(Code):
+class Member(Node):
     """Without an `owner`, a member of the model that the code is in."""
 
-    owner: Code | None
+    owner: Node | None
     symbol: Symbol
     type: ty.Type = ty.UNKNOWN
     span: t.Node | None = None
 
 
 @record
-class SizeOf(Code):
+class SizeOf(Node):
     value: Size | SizeList | Group
 
 
 @record
-class Ambient(Code):
+class Implicit(Node):
     """The call's `dtype` or `device`, or whether it is `training`."""
 
     name: str
 
 
 @record
-class Dtype(Code):
+class Dtype(Node):
     """One that the program names."""
 
     name: str
 
 
 @record
-class Op(Code):
+class Op(Node):
     """An operation. An operand that its declaration may do without can be absent.
 
     `span` is the expression that it gives the value of; a step inside one has none. `variant`
@@ -94,7 +94,7 @@ class Op(Code):
     """
 
     declaration: Declaration
-    arguments: dict[str, Code]
+    arguments: dict[str, Node]
     type: ty.Type
     span: t.Node | None = None
     variant: str = "torch"
@@ -104,49 +104,49 @@ class Op(Code):
 
 
 @record
-class Slice(Code):
-    lower: Code | None
-    upper: Code | None
-    step: Code | None
+class Slice(Node):
+    lower: Node | None
+    upper: Node | None
+    step: Node | None
 
 
 @record
-class Piped(Code):
+class Piped(Node):
     """In the `stages` of a call, what the stage before has given."""
 
     type: ty.Type
 
 
 @record
-class Spread(Code):
-    value: Code
+class Spread(Node):
+    value: Node
 
 
 @record
-class Keyword(Code):
+class Keyword(Node):
     """Among the items that are spread into a call."""
 
     name: str
-    value: Code
+    value: Node
 
 
 @record
-class Items(Code):
-    elements: list[Code]
+class Items(Node):
+    elements: list[Node]
     is_list: bool = False
 
 
 @record
-class Format(Code):
+class Format(Node):
     """An f-string, or with `value` one of its fields, whose format is then `parts`."""
 
-    parts: list[Code]
-    value: Code | None = None
+    parts: list[Node]
+    value: Node | None = None
     conversion: str = ""
 
 
 @record
-class Call(Code):
+class Call(Node):
     """`style` is `trusted` for a function that need not check, `module`, `plain`, or `value` for
     a value of a function type that no model holds.
 
@@ -154,63 +154,63 @@ class Call(Code):
     A call of a chain has in `stages` what they do. Those are for analysis, and are not emitted.
     """
 
-    callee: Code
-    arguments: list[tuple[str | None, Code]]
+    callee: Node
+    arguments: list[tuple[str | None, Node]]
     style: str
-    hidden: dict[str, Code] = field(default_factory=dict)
+    hidden: dict[str, Node] = field(default_factory=dict)
     symbol: Symbol | None = None
     bindings: ty.Bindings = field(default_factory=dict)
     type: ty.Type = ty.UNKNOWN
     span: t.Node | None = None
-    stages: "list[Code] | None" = None
+    stages: "list[Node] | None" = None
 
 
 @record
-class Choice(Code):
-    condition: Code
-    then: Code
-    otherwise: Code
+class Choice(Node):
+    condition: Node
+    then: Node
+    otherwise: Node
 
 
 @record
-class Logical(Code):
+class Logical(Node):
     op: str
-    left: Code
-    right: Code
+    left: Node
+    right: Node
 
 
 @record
-class Let(Code):
+class Let(Node):
     local: Local
-    value: Code
-    body: Code
+    value: Node
+    body: Node
 
 
 @record
-class Loop(Code):
-    """The head of a `for`. Each turn opens with `first`. `turn` counts, if no target does."""
+class Loop(Node):
+    """The head of a `for`. Its body opens with `first`. `iteration` counts, if no target does."""
 
-    target: Code
-    source: Code
-    turn: Var | None = None
+    target: Node
+    source: Node
+    iteration: Var | None = None
     first: "list[Statement]" = field(default_factory=list)
-    conditions: list[Code] = field(default_factory=list)
+    conditions: list[Node] = field(default_factory=list)
 
 
 @record
-class Comprehension(Code):
+class Comprehension(Node):
     loops: list[Loop]
-    element: Code
+    element: Node
 
 
 @record
-class Turns(Code):
+class Iterate(Node):
     """A stream as the source of a loop. Processes may split its elements unless it `is_whole`.
 
     Lowering finds whether the loop `trains`, and then whether it `splits`, or the `obstacle`.
     """
 
-    stream: Code
+    stream: Node
     is_whole: bool = False
     trains: bool = False
     splits: bool = False
@@ -218,49 +218,49 @@ class Turns(Code):
 
 
 @record
-class Guard(Code):
+class Guard(Node):
     """A bound that could not be decided. It applies only `when` that is true, if given."""
 
     condition: Condition
     reason: str
     span: Span
-    when: Code | None = None
+    when: Node | None = None
 
 
 @record
-class Guarded(Code):
+class Guarded(Node):
     """The guards run after `value`'s operands, and before its own operation."""
 
     guards: list[Guard]
-    value: Code
+    value: Node
 
 
 @record
-class Bind(Code):
+class Bind(Node):
     """`value`, whose type shows the sizes `names` for the first time."""
 
-    value: Code
+    value: Node
     type: ty.Type
     names: list[ty.Generic]
 
 
 @record
-class Checked(Code):
+class Checked(Node):
     """As `Bind`, for a value that may not have its type. `subject` names it in the message.
 
     `scope` is `claim` for its kind alone, `result` for all but its precision and device, and
     `foreign` or `file` for what enters the program. In a file any integers will do for i64.
     """
 
-    value: Code
+    value: Node
     type: ty.Type
     names: list[ty.Generic]
-    subject: Code
+    subject: Node
     scope: str
 
 
 @record
-class Lambda(Code):
+class Lambda(Node):
     """A function made here, whose parameters show the sizes `names`.
 
     As a module it may own a `layer`, which it then takes as its first parameter.
@@ -269,14 +269,14 @@ class Lambda(Code):
     parameters: list[Local]
     types: list[ty.Type]
     names: list[ty.Generic]
-    body: Code
+    body: Node
     as_module: bool = False
-    layer: Code | None = None
+    layer: Node | None = None
     name: str = ""
 
 
 @record
-class Statement(Code):
+class Statement(Node):
     """`at` is its offset in its item."""
 
     at: int
@@ -289,8 +289,8 @@ class Assign(Statement):
     Lowering finds whether the target is a list that `may_grow` in place.
     """
 
-    targets: list[Code]
-    value: Code
+    targets: list[Node]
+    value: Node
     is_optional: bool = False
     may_grow: bool = False
 
@@ -299,19 +299,19 @@ class Assign(Statement):
 class Evaluate(Statement):
     """With `for_sizes`, only the guards and sizes in `value` matter."""
 
-    value: Code
+    value: Node
     for_sizes: bool = False
 
 
 @record
 class Return(Statement):
-    value: Code | None
+    value: Node | None
 
 
 @record
 class Assert(Statement):
-    condition: Code
-    message: Code
+    condition: Node
+    message: Node
 
 
 @record
@@ -321,7 +321,7 @@ class Jump(Statement):
 
 @record
 class If(Statement):
-    condition: Code
+    condition: Node
     then: list[Statement]
     otherwise: list[Statement]
 
@@ -334,10 +334,10 @@ class For(Statement):
 
 @record
 class While(Statement):
-    """`before` runs at the start of each turn, ahead of the condition."""
+    """`before` runs at the start of each iteration, ahead of the condition."""
 
     before: list[Statement]
-    condition: Code
+    condition: Node
     body: list[Statement]
 
 
@@ -345,7 +345,7 @@ class While(Statement):
 class With(Statement):
     """With `evaluates`, the body is not in training mode."""
 
-    contexts: list[Code]
+    contexts: list[Node]
     body: list[Statement]
     evaluates: bool
 
@@ -361,39 +361,39 @@ _WRAPPERS = (Guarded, Bind, Checked, Let)
 _LOCATED = (Op, Local, Member, Call)
 NOTHING = Const(None)
 DOTS = Const("...")
-DTYPE = Ambient("dtype")
-DEVICE = Ambient("device")
-TRAINING = Ambient("training")
-SELF = Ambient("self")
+DTYPE = Implicit("dtype")
+DEVICE = Implicit("device")
+TRAINING = Implicit("training")
+SELF = Implicit("self")
 
 
-def op(declaration: Declaration, type_: ty.Type, along: Shape = (), /, **arguments: Code) -> Op:
+def op(declaration: Declaration, type_: ty.Type, along: Shape = (), /, **arguments: Node) -> Op:
     return Op(declaration, arguments, type_, None, "torch", None, along)
 
 
-def indexed(x: Code, type_: ty.Type, *indices: Code) -> Op:
+def indexed(x: Node, type_: ty.Type, *indices: Node) -> Op:
     return Op(INDEX, {"x": x, "indices": Items([*indices])}, type_)
 
 
-def is_op(code: Code, declaration: Declaration) -> TypeGuard[Op]:
+def is_op(code: Node, declaration: Declaration) -> TypeGuard[Op]:
     return type(code) is Op and code.declaration is declaration
 
 
-def core_of(code: Code) -> Code:
+def core_of(code: Node) -> Node:
     """What gives the value, inside any guards, checks and bindings."""
     while isinstance(code, _WRAPPERS):
         code = code.body if isinstance(code, Let) else code.value
     return code
 
 
-def locate(code: Code, type_: ty.Type, span: t.Node) -> None:
+def locate(code: Node, type_: ty.Type, span: t.Node) -> None:
     """Notes which expression `code` is. Brackets or an `as` around it do not count."""
     code = core_of(code)
     if isinstance(code, _LOCATED) and code.span is None:
         code.type, code.span = type_, span
 
 
-def type_of(code: Code) -> ty.Type:
+def type_of(code: Node) -> ty.Type:
     """Unknown for what is only part of a value, or of a statement."""
     code = core_of(code)
     match code:
@@ -416,7 +416,7 @@ def type_of(code: Code) -> ty.Type:
     return ty.UNKNOWN
 
 
-def size(value: Size) -> Code:
+def size(value: Size) -> Node:
     return SizeOf(value) if value.constant is None else Const(value.constant)
 
 
@@ -427,21 +427,21 @@ def shape(entries: Shape) -> Items:
 _FIELDS: dict[type, tuple[str, ...]] = {}
 
 
-def fields_with_code(node: Code) -> tuple[str, ...]:
+def fields_with_nodes(node: Node) -> tuple[str, ...]:
     """In the order of evaluation."""
     sort = type(node)
     if sort not in _FIELDS:
-        holders = re.compile(r"\b(Code|Local|Loop|Guard|Statement)\b")
+        holders = re.compile(r"(?<!tree\.)\b(Node|Local|Loop|Guard|Statement)\b")
         own = (one.name for one in fields(sort) if holders.search(str(one.type)))
         _FIELDS[sort] = tuple(name for name in own if name != "stages")
     return _FIELDS[sort]
 
 
-def children(node: Code) -> list[Code]:
-    found: list[Code] = []
-    for name in fields_with_code(node):
+def children(node: Node) -> list[Node]:
+    found: list[Node] = []
+    for name in fields_with_nodes(node):
         part = getattr(node, name)
-        if isinstance(part, Code):
+        if isinstance(part, Node):
             found.append(part)
         elif isinstance(part, dict):
             found += part.values()
@@ -450,7 +450,7 @@ def children(node: Code) -> list[Code]:
     return found
 
 
-def walk(*roots: Code, staged: bool = False) -> Iterator[Code]:
+def walk(*roots: Node, staged: bool = False) -> Iterator[Node]:
     """With `staged`, into what the stages of chains do too."""
     pending = list(reversed(roots))
     while pending:

@@ -1,8 +1,7 @@
 """The names that generated code and `nn.Module` keep for themselves."""
 
-# Names that generated code keeps for itself.
 POSITIONAL = "_positional"
-RESERVED = ("_checked", "_dtype", "_device", "_training", POSITIONAL)
+RESERVED = ("_dtype", "_device", "_training", POSITIONAL)
 
 
 # What an `nn.Module` already has. A member of that name would break it.

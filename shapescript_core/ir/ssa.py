@@ -38,17 +38,17 @@ class Value:
     """
 
     role: Role
-    node: ir.Code | None
+    node: ir.Node | None
     operands: "list[Value]"
     type: ty.Type
     span: t.Node | None
-    scope: tuple[ir.Code, ...]
+    scope: tuple[ir.Node, ...]
     number: int
     users: "list[Value]" = field(default_factory=list)
     # Whether it is in a chain's stage, and so is not in the emitted code.
     is_staged: bool = False
-    # The loop whose turns it carries a variable between, if it is such a phi.
-    carried_by: ir.Code | None = None
+    # The loop whose iterations it carries a variable between, if it is such a phi.
+    carried_by: ir.Node | None = None
 
     @property
     def op(self) -> ir.Op | None:
@@ -86,21 +86,21 @@ class Graph:
     """`values` are in the order of the code. `assigned` has the value that each `Assign` gives."""
 
     def __init__(
-        self, parameters: Sequence[tuple[Symbol, ty.Type]], body: list[ir.Statement] | ir.Code
+        self, parameters: Sequence[tuple[Symbol, ty.Type]], body: list[ir.Statement] | ir.Node
     ) -> None:
         self.values: list[Value] = []
         self.blocks = [Block()]
         self.assigned: dict[ir.Assign, Value] = {}
         self._block: Block | None = self.blocks[0]
         self._variables: Variables = {}
-        self._scope: tuple[ir.Code, ...] = ()
+        self._scope: tuple[ir.Node, ...] = ()
         self._span: t.Node | None = None
         self._piped: Value | None = None
         self._jumps: dict[str, list[Path]] = {}
         for symbol, type_ in parameters:
             self._variables[symbol] = self._add(Role.PARAMETER, None, [], type_)
         self.parameters = [*self.values]
-        if isinstance(body, ir.Code):
+        if isinstance(body, ir.Node):
             self._add(Role.RETURN, None, [self._value(body)])
         else:
             self._statements(body)
@@ -110,7 +110,7 @@ class Graph:
         return [value.operands[0] for value in self.values if value.role is Role.RETURN]
 
     def _add(
-        self, role: Role, node: ir.Code | None, operands: list[Value], type_: ty.Type = ty.UNKNOWN
+        self, role: Role, node: ir.Node | None, operands: list[Value], type_: ty.Type = ty.UNKNOWN
     ) -> Value:
         value = Value(role, node, operands, type_, self._span, self._scope, len(self.values))
         value.is_staged = self._piped is not None
@@ -153,12 +153,12 @@ class Graph:
                 self._statements(code.body)
                 self._scope = self._scope[:-1]
 
-    def _use(self, *codes: ir.Code) -> None:
+    def _use(self, *codes: ir.Node) -> None:
         for code in codes:
             value = self._value(code)
             self._add(Role.USE, None, [value]).span = value.span
 
-    def _bind(self, target: ir.Code, value: Value) -> None:
+    def _bind(self, target: ir.Node, value: Value) -> None:
         if isinstance(target, ir.Local):
             self._variables[target.symbol] = value
         elif isinstance(target, ir.Member):
@@ -173,14 +173,14 @@ class Graph:
                 )
                 self._bind(part, own)
 
-    def _value(self, code: ir.Code) -> Value:
+    def _value(self, code: ir.Node) -> Value:
         outer = self._span
         self._span = getattr(code, "span", None) or outer
         value = self._computed(code)
         self._span = outer
         return value
 
-    def _computed(self, code: ir.Code) -> Value:
+    def _computed(self, code: ir.Node) -> Value:
         match code:
             case ir.Op():
                 return self._operation(code)
@@ -217,7 +217,7 @@ class Graph:
         if isinstance(code, ir.Items):
             types = tuple(one.type for one in operands)
             type_ = ty.List(types[-1] if types else ty.NEVER) if code.is_list else ty.Tuple(types)
-        elif isinstance(code, ir.Spread | ir.Keyword | ir.Turns):
+        elif isinstance(code, ir.Spread | ir.Keyword | ir.Iterate):
             type_ = _element(operands[0].type) if type(code) is ir.Spread else operands[0].type
         return self._add(Role.COMPUTED, code, operands, type_)
 
@@ -275,14 +275,14 @@ class Graph:
         self._block = current
 
     def _branches(
-        self, code: ir.Code, condition: ir.Code, *sides: list[ir.Statement] | ir.Code
+        self, code: ir.Node, condition: ir.Node, *sides: list[ir.Statement] | ir.Node
     ) -> None:
         self._use(condition)
         before, ends = self._path(), []
         self._scope += (code,)
         for side in sides:
             self._enter([before])
-            if isinstance(side, ir.Code):
+            if isinstance(side, ir.Node):
                 self._variables[_key(code)] = self._value(side)
             else:
                 self._statements(side)
@@ -290,13 +290,13 @@ class Graph:
         self._scope = self._scope[:-1]
         self._enter(ends)
 
-    def _choice(self, code: ir.Code, condition: ir.Code, *sides: ir.Code) -> Value:
+    def _choice(self, code: ir.Node, condition: ir.Node, *sides: ir.Node) -> Value:
         self._branches(code, condition, *sides)
         chosen = self._variables.pop(_key(code))
         types = (one.type for one in chosen.operands if one.type is not ty.UNKNOWN)
         return self._add(Role.COPY, code, [chosen], next(types, ty.UNKNOWN))
 
-    def _open_loop(self, code: ir.Code) -> tuple[Block, Variables]:
+    def _open_loop(self, code: ir.Node) -> tuple[Block, Variables]:
         """Its head has a phi for each variable that it assigns."""
         before = self._path()
         self._scope += (code,)
@@ -335,7 +335,7 @@ class Graph:
         self._close_loop(head, phis, done, outer)
 
     def _for(
-        self, code: ir.Code, loops: list[ir.Loop], body: list[ir.Statement] | ir.Code
+        self, code: ir.Node, loops: list[ir.Loop], body: list[ir.Statement] | ir.Node
     ) -> ty.Type:
         """Gives the type of a comprehension's elements."""
         loop, source = loops[0], self._value(loops[0].source)
@@ -351,7 +351,7 @@ class Graph:
         self._use(*loop.conditions)
         if loops[1:]:
             element = self._for(code, loops[1:], body)
-        elif isinstance(body, ir.Code):
+        elif isinstance(body, ir.Node):
             value = self._value(body)
             so_far, element = self._variables[_key(code)], value.type
             self._variables[_key(code)] = self._add(Role.COLLECTED, None, [so_far, value])
@@ -367,12 +367,12 @@ def _link(paths: list[Path], target: Block) -> None:
         target.sources.append(source)
 
 
-def _key(code: ir.Code) -> Symbol:
+def _key(code: ir.Node) -> Symbol:
     """An expression with branches or a loop keeps its value among the variables, under itself."""
     return code  # type: ignore[return-value]
 
 
-def _is_bound_already(code: ir.Code) -> bool:
+def _is_bound_already(code: ir.Node) -> bool:
     """Such a statement only measures variables."""
     return all(isinstance(part, ir.Local | ir.Items) for part in ir.walk(ir.core_of(code)))
 
@@ -390,7 +390,7 @@ def _element_of_loop(loop: ir.Loop, source: Value) -> ty.Type:
     return next(own, _element(source.type))
 
 
-def _assigned_in(code: ir.Code) -> Iterator[Symbol]:
+def _assigned_in(code: ir.Node) -> Iterator[Symbol]:
     for node in ir.walk(code):
         if isinstance(node, ir.Assign | ir.Loop):
             targets = node.targets if isinstance(node, ir.Assign) else [node.target]

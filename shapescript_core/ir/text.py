@@ -5,7 +5,7 @@ from shapescript_core.ir.ssa import Graph, Role, Value
 from shapescript_core.types import model as ty
 from shapescript_core.types.printing import show
 
-_LEAVES = (ir.Const, ir.SizeOf, ir.Ambient, ir.Dtype, ir.Global)
+_LEAVES = (ir.Const, ir.SizeOf, ir.Implicit, ir.Dtype, ir.Global)
 
 
 def graph_text(graph: Graph) -> str:
@@ -50,7 +50,7 @@ def _head(value: Value) -> str:
             return repr(constant)
         case ir.SizeOf():
             return show(value.type) if value.type is ty.UNKNOWN else str(ty.axis_of(value.type))
-        case ir.Ambient(name=name) | ir.Dtype(name=name):
+        case ir.Implicit(name=name) | ir.Dtype(name=name):
             return name
     return (
         type(value.node).__name__.lower()

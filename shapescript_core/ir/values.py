@@ -6,21 +6,21 @@ from shapescript_core.ir import nodes as ir
 _FIXED_MEMBERS = ("const", "dim", "parameter", "layer")
 
 
-def definition_of(code: ir.Code) -> ir.Code:
+def definition_of(code: ir.Node) -> ir.Node:
     """The expression that gave a variable its value, as far back as that is known."""
     code = ir.core_of(code)
-    while isinstance(code, ir.Local) and isinstance(code.origin, ir.Code):
+    while isinstance(code, ir.Local) and isinstance(code.origin, ir.Node):
         code = ir.core_of(code.origin)
     return code
 
 
-def operand_of(code: ir.Code, operand: ir.Code) -> ir.Code:
+def operand_of(code: ir.Node, operand: ir.Node) -> ir.Node:
     """An operand of the definition of `code`, as `same_value` should see it from here."""
     read = ir.core_of(code)
     return ir.Local(read.symbol, origin=operand) if isinstance(read, ir.Local) else operand
 
 
-def same_value(a: ir.Code, b: ir.Code) -> bool:
+def same_value(a: ir.Node, b: ir.Node) -> bool:
     pending, seen = [(a, b, False)], set()
     for first, second, is_apart in pending:
         ours, theirs = definition_of(first), definition_of(second)
@@ -36,8 +36,8 @@ def same_value(a: ir.Code, b: ir.Code) -> bool:
 
 
 def _operands_if_alike(
-    a: ir.Code, b: ir.Code, is_apart: bool
-) -> list[tuple[ir.Code, ir.Code]] | None:
+    a: ir.Node, b: ir.Node, is_apart: bool
+) -> list[tuple[ir.Node, ir.Node]] | None:
     match a, b:
         case ir.Op(), ir.Op() if a.declaration is b.declaration and a.variant == b.variant:
             is_pure = a.declaration.facts.is_pure and "self" not in a.arguments

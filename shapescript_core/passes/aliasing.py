@@ -112,7 +112,7 @@ ALIASES: Interprocedural[Owners] = Interprocedural(SETS, _summarise)
 
 
 def copy_weights(unit: Unit, summaries: Summaries, edits: Edits) -> None:
-    def effects(node: ir.Code | None) -> Effects:
+    def effects(node: ir.Node | None) -> Effects:
         return effects_of(node, partial(summaries.of, EFFECTS))
 
     def does(change: Does, value: Value) -> bool:
@@ -198,14 +198,14 @@ def _sources(values: list[Value], owners: dict[Value, Owners]) -> set[Value]:
 
 def _copy(unit: Unit, value: Value, is_always: bool, edits: Edits) -> None:
     """An argument is only copied if the run finds it among the weights that are in reach."""
-    reached: list[ir.Code] = [
+    reached: list[ir.Node] = [
         ir.Local(one.symbol)
         for one in unit.parameters
         if has_models(one.type) or ty.OPTIMIZER in ty.parts(one.type)
     ]
     reached += [ir.SELF] * (unit.item.parent is not None)
 
-    def copied(code: ir.Code) -> ir.Code:
+    def copied(code: ir.Node) -> ir.Node:
         if is_always:
             return ir.op(p.SNAPSHOT, value.type, x=code)
         return ir.op(p.UNSHARED, value.type, x=code, holders=ir.Items(reached))

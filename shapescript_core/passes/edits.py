@@ -14,14 +14,14 @@ class Edits:
 
     def __init__(self) -> None:
         self.opening: list[ir.Statement] = []
-        self.contexts: list[ir.Code] = []
-        self._changes: dict[ir.Code, list[Change]] = {}
+        self.contexts: list[ir.Node] = []
+        self._changes: dict[ir.Node, list[Change]] = {}
 
-    def wrap(self, node: ir.Code, change: Change) -> None:
+    def wrap(self, node: ir.Node, change: Change) -> None:
         """`change` gets the node with its parts changed already. None drops a statement."""
         self._changes.setdefault(node, []).append(change)
 
-    def update(self, node: ir.Code, **fields: Any) -> None:
+    def update(self, node: ir.Node, **fields: Any) -> None:
         self._changes.setdefault(node, []).insert(0, lambda new: replace(new, **fields))
 
     def applied(self, code: Any) -> Any:
@@ -40,11 +40,11 @@ class Edits:
         if isinstance(old, dict):
             entries = {name: self._copied(one) for name, one in old.items()}
             return old if entries == old else entries
-        if not isinstance(old, ir.Code):
+        if not isinstance(old, ir.Node):
             return old
         fields = {
             name: new
-            for name in ir.fields_with_code(old)
+            for name in ir.fields_with_nodes(old)
             if name not in ("targets", "target", "local")
             if (new := self._copied(getattr(old, name))) is not getattr(old, name)
         }

@@ -8,7 +8,7 @@ from shapescript_core.db.symbols import Symbol
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir.dataflow import SETS
 from shapescript_core.ir.declarations import Effect
-from shapescript_core.passes.implicit import AMBIENT, has_models, has_weights, shows
+from shapescript_core.passes.implicit import IMPLICIT, has_models, has_weights, shows
 from shapescript_core.passes.summaries import Interprocedural
 from shapescript_core.passes.units import Unit
 from shapescript_core.types import model as ty
@@ -27,7 +27,7 @@ Lookup = Callable[[Item], Effects]
 _NONE: Effects = frozenset()
 
 
-def effects_of(node: ir.Code | None, lookup: Lookup) -> Effects:
+def effects_of(node: ir.Node | None, lookup: Lookup) -> Effects:
     """Of an operation or a call itself, apart from its operands."""
     if type(node) is ir.Op:
         declaration = node.declaration
@@ -55,25 +55,25 @@ def needs(unit: Unit, lookup: Lookup) -> set[str]:
     """The implicit parameters that its code reads, and its callees take. A stage has its own."""
     found = set()
     for node in ir.walk(*unit.code) if isinstance(unit.code, list) else ir.walk(unit.code):
-        if type(node) is ir.Ambient:
+        if type(node) is ir.Implicit:
             found.add(node.name)
         elif type(node) is ir.Checked and node.scope == "result" and ty.holds_tensors(node.type):
             found |= {"dtype", "device"}
         elif type(node) is ir.Call and node.symbol and node.symbol.item:
-            found |= lookup(node.symbol.item).intersection(AMBIENT)  # type: ignore[arg-type]
+            found |= lookup(node.symbol.item).intersection(IMPLICIT)  # type: ignore[arg-type]
         elif type(node) is ir.Call and node.style == "value":
             found.add("training")
     return found
 
 
 def shown_by_arguments(unit: Unit) -> set[str]:
-    return {name for name in AMBIENT if any(shows(one.type, name) for one in unit.parameters)}
+    return {name for name in IMPLICIT if any(shows(one.type, name) for one in unit.parameters)}
 
 
 def _summarise(unit: Unit, lookup: Lookup) -> Effects:
     provided = shown_by_arguments(unit)
     if unit.item.parent:
-        provided |= set(AMBIENT) if has_weights(unit.item.parent) else {"training"}
+        provided |= set(IMPLICIT) if has_weights(unit.item.parent) else {"training"}
     found: set[Does | str | tuple[str, Symbol]] = {*needs(unit, lookup) - provided}
     found |= {("assigns", state) for state in unit.assigned}
     found |= {("reads", member) for member in unit.members if member.kind == "state"}

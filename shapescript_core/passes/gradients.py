@@ -44,7 +44,7 @@ def _may_have_gradient(value: Value) -> bool:
     return is_float and is_recorded and not isinstance(value.node, ir.Format)
 
 
-def _stops_gradients(scope: ir.Code) -> bool:
+def _stops_gradients(scope: ir.Node) -> bool:
     contexts = map(ir.core_of, scope.contexts) if isinstance(scope, ir.With) else ()
     return any(
         isinstance(one, ir.Op) and one.declaration.name in ("eval", "no_grad") for one in contexts

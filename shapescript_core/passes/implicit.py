@@ -4,7 +4,7 @@ from shapescript_core.db.program import Item
 from shapescript_core.db.symbols import MEMBER_KINDS
 from shapescript_core.types import model as ty
 
-AMBIENT = ("dtype", "device", "training")
+IMPLICIT = ("dtype", "device", "training")
 DEFAULTS = {"dtype": None, "device": None, "training": True}
 
 

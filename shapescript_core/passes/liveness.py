@@ -25,7 +25,7 @@ def drop_unread(unit: Unit, edits: Edits) -> None:
             edits.wrap(code, lambda _: None)
 
 
-def added_to(target: ir.Code, value: ir.Code) -> list[ir.Code] | None:
+def added_to(target: ir.Node, value: ir.Node) -> list[ir.Node] | None:
     """The elements, if the assignment is `xs += [...]`."""
     if not (isinstance(target, ir.Local) and isinstance(value, ir.Items) and value.is_list):
         return None
@@ -37,7 +37,7 @@ def added_to(target: ir.Code, value: ir.Code) -> list[ir.Code] | None:
 
 
 def grow_in_place(unit: Unit, edits: Edits) -> None:
-    """So that a loop need not copy a list on each turn, if nothing else holds that list."""
+    """So that a loop need not copy a list on each iteration, if nothing else holds that list."""
     if ir.Spread not in unit.sorts or ir.Assign not in unit.sorts:
         return
     graph = unit.graph

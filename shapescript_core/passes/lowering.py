@@ -8,7 +8,7 @@ from shapescript_core.ir import nodes as ir
 from shapescript_core.passes import aliasing, gradients, liveness, precision, states
 from shapescript_core.passes.edits import Edits
 from shapescript_core.passes.effects import EFFECTS, needs, shown_by_arguments
-from shapescript_core.passes.implicit import AMBIENT
+from shapescript_core.passes.implicit import IMPLICIT
 from shapescript_core.passes.splitting import plan_loops
 from shapescript_core.passes.summaries import Summaries
 from shapescript_core.passes.units import Unit, unit_of
@@ -44,14 +44,14 @@ class Lowering:
         aliasing.copy_weights(unit, self.summaries, edits)
         liveness.grow_in_place(unit, edits)
         liveness.drop_unread(unit, edits)
-        if ir.Turns in unit.sorts:
+        if ir.Iterate in unit.sorts:
             plan_loops(unit, self.summaries, edits)
         return edits
 
     def implicit_parameters(self, item: Item) -> list[str]:
         """The keywords that a function takes beyond its own."""
         effects = self.summaries.of(EFFECTS, item)
-        return [name for name in AMBIENT if name in effects]
+        return [name for name in IMPLICIT if name in effects]
 
     def asks_its_model(self, method: Item) -> bool:
         """Whether it needs a precision or a device that no argument of its own shows."""

@@ -19,8 +19,10 @@ def kept_parameters(model: Item, by_layers: bool = False) -> list[ty.Parameter]:
 
     `by_layers` adds those that it hands to a model of the user's, which may keep them in turn.
     """
-    routine = declared(model).type
-    parameters = routine.overloads[0].parameters if isinstance(routine, ty.Routine) else []
+    overload_set = declared(model).type
+    parameters = (
+        overload_set.overloads[0].parameters if isinstance(overload_set, ty.OverloadSet) else []
+    )
     if not any(ty.holds_tensors(one.type) for one in parameters):
         return parameters
     at_first, later = set[Symbol](), set[Symbol]()
@@ -34,7 +36,7 @@ def kept_parameters(model: Item, by_layers: bool = False) -> list[ty.Parameter]:
     return [p for p in parameters if not ty.holds_tensors(p.type) or p.symbol not in only_at_first]
 
 
-def _read_later(initialiser: ir.Code, by_layers: bool) -> Iterator[Symbol]:
+def _read_later(initialiser: ir.Node, by_layers: bool) -> Iterator[Symbol]:
     for code in ir.walk(initialiser):
         is_function = isinstance(code.body if isinstance(code, ir.Let) else code, ir.Lambda)
         if is_function or (by_layers and isinstance(code, ir.Call) and named_by(code)):

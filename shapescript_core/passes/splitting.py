@@ -63,12 +63,12 @@ def plan_loops(unit: Unit, summaries: Summaries, edits: Edits) -> None:
             edits.update(stream, trains=True, splits=may_split and not obstacle, obstacle=why)
 
 
-def _training_loops(unit: Unit, summaries: Summaries) -> Iterable[tuple[ir.For, list[ir.Turns]]]:
-    def minimizes(node: ir.Code) -> bool:
+def _training_loops(unit: Unit, summaries: Summaries) -> Iterable[tuple[ir.For, list[ir.Iterate]]]:
+    def minimizes(node: ir.Node) -> bool:
         return Does.MINIMIZE in effects_of(node, lambda item: summaries.of(EFFECTS, item))
 
     for loop in (one for one in ir.walk(*unit.code) if isinstance(one, ir.For)):
-        streams = [one for one in ir.walk(loop.loop.source) if isinstance(one, ir.Turns)]
+        streams = [one for one in ir.walk(loop.loop.source) if isinstance(one, ir.Iterate)]
         if streams and any(map(minimizes, ir.walk(*loop.body))):
             yield loop, streams
 
@@ -139,7 +139,7 @@ class _Tracer:
         found = forwards(graph, _HELD, self._transfer)
         return _union(found[one] for one in graph.results)
 
-    def _refuse(self, value: Value, reason: str) -> Obstacle:
+    def _reject(self, value: Value, reason: str) -> Obstacle:
         node = value.span or next((one.span for one in value.operands if one.span), None)
         node = node or self._item.parsed.node
         assert node
@@ -149,7 +149,7 @@ class _Tracer:
         held = _union(found[one] for one in value.operands)
         if self._loop and (self._loop not in value.scope or value.carried_by is self._loop):
             if held and isinstance(value.node, ir.Local):
-                raise self._refuse(value, "outlives the batch that it comes from")
+                raise self._reject(value, "outlives the batch that it comes from")
             return Held.STALE if held else held
         match value.role:
             case Role.PARAMETER:
@@ -159,24 +159,24 @@ class _Tracer:
                 return Held.NOTHING
             case Role.USE if held:
                 is_state = isinstance(value.node, ir.Member)
-                raise self._refuse(
+                raise self._reject(
                     value, "would keep what one process has seen" * is_state or _why(held)
                 )
             case Role.RETURN if held and self._loop:
-                raise self._refuse(value, "outlives the batch that it comes from")
+                raise self._reject(value, "outlives the batch that it comes from")
             case Role.PART:
                 is_batch = self._loop is not None and value.node is self._loop.loop
                 return self._part(held | Held.ROWS if is_batch else held, value.type)
             case Role.COPY if isinstance(value.node, ir.Local):
                 if Held.STALE in held:
-                    raise self._refuse(value, "outlives the batch that it comes from")
+                    raise self._reject(value, "outlives the batch that it comes from")
                 return self._result(value, held)
             case Role.COMPUTED if value.op:
                 return self._operation(value, value.op, found)
             case Role.COMPUTED if value.call:
                 return self._call(value, value.call, found)
             case Role.COMPUTED if isinstance(value.node, ir.Format | ir.Slice) and held:
-                raise self._refuse(next(one for one in value.operands if found[one]), _why(held))
+                raise self._reject(next(one for one in value.operands if found[one]), _why(held))
         is_count = isinstance(value.node, ir.SizeOf) and self._counts(value.node)
         return held | Held.ROWS if is_count else held
 
@@ -195,15 +195,15 @@ class _Tracer:
             return operands
         has_rows = self._rows.in_type(value.type)
         if not self._rows.are_apart(value.type) or (Held.ROWS in operands and not has_rows):
-            raise self._refuse(value, _MIXES)
+            raise self._reject(value, _MIXES)
         if has_rows and Held.MEAN in operands and isinstance(value.type, ty.Tensor):
-            raise self._refuse(value, _USES_MEAN)
+            raise self._reject(value, _USES_MEAN)
         return operands | Held.ROWS if has_rows else operands
 
     def _row_by_row(self, value: Value, held: Held) -> Held:
         """For a result of which any part may be made from any of the rows."""
         if Held.ROWS in held and not self._rows.fill(value.type):
-            raise self._refuse(value, _MIXES)
+            raise self._reject(value, _MIXES)
         return self._result(value, held)
 
     def _operation(self, value: Value, op: ir.Op, found: _Found) -> Held:
@@ -214,17 +214,17 @@ class _Tracer:
             return Held.ROWS if rows.in_type(value.type) else Held.NOTHING
         if op.declaration is p.INDEX and not isinstance(value.operands[0].type, ty.Tensor):
             if found[value.operands[1]]:
-                raise self._refuse(value, _why(found[value.operands[1]]))
+                raise self._reject(value, _why(found[value.operands[1]]))
             return self._part(held, value.type)
         if not held:
             return self._result(value, held)
         if facts.changes is not Effect.NOTHING:
             others = (found[one] for name, one in operands.items() if name != "loss")
             if held is not Held.MEAN or not value.is_named("minimize") or _union(others):
-                raise self._refuse(value, _why(held))
+                raise self._reject(value, _why(held))
             return Held.NOTHING
         if Held.MEAN in held and not _is_linear(op, [found[one] for one in value.operands]):
-            raise self._refuse(value, _USES_MEAN)
+            raise self._reject(value, _USES_MEAN)
         if Held.ROWS not in held:
             return held
         given = (part for one in operands.values() for part in ty.parts(one.type))
@@ -233,11 +233,11 @@ class _Tracer:
                 rows.are_counted_by(one.type) for one in operands.values()
             )
             if not is_walked:
-                raise self._refuse(value, _MIXES)
+                raise self._reject(value, _MIXES)
         if _averages(op) and not rows.in_type(value.type) and held is Held.ROWS:
             return Held.MEAN
         if rows.are_mixed_by(op):
-            raise self._refuse(value, _MIXES)
+            raise self._reject(value, _MIXES)
         return (self._row_by_row if op.declaration.signature else self._result)(value, held)
 
     def _call(self, value: Value, call: ir.Call, found: _Found) -> Held:
@@ -255,7 +255,9 @@ class _Tracer:
             )
             # A `?n` in the result may hide the rows.
             signature = (
-                call.symbol.type.overloads[0] if isinstance(call.symbol.type, ty.Routine) else None
+                call.symbol.type.overloads[0]
+                if isinstance(call.symbol.type, ty.OverloadSet)
+                else None
             )
             return (self._row_by_row if signature and signature.fresh else self._result)(
                 value, result
@@ -263,7 +265,7 @@ class _Tracer:
         if call.symbol is None and isinstance(value.operands[0].type, ty.Signature):
             return self._function_value(value, found)
         if Held.MEAN in held or any(self._rows.are_counted_by(one.type) for one in value.operands):
-            raise self._refuse(value, _USES_MEAN if Held.MEAN in held else _MIXES)
+            raise self._reject(value, _USES_MEAN if Held.MEAN in held else _MIXES)
         return self._row_by_row(value, held)
 
     def _function_value(self, value: Value, found: _Found) -> Held:
@@ -278,7 +280,7 @@ class _Tracer:
             or program.takes_gradients
             or not (is_layer or "main" in program.file.scope)
         ):
-            raise self._refuse(value, "calls a function value that may mix the rows of a batch")
+            raise self._reject(value, "calls a function value that may mix the rows of a batch")
         result = Held.NOTHING
         for item, function in functions:
             skipped = len(function.parameters) - len(arguments)
@@ -303,7 +305,7 @@ class _Tracer:
         program, key = self._program, (item, own, rows.names, *given)
         if key not in program.results:
             if program.depth > _DEEPEST_CALL:
-                raise self._refuse(value, "calls too deeply to follow")
+                raise self._reject(value, "calls too deeply to follow")
             # What a function that calls itself is taken to give: the most that it could.
             program.results[key] = self._part(Held.MEAN, value.type)
             program.depth += 1

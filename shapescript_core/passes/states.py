@@ -80,5 +80,5 @@ def track_states(unit: Unit, summaries: Summaries, tracked: set[Symbol], edits: 
             edits.update(code.value, declaration=p.STORED_WITH_GRADIENT)
 
 
-def _present(state: Symbol, code: ir.Member) -> ir.Code:
+def _present(state: Symbol, code: ir.Member) -> ir.Node:
     return ir.op(p.PRESENT, code.type, x=code, name=ir.Const(state.name))

@@ -32,7 +32,7 @@ class Unit:
         for node in ir.walk(*pending, staged=True):
             self._note(node)
 
-    def _note(self, node: ir.Code) -> None:
+    def _note(self, node: ir.Node) -> None:
         self.sorts.add(type(node))
         if type(node) is ir.Op:
             self.ops.append(node)
@@ -49,8 +49,10 @@ class Unit:
 
     @cached_property
     def parameters(self) -> list[ty.Parameter]:
-        routine = declared(self.item).type
-        return routine.overloads[0].parameters if isinstance(routine, ty.Routine) else []
+        overload_set = declared(self.item).type
+        return (
+            overload_set.overloads[0].parameters if isinstance(overload_set, ty.OverloadSet) else []
+        )
 
     @cached_property
     def graph(self) -> Graph:
@@ -74,7 +76,7 @@ def arguments_of(value: Value) -> dict[str, Value]:
     """Of a call of a declared function or model, by parameter. `self` is a method's model."""
     call = value.call
     symbol = callee_of(value)
-    if call is None or symbol is None or not isinstance(symbol.type, ty.Routine):
+    if call is None or symbol is None or not isinstance(symbol.type, ty.OverloadSet):
         return {}
     names = [parameter.name for parameter in symbol.type.overloads[0].parameters]
     given = zip(call.arguments, value.operands[1:], strict=True)

@@ -9,11 +9,11 @@ from shapescript_core.sizes.polynomial import ONE, ZERO, Apply, Atom, Size, Var,
 _MOST_STEPS = 4
 
 
-def settled(size: Size, non_negative: Callable[[Size], bool]) -> Size:
-    def settle(atom: Atom) -> Size:
+def under_bounds(size: Size, non_negative: Callable[[Size], bool]) -> Size:
+    def simplified(atom: Atom) -> Size:
         if isinstance(atom, Var):
             return atom.size
-        left, right = atom.left.map(settle), atom.right.map(settle)
+        left, right = atom.left.map(simplified), atom.right.map(simplified)
         if atom.op in ("min", "max"):
             for small, large in ((left, right), (right, left)):
                 if non_negative(large - small):
@@ -27,7 +27,7 @@ def settled(size: Size, non_negative: Callable[[Size], bool]) -> Size:
                     return quotient
         return apply(atom.op, left, right)
 
-    return size.map(settle)
+    return size.map(simplified)
 
 
 def _lowered(base: Size, exponent: Size, non_negative: Callable[[Size], bool]) -> Size:

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Iterable, Mapping
 from math import gcd
 
-from shapescript_core.sizes.bounded import settled
+from shapescript_core.sizes.bounded import under_bounds
 from shapescript_core.sizes.inequalities import follows
 from shapescript_core.sizes.polynomial import (
     ONE,
@@ -111,7 +111,7 @@ class Facts:
         gap = self.normal(condition.left) - self.normal(condition.right)
         if self._shows(gap, condition.op):
             return True
-        simpler = settled(gap, self._non_negative) if gap.applications() else gap
+        simpler = under_bounds(gap, self._non_negative) if gap.applications() else gap
         return simpler != gap and self._shows(simpler, condition.op)
 
     def _shows(self, gap: Size, op: str) -> bool:

@@ -110,7 +110,7 @@ def _built(builder: Builder, file: File, call_text: str) -> Value:
     return builder.evaluate(_checked(file, call_text.strip()), Frame())
 
 
-def _checked(file: File, call_text: str) -> ir.Code:
+def _checked(file: File, call_text: str) -> ir.Node:
     """As the initialiser of a layer that belongs to no model, and is no part of the file."""
     item = Item(file, None, "layer", "summarised")
     # Not through `set_text`, which would have the file check it.
@@ -122,7 +122,7 @@ def _checked(file: File, call_text: str) -> ir.Code:
     value = cx.infer(node.value)
     if errors := [one for one in cx.analysis.diagnostics if one.severity == "error"]:
         raise SummaryError(_told(errors[0]))
-    if isinstance(value.type, ty.Routine) and isinstance(node.value, t.Name | t.Attribute):
+    if isinstance(value.type, ty.OverloadSet) and isinstance(node.value, t.Name | t.Attribute):
         return _checked(file, f"{call_text}()")
     parts = [part for part in ty.parts(value.type) if not isinstance(part, ty.List)]
     if not all(isinstance(part, ty.Model | ty.Chain) for part in parts):

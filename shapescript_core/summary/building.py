@@ -111,9 +111,9 @@ class Builder(Interpreter):
 
     def _builtin(self, instance: Instance, symbol: Symbol) -> Value:
         """In the library, a member's value says whether the layer has it."""
-        if symbol.spelling is None:
+        if symbol.alias_of is None:
             return None
-        presence = value_of(symbol.spelling, instance.sizes)
+        presence = value_of(symbol.alias_of, instance.sizes)
         if isinstance(presence, Opaque):
             raise _undecided(symbol, instance)
         if presence < 1:
@@ -157,7 +157,7 @@ class Builder(Interpreter):
         """Some value of a type. Of a model's arguments, its type has only the sizes."""
         if isinstance(type_, ty.Model):
             return self._of_model(type_, outer, {})
-        if isinstance(type_, ty.Routine):
+        if isinstance(type_, ty.OverloadSet):
             return Function(type_.overloads[0].symbol.name)
         if isinstance(type_, ty.Chain):
             return [self.of_type(stage.callee, outer) for stage in type_.stages]

@@ -31,7 +31,7 @@ _LOST: Exit = ("return", UNKNOWN)
 
 
 def _signature_of(symbol: Symbol) -> ty.Signature:
-    if not isinstance(symbol.type, ty.Routine):
+    if not isinstance(symbol.type, ty.OverloadSet):
         raise SummaryError(f"`{symbol.name}` has an error")
     return symbol.type.overloads[0]
 
@@ -61,7 +61,7 @@ class Interpreter(ABC):
             self._sound.add(analysis)
         return analysis.code
 
-    def evaluate(self, code: ir.Code, frame: Frame) -> Value:
+    def evaluate(self, code: ir.Node, frame: Frame) -> Value:
         self.budget.spend()
         match code:
             case ir.Const():
@@ -114,13 +114,13 @@ class Interpreter(ABC):
                     self.members(value)
                 measure(code.type, value, code.names, frame.sizes)
                 return value
-            case ir.Lambda(layer=ir.Code() as layer):
+            case ir.Lambda(layer=ir.Node() as layer):
                 return Container(code.name, {"layer": self.evaluate(layer, frame)})
             case ir.Lambda():
                 return Function(code.name, code, frame)
         return COMPUTED
 
-    def _items(self, code: ir.Code, frame: Frame) -> list[Value]:
+    def _items(self, code: ir.Node, frame: Frame) -> list[Value]:
         if not isinstance(code, ir.Spread):
             return [self.evaluate(code, frame)]
         values = spread(self.evaluate(code.value, frame))
@@ -212,15 +212,15 @@ class Interpreter(ABC):
             require(condition, sizes, f"`{signature.symbol.name}`")
         return frame
 
-    def _comprehension(self, loops: list[ir.Loop], element: ir.Code, frame: Frame) -> Value:
+    def _comprehension(self, loops: list[ir.Loop], element: ir.Node, frame: Frame) -> Value:
         if not loops:
             return [self.evaluate(element, frame)]
         source = self.evaluate(loops[0].source, frame)
         if not isinstance(source, list | tuple):
             return COMPUTED
         values: list[Value] = []
-        for turn, value in enumerate(source):
-            self._start_turn(loops[0], turn, value, frame)
+        for iteration, value in enumerate(source):
+            self._start_iteration(loops[0], iteration, value, frame)
             tests = (self.evaluate(condition, frame) for condition in loops[0].conditions)
             test = next((one for one in tests if one is not True), True)
             more = self._comprehension(loops[1:], element, frame) if test is True else []
@@ -229,13 +229,13 @@ class Interpreter(ABC):
             values += more
         return values
 
-    def _start_turn(self, loop: ir.Loop, turn: int, value: Value, frame: Frame) -> None:
+    def _start_iteration(self, loop: ir.Loop, iteration: int, value: Value, frame: Frame) -> None:
         self._assign(loop.target, value, frame)
-        if loop.turn:
-            frame.sizes[loop.turn] = ty.size_of(ty.int_of(turn))
+        if loop.iteration:
+            frame.sizes[loop.iteration] = ty.size_of(ty.int_of(iteration))
         self._block(loop.first, frame)
 
-    def _assign(self, target: ir.Code, value: Value, frame: Frame) -> None:
+    def _assign(self, target: ir.Node, value: Value, frame: Frame) -> None:
         if isinstance(target, ir.Local):
             frame.variables[target.symbol] = value
         elif isinstance(target, ir.Items):
@@ -280,8 +280,8 @@ class Interpreter(ABC):
         source = self.evaluate(code.loop.source, frame)
         if not isinstance(source, list | tuple):
             return _LOST
-        for turn, value in enumerate(source):
-            self._start_turn(code.loop, turn, value, frame)
+        for iteration, value in enumerate(source):
+            self._start_iteration(code.loop, iteration, value, frame)
             left = self._block(code.body, frame)
             if left and left[0] != "continue":
                 return left if left[0] == "return" else None

@@ -147,7 +147,7 @@ def _shape(value: Value) -> str:
     if not isinstance(value, Instance):
         return ""
     forward = find_member(ty.Model(value.constructor, {}), "forward")
-    if forward is None or not isinstance(forward.type, ty.Routine):
+    if forward is None or not isinstance(forward.type, ty.OverloadSet):
         return ""
     substitute = _Numbers(
         {var: Axis(size) if isinstance(size, Size) else size for var, size in value.sizes.items()}

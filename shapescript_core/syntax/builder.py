@@ -7,7 +7,7 @@ from typing import Any
 from shapescript_core import limits
 from shapescript_core.diagnostics.causes import OverLimit
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.errors import Refused
+from shapescript_core.syntax.errors import ParseError
 from shapescript_core.syntax.explain import quoted
 from shapescript_core.syntax.lexer import Token
 from shapescript_core.syntax.migration_hints import inferred_size
@@ -40,11 +40,11 @@ def _number(token: Token) -> int | float:
         value = float(text.encode("ascii")) if is_float else int(text.encode("ascii"), 0)
     except ValueError:
         if text.isdecimal() and len(text) > sys.get_int_max_str_digits() > 0:
-            raise Refused(token, _TOO_LARGE, cause=OverLimit()) from None
+            raise ParseError(token, _TOO_LARGE, cause=OverLimit()) from None
         advice = "a product needs its `*`, as in `2*n`" if text[-1].isalpha() else ""
-        raise Refused(token, f"{quoted(token)} is not a number", advice) from None
+        raise ParseError(token, f"{quoted(token)} is not a number", advice) from None
     if value == math.inf or (not is_float and value > limits.SIZE_VALUE):
-        raise Refused(token, _TOO_LARGE, cause=OverLimit())
+        raise ParseError(token, _TOO_LARGE, cause=OverLimit())
     return value
 
 
@@ -153,7 +153,7 @@ class Builder:
 
     def none_type(self, p: Parts) -> t.NoneType:
         if p[0].text != "None":
-            raise Refused(p[0], f"`{p[0].text}` is a value, not a type", "write `bool`")
+            raise ParseError(p[0], f"`{p[0].text}` is a value, not a type", "write `bool`")
         return t.NoneType(p[0].start, p[0].end)
 
     def axis_type(self, p: Parts) -> t.AxisType:
@@ -259,11 +259,11 @@ class Builder:
     def header(self, p: Parts) -> t.Callable:
         extern, keyword, name, parameters, result, where, _, source = p
         if parameters is None:
-            refusal = Refused(name, f"expected `(` after `{name.id}`", f"write `{name.id}()`")
-            raise refusal.mended_by("Add `()`", (name.end, name.end, "()"))
+            error = ParseError(name, f"expected `(` after `{name.id}`", f"write `{name.id}()`")
+            raise error.fixed_by("Add `()`", (name.end, name.end, "()"))
         target = self.strings([source]) if source else None
         if not isinstance(target, t.Literal | None):
-            raise Refused(source, "the name after `from` must be a plain string")
+            raise ParseError(source, "the name after `from` must be a plain string")
         end = _end(p)
         return t.Callable(
             start=(extern or keyword).start,

@@ -13,8 +13,8 @@ class Stretch(Protocol):
     end: int
 
 
-class Refused(Exception):
-    """A syntax error. `edits` are (start, end, text), and mend it if there are any."""
+class ParseError(Exception):
+    """A syntax error. `edits` are (start, end, text), and fix it if there are any."""
 
     def __init__(
         self, at: Stretch, message: str, help: str = "", cause: Cause | None = None
@@ -27,7 +27,7 @@ class Refused(Exception):
         self.fix_title = ""
         self.edits: list[tuple[int, int, str]] = []
 
-    def mended_by(self, title: str, *edits: tuple[int, int, str]) -> Self:
+    def fixed_by(self, title: str, *edits: tuple[int, int, str]) -> Self:
         self.fix_title = title
         self.edits = list(edits)
         return self
@@ -41,8 +41,8 @@ class Refused(Exception):
         return diagnostic
 
     @staticmethod
-    def too_deep(at: Stretch) -> "Refused":
-        return Refused(
+    def too_deep(at: Stretch) -> "ParseError":
+        return ParseError(
             at,
             f"this expression is more than {limits.EXPRESSION_DEPTH} operations deep",
             "give some of its parts names",

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import accumulate
 
 from shapescript_core.diagnostics.causes import ForeignSyntax, StrayText
-from shapescript_core.syntax.errors import Refused, Stretch
+from shapescript_core.syntax.errors import ParseError, Stretch
 from shapescript_core.syntax.lexer import CLOSERS, INFIX, NESTING, RESERVED_WORDS, Token
 from shapescript_core.syntax.migration_hints import foreign_line, foreign_operator, foreign_token
 from shapescript_core.syntax.pasted import unexpected_character
@@ -14,10 +14,10 @@ _NAMING = ("FN", "MODEL", "DEFINE", "FOR", "_DOT")
 _SHOWN_LENGTH = 40
 
 
-def unexpected(tokens: list[Token], index: int, accepted: Collection[str]) -> Refused:
+def unexpected(tokens: list[Token], index: int, accepted: Collection[str]) -> ParseError:
     """The error for `tokens[index]`, or for the end of the line if `index` is past it."""
-    if refusal := foreign_line(tokens):
-        return refusal
+    if error := foreign_line(tokens):
+        return error
     if index == len(tokens):
         return foreign_operator(tokens, index - 1) or _ends_early(tokens, accepted)
     return (
@@ -31,15 +31,15 @@ def unexpected(tokens: list[Token], index: int, accepted: Collection[str]) -> Re
     )
 
 
-def unclosed(tokens: list[Token], bracket: Token) -> Refused:
+def unclosed(tokens: list[Token], bracket: Token) -> ParseError:
     """A string left open takes the line's closing brackets with it, so it is the cause."""
     strings = (_unreadable(token) for token in tokens if token.type == "UNTERMINATED")
-    return next(strings, None) or Refused(bracket, f"this `{bracket.text}` is never closed")
+    return next(strings, None) or ParseError(bracket, f"this `{bracket.text}` is never closed")
 
 
-def missing_colon(last: Stretch) -> Refused:
-    refusal = Refused(last, "expected `:` at the end of this line")
-    return refusal.mended_by("Add the `:`", (last.end, last.end, ":"))
+def missing_colon(last: Stretch) -> ParseError:
+    error = ParseError(last, "expected `:` at the end of this line")
+    return error.fixed_by("Add the `:`", (last.end, last.end, ":"))
 
 
 def quoted(token: Token) -> str:
@@ -47,7 +47,7 @@ def quoted(token: Token) -> str:
     return f"`{text}`" if text == token.text else f"`{text}...`"
 
 
-def _reserved_name(tokens: list[Token], index: int) -> Refused | None:
+def _reserved_name(tokens: list[Token], index: int) -> ParseError | None:
     for position in range(max(index - 1, 0), index + 1):
         token = tokens[position]
         before = tokens[position - 1].type if position else ""
@@ -58,11 +58,11 @@ def _reserved_name(tokens: list[Token], index: int) -> Refused | None:
         )
         if token.text in RESERVED_WORDS and (after == "_EQUAL" or is_parameter or is_named):
             advice = f"choose another name, such as `{token.text}_`"
-            return Refused(token, f"`{token.text}` is reserved, and cannot be a name", advice)
+            return ParseError(token, f"`{token.text}` is reserved, and cannot be a name", advice)
     return None
 
 
-def _spread_stages(tokens: list[Token], index: int) -> Refused | None:
+def _spread_stages(tokens: list[Token], index: int) -> ParseError | None:
     """`Chain(*layers)`. The usual advice for a `*`, to pass a list, does not hold for a chain."""
     bracket = _innermost_bracket(tokens[:index]) if tokens[index].text == "*" else None
     if bracket is None or tokens[index - 1].type not in ("LPAR", "_COMMA"):
@@ -70,12 +70,12 @@ def _spread_stages(tokens: list[Token], index: int) -> Refused | None:
     if tokens[tokens.index(bracket) - 1].text not in ("Chain", "Sequential"):
         return None
     advice = "write out each stage, or call a list's layers in turn: `for f in layers: x = f(x)`"
-    return Refused(
+    return ParseError(
         tokens[index], "a chain's stages cannot be unpacked with `*`", advice, ForeignSyntax()
     )
 
 
-def _bare_results(tokens: list[Token], index: int) -> Refused | None:
+def _bare_results(tokens: list[Token], index: int) -> ParseError | None:
     """`-> [b d], [b]`."""
     if tokens[index].type != "_COMMA" or not _is_header(tokens):
         return None
@@ -88,26 +88,26 @@ def _bare_results(tokens: list[Token], index: int) -> Refused | None:
         return None
     first, last = tokens[arrow + 1].start, tokens[end - 1].end
     advice = "put them in brackets, as in `-> ([b d], [b])`"
-    refusal = Refused(tokens[index], "several results are declared as one tuple", advice)
-    return refusal.mended_by("Add the brackets", (first, first, "("), (last, last, ")"))
+    error = ParseError(tokens[index], "several results are declared as one tuple", advice)
+    return error.fixed_by("Add the brackets", (first, first, "("), (last, last, ")"))
 
 
 def _is_header(tokens: list[Token]) -> bool:
     return tokens[0].type in ("FN", "MODEL", "EXTERN")
 
 
-def _unreadable(token: Token) -> Refused | None:
+def _unreadable(token: Token) -> ParseError | None:
     if token.type == "UNTERMINATED":
-        return Refused(token, "this string is never closed")
+        return ParseError(token, "this string is never closed")
     if token.type != "STRAY":
         return None
     if token.text[0] == "\\":
-        return Refused(token, "nothing may follow a `\\` on its line, not even a space")
+        return ParseError(token, "nothing may follow a `\\` on its line, not even a space")
     text = token.text
     # A stray character beyond ASCII takes the letters around it into its token.
     index = next(i for i, c in enumerate(text) if not (f"_{c}" if i else c).isidentifier())
     if text.isascii() and text.isprintable():
-        return Refused(token, f"unexpected `{text}`", cause=StrayText(text))
+        return ParseError(token, f"unexpected `{text}`", cause=StrayText(text))
     return unexpected_character(text[index], token.start + index)
 
 
@@ -120,25 +120,25 @@ def _innermost_bracket(tokens: list[Token]) -> Token | None:
     return None
 
 
-def _wrong_bracket(tokens: list[Token], index: int) -> Refused | None:
+def _wrong_bracket(tokens: list[Token], index: int) -> ParseError | None:
     token = tokens[index]
     if NESTING.get(token.type, 0) >= 0:
         return None
     opener = _innermost_bracket(tokens[:index])
     if opener is None:
-        return Refused(token, f"this `{token.text}` closes nothing")
+        return ParseError(token, f"this `{token.text}` closes nothing")
     if CLOSERS[opener.text] != token.text:
-        return Refused(token, f"expected `{CLOSERS[opener.text]}`, found `{token.text}`")
+        return ParseError(token, f"expected `{CLOSERS[opener.text]}`, found `{token.text}`")
     return None
 
 
-def _misplaced(tokens: list[Token], index: int, accepted: Collection[str]) -> Refused:
+def _misplaced(tokens: list[Token], index: int, accepted: Collection[str]) -> ParseError:
     token = tokens[index]
     wanted = _describe(accepted)
     message = (
         f"expected {wanted}, found {quoted(token)}" if wanted else f"unexpected {quoted(token)}"
     )
-    return Refused(token, message, _advice(tokens, index, accepted) if index else "")
+    return ParseError(token, message, _advice(tokens, index, accepted) if index else "")
 
 
 def _advice(tokens: list[Token], index: int, accepted: Collection[str]) -> str:
@@ -171,13 +171,13 @@ def _advice(tokens: list[Token], index: int, accepted: Collection[str]) -> str:
     return ""
 
 
-def _ends_early(tokens: list[Token], accepted: Collection[str]) -> Refused:
+def _ends_early(tokens: list[Token], accepted: Collection[str]) -> ParseError:
     last = tokens[-1]
     if tokens[0].type in ("IF", "ELIF", "ELSE", "FOR", "WHILE", "WITH") and "COLON" in accepted:
         return missing_colon(last)
     if "_EQUAL" in accepted:
-        return Refused(last, "expected `=` and a value after this")
-    return Refused(last, f"expected {_describe(accepted) or 'more'} after {quoted(last)}")
+        return ParseError(last, "expected `=` and a value after this")
+    return ParseError(last, f"expected {_describe(accepted) or 'more'} after {quoted(last)}")
 
 
 def _describe(accepted: Collection[str]) -> str:

@@ -40,8 +40,8 @@ _TOKEN = re.compile(
 )
 
 
-def _all(type: str, spellings: str) -> dict[str, str]:
-    return dict.fromkeys(spellings.split(), type)
+def _all(type: str, lexemes: str) -> dict[str, str]:
+    return dict.fromkeys(lexemes.split(), type)
 
 
 _TYPES = {
@@ -104,34 +104,34 @@ def tokenize(text: str, start: int = 0, end: int | None = None) -> list[list[Tok
     stop = len(text) if end is None else end
     for gap, common, string, other in _TOKEN.findall(text, start, stop):
         start = position + len(gap)
-        spelling = common or other or string
-        position = start + len(spelling)
+        lexeme = common or other or string
+        position = start + len(lexeme)
         if common:
             type = type_of(common, "NAME")
         elif string:
             type = "STRING"
         elif not (type := type_of(other, "")):
-            type, spelling = _uncommon(other)
+            type, lexeme = _uncommon(other)
         if type != "NEWLINE":
-            row.append(Token(type, spelling, start, position))
+            row.append(Token(type, lexeme, start, position))
         elif row:
             rows.append(row)
             row = []
     return rows
 
 
-def _uncommon(spelling: str) -> tuple[str, str]:
+def _uncommon(lexeme: str) -> tuple[str, str]:
     """The type and the text of a token that has no fixed spelling."""
-    if spelling[0] in ".0123456789":
-        return "NUMBER", spelling
-    if spelling.isidentifier():
-        name = normal_name(spelling)
+    if lexeme[0] in ".0123456789":
+        return "NUMBER", lexeme
+    if lexeme.isidentifier():
+        name = normal_name(lexeme)
         return _TYPES.get(name, "NAME"), name
-    return "UNTERMINATED" if spelling[0] in "\"'" else "STRAY", spelling
+    return "UNTERMINATED" if lexeme[0] in "\"'" else "STRAY", lexeme
 
 
-def normal_name(spelling: str) -> str:
-    return normalize("NFKC", spelling)
+def normal_name(lexeme: str) -> str:
+    return normalize("NFKC", lexeme)
 
 
 def comment_spans(text: str) -> list[tuple[int, int]]:

@@ -8,7 +8,7 @@ from shapescript_core import limits
 from shapescript_core.diagnostics.causes import OverLimit
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.builder import Builder, Parts
-from shapescript_core.syntax.errors import Refused
+from shapescript_core.syntax.errors import ParseError
 from shapescript_core.syntax.explain import unexpected
 from shapescript_core.syntax.lexer import NESTING, Token
 from shapescript_core.syntax.tables import State, load_tables
@@ -30,7 +30,7 @@ _SOFT: dict[str, tuple[str, tuple[str, ...] | None]] = {
 
 
 def parse_line(tokens: list[Token], declares: bool = False) -> t.Statement:
-    """Raises `Refused` if the tokens are not one statement.
+    """Raises `ParseError` if the tokens are not one statement.
 
     With `declares`, a soft keyword that opens the line is a keyword whatever follows it.
     """
@@ -65,7 +65,7 @@ class _Automaton:
         end = tokens[-1].end
         for index, token in enumerate([*tokens, Token("$END", "", end, end)]):
             if token.text in _SOFT:
-                self._settle(tokens, index, stack, state, declares)
+                self._recover(tokens, index, stack, state, declares)
             type = token.type
             while True:
                 try:
@@ -110,7 +110,7 @@ class _Automaton:
             state = self.states[stack[below][origin]]
         return action is not None
 
-    def _settle(
+    def _recover(
         self, tokens: list[Token], index: int, stack: list[State], state: State, declares: bool
     ) -> None:
         token = tokens[index]
@@ -136,7 +136,7 @@ def _check_brackets(tokens: list[Token]) -> None:
         depth += NESTING.get(token.type, 0)
         if depth > limits.BRACKET_DEPTH:
             message = f"brackets are nested more than {limits.BRACKET_DEPTH} deep"
-            raise Refused(token, message, "give some of the inner parts names", OverLimit())
+            raise ParseError(token, message, "give some of the inner parts names", OverLimit())
 
 
 def _check_depth(statement: t.Statement) -> None:
@@ -145,4 +145,4 @@ def _check_depth(statement: t.Statement) -> None:
         level = [child for node in level for child in t.children(node)]
         if not level:
             return
-    raise Refused.too_deep(level[0])
+    raise ParseError.too_deep(level[0])

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import takewhile
 
 from shapescript_core.diagnostics.causes import ForeignSyntax
-from shapescript_core.syntax.errors import Refused
+from shapescript_core.syntax.errors import ParseError
 from shapescript_core.syntax.lexer import Token
 
 _CATCH = "errors stop the program; catch them in the Python that calls it"
@@ -42,11 +42,11 @@ _MISSING_OPERATORS = {
 _TYPES = "types are written `[b D]`, `[b D] f32`, `(A, B)`, `List[T, n]` and `T | None`"
 
 
-def _habit(at: Token, message: str, advice: str) -> Refused:
-    return Refused(at, message, advice, ForeignSyntax())
+def _hint(at: Token, message: str, advice: str) -> ParseError:
+    return ParseError(at, message, advice, ForeignSyntax())
 
 
-def foreign_line(tokens: list[Token]) -> Refused | None:
+def foreign_line(tokens: list[Token]) -> ParseError | None:
     """The error for a line whose first words give it away."""
     first = tokens[0]
     second = tokens[1] if len(tokens) > 1 else None
@@ -54,45 +54,41 @@ def foreign_line(tokens: list[Token]) -> Refused | None:
         advice = (
             "a function takes none; for `@torch.no_grad()`, write `with no_grad():` in its body"
         )
-        return _habit(first, "there are no decorators", advice)
+        return _hint(first, "there are no decorators", advice)
     if first.text in ("//", "/"):
-        return _habit(first, f"`{first.text}` starts no comment", "a comment starts with `#`")
+        return _hint(first, f"`{first.text}` starts no comment", "a comment starts with `#`")
     if first.text in _MISSING_STATEMENTS and second and second.type == "NAME":
-        return _habit(first, f"there is no `{first.text}`", _MISSING_STATEMENTS[first.text])
+        return _hint(first, f"there is no `{first.text}`", _MISSING_STATEMENTS[first.text])
     if first.type == "ELSE" and second and second.type == "IF":
-        refusal = _habit(first, "there is no `else if`", "write `elif`")
-        return refusal.mended_by("Write `elif`", (first.start, second.end, "elif"))
+        error = _hint(first, "there is no `else if`", "write `elif`")
+        return error.fixed_by("Write `elif`", (first.start, second.end, "elif"))
     return None
 
 
-def foreign_token(tokens: list[Token], index: int, accepted: Collection[str]) -> Refused | None:
+def foreign_token(tokens: list[Token], index: int, accepted: Collection[str]) -> ParseError | None:
     """The error for a token that the grammar cannot take, if another language would."""
     token = tokens[index]
     before = tokens[index - 1] if index else token
     if token.text in _MISSING_WORDS:
-        return _habit(token, f"there is no `{token.text}`", _MISSING_WORDS[token.text])
+        return _hint(token, f"there is no `{token.text}`", _MISSING_WORDS[token.text])
     if token.text == ";":
-        refusal = _habit(token, "there is no `;`", "put each statement on a line of its own")
+        error = _hint(token, "there is no `;`", "put each statement on a line of its own")
         is_last = token is tokens[-1]
-        return (
-            refusal.mended_by("Remove the `;`", (token.start, token.end, ""))
-            if is_last
-            else refusal
-        )
+        return error.fixed_by("Remove the `;`", (token.start, token.end, "")) if is_last else error
     if token.text == "!":
-        return _habit(token, "there is no `!`", "write `not` for a `bool`, and `~` for a mask")
+        return _hint(token, "there is no `!`", "write `not` for a `bool`, and `~` for a mask")
     if token.type in ("LBRACE", "RBRACE"):
         if "TILDE" in accepted:
-            return _habit(token, "there are no dicts or sets", "use a tuple, a list or a model")
-        return _habit(token, "there are no braces", "a block follows a `:`, and is indented")
+            return _hint(token, "there are no dicts or sets", "use a tuple, a list or a model")
+        return _hint(token, "there are no braces", "a block follows a `:`, and is indented")
     if token.type == "TO" and before.type == "_DOT":
         advice = "convert with `x to f32`; a tensor is always on the device of the call"
-        return _habit(token, "there is no `.to(...)`", advice)
+        return _hint(token, "there is no `.to(...)`", advice)
     if token.type == "STRING" and before.text.lower() in ("b", "br", "rb"):
-        return _habit(before, "there are no byte strings", "`read_bytes` reads a file as a tensor")
+        return _hint(before, "there are no byte strings", "`read_bytes` reads a file as a tensor")
     if token.type == "FOR" and any(earlier.type == "LPAR" for earlier in tokens[:index]):
         advice = "write a list, as in `[f(x) for x in xs]`"
-        return _habit(token, "there are no generator expressions", advice)
+        return _hint(token, "there are no generator expressions", advice)
     if "GROUP" in accepted:
         return _foreign_axis(token)
     if token.text in ("*", "**"):
@@ -102,72 +98,72 @@ def foreign_token(tokens: list[Token], index: int, accepted: Collection[str]) ->
     if token.type == "LSQB" and before.type == "NAME" and "OVER" in accepted:
         is_kind = before.text in ("Logit", "Prob", "LogProb")
         advice = f"write `[b C] {before.text} over C`" if is_kind else _TYPES
-        return _habit(before, f"`{before.text}[...]` is not a type", advice)
+        return _hint(before, f"`{before.text}[...]` is not a type", advice)
     if token.type in ("_DOT", "GROUP") and before.type == "FROM":
         advice = "name the module alone; a file beside this one is found first"
-        return _habit(token, "there are no relative imports", advice)
+        return _hint(token, "there are no relative imports", advice)
     return foreign_operator(tokens, index)
 
 
-def foreign_operator(tokens: list[Token], index: int) -> Refused | None:
+def foreign_operator(tokens: list[Token], index: int) -> ParseError | None:
     """The error for an operator of two touching tokens, one of which is `tokens[index]`."""
     for left, right in zip(
         tokens[max(index - 1, 0) : index + 1], tokens[max(index, 1) :], strict=False
     ):
-        spelling = left.text + right.text
-        if left.end == right.start and spelling in _MISSING_OPERATORS:
-            refusal = _habit(left, f"there is no `{spelling}`", _MISSING_OPERATORS[spelling])
-            refusal.end = right.end
-            return refusal
+        lexeme = left.text + right.text
+        if left.end == right.start and lexeme in _MISSING_OPERATORS:
+            error = _hint(left, f"there is no `{lexeme}`", _MISSING_OPERATORS[lexeme])
+            error.end = right.end
+            return error
     return None
 
 
-def _foreign_axis(token: Token) -> Refused | None:
+def _foreign_axis(token: Token) -> ParseError | None:
     if token.text in ("...", "*"):
         advice = "any number of axes is a named group, as in `[..b D]`"
-        return _habit(token, f"a shape has no `{token.text}`", advice)
+        return _hint(token, f"a shape has no `{token.text}`", advice)
     if token.text == "-":
         return inferred_size(token)
     if token.text == "None" or token.type == "STRING":
-        return _habit(token, "this is not an axis", "an axis is a plain name, as in `[b D]`")
+        return _hint(token, "this is not an axis", "an axis is a plain name, as in `[b D]`")
     return None
 
 
-def _starred(star: Token, before: Token) -> Refused | None:
+def _starred(star: Token, before: Token) -> ParseError | None:
     if before.type == "IMPORT":
-        return _habit(star, "there is no `import *`", "list the names, or import the module")
+        return _hint(star, "there is no `import *`", "list the names, or import the module")
     if star is before or before.type in ("LPAR", "LSQB", "_COMMA", "_EQUAL", "RETURN", "FOR"):
         advice = "write out each name, or pass a list"
-        return _habit(star, f"there are no `{star.text}` arguments, and no `*` unpacking", advice)
+        return _hint(star, f"there are no `{star.text}` arguments, and no `*` unpacking", advice)
     return None
 
 
-def inferred_size(minus: Token) -> Refused:
-    return _habit(minus, "a shape has no `-1`", "name the axes that merge, as in `[b t*D]`")
+def inferred_size(minus: Token) -> ParseError:
+    return _hint(minus, "a shape has no `-1`", "name the axes that merge, as in `[b t*D]`")
 
 
-def shape_commas(text: str, commas: list[Token]) -> Refused:
-    refusal = _habit(commas[0], "a shape has no commas", "axes are separated by spaces: `[b D]`")
+def shape_commas(text: str, commas: list[Token]) -> ParseError:
+    error = _hint(commas[0], "a shape has no commas", "axes are separated by spaces: `[b D]`")
     edits = [(c.start, c.end, "" if text[c.end] in " \t\n]" else " ") for c in commas]
-    return refusal.mended_by("Remove the commas", *edits)
+    return error.fixed_by("Remove the commas", *edits)
 
 
-def base_class(tokens: list[Token]) -> Refused | None:
+def base_class(tokens: list[Token]) -> ParseError | None:
     """The error for `model Net(nn.Module):`."""
     if tokens[0].text != "model" or len(tokens) < 5 or tokens[2].type != "LPAR":
         return None
     base = list(takewhile(lambda token: token.type in ("NAME", "_DOT"), tokens[3:-1]))
-    spelling = "".join(token.text for token in base)
-    if tokens[3 + len(base)].type != "RPAR" or not ("." in spelling or spelling == "Module"):
+    lexeme = "".join(token.text for token in base)
+    if tokens[3 + len(base)].type != "RPAR" or not ("." in lexeme or lexeme == "Module"):
         return None
     advice = f"it is an `nn.Module` already; its sizes go here: `model {tokens[1].text}(In: dim):`"
-    refusal = _habit(base[0], "a model has no base class", advice)
-    refusal.end = base[-1].end
-    if not spelling.endswith("Module"):
-        return refusal
-    return refusal.mended_by("Remove the base class", (tokens[2].end, refusal.end, ""))
+    error = _hint(base[0], "a model has no base class", advice)
+    error.end = base[-1].end
+    if not lexeme.endswith("Module"):
+        return error
+    return error.fixed_by("Remove the base class", (tokens[2].end, error.end, ""))
 
 
-def python_def(token: Token) -> Refused:
-    refusal = _habit(token, "there is no `def`", _MISSING_WORDS["def"])
-    return refusal.mended_by("Write `fn`", (token.start, token.end, "fn"))
+def python_def(token: Token) -> ParseError:
+    error = _hint(token, "there is no `def`", _MISSING_WORDS["def"])
+    return error.fixed_by("Write `fn`", (token.start, token.end, "fn"))

@@ -9,7 +9,7 @@ import re
 from shapescript_core import limits
 from shapescript_core.diagnostics.causes import OverLimit
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.errors import Refused, Stretch
+from shapescript_core.syntax.errors import ParseError, Stretch
 
 _OPENERS = re.compile(r"if|or|and|while|fn|List|Stream")
 _COUNTED = "each context of a `with`, and each `for` of a comprehension, counts as a block"
@@ -21,14 +21,14 @@ def may_nest_deeply(text: str) -> bool:
     return "with" in text or len(_OPENERS.findall(text)) > fewest
 
 
-def too_many_blocks(at: Stretch) -> Refused:
-    return Refused(
+def too_many_blocks(at: Stretch) -> ParseError:
+    return ParseError(
         at, f"blocks are nested more than {limits.BLOCK_DEPTH} deep", _COUNTED, OverLimit()
     )
 
 
 def check_nesting(node: t.Node, blocks: int = 0, branches: int = 0, types: int = 0) -> None:
-    """Raises `Refused` at the first place that is past a limit."""
+    """Raises `ParseError` at the first place that is past a limit."""
     if isinstance(node, t.With):
         blocks += len(node.contexts)
     elif isinstance(node, t.Comprehension):
@@ -40,11 +40,11 @@ def check_nesting(node: t.Node, blocks: int = 0, branches: int = 0, types: int =
         raise too_many_blocks(_first_character(node))
     if branches > limits.BRANCHES:
         message = f"more than {limits.BRANCHES} conditions lead to this place"
-        raise Refused(
+        raise ParseError(
             _first_character(node), message, "use a loop, or look it up in a list", OverLimit()
         )
     if types > limits.TYPE_DEPTH:
-        raise Refused(
+        raise ParseError(
             node, f"types are nested more than {limits.TYPE_DEPTH} deep", cause=OverLimit()
         )
     for index, child in enumerate(t.children(node)):

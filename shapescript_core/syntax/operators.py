@@ -5,7 +5,7 @@ from typing import Any
 from shapescript_core import limits
 from shapescript_core.diagnostics.causes import OverLimit
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.errors import Refused
+from shapescript_core.syntax.errors import ParseError
 from shapescript_core.syntax.lexer import Token
 
 COMPARISON = 4
@@ -32,7 +32,7 @@ _NESTED_CHAINS = 6
 
 def operation(parts: list[Any]) -> t.Expr:
     if len(parts) > 2 * limits.EXPRESSION_DEPTH:
-        raise Refused.too_deep(parts[0])
+        raise ParseError.too_deep(parts[0])
     return _Climber(parts).climb(0)
 
 
@@ -50,7 +50,7 @@ class _Climber:
         left: t.Expr = first
         if isinstance(first, Token):
             if first.text == "not" and floor > PREFIX_PRECEDENCE["not"]:
-                raise Refused(first, "`not` needs brackets here", "write `(not ...)`")
+                raise ParseError(first, "`not` needs brackets here", "write `(not ...)`")
             operand = self.climb(PREFIX_PRECEDENCE[first.text])
             left = t.Unary(first.start, operand.end, first.text, operand)
         links: list[t.Binary] = []
@@ -78,5 +78,5 @@ class _Climber:
 def _shared(operand: t.Expr) -> t.Expr:
     if sum(isinstance(node, t.ChainedComparison) for node in t.walk(operand)) > _NESTED_CHAINS:
         message = f"more than {_NESTED_CHAINS} chains of comparisons are nested in this one"
-        raise Refused(operand, message, "give some of its parts names", OverLimit())
+        raise ParseError(operand, message, "give some of its parts names", OverLimit())
     return operand

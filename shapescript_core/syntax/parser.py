@@ -20,14 +20,14 @@ from shapescript_core.diagnostics.causes import (
 from shapescript_core.records import record
 from shapescript_core.source import Anchor
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.errors import Refused
+from shapescript_core.syntax.errors import ParseError
 from shapescript_core.syntax.explain import missing_colon, unclosed
 from shapescript_core.syntax.joining import Line, is_deeper, logical_lines
 from shapescript_core.syntax.lexer import NESTING
 from shapescript_core.syntax.line import parse_line
 from shapescript_core.syntax.migration_hints import base_class, python_def, shape_commas
 from shapescript_core.syntax.nesting import check_nesting, may_nest_deeply, too_many_blocks
-from shapescript_core.syntax.pasted import as_meant, find_pasted, refuse_pasted
+from shapescript_core.syntax.pasted import as_meant, find_pasted, reject_pasted
 from shapescript_core.syntax.salvage import salvage
 from shapescript_core.syntax.strays import bare_member, foreign_marks, scheme_file, stray_line
 
@@ -56,10 +56,10 @@ def parse_item(text: str, anchor: Anchor, declares: bool = True) -> Parsed:
         header = text[: node.header_end + 1]
     elif isinstance(node, t.Broken):
         header = text[: parser.lines[0].tokens[-1].end + 1]
-    refusals = [refuse_pasted(text, pasted)] if pasted else parser.refusals
-    if refusals and (cause := foreign_marks(text) or (None if declares else scheme_file(text))):
-        refusals = [cause]
-    return Parsed(node, header, [refusal.diagnostic(anchor) for refusal in refusals])
+    errors = [reject_pasted(text, pasted)] if pasted else parser.errors
+    if errors and (cause := foreign_marks(text) or (None if declares else scheme_file(text))):
+        errors = [cause]
+    return Parsed(node, header, [error.diagnostic(anchor) for error in errors])
 
 
 def parse_expression(text: str) -> t.Expr | None:
@@ -68,7 +68,7 @@ def parse_expression(text: str) -> t.Expr | None:
     if len(parser.lines) != 1:
         return None
     statement = parser.line(parser.lines[0], declares=False)
-    return statement.value if isinstance(statement, t.Evaluate) and not parser.refusals else None
+    return statement.value if isinstance(statement, t.Evaluate) and not parser.errors else None
 
 
 class _ItemParser:
@@ -76,7 +76,7 @@ class _ItemParser:
         self.text = text
         self.lines = logical_lines(text)
         self.position = 0
-        self.refusals: list[Refused] = []
+        self.errors: list[ParseError] = []
         # Set once the current line has its error, or lies under a line whose error covers it.
         self.muted = False
         self.misindented = False
@@ -87,8 +87,8 @@ class _ItemParser:
         if not declares:
             self._report(stray_line(self.lines[0], None, opens_model=False))
             return None
-        if refusal := bare_member(self.lines[0], self.text):
-            self._report(refusal)
+        if error := bare_member(self.lines[0], self.text):
+            self._report(error)
             return salvage(self.lines[0])
         self._check_tabs()
         node = self._statement(depth=0, previous=None, muted=False)
@@ -109,10 +109,10 @@ class _ItemParser:
         """`node`, without the body or the first line that is nested too deeply."""
         try:
             check_nesting(node)
-        except Refused as refusal:
-            self.muted = any(isinstance(earlier.cause, OverLimit) for earlier in self.refusals)
-            self._report(refusal)
-            if not isinstance(node, t.Callable) or refusal.start < node.header_end:
+        except ParseError as error:
+            self.muted = any(isinstance(earlier.cause, OverLimit) for earlier in self.errors)
+            self._report(error)
+            if not isinstance(node, t.Callable) or error.start < node.header_end:
                 return salvage(self.lines[0])
             node.body = [t.Broken(node.body[0].start, node.end, [], [])]
         return node
@@ -120,7 +120,7 @@ class _ItemParser:
     def _ends_earlier_mistake(self, line: Line, previous: t.Statement | None) -> bool:
         first = line.tokens[0]
         continues_try = first.text in ("except", "finally") and isinstance(previous, t.Broken)
-        return continues_try or (bool(self.refusals) and NESTING.get(first.type, 0) < 0)
+        return continues_try or (bool(self.errors) and NESTING.get(first.type, 0) < 0)
 
     def _check_tabs(self) -> None:
         if "\t" not in self.text:
@@ -129,13 +129,13 @@ class _ItemParser:
             if not (line.indent.startswith(above.indent) or above.indent.startswith(line.indent)):
                 message = "tabs and spaces are mixed in this indentation"
                 advice = "indent with spaces only, or with tabs only"
-                self._report(Refused(line.tokens[0], message, advice, MixedIndentation()))
+                self._report(ParseError(line.tokens[0], message, advice, MixedIndentation()))
                 self.muted = False
 
     def _statement(self, depth: int, previous: t.Statement | None, muted: bool) -> t.Statement:
         line = self.lines[self.position]
         self.position += 1
-        known = len(self.refusals)
+        known = len(self.errors)
         statement = self.line(line, declares=not depth)
         if depth:
             statement = self._placed(statement, line, previous)
@@ -149,7 +149,7 @@ class _ItemParser:
                 return statement
             advice = "a result type follows `->`" if line.is_header else ""
             message = "nothing may follow the `:` that opens an indented block"
-            self._report(Refused(statement.body[0], message, advice))
+            self._report(ParseError(statement.body[0], message, advice))
         if isinstance(statement, t.Callable) and not statement.has_colon:
             if not has_body:
                 return statement
@@ -158,14 +158,16 @@ class _ItemParser:
             if isinstance(statement, t.Broken):
                 # What hangs under a foreign or a half-read line is more of the same mistake.
                 is_foreign = any(
-                    isinstance(refusal.cause, ForeignSyntax) for refusal in self.refusals[known:]
+                    isinstance(error.cause, ForeignSyntax) for error in self.errors[known:]
                 )
                 muted = muted or is_foreign or not line.opens_block
             statement.body = self._body(line, depth + 1, muted)
             statement.end = statement.body[-1].end
         elif not isinstance(statement, t.Broken):
             message = "expected an indented block after this line"
-            self._report(Refused(line.tokens[-1], message, "write `pass` for none", Misindented()))
+            self._report(
+                ParseError(line.tokens[-1], message, "write `pass` for none", Misindented())
+            )
             statement.body = [t.Broken(statement.end, statement.end, [], [])]
         return statement
 
@@ -174,7 +176,7 @@ class _ItemParser:
             self._report(missing_colon(line.tokens[-1]))
         elif not _only_pass(model.body):
             self._report(
-                Refused(model.body[0], "each member needs a line of its own", cause=Misplaced())
+                ParseError(model.body[0], "each member needs a line of its own", cause=Misplaced())
             )
         model.body, model.end = [], model.header_end
         return model
@@ -187,7 +189,7 @@ class _ItemParser:
         if isinstance(statement, (t.Callable, t.Import, t.Devices)):
             advice = "move it to the top level of the file"
             self._report(
-                Refused(first, f"`{first.text}` cannot stand in a body", advice, Misplaced())
+                ParseError(first, f"`{first.text}` cannot stand in a body", advice, Misplaced())
             )
             return salvage(line)
         if not isinstance(statement, t.Branch) or statement.keyword == "if":
@@ -195,7 +197,7 @@ class _ItemParser:
         if not isinstance(previous, t.If) or previous.branches[-1].condition is None:
             if not (isinstance(previous, t.Broken) or self.misindented):
                 self._report(
-                    Refused(first, f"this `{first.text}` follows no `if`", cause=Misplaced())
+                    ParseError(first, f"this `{first.text}` follows no `if`", cause=Misplaced())
                 )
             return t.Broken(statement.start, statement.end, statement.body, [])
         return statement
@@ -222,7 +224,7 @@ class _ItemParser:
             if line.indent != first.indent:
                 advice = "indent it exactly as the other lines of its block"
                 self._report(
-                    Refused(line.tokens[0], "this line is not lined up", advice, Misindented())
+                    ParseError(line.tokens[0], "this line is not lined up", advice, Misindented())
                 )
             statement = self._statement(depth, previous, muted)
             if not isinstance(statement, t.Branch):
@@ -236,7 +238,7 @@ class _ItemParser:
 
     def line(self, line: Line, declares: bool) -> t.Statement:
         tokens = line.tokens
-        if len(self.refusals) == _MOST_DIAGNOSTICS:
+        if len(self.errors) == _MOST_DIAGNOSTICS:
             return salvage(line)
         if tokens[0].text == "def" and line.is_header:
             self._report(python_def(tokens[0]))
@@ -246,24 +248,24 @@ class _ItemParser:
             return salvage(line)
         try:
             statement = parse_line(tokens, declares)
-        except Refused as refusal:
-            if line.unclosed and isinstance(refusal.cause, Unexpected):
+        except ParseError as error:
+            if line.unclosed and isinstance(error.cause, Unexpected):
                 self._report(unclosed(tokens, line.unclosed))
-            self._report(refusal)
+            self._report(error)
             return salvage(line)
         if line.runs_on:
             advice = "a line continues only inside brackets, or where the next one starts with `|>`"
-            self._report(Refused(line.runs_on, "this cannot continue the line above", advice))
+            self._report(ParseError(line.runs_on, "this cannot continue the line above", advice))
         if "SHAPE_COMMA" in map(_type, tokens):
             commas = [token for token in tokens if token.type == "SHAPE_COMMA"]
             self._report(shape_commas(self.text, commas))
         return statement
 
-    def _report(self, refusal: Refused) -> None:
-        is_repeat = isinstance(refusal.cause, Misindented) and self.misindented
-        if not (self.muted or is_repeat) and len(self.refusals) < _MOST_DIAGNOSTICS:
-            self.refusals.append(refusal.with_traceback(None))
-            self.misindented |= isinstance(refusal.cause, Misindented)
+    def _report(self, error: ParseError) -> None:
+        is_repeat = isinstance(error.cause, Misindented) and self.misindented
+        if not (self.muted or is_repeat) and len(self.errors) < _MOST_DIAGNOSTICS:
+            self.errors.append(error.with_traceback(None))
+            self.misindented |= isinstance(error.cause, Misindented)
         self.muted = True
 
 

@@ -5,7 +5,7 @@ import unicodedata
 
 from shapescript_core.diagnostics.causes import StrayText
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.errors import Refused
+from shapescript_core.syntax.errors import ParseError
 from shapescript_core.syntax.lexer import PROSE
 
 REPLACE_PASTED = "Replace the pasted characters"
@@ -60,19 +60,19 @@ def as_meant(text: str, offsets: list[int]) -> str:
     return "".join(characters)
 
 
-def refuse_pasted(text: str, offsets: list[int]) -> Refused:
-    """Pasted characters come in crowds, so one error stands for them all and mends them all."""
-    refusal = unexpected_character(text[offsets[0]], offsets[0])
+def reject_pasted(text: str, offsets: list[int]) -> ParseError:
+    """Pasted characters come in crowds, so one error stands for them all and fixes them all."""
+    error = unexpected_character(text[offsets[0]], offsets[0])
     meant = _MEANT[text[offsets[0]]]
     remedy = {" ": "write an ordinary space", "": "delete it"}.get(meant, f"write `{meant}`")
-    refusal.cause = StrayText("pasted")
-    refusal.help = f"it was probably pasted from a page; {remedy}"
+    error.cause = StrayText("pasted")
+    error.help = f"it was probably pasted from a page; {remedy}"
     edits = [(offset, offset + 1, _MEANT[text[offset]]) for offset in offsets]
-    return refusal.mended_by(REPLACE_PASTED, *edits)
+    return error.fixed_by(REPLACE_PASTED, *edits)
 
 
-def unexpected_character(character: str, offset: int) -> Refused:
+def unexpected_character(character: str, offset: int) -> ParseError:
     name = unicodedata.name(character, "not printable").lower()
     message = f"unexpected character U+{ord(character):04X} ({name})"
     advice = "is this file UTF-16, or not text? Save it as UTF-8" if character == "\0" else ""
-    return Refused(t.Node(offset, offset + 1), message, advice, StrayText(character))
+    return ParseError(t.Node(offset, offset + 1), message, advice, StrayText(character))

@@ -4,7 +4,7 @@ import re
 
 from shapescript_core.diagnostics.causes import Misindented, Misplaced, StrayText
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.errors import Refused
+from shapescript_core.syntax.errors import ParseError
 from shapescript_core.syntax.joining import Line, is_deeper
 from shapescript_core.syntax.migration_hints import foreign_line, foreign_token
 from shapescript_core.syntax.pasted import unexpected_character
@@ -21,40 +21,40 @@ _MARKS = [
 ]
 
 
-def scheme_file(text: str) -> Refused | None:
+def scheme_file(text: str) -> ParseError | None:
     """For the text above a file's first item."""
     if sign := re.search(_SCHEME, text):
         advice = "ShapeScript and Scheme share the `.ss` suffix; leave this file out"
-        return Refused(
+        return ParseError(
             t.Node(*sign.span()), "this looks like a Scheme file", advice, StrayText("Scheme")
         )
     return None
 
 
-def foreign_marks(text: str) -> Refused | None:
+def foreign_marks(text: str) -> ParseError | None:
     """For an item with syntax errors, which a line left by git or a Markdown page would explain."""
     for pattern, message, advice in _MARKS:
         if mark := re.search(pattern, text):
-            return Refused(t.Node(*mark.span()), message, advice, StrayText(pattern))
+            return ParseError(t.Node(*mark.span()), message, advice, StrayText(pattern))
     return None
 
 
-def stray_line(line: Line, item: Line | None, opens_model: bool) -> Refused:
+def stray_line(line: Line, item: Line | None, opens_model: bool) -> ParseError:
     """The error for `line`, which follows the declaration that starts with `item`."""
     first = line.tokens[0]
     if first.type == "STRAY" and not first.text[0].isprintable():
         return unexpected_character(first.text[0], first.start)
-    if refusal := foreign_line(line.tokens) or foreign_token(line.tokens, 0, ()):
-        return refusal
+    if error := foreign_line(line.tokens) or foreign_token(line.tokens, 0, ()):
+        return error
     in_model = bool(line.indent) and (opens_model or bool(item and item.indent))
     if not opens_model and is_deeper(line.indent, item.indent if item else ""):
-        return Refused(first, "this line is indented for no reason", cause=Misindented())
+        return ParseError(first, "this line is indented for no reason", cause=Misindented())
     whole = t.Node(first.start, line.tokens[-1].end)
     message = "expected a member of the model" if in_model else "expected a declaration"
-    return Refused(whole, message, _advice(line, in_model), Misplaced())
+    return ParseError(whole, message, _advice(line, in_model), Misplaced())
 
 
-def bare_member(line: Line, text: str) -> Refused | None:
+def bare_member(line: Line, text: str) -> ParseError | None:
     """The error for a member's first line, if it is an assignment with no keyword."""
     tokens = line.tokens
     if not line.indent or len(tokens) < 2:
@@ -67,9 +67,9 @@ def bare_member(line: Line, text: str) -> Refused | None:
     message = "a member of a model starts with a keyword"
     if not re.match(BUILDS_MODEL, text[start:].partition("=")[2]):
         advice = f"write `param {word}` for a weight, or `state`, `layer`, `dim` or `const`"
-        return Refused(head, message, advice, Misplaced())
-    refusal = Refused(head, message, f"write `layer {word} = ...`", Misplaced())
-    return refusal.mended_by("Write `layer`", (start, tokens[name].start, "layer "))
+        return ParseError(head, message, advice, Misplaced())
+    error = ParseError(head, message, f"write `layer {word} = ...`", Misplaced())
+    return error.fixed_by("Write `layer`", (start, tokens[name].start, "layer "))
 
 
 def _advice(line: Line, in_model: bool) -> str:

@@ -4,7 +4,7 @@ import codecs
 import re
 
 from shapescript_core.syntax import tree as t
-from shapescript_core.syntax.errors import Refused
+from shapescript_core.syntax.errors import ParseError
 from shapescript_core.syntax.lexer import Token, tokenize
 from shapescript_core.syntax.line import parse_line
 
@@ -45,7 +45,7 @@ class _Reader:
             literal = self._take(_RAW_TEXT if "r" in self.prefix else _LITERAL_TEXT)[0]
             parts.append(self._unescape(literal.replace("{{", "{").replace("}}", "}")))
             if self.text.startswith("}", self.position):
-                raise Refused(self.token, "this f-string has a single `}`", "write `}}` for one")
+                raise ParseError(self.token, "this f-string has a single `}`", "write `}}` for one")
             if self.position < len(self.text):
                 parts += self._field(nested=False)
         return parts
@@ -70,9 +70,11 @@ class _Reader:
         elif echo and not conversion:
             conversion = "r"
         if self.text.startswith("!", self.position):
-            raise Refused(self.token, "a conversion in an f-string is `!r`, `!s` or `!a`")
+            raise ParseError(self.token, "a conversion in an f-string is `!r`, `!s` or `!a`")
         if not self.text.startswith("}", self.position):
-            raise Refused(self.token, "a `{` in this f-string is never closed", "`{{` writes one")
+            raise ParseError(
+                self.token, "a `{` in this f-string is never closed", "`{{` writes one"
+            )
         self.position += 1
         base = self.token.start
         spec = [part for part in spec if part != ""]
@@ -92,7 +94,7 @@ class _Reader:
             token.end += self.token.start
         statement = parse_line(tokens) if tokens else None
         if not isinstance(statement, t.Evaluate):
-            raise Refused(self.token, "each `{}` in an f-string needs an expression")
+            raise ParseError(self.token, "each `{}` in an f-string needs an expression")
         return statement.value
 
     def _unescape(self, text: str) -> str:
@@ -102,7 +104,9 @@ class _Reader:
             return _ESCAPE.sub(_escaped, text)
         except UnicodeError:
             advice = 'write `\\\\` for a backslash, or make the string raw: `r"..."`'
-            raise Refused(self.token, "this string has a malformed `\\` escape", advice) from None
+            raise ParseError(
+                self.token, "this string has a malformed `\\` escape", advice
+            ) from None
 
 
 def _escaped(escape: re.Match[str]) -> str:

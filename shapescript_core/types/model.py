@@ -110,13 +110,13 @@ class List(Type):
 class Range(Type):
     """The lazy result of `range`, `zip`, `enumerate` or `reversed`.
 
-    `element` and `facts` are in terms of `turn`, which counts the elements from 0, and of the
+    `element` and `facts` are in terms of `iteration`, which counts the elements from 0, and of the
     sizes `fresh`, which each element has of its own. Without a `length` it reads a stream.
     """
 
     element: Type
     length: Axis | None
-    turn: Var
+    iteration: Var
     fresh: tuple[Var, ...] = ()
     facts: tuple[Condition, ...] = ()
 
@@ -169,7 +169,7 @@ class Signature(Type):
     """A function's type. `fresh` are the `?` names of its result.
 
     `unmeasured` are the sizes that a caller passes unseen, since no shape is sure to show them.
-    `symbol` is its declaration, if it has one, and `traits` what the library says in its body.
+    `symbol` is its declaration, if it has one, and `attributes` what the library says in its body.
     The checker keeps in `outline` what all its calls have in common.
     """
 
@@ -180,12 +180,12 @@ class Signature(Type):
     fresh: list[Var] = field(default_factory=list)
     unmeasured: list[Var] = field(default_factory=list)
     symbol: Any = None
-    traits: dict[str, Any] | None = None
+    attributes: dict[str, Any] | None = None
     outline: Any = field(default=None, init=False)
 
 
 @record
-class Routine(Type):
+class OverloadSet(Type):
     """A declared function, method or model, by name. A method has its model's sizes `bound`."""
 
     overloads: Sequence[Signature]
@@ -331,4 +331,4 @@ def holds_tensors(type_: Type) -> bool:
 
 
 def is_callable(type_: Type) -> bool:
-    return isinstance(type_, (Signature, Routine, Model, Chain))
+    return isinstance(type_, (Signature, OverloadSet, Model, Chain))

@@ -55,7 +55,7 @@ def show(type_: ty.Type) -> str:
         case ty.Signature():
             result = "" if type_.result is ty.NONE else f" -> {show(type_.result)}"
             return f"fn({', '.join(show(p.type) for p in type_.parameters)}){result}"
-        case ty.Routine():
+        case ty.OverloadSet():
             return show(Substitution(type_.bound)(type_.overloads[0]))
         case ty.Model():
             return _show_model(type_)
@@ -67,7 +67,9 @@ def show(type_: ty.Type) -> str:
 
 
 def _show_stage(callee: ty.Type) -> str:
-    return str(callee.overloads[0].symbol.name) if isinstance(callee, ty.Routine) else show(callee)
+    return (
+        str(callee.overloads[0].symbol.name) if isinstance(callee, ty.OverloadSet) else show(callee)
+    )
 
 
 def _show_model(model: ty.Model) -> str:
@@ -82,7 +84,7 @@ def _show_model(model: ty.Model) -> str:
         if isinstance(parameter.type, ty.List) and parameter.type.spread:
             items = set(text[1:-1].split(", "))
             text = items.pop() if len(items) == 1 else text
-        if model.constructor.traits is not None and parameter.default:
+        if model.constructor.attributes is not None and parameter.default:
             default = parameter.default.type
             text = "" if isinstance(default, ty.Int) and str(default.axis) == text else text
         if text:

@@ -18,7 +18,7 @@ from shapescript_core.types.equations import isolated
 from shapescript_core.types.substitute import Substitution
 
 
-class Clash(Exception):
+class UnificationError(Exception):
     """Two shapes or sizes differ. Without `entries` (expected, found) it is their ranks that do.
 
     `tag` is what the caller was matching, and `earlier` what had bound the generic at fault.
@@ -97,7 +97,7 @@ class Solver:
                 if isinstance(entry, Axis) and not entry.size.variables.isdisjoint(changing):
                     declared_entry = Axis(name.size) if isinstance(name, Var) else name
                     self.bindings.pop(name)
-                    raise Clash(self.tag, (declared_entry, entry), None)
+                    raise UnificationError(self.tag, (declared_entry, entry), None)
 
     def _index_sets(self, declared: ty.Tensor, actual: ty.Tensor) -> None:
         """An `Index` may solve a name, last of all. Whether the sets agree is a matter of kinds."""
@@ -141,16 +141,16 @@ class Solver:
                 spare += 1 - (width or 0)
                 stretches |= width is None
         if spare < 0 or (spare and not stretches):
-            raise Clash(self.tag, None, None)
+            raise UnificationError(self.tag, None, None)
         index = 0
         for entry in declared:
             if isinstance(entry, Group):
                 if (width := self._width(entry)) is None:
                     width, spare = spare, 0
-                self._meet(entry, actual[index : index + width], index)
+                self._unify_with_bound(entry, actual[index : index + width], index)
                 index += width
             elif isinstance(found := actual[index], Group):
-                raise Clash(self.tag, (entry, found), index)
+                raise UnificationError(self.tag, (entry, found), index)
             else:
                 self.axes(entry, found, index)
                 index += 1
@@ -165,7 +165,7 @@ class Solver:
     def axes(self, declared: Axis, actual: Axis, index: int | None = None) -> None:
         var = declared.size.var
         if var is not None and var in self.generics:
-            self._meet(var, (actual,), index)
+            self._unify_with_bound(var, (actual,), index)
         elif any(map(self.is_open, declared.size.expanded.variables)):
             self._waiting.append((declared, actual, index, self.tag))
         else:
@@ -173,24 +173,24 @@ class Solver:
 
     def _compare(self, expected: Entry, found: Entry, index: int | None) -> None:
         if expected is not found and not self._match(expected, found):
-            raise Clash(self.tag, (expected, found), index)
+            raise UnificationError(self.tag, (expected, found), index)
 
     def _match(self, a: Entry, b: Entry) -> bool:
         if self.renaming and isinstance(a, Axis) and isinstance(b, Axis):
             return self.facts.equal(a.size, b.size)
         return matches(a, b, self.facts)
 
-    def _meet(self, name: ty.Generic, found: Shape, index: int | None) -> None:
+    def _unify_with_bound(self, name: ty.Generic, found: Shape, index: int | None) -> None:
         """All that is bound to one name must match pairwise."""
         if name in self.generics and name not in self.bindings:
             self._met[name] = [(found, self.tag)]
         else:
-            found = self._meet_again(name, found, index)
+            found = self._unify_again(name, found, index)
         if name in self.generics:
             first = found[0] if isinstance(name, Var) else None
             self.bindings[name] = first if isinstance(first, Axis) else found
 
-    def _meet_again(self, name: ty.Generic, found: Shape, index: int | None) -> Shape:
+    def _unify_again(self, name: ty.Generic, found: Shape, index: int | None) -> Shape:
         """Gives the best spellings of all that the name has met."""
         if name not in self._met:
             bound = self.bindings.get(name, name)
@@ -200,9 +200,11 @@ class Solver:
         for shape, tag in met:
             for offset, pair in enumerate(zip(shape, found, strict=True)):
                 if not self._match(*pair):
-                    clash = Clash(self.tag, pair, None if index is None else index + offset)
-                    clash.generic, clash.earlier = name, tag
-                    raise clash
+                    mismatch = UnificationError(
+                        self.tag, pair, None if index is None else index + offset
+                    )
+                    mismatch.generic, mismatch.earlier = name, tag
+                    raise mismatch
         met.append((found, self.tag))
         return tuple(map(best_spelling, zip(*[shape for shape, _ in met], strict=True)))
 
@@ -212,15 +214,15 @@ class Solver:
             waiting, self._waiting = sorted(self._waiting, key=lambda w: w[2] == -1), []
             progress = False
             for declared, actual, index, self.tag in waiting:
-                if self._settle(declared, actual, index):
+                if self._solve_for(declared, actual, index):
                     progress = True
                 else:
                     self._waiting.append((declared, actual, index, self.tag))
             if not progress:
                 declared, actual, index, tag = self._waiting[0]
-                raise Clash(tag, (declared, actual), index)
+                raise UnificationError(tag, (declared, actual), index)
 
-    def _settle(self, declared: Axis, actual: Axis, index: int | None) -> bool:
+    def _solve_for(self, declared: Axis, actual: Axis, index: int | None) -> bool:
         unknown = [name for name in declared.size.variables if self.is_open(name)]
         if index == -1:
             self.bindings.update(dict.fromkeys(unknown, actual))
@@ -241,9 +243,9 @@ class Solver:
         rest = actual.size - offset
         exact = Condition(apply("%", rest, slope), "==", ZERO)
         if not self.facts.proves(exact):
-            clash = Clash(self.tag, (known.axis(declared), actual), index)
-            clash.unproved = exact
-            raise clash
+            mismatch = UnificationError(self.tag, (known.axis(declared), actual), index)
+            mismatch.unproved = exact
+            raise mismatch
         solution = Axis(apply("//", rest, slope))
         spelled = [f for f in actual.factors if f.size == solution.size]
         self.bindings[line[0]] = merged(spelled[:1]) if spelled else solution

@@ -110,8 +110,8 @@ class Substitution:
                 parameters = [replace(p, type=self(p.type)) for p in type_.parameters]
                 where = [condition.substitute(self.sizes) for condition in type_.where]
                 return replace(type_, parameters=parameters, result=self(type_.result), where=where)
-            case ty.Routine():
-                return ty.Routine(type_.overloads, self._each(type_.bound))
+            case ty.OverloadSet():
+                return ty.OverloadSet(type_.overloads, self._each(type_.bound))
             case ty.Model():
                 return ty.Model(type_.constructor, self._each(type_.arguments), type_.built)
             case ty.Chain():

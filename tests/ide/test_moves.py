@@ -1,7 +1,7 @@
 import pytest
 
 from shapescript_core.ide.changes import edited_texts
-from shapescript_core.ide.moves import mend_imports
+from shapescript_core.ide.moves import fix_imports
 from shapescript_core.workspace import Workspace
 from tests.support.programs import MemoryLoader, reported
 
@@ -19,7 +19,7 @@ def after_moving(old, new, texts):
     """The texts by their new paths, once they are known to check there."""
     texts = {f"/p/{path}": text for path, text in texts.items()}
     workspace = loaded(texts)
-    texts |= edited_texts(workspace, mend_imports(workspace, {f"/p/{old}": f"/p/{new}"}))
+    texts |= edited_texts(workspace, fix_imports(workspace, {f"/p/{old}": f"/p/{new}"}))
     texts = {path.replace(f"/p/{old}", f"/p/{new}"): text for path, text in texts.items()}
     loaded(texts)
     return {path.removeprefix("/p/"): text for path, text in texts.items()}
@@ -62,4 +62,4 @@ def test_a_folder_moves_with_what_is_in_it():
 def test_an_import_that_cannot_be_mended_is_left():
     workspace = loaded({"/p/main.ss": "import sizes\n", "/p/sizes.ss": SIZES})
     for new in ("/elsewhere/sizes.ss", "/p/my sizes.ss", "/p/sizes.txt"):
-        assert mend_imports(workspace, {"/p/sizes.ss": new}) == []
+        assert fix_imports(workspace, {"/p/sizes.ss": new}) == []

@@ -14,7 +14,7 @@ from torch import nn
 from torch.utils._pytree import tree_leaves
 
 from shapescript.runtime import checks, kernels, ops, train
-from shapescript_core.emit.operations import spelled
+from shapescript_core.emit.operations import as_pytorch
 from shapescript_core.emit.templates import filled, template
 from shapescript_core.ir import nodes as ir
 
@@ -64,7 +64,7 @@ def recording():
     written, done = [], []
 
     def probed(op):
-        spelling = spelled(op)
+        spelling = as_pytorch(op)
         written.append((op, spelling))
         holes = ", ".join(f"{{{name}}}" for name in spelling.parts)
         return template(f"probe({len(written) - 1}, [{holes}])", **spelling.parts)

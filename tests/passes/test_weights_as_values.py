@@ -178,7 +178,7 @@ def test_random_programs(seed, tmp_path):
         "a = net.w\nprint(a)\nprint(a)",
         # Not a weight's memory.
         "a = net.w * 2\n_ = step(net, opt)\nprint(a)",
-        # Read again on each turn.
+        # Read again on each iteration.
         "for _ in range(3):\n    a = transpose(net.w)\n    minimize(sum(a, over=all), opt)",
         # The weight itself is wanted.
         "a = net.w\n_ = step(net, opt)\nassign(a, 0)",

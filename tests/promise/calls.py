@@ -111,7 +111,7 @@ class Call:
 
     def argument(self, parameter, signature):
         draft, type_ = self.draft, parameter.type
-        options = (signature.traits or {}).get(parameter.name)
+        options = (signature.attributes or {}).get(parameter.name)
         if isinstance(type_, ty.Str):
             return repr(draft.pick(*options) if isinstance(options, tuple) else "text")
         if parameter.variadic and isinstance(type_, ty.Over):
@@ -219,8 +219,8 @@ class Call:
     def over(self, type_, signature):
         draft = self.draft
         shape = self.operand or ()
-        traits = signature.traits or {}
-        if draft.chance(0.35 if traits.get("many") else 0.03):
+        attributes = signature.attributes or {}
+        if draft.chance(0.35 if attributes.get("many") else 0.03):
             some = draft.random.sample(shape, min(len(shape), draft.pick(1, 2, 2)))
             return draft.pick("all", *[f"({', '.join(map(spelling, some))})"] * 3)
         if type_.entries:
@@ -230,7 +230,7 @@ class Call:
 
     def tensor(self, declared, signature):
         draft = self.draft
-        is_broadcast = (signature.traits or {}).get("rule") == "broadcast" and self.operand
+        is_broadcast = (signature.attributes or {}).get("rule") == "broadcast" and self.operand
         if is_broadcast and draft.chance(0.5):
             bindings = dict.fromkeys(self.bindings, smaller_shape(draft, self.operand))
             return draft.parameter(self.element(Substitution(bindings)(declared)))

@@ -106,7 +106,7 @@ class Draft:
             self.lines.pop()
             if analysis:
                 if cursor := analysis.cursor:
-                    # As in Python, what only a loop assigns is missing after a loop of no turns.
+                    # As in Python, what only a loop assigns is missing after an empty loop.
                     self.variables = {
                         name: one.type for name, one in cursor.variables.items() if not one.leftover
                     }

@@ -14,7 +14,7 @@ from tests.training.networks import Net, points, snapshot
 
 
 def epoch(net, opt, stream, **settings):
-    for x, y in train.turns(stream, split=True):
+    for x, y in train.iterate(stream, split=True):
         train.minimize(net.loss(x, y), opt, **settings)
 
 
@@ -44,7 +44,7 @@ def leaving_early():
     train.seed(0)
     net = Net()
     opt = train.sgd(net, lr=0.1)
-    for x, y in train.turns(shuffled(20, 6), split=True):
+    for x, y in train.iterate(shuffled(20, 6), split=True):
         train.minimize(net.loss(x, y), opt)
         if train.steps_taken(opt) == 2:
             break
@@ -64,7 +64,7 @@ def complex_weights():
     train.seed(0)
     weights = [torch.nn.Parameter(torch.randn(4, dtype=one)) for one in (torch.cfloat, torch.float)]
     opt, losses = train.adam(weights, lr=0.1), []
-    for x, _ in train.turns(shuffled(9, 4), split=True):
+    for x, _ in train.iterate(shuffled(9, 4), split=True):
         losses.append((x * weights[0] + weights[1]).abs().mean())
         train.minimize(losses[-1], opt, clip=0.1)
     return [one.detach() for one in (*weights, *losses)]
@@ -74,9 +74,9 @@ def evaluation():
     """The rows seen by a loop without `minimize`, outside and inside a training loop."""
 
     def seen():
-        return torch.cat(list(train.turns(train.batches(torch.arange(7), size=4), split=False)))
+        return torch.cat(list(train.iterate(train.batches(torch.arange(7), size=4), split=False)))
 
-    return [seen(), *(seen() for _ in train.turns(shuffled(4, 4), split=True))]
+    return [seen(), *(seen() for _ in train.iterate(shuffled(4, 4), split=True))]
 
 
 SAME_AS_ONE_PROCESS = {
@@ -121,7 +121,7 @@ def resumed_run(path):
 
 def load_inside_a_loop(path):
     net = Net()
-    for _ in train.turns(shuffled(4, 4), split=True):
+    for _ in train.iterate(shuffled(4, 4), split=True):
         if world.rank == 0:
             time.sleep(0.2)
         train.save(path, net)
@@ -143,7 +143,7 @@ class FileRows(Dataset):
 def reading_in_a_worker(path):
     train.write_npy(path, torch.arange(4))
     train.exists(path)
-    return list(train.turns(DataLoader(FileRows(path), 4, num_workers=1, timeout=20), split=True))
+    return list(train.iterate(DataLoader(FileRows(path), 4, num_workers=1, timeout=20), split=True))
 
 
 def nan_on_one_process():
@@ -157,7 +157,7 @@ def nan_on_one_process():
 def different_paths():
     net = Net()
     opt = train.adam(net)
-    for x, y in train.turns(shuffled(4, 4), split=True):
+    for x, y in train.iterate(shuffled(4, 4), split=True):
         if world.rank == 0:
             train.minimize(net.loss(x, y), opt)
 
@@ -177,9 +177,9 @@ def shared_out_already():
     for name, make in streams.items():
         table = torch.nn.Parameter(torch.zeros(11))
         opt = train.sgd(table, lr=1.0)
-        for batch in train.turns(make(), split=True):
+        for batch in train.iterate(make(), split=True):
             train.minimize(-table[batch].mean(), opt)
-        results[name] = table.detach(), torch.cat([*train.turns(make(), split=False)])
+        results[name] = table.detach(), torch.cat([*train.iterate(make(), split=False)])
     return results
 
 
@@ -200,7 +200,7 @@ def main(folder):
             "start": from_different_weights(),
             "shares": [
                 (rows, torch.rand(3))
-                for rows in train.turns(train.batches(torch.arange(5), size=5), split=True)
+                for rows in train.iterate(train.batches(torch.arange(5), size=5), split=True)
             ],
             "unbroken": noisy_run(folder / "unbroken", 3),
             "resumed": resumed_run(folder / "resumed"),

@@ -57,10 +57,10 @@ def test_a_data_loader_with_workers_trains_as_batches_do():
     loader = DataLoader(Workers(x, y), 4, num_workers=2)
     for _ in range(2):
         makers = set()
-        for xb, yb, pids in train.turns(loader, split=True):
+        for xb, yb, pids in train.iterate(loader, split=True):
             train.minimize(net.loss(xb, yb), opt)
             makers.update(pids.tolist())
-        for xb, yb in train.turns(train.batches(x, y, size=4), split=True):
+        for xb, yb in train.iterate(train.batches(x, y, size=4), split=True):
             train.minimize(reference.loss(xb, yb), reference_opt)
         assert len(makers - {os.getpid()}) == 2
     assert_identical(net.state_dict(), reference.state_dict())
@@ -71,7 +71,7 @@ def test_a_seed_makes_a_run_repeatable():
         train.seed(seed)
         net = Net(dropout=0.5)
         opt = train.adam(net)
-        for xb, yb in train.turns(train.batches(*points(), size=5, shuffle=True), split=True):
+        for xb, yb in train.iterate(train.batches(*points(), size=5, shuffle=True), split=True):
             train.minimize(net.loss(xb, yb), opt)
         return net.last.weight.tolist(), random.random(), np.random.rand()
 

@@ -44,7 +44,7 @@ def test_a_resumed_run_equals_an_unbroken_one_bit_for_bit(path, optimizer, every
         if resume:
             train.load(path, net, opt)
         for _ in range(epochs):
-            for x, y in train.turns(train.batches(*points(), size=5, shuffle=True), split=True):
+            for x, y in train.iterate(train.batches(*points(), size=5, shuffle=True), split=True):
                 noise = random.gauss() + np.random.randn()
                 train.minimize(net.loss(x + noise, y), opt, clip=0.5, every=every)
         train.save(path, net, opt)

@@ -17,7 +17,7 @@ from shapescript.runtime import train
 def loop(losses, say=None):
     weight = nn.Parameter(torch.zeros(()))
     opt = train.sgd(weight, lr=0.0)
-    for loss in train.turns(train.batches(torch.tensor(losses), size=1), split=True):
+    for loss in train.iterate(train.batches(torch.tensor(losses), size=1), split=True):
         train.minimize(weight + loss[0], opt)
         if say:
             say()

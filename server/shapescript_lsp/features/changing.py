@@ -17,7 +17,7 @@ from shapescript_core.ide.changes import (
 )
 from shapescript_core.ide.fixes import quick_fixes
 from shapescript_core.ide.indenting import indent_on_type
-from shapescript_core.ide.moves import mend_imports
+from shapescript_core.ide.moves import fix_imports
 from shapescript_core.ide.refactorings import refactorings
 from shapescript_core.ide.rename import CannotRename, prepare_rename, rename
 from shapescript_core.syntax.format import format_source
@@ -86,7 +86,7 @@ def answer_will_rename(session: Session, params: lsp.RenameFilesParams) -> Json 
     path = session.project.path
     session.project.catch_up()
     moves = {path(one.old_uri): path(one.new_uri) for one in params.files}
-    edits = mend_imports(session.workspace, moves)
+    edits = fix_imports(session.workspace, moves)
     return _workspace_edit(session, edits) if edits else None
 
 

@@ -35,7 +35,7 @@ from shapescript.runtime.train.schedules import (
     linear_schedule,
     step_schedule,
 )
-from shapescript.runtime.train.streams import batches, turns
+from shapescript.runtime.train.streams import batches, iterate
 from shapescript.runtime.train.terminal import show
 
 __all__ = [
@@ -53,6 +53,7 @@ __all__ = [
     "evaluating",
     "exists",
     "exponential_schedule",
+    "iterate",
     "learning_rate",
     "linear_schedule",
     "load",
@@ -71,6 +72,5 @@ __all__ = [
     "show",
     "step_schedule",
     "steps_taken",
-    "turns",
     "write_npy",
 ]

@@ -56,7 +56,7 @@ def load(path: FilePath, /, *things: object, strict: bool = True, **named: objec
     Loading an optimiser also restores the random state. Without `strict`, extra keys are ignored.
     """
     # Unlike data, weights must be the same on all processes inside a training loop too.
-    ranks.meet("`load`")
+    ranks.barrier("`load`")
     with tensor_files.opened(path) as file:
         saved, keys = manifest.read(path, file.metadata()), dict.fromkeys(file.keys())
         parts = _parts(things, named, saved.version)
@@ -106,7 +106,7 @@ def load(path: FilePath, /, *things: object, strict: bool = True, **named: objec
         ranks.warn(
             f"`{path}` is of version 1, which left out optimisers in lists: they start afresh"
         )
-    ranks.meet("the end of `load`")
+    ranks.barrier("the end of `load`")
 
 
 def _parts(things: Sequence[object], named: Mapping[str, object], version: int) -> Parts:

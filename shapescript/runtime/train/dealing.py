@@ -23,8 +23,8 @@ def dealt(stream: Iterator[Batch], split: bool) -> Iterator[tuple[Batch, float |
     while True:
         batch = next(stream, _END)
         has_ended = batch is _END
-        ranks.meet("the next batch of a stream")
-        said = ranks.all_say(None if has_ended else (_fingerprint(batch), rows_of(batch) or 1))
+        ranks.barrier("the next batch of a stream")
+        said = ranks.all_gather(None if has_ended else (_fingerprint(batch), rows_of(batch) or 1))
         present = [one for one in said if one]
         if not present:
             return
@@ -33,7 +33,7 @@ def dealt(stream: Iterator[Batch], split: bool) -> Iterator[tuple[Batch, float |
         elif split and len(present) == len(said):
             yield batch, present[ranks.world.rank][1] / sum(rows for _, rows in present)
         else:
-            for theirs in ranks.all_say([] if has_ended else [mapped(batch, _portable)]):
+            for theirs in ranks.all_gather([] if has_ended else [mapped(batch, _portable)]):
                 yield from ((mapped(one, _placed), None) for one in theirs)
 
 

@@ -138,8 +138,8 @@ def _combine_processes(loss: Tensor, own: Gradients, opt: Optimizer) -> tuple[Te
         for name, piece in zip(parameters, pieces, strict=True):
             if name in own:
                 piece.view_as(own[name]).copy_(own[name])
-    ranks.add_up(flat.mul_(weight))
-    ranks.take_from_first(opt.buffers())
+    ranks.all_reduce(flat.mul_(weight))
+    ranks.broadcast(opt.buffers())
     return total_loss.real, {
         name: torch.empty_like(p).copy_((piece if p.is_complex() else piece.real).view_as(p))
         for (name, p), piece, users in zip(parameters.items(), pieces, used.tolist(), strict=True)

@@ -28,7 +28,7 @@ def exists(path: FilePath) -> bool:
 def reading(path: FilePath, expected: str) -> Iterator[BufferedReader]:
     """Open `path`, which should hold what `expected` describes."""
     # Process 0 may still be writing the file, and may replace it as soon as it moves on.
-    _meet_around_reading()
+    _barriers_around_reading()
     try:
         with open(located(path), "rb") as file:
             yield file
@@ -40,7 +40,7 @@ def reading(path: FilePath, expected: str) -> Iterator[BufferedReader]:
         raise unreadable(path, expected, "a folder") from None
     except OSError as error:
         raise RunError(f"cannot read `{path}`: {error.strerror or error}") from None
-    _meet_around_reading()
+    _barriers_around_reading()
 
 
 def unreadable(path: FilePath, expected: str, found: str) -> RunError:
@@ -92,10 +92,10 @@ def located(path: FilePath) -> str:
     return os.path.expanduser(path)
 
 
-def _meet_around_reading() -> None:
+def _barriers_around_reading() -> None:
     # Each process has its own rows in a split loop, and a loader's worker is none of them.
     if not streams.is_split() and get_worker_info() is None:
-        ranks.meet("the reading of a file")
+        ranks.barrier("the reading of a file")
 
 
 @contextmanager

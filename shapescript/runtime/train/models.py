@@ -131,8 +131,8 @@ def assign(weight: object, value: torch.Tensor | float) -> None:
     # A copy first, since the value may be a view of the weight, such as its transpose.
     weight.copy_(torch.as_tensor(value, dtype=weight.dtype).clone())
     staleness.note_change([weight])
-    ranks.meet("`assign`")
-    ranks.take_from_first([weight])
+    ranks.barrier("`assign`")
+    ranks.broadcast([weight])
 
 
 @torch.no_grad()

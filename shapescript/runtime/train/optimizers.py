@@ -68,8 +68,8 @@ class Optimizer:
             for slot in slots
             if slot
         }
-        ranks.meet(f"the making of optimiser {self.serial_number}")
-        ranks.take_from_first([*self.parameters.values(), *self.buffers()])
+        ranks.barrier(f"the making of optimiser {self.serial_number}")
+        ranks.broadcast([*self.parameters.values(), *self.buffers()])
 
     def buffers(self) -> list[Tensor]:
         """The state of the models being trained, such as batch norm's statistics."""

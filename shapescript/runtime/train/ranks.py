@@ -1,6 +1,6 @@
 """The processes of one run, and what they exchange.
 
-Every exchange starts with `meet`, so processes that took different paths through the program get
+Every exchange starts with `barrier`, so processes that took different paths through the program get
 an error, not a hang or each other's unrelated numbers.
 """
 
@@ -53,13 +53,13 @@ def joined(device: torch.device) -> Iterator[None]:
     world.device = str(device) if has_nccl else "cpu"
     try:
         yield
-        meet("the end of the program")
+        barrier("the end of the program")
     finally:
         world.rank, world.size, world.device = 0, 1, "cpu"
         dist.destroy_process_group()
 
 
-def meet(place: str) -> None:
+def barrier(place: str) -> None:
     """Wait for the other processes, which must have come to the same place."""
     if world.size == 1:
         return
@@ -78,7 +78,7 @@ def meet(place: str) -> None:
             )
 
 
-def all_say(value: Value) -> list[Value]:
+def all_gather(value: Value) -> list[Value]:
     """What each process passed, by rank. They must have met."""
     values: list[Any] = [None] * world.size
     with _reaching_others():
@@ -86,13 +86,13 @@ def all_say(value: Value) -> list[Value]:
     return values
 
 
-def add_up(values: Tensor) -> None:
+def all_reduce(values: Tensor) -> None:
     """Overwrite `values`, which is on `world.device`, with its sum over all processes."""
     with _reaching_others():
         dist.all_reduce(values)
 
 
-def take_from_first(tensors: Iterable[Tensor]) -> None:
+def broadcast(tensors: Iterable[Tensor]) -> None:
     """Overwrite `tensors` with those of process 0."""
     if world.size == 1:
         return
@@ -114,10 +114,10 @@ def first_says(number: Number, place: str) -> Number:
     """Meet at `place`, and return the `number` that process 0 passed."""
     if world.size == 1:
         return number
-    meet(place)
+    barrier(place)
     dtype = torch.float64 if isinstance(number, float) else torch.int64
     answer = torch.tensor([number], dtype=dtype, device="cpu")
-    take_from_first([answer])
+    broadcast([answer])
     return type(number)(answer.item())
 
 

@@ -64,7 +64,7 @@ def batches(*tensors: Tensor, size: int, shuffle: bool = False, drop_last: bool 
 class _Share:
     """This process's part in a training loop, and the optimisers that the loop has used."""
 
-    turn: int = 0
+    number: int = 0
     weight: float = 0.0
     optimizers: list[Optimizer] = field(default_factory=list)
 
@@ -88,7 +88,7 @@ def expecting_batches() -> Iterator[None]:
             )
 
 
-def turns(
+def iterate(
     stream: Iterable[Batch], split: bool, trains: bool = False, why: str = ""
 ) -> Iterator[Batch]:
     """Loop over `stream`. With `split`, each process gets its own rows of every batch.
@@ -108,7 +108,7 @@ def turns(
             )
         is_ours = isinstance(_source(stream), Batches | list)
         dealt = ((batch, None) for batch in shown) if is_ours else dealing.dealt(shown, split)
-        shown = _split_turns(dealt) if split else (batch for batch, _ in dealt)
+        shown = _split_batches(dealt) if split else (batch for batch, _ in dealt)
     return _watched(shown, _source(stream), place) if trains else shown
 
 
@@ -121,7 +121,7 @@ def _source(stream: object) -> object:
 
 
 def _watched(batches: Iterator[Batch], stream: object, place: tuple[str, int]) -> Iterator[Batch]:
-    """Says if a training loop takes no turn. It may later, as when a replay buffer has filled."""
+    """Says if a training loop gets no batch. It may later, as when a replay buffer has filled."""
     for batch in batches:
         _starved[place] = ""
         yield batch
@@ -145,20 +145,20 @@ def join_step(opt: Optimizer) -> float:
     """Meet the others for a step of `opt`, and return this process's fraction of the batch."""
     place = f"`minimize` with optimiser {opt.serial_number}"
     if _share is None:
-        ranks.meet(place)
+        ranks.barrier(place)
         return 1 / world.size
-    ranks.meet(f"{place} on batch {_share.turn}")
+    ranks.barrier(f"{place} on batch {_share.number}")
     if opt not in _share.optimizers:
         _share.optimizers.append(opt)
     return _share.weight
 
 
-def _split_turns(stream: Iterator[tuple[Batch, float | None]]) -> Iterator[Batch]:
+def _split_batches(stream: Iterator[tuple[Batch, float | None]]) -> Iterator[Batch]:
     global _share
     share = _Share()
     most_rows = 0
     for batch, weight in stream:
-        share.turn += 1
+        share.number += 1
         share.weight = 1 / world.size if weight is None else weight
         if weight is None and (rows := dealing.rows_of(batch)):
             most_rows = max(most_rows, rows)
@@ -171,8 +171,8 @@ def _split_turns(stream: Iterator[tuple[Batch, float | None]]) -> Iterator[Batch
         finally:
             _share = None
     # A model may have run again after its own last step, as a GAN's critic does.
-    ranks.meet(f"the end of a training loop with {len(share.optimizers)} optimisers")
-    ranks.take_from_first(buffer for opt in share.optimizers for buffer in opt.buffers())
+    ranks.barrier(f"the end of a training loop with {len(share.optimizers)} optimisers")
+    ranks.broadcast(buffer for opt in share.optimizers for buffer in opt.buffers())
 
 
 def _own_rows(rows: int, full_rows: int) -> tuple[slice, float]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from shapescript_core.check.analysis import PLACEHOLDER
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors.suggestions import closest, suggest
 from shapescript_core.pytorch.names import NO_DEVICE
 from shapescript_core.records import record
@@ -53,13 +53,13 @@ def read_element(cx: Context, words: list[t.Word], shape: Shape, read_axis: Axis
             diagnostic = cx.diagnostic("E0308", f"`{name.id}` is not a dtype or a kind", name)
             diagnostic.help(NO_DEVICE * (name.id in ("cuda", "cpu", "device")))
             meant = _TORCH_WORDS.get(name.id) or closest(name.id, [*DTYPES, *MEANINGS])
-            raise Refusal(suggest(diagnostic, cx.span(name), meant))
+            raise CheckError(suggest(diagnostic, cx.span(name), meant))
         cx.analysis.words.append(name)
         if element.kind or element.dtype == "bool" or (is_dtype and element.dtype):
-            raise cx.refusal("E0308", "a shape takes one dtype and then one kind", word)
+            raise cx.error("E0308", "a shape takes one dtype and then one kind", word)
         takes_axis = name.id in ("Logit", "Prob", "LogProb", "Index")
         if word.axis and not takes_axis:
-            raise cx.refusal("E0308", f"`{name.id}` takes no axis", word)
+            raise cx.error("E0308", f"`{name.id}` takes no axis", word)
         if is_dtype:
             element.dtype = name.id
         else:
@@ -76,11 +76,11 @@ def _add_kind(
     if name in ("NonNeg", "Positive"):
         allowed = {*allowed, "u8", "i32", "i64"}
     if element.dtype and element.dtype not in allowed:
-        raise cx.refusal("E0308", f"`{name}` cannot be `{element.dtype}`", word)
+        raise cx.error("E0308", f"`{name}` cannot be `{element.dtype}`", word)
     element.dtype = own or element.dtype
     if word.axis is None and name in ("Index", "LogProb"):
         example = "Index[C]" if name == "Index" else "LogProb over C"
-        raise cx.refusal("E0308", f"`{name}` needs its axis", word, f"write `{example}`")
+        raise cx.error("E0308", f"`{name}` needs its axis", word, f"write `{example}`")
     if word.axis is None:
         element.kind = None if name == "Mask" else Kind(name)
     elif name == "Index":
@@ -95,8 +95,8 @@ def _position(cx: Context, node: t.Expr, shape: Shape, read_axis: AxisReader) ->
     axis = read_axis(node, False)
     found = find(axis, shape, cx.facts)
     if not found:
-        raise cx.refusal("E0402", f"`{show_shape(shape)}` has no axis `{axis}`", node)
+        raise cx.error("E0402", f"`{show_shape(shape)}` has no axis `{axis}`", node)
     if len(found) > 1:
         message = f"`{show_shape(shape)}` has more than one axis `{axis}`"
-        raise cx.refusal("E0403", message, node, "give them different names")
+        raise cx.error("E0403", message, node, "give them different names")
     return found[0]

@@ -6,7 +6,7 @@ from shapescript_core import limits
 from shapescript_core.check.analysis import PLACEHOLDER
 from shapescript_core.check.annotations.element_words import Element, read_element
 from shapescript_core.check.coerce.products import as_written
-from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.check.errors.suggestions import closest, near_miss, suggest
 from shapescript_core.check.resolve import names
 from shapescript_core.check.resolve.arguments import as_given, assign_arguments
@@ -61,15 +61,15 @@ class Reader:
         facts = self.cx.facts
         try:
             return self._type(node)
-        except Refusal as refusal:
+        except CheckError as error:
             self._declare_rest(node)
-            return self.cx.recover(refusal, node).type
+            return self.cx.recover(error, node).type
         finally:
             # A type only describes a value, so the guards of its sizes never run.
             self.cx.facts = facts
 
     def written_shape(self, node: t.Shape) -> Shape:
-        """May raise `Refusal`."""
+        """May raise `CheckError`."""
         facts = self.cx.facts
         try:
             return self.shape(node)
@@ -112,7 +112,7 @@ class Reader:
             case t.NoneType():
                 return ty.NONE
         advice = "write it alone, as in `over: axis d`"
-        raise self.cx.refusal("E0308", "only a parameter can be an `axis`", node, advice)
+        raise self.cx.error("E0308", "only a parameter can be an `axis`", node, advice)
 
     def _word(self, node: t.TensorType) -> ty.Type:
         cx, name = self.cx, node.words[0].name
@@ -126,7 +126,7 @@ class Reader:
             if name.id not in (*DTYPES, *MEANINGS, "Tensor") or names.outer(cx, name.id):
                 return self._model(name, [], node)
         advice = "a tensor's type starts with its shape, as in `[b D]` or `[b] Index[C]`"
-        raise cx.refusal("E0308", f"`{cx.text(node)}` has no shape", node, advice)
+        raise cx.error("E0308", f"`{cx.text(node)}` has no shape", node, advice)
 
     def _union(self, node: t.UnionType) -> ty.Type:
         options = [self._type(option) for option in node.options]
@@ -134,7 +134,7 @@ class Reader:
         if self.cx.program.is_library:
             return ty.Union(tuple(options))
         if len(present) != 1:
-            raise self.cx.refusal("E0308", "the only choice of types is `T | None`", node)
+            raise self.cx.error("E0308", "the only choice of types is `T | None`", node)
         return ty.optional(present[0])
 
     def _container(self, node: t.ContainerType) -> ty.Type:
@@ -144,7 +144,7 @@ class Reader:
                 self._type(node.element), self.axis(node.length) if node.length else None
             )
         if node.length:
-            raise self.cx.refusal("E0308", "a `Stream` has no length", node.length)
+            raise self.cx.error("E0308", "a `Stream` has no length", node.length)
         outer = self.decides, self.fresh
         self.decides, self.fresh = True, []
         try:
@@ -177,15 +177,15 @@ class Reader:
             )
             diagnostic.help("a shape stands in square brackets, as in `[b D]`" * (len(name.id) < 3))
             meant = closest(name.id, [*PLAIN_TYPES, *names.visible_names(cx)])
-            raise Refusal(suggest(diagnostic, cx.span(name), meant))
+            raise CheckError(suggest(diagnostic, cx.span(name), meant))
         value = cx.infer(name)
         known(value)
-        constructor = value.type.overloads[0] if isinstance(value.type, ty.Routine) else None
+        constructor = value.type.overloads[0] if isinstance(value.type, ty.OverloadSet) else None
         if constructor is None or constructor.symbol.kind != "model":
             advice = (
                 "a type is a shape such as `[b D]`, a model, or `int`, `float`, `bool` or `str`"
             )
-            raise cx.refusal("E0308", f"`{cx.text(name)}` is not a type", name, advice)
+            raise cx.error("E0308", f"`{cx.text(name)}` is not a type", name, advice)
         assigned = assign_arguments(cx, constructor, as_given(arguments), node, cx.text(name))
         bindings: ty.Bindings = {}
         for parameter in constructor.parameters:
@@ -202,7 +202,7 @@ class Reader:
                 bindings[generic] = parameter.default.type.sizes
             else:
                 message = f"this type needs a size for `{parameter.name}`"
-                raise cx.refusal("E0301", message, node, "a new name stands for any size")
+                raise cx.error("E0301", message, node, "a new name stands for any size")
             if isinstance(declared, ty.List) and isinstance(one := bindings[generic], Axis):
                 count = declared.length and declared.length.size.constant
                 bindings[generic] = SizeList.of((one.size,) * (count or 1))
@@ -219,7 +219,7 @@ class Reader:
         known(value)
         if isinstance(value.type, ty.List) and value.type.sizes:
             return value.type.sizes
-        raise cx.refusal("E0302", f"expected `dims`, found `{show(value.type)}`", node)
+        raise cx.error("E0302", f"expected `dims`, found `{show(value.type)}`", node)
 
     def shape(self, node: t.Shape) -> Shape:
         entries: list[Entry] = []
@@ -232,7 +232,7 @@ class Reader:
                 entries.append(as_written(self.axis(written), self.cx.item))
         if len(entries) > limits.TENSOR_RANK:
             message = f"a tensor has at most {limits.TENSOR_RANK} axes"
-            raise self.cx.refusal("E0104", message, node)
+            raise self.cx.error("E0104", message, node)
         return tuple(entries)
 
     def _group(self, node: t.Group) -> Shape:
@@ -248,8 +248,8 @@ class Reader:
         if isinstance(symbol.type, ty.Over):
             return symbol.type.entries
         if symbol.type is ty.UNKNOWN:
-            raise Refusal(None)
-        raise cx.refusal("E0308", f"`{name.id}` is one axis, not a group", node, "drop the `..`")
+            raise CheckError(None)
+        raise cx.error("E0308", f"`{name.id}` is one axis, not a group", node, "drop the `..`")
 
     def axis(self, node: t.Expr) -> Axis:
         cx = self.cx
@@ -260,14 +260,14 @@ class Reader:
         value = cx.infer_size(node)
         if not isinstance(value.type, ty.Int) or value.type.axis is None:
             known(value)
-            raise cx.refusal("E0411", f"a size is a whole number, not `{show(value.type)}`", node)
+            raise cx.error("E0411", f"a size is a whole number, not `{show(value.type)}`", node)
         axis = value.type.axis
         is_plain = isinstance(node, (t.Name, t.Literal))
         if not is_plain and any(isinstance(code, ir.Bind) for code in ir.walk(value.code)):
             advice = f"name it first, as in `dim n = {cx.text(node)}`"
-            raise cx.refusal("E0411", "this size is only known once it is computed", node, advice)
+            raise cx.error("E0411", "this size is only known once it is computed", node, advice)
         if (constant := axis.size.expanded.constant) is not None and constant < 0:
-            raise cx.refusal("E0411", f"this size is {constant}", node, "sizes are 0 or more")
+            raise cx.error("E0411", f"this size is {constant}", node, "sizes are 0 or more")
         if isinstance(node, t.Binary):
             return Axis(axis.size, axis.factors, "".join(cx.text(node).split()))
         return axis
@@ -287,7 +287,7 @@ class Reader:
     def _generic(self, node: t.Name) -> None:
         cx = self.cx
         if node.id == "_":
-            raise cx.refusal(
+            raise cx.error(
                 "E0308", "`_` only stands alone, after `as` or in a local annotation", node
             )
         if node.id[0].isupper() and (meant := near_miss(node.id, _declared_dims(cx))):
@@ -307,13 +307,15 @@ class Reader:
                 if is_signature
                 else "this size cannot change"
             )
-            raise cx.refusal("E0308", message, node, advice)
+            raise cx.error("E0308", message, node, advice)
         existing = names.axis_named(cx, name.id)
         if existing and any(self.symbols.get(var) is existing for var in self.fresh):
             return
         if existing and not (self.local and existing.kind == "axis" and existing.span):
             diagnostic = cx.diagnostic("E0202", f"`{name.id}` is already an axis", name)
-            raise Refusal(diagnostic.also(existing.span, "declared here").help("choose a new name"))
+            raise CheckError(
+                diagnostic.also(existing.span, "declared here").help("choose a new name")
+            )
         var = Var(name.id, cx.span(name))
         self._declare(name, var, ty.Int(Axis(var.size)), refer=False)
         self.generics.remove(var)

@@ -46,7 +46,7 @@ def only_indexed(types: list[ty.Type], generics: Sequence[ty.Generic]) -> list[V
     return [name for name in unsure if isinstance(name, Var) and name in sets]
 
 
-def first_unshown(code: ir.Code, names: list[Var]) -> Var | None:
+def first_unshown(code: ir.Node, names: list[Var]) -> Var | None:
     """For a function made here, which is not told the sizes `names`: one that `code` needs.
 
     Those that it only hands on become None, which a callee that needs them refuses.

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
-from shapescript_core.check.analysis import Value, is_number
+from shapescript_core.check.analysis import TypedExpr, is_number
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.call.over import Merge, positions
-from shapescript_core.check.call.requirements import as_element, require_demands, require_option
+from shapescript_core.check.call.requirements import as_element, require_option, require_stated
 from shapescript_core.check.call.result_kinds import result_kind
 from shapescript_core.check.coerce.coercion import as_tensor, convert, option_for
 from shapescript_core.check.coerce.conversions import (
@@ -16,7 +16,12 @@ from shapescript_core.check.coerce.conversions import (
     map_tensors,
     unchanged,
 )
-from shapescript_core.check.coerce.elements import common_dtype, fit_kind, fit_tensor, tensor_of
+from shapescript_core.check.coerce.elements import (
+    coerce_kind,
+    coerce_tensor,
+    common_dtype,
+    tensor_of,
+)
 from shapescript_core.check.errors.element_errors import WrongDtype
 from shapescript_core.db.symbols import Symbol
 from shapescript_core.ir import nodes as ir
@@ -38,8 +43,8 @@ def call_builtin(
     variant: str | None = None,
     shape: Shape | None = None,
     then: Change = unchanged,
-    **operands: ir.Code,
-) -> Value:
+    **operands: ir.Node,
+) -> TypedExpr:
     """What a declaration means.
 
     A rule may give the spelling, the result's shape, what is done with it and some operands.
@@ -48,10 +53,10 @@ def call_builtin(
     if call.outline.axes:
         _merge_companions(call)
     substitute = call.solve()
-    dtypes = _fit_arguments(call, substitute)
+    dtypes = _coerce_arguments(call, substitute)
     call.require_where(substitute)
-    require_demands(call)
-    for stated in call.trait("training") or ():
+    require_stated(call)
+    for stated in call.attribute("training") or ():
         condition = stated.substitute(substitute.sizes)
         if not cx.facts.proves(condition):
             when = ir.op(p.IS_TRAINING, ty.Bool(), layer=_receiver(call))
@@ -128,10 +133,10 @@ def _merge_companions(call: Invocation) -> None:
                 code = merge.done(value.code)
             else:
                 type_, code = ty.optional(type_), if_present(cx, value.code, merge.done)
-            call.arguments[name] = Value(type_, code, value.node)
+            call.arguments[name] = TypedExpr(type_, code, value.node)
 
 
-def restored_precision(call: Invocation, code: ir.Code, result: ty.Type) -> ir.Code:
+def restored_precision(call: Invocation, code: ir.Node, result: ty.Type) -> ir.Node:
     """Autocast changes the precision of some operations, but an explicit dtype must hold."""
     for one in ty.parts(result):
         if isinstance(one, ty.Tensor) and one.dtype in EXPLICIT_FLOATS:
@@ -139,8 +144,10 @@ def restored_precision(call: Invocation, code: ir.Code, result: ty.Type) -> ir.C
     return code
 
 
-def _restored(call: Invocation, code: ir.Code, tensor: ty.Tensor) -> ir.Code:
-    changes = tensor.dtype in ("f16", "bf16") or (tensor.dtype == "f32" and call.trait("lowers"))
+def _restored(call: Invocation, code: ir.Node, tensor: ty.Tensor) -> ir.Node:
+    changes = tensor.dtype in ("f16", "bf16") or (
+        tensor.dtype == "f32" and call.attribute("lowers")
+    )
     return cast(code, tensor.dtype) if changes else code
 
 
@@ -154,19 +161,19 @@ def _known_sizes(call: Invocation) -> ty.Bindings:
     return sizes
 
 
-def _receiver(call: Invocation) -> ir.Code:
+def _receiver(call: Invocation) -> ir.Node:
     code = call.callee.code
     return code.owner if isinstance(code, ir.Member) and code.owner else code
 
 
-def _fit_arguments(call: Invocation, substitute: Substitution) -> dict[str, str]:
+def _coerce_arguments(call: Invocation, substitute: Substitution) -> dict[str, str]:
     """Converts the arguments. Gives the dtype that each of its dtype words stands for."""
     cx, arguments, outline = call.cx, call.arguments, call.outline
     dtypes = _class_dtypes(call) if outline.classes else {}
-    for name in call.trait("adapts") or ():
+    for name in call.attribute("adapts") or ():
         if name in arguments and is_number(arguments[name].type):
             arguments[name] = as_element(cx, arguments[name], *dtypes.values() or ["float"])
-    if call.signature.symbol.kind == "method" and call.trait("kind") is None:
+    if call.signature.symbol.kind == "method" and call.attribute("kind") is None:
         # A layer's weights are at the working precision.
         dtypes["float"] = "float"
     for name, value in arguments.items():
@@ -184,20 +191,22 @@ def _fit_arguments(call: Invocation, substitute: Substitution) -> dict[str, str]
 
 
 def _class_dtypes(call: Invocation) -> dict[str, str]:
-    met: dict[str, list[Value]] = {}
+    met: dict[str, list[TypedExpr]] = {}
     for name, value in call.arguments.items():
         declared = call.outline.parameters[name].type
         for word, tensor in _tensors(declared, value.type) if name in call.outline.classes else ():
-            one = value if tensor is value.type else Value(tensor, value.code, value.node)
+            one = value if tensor is value.type else TypedExpr(tensor, value.code, value.node)
             if word in DTYPE_CLASSES:
                 if tensor.dtype not in DTYPE_CLASSES[word]:
                     raise WrongDtype(call.cx, one, word)
                 met.setdefault(word, []).append(one)
-    elementwise = call.trait("rule") in _ELEMENTWISE_RULES
+    elementwise = call.attribute("rule") in _ELEMENTWISE_RULES
     return {word: common_dtype(call.cx, values, elementwise) for word, values in met.items()}
 
 
-def _converted(call: Invocation, parameter: ty.Parameter, value: Value, wanted: ty.Type) -> Value:
+def _converted(
+    call: Invocation, parameter: ty.Parameter, value: TypedExpr, wanted: ty.Type
+) -> TypedExpr:
     cx, target = call.cx, call.target(parameter)
     if isinstance(wanted, ty.Union) and isinstance(value.type, ty.Tensor):
         wanted = option_for(value.type, wanted)
@@ -206,9 +215,9 @@ def _converted(call: Invocation, parameter: ty.Parameter, value: Value, wanted: 
     else:
         value = as_tensor(cx, value, wanted.dtype)
         if tensor_of(value).dtype != wanted.dtype and parameter.name in call.outline.classes:
-            code = cast(fit_kind(cx, value, wanted, target), wanted.dtype)
+            code = cast(coerce_kind(cx, value, wanted, target), wanted.dtype)
         else:
-            code = fit_tensor(cx, value, wanted, target)
+            code = coerce_tensor(cx, value, wanted, target)
     return value if code is value.code else replace(value, code=code)
 
 
@@ -244,8 +253,8 @@ def _with_dtypes(type_: ty.Type, dtypes: dict[str, str]) -> ty.Type:
 
 
 def operation(
-    call: Invocation, type_: ty.Type, variant: str = "torch", **extra: ir.Code
-) -> ir.Code:
+    call: Invocation, type_: ty.Type, variant: str = "torch", **extra: ir.Node
+) -> ir.Node:
     """The call as an operation. An optional operand is left out if its argument was."""
     declaration, arguments = call.outline.declaration, call.arguments
     if variant not in declaration.variants:
@@ -254,7 +263,7 @@ def operation(
         return ir.Op(declaration, operands, type_, None, variant, call.site.bindings)
     wanted = declaration.variants[variant].operands
     operands = {"self": _receiver(call)} if "self" in wanted else {}
-    unused: list[ir.Code] = []
+    unused: list[ir.Node] = []
     for name in (*call.assigned, *call.outline.variadic):
         if name in wanted and name in arguments:
             operands[name] = arguments[name].code
@@ -269,7 +278,7 @@ def operation(
     return after(unused, code)
 
 
-def after(unused: list[ir.Code], code: ir.Code) -> ir.Code:
+def after(unused: list[ir.Node], code: ir.Node) -> ir.Node:
     """`code`, once the arguments that it does not take have had their effects."""
     for argument in unused:
         if type(argument) is not ir.Const and any(
@@ -279,12 +288,12 @@ def after(unused: list[ir.Code], code: ir.Code) -> ir.Code:
     return code
 
 
-def _implied(call: Invocation, name: str) -> ir.Code | None:
+def _implied(call: Invocation, name: str) -> ir.Node | None:
     """None for an operand that only a pass gives."""
     for generic, value in call.site.bindings.items():
         if generic.name == name:
             if isinstance(value, SizeList):
                 return ir.SizeOf(value)
             return ir.size(value.size) if isinstance(value, Axis) else ir.shape(value)
-    ambient = {"dtype": dtype_code("float"), "device": ir.DEVICE, "training": ir.TRAINING}
-    return call.argument(name).code if name in call.outline.parameters else ambient.get(name)
+    implicit = {"dtype": dtype_code("float"), "device": ir.DEVICE, "training": ir.TRAINING}
+    return call.argument(name).code if name in call.outline.parameters else implicit.get(name)

@@ -3,12 +3,12 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Given, Value
+from shapescript_core.check.analysis import Argument, TypedExpr
 from shapescript_core.check.annotations.solvable import first_unshown, only_indexed
 from shapescript_core.check.call.chains import first_signature, is_plain_call
-from shapescript_core.check.call.weights import refuse_building
-from shapescript_core.check.coerce.coercion import fit
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.call.weights import reject_building
+from shapescript_core.check.coerce.coercion import coerce
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors.mismatches import Target
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
@@ -20,17 +20,17 @@ from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution, mentioned, renamed
 
 
-def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
+def adapt(cx: Context, value: TypedExpr, wanted: ty.Signature) -> ir.Node:
     """Calls `value` with the arguments that `wanted` promises, and fits the result."""
     if value.type is wanted:
         return value.code
-    is_routine = isinstance(value.type, ty.Routine)
+    is_overload_set = isinstance(value.type, ty.OverloadSet)
     holder, method = cx.temporary("layer"), value.code
-    if is_routine and isinstance(method, ir.Member) and method.owner:
+    if is_overload_set and isinstance(method, ir.Member) and method.owner:
         # The model of a method is found once, not on each call.
         if cx.role == "initialiser":
             node = value.node
-            refuse_building(
+            reject_building(
                 cx, [site for site in cx.analysis.calls if node.start <= site.node.start < node.end]
             )
         value = replace(value, code=ir.Member(holder, method.symbol))
@@ -38,23 +38,24 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
     parameters = [cx.temporary("x") for _ in types]
     with cx.branch(), cx.unrecorded() as warnings:
         values = [
-            cx.opened(Value(*pair, value.node)) for pair in zip(types, parameters, strict=True)
+            cx.unpacked(TypedExpr(*pair, value.node))
+            for pair in zip(types, parameters, strict=True)
         ]
-        given = [Given(None, value.node, one) for one in values]
+        given = [Argument(None, value.node, one) for one in values]
         try:
             result = cx.call(
-                value if is_routine else replace(value, code=holder), given, value.node
+                value if is_overload_set else replace(value, code=holder), given, value.node
             )
             result.code = cx.guarded(result.code)
             if wanted.result is not ty.NONE:
                 # A function such as `sigmoid` may well be meant as a plain activation.
                 is_network = isinstance(value.type, (ty.Model, ty.Chain))
                 target = Target("the declared result", is_result=is_network)
-                result = fit(cx, result, wanted.result, target, wanted.fresh)
-        except Refusal as refusal:
-            if refusal.diagnostic:
-                refusal.diagnostic.fixes = []
-                refusal.diagnostic.note(f"it must serve as a `{show(wanted)}`")
+                result = coerce(cx, result, wanted.result, target, wanted.fresh)
+        except CheckError as error:
+            if error.diagnostic:
+                error.diagnostic.fixes = []
+                error.diagnostic.note(f"it must serve as a `{show(wanted)}`")
             raise
     unshown = [
         name for name in only_indexed(types, wanted.generics) if name not in wanted.unmeasured
@@ -62,7 +63,7 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
     if name := first_unshown(result.code, unshown):
         message = f"this needs the size `{name.name}`, which `{show(wanted)}` does not give it"
         advice = f"declare `dim {name.name}`, or give it to the function around as a `dim`"
-        raise cx.refusal("E0208", message, value.node, advice)
+        raise cx.error("E0208", message, value.node, advice)
     # Only a gradient is told such sizes, after its arguments.
     parameters += [cx.temporary(size.name) for size in wanted.unmeasured]
     types += [ty.Int(Axis(size.size)) for size in wanted.unmeasured]
@@ -71,7 +72,7 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
     cx.analysis.diagnostics += warnings
     function = ir.Lambda(parameters, types, wanted.generics, result.code, name=cx.text(value.node))
     cx.analysis.function_values.append((wanted, replace(function)))
-    if is_routine:
+    if is_overload_set:
         return (
             ir.Let(holder, method.owner, function)
             if isinstance(method, ir.Member) and method.owner
@@ -100,25 +101,27 @@ def adapt(cx: Context, value: Value, wanted: ty.Signature) -> ir.Code:
     return function
 
 
-def as_expected(cx: Context, value: Value, expected: ty.Type | None) -> Value:
+def as_expected(cx: Context, value: TypedExpr, expected: ty.Type | None) -> TypedExpr:
     """Where a function type is expected, each branch or element takes it, so that they agree."""
     wanted = ty.present(expected) if expected else None
     if not isinstance(wanted, ty.Signature) or not ty.is_callable(value.type):
         return value
     try:
-        return Value(wanted, cx.adapt(value, wanted), value.node)
-    except Refusal as refusal:
-        return cx.recover(refusal, value.node)
+        return TypedExpr(wanted, cx.adapt(value, wanted), value.node)
+    except CheckError as error:
+        return cx.recover(error, value.node)
 
 
-def as_one_function(cx: Context, values: list[Value], facts: list[Facts]) -> list[Value] | None:
+def as_one_function(
+    cx: Context, values: list[TypedExpr], facts: list[Facts]
+) -> list[TypedExpr] | None:
     """The values at the function type of one of them, if they all have it. Each has its facts."""
     for signature in filter(None, (_as_written(value.type) for value in values)):
         adapted = []
         for value, known in zip(values, facts, strict=True):
-            with cx.branch(), cx.unrecorded(), suppress(Refusal):
+            with cx.branch(), cx.unrecorded(), suppress(CheckError):
                 cx.facts = known
-                adapted.append(Value(signature, cx.adapt(value, signature), value.node))
+                adapted.append(TypedExpr(signature, cx.adapt(value, signature), value.node))
         if len(adapted) == len(values):
             return adapted
     return None

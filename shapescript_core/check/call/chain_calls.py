@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import CallSite, Given, Value
+from shapescript_core.check.analysis import Argument, CallSite, TypedExpr
 from shapescript_core.check.coerce.conversions import cast, once, unchanged
-from shapescript_core.check.coerce.joins import made_since
-from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.coerce.joins import escaping
+from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.db.symbols import Symbol
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ir import nodes as ir
@@ -18,9 +18,9 @@ from shapescript_core.types.kinds import EXPLICIT_FLOATS
 from shapescript_core.types.printing import show
 
 
-def call_chain(cx: Context, callee: Value, chain: ty.Chain, site: CallSite) -> Value:
+def call_chain(cx: Context, callee: TypedExpr, chain: ty.Chain, site: CallSite) -> TypedExpr:
     if len(site.given) != 1 or site.given[0].name:
-        raise cx.refusal("E0301", "a chain takes one argument", site.written)
+        raise cx.error("E0301", "a chain takes one argument", site.written)
     given = site.given[0]
     if given.value is None and isinstance(given.node, t.Expr):
         given.value = cx.infer(given.node)
@@ -36,8 +36,8 @@ def call_chain(cx: Context, callee: Value, chain: ty.Chain, site: CallSite) -> V
     serial, guards, stages = next_serial(), [], []
     for index, stage in enumerate(chain.stages):
         held = ir.op(p.STAGE, stage.callee, chain=module, position=ir.Const(index))
-        part = Value(stage.callee, held, callee.node)
-        value = Value(type_, ir.Piped(type_), given.node)
+        part = TypedExpr(stage.callee, held, callee.node)
+        value = TypedExpr(type_, ir.Piped(type_), given.node)
         result = _rerun(cx, stage, part, value, site, at_stage=bool(index) or not is_written)
         guards += [guard for guard in ir.walk(result.code) if isinstance(guard, ir.Guard)]
         type_ = result.type
@@ -48,38 +48,38 @@ def call_chain(cx: Context, callee: Value, chain: ty.Chain, site: CallSite) -> V
     cx.guards += outer
     code = ir.Call(module, [(None, argument)], "module" if outer == guards else "plain")
     code.stages = stages
-    return Value(
-        type_, wrap(cx.bind(cx.guarded(code), type_, made_since(type_, serial))), site.node
+    return TypedExpr(
+        type_, wrap(cx.bind(cx.guarded(code), type_, escaping(type_, serial))), site.node
     )
 
 
 def _rerun(
-    cx: Context, stage: ty.Stage, part: Value, value: Value, site: CallSite, at_stage: bool
-) -> Value:
+    cx: Context, stage: ty.Stage, part: TypedExpr, value: TypedExpr, site: CallSite, at_stage: bool
+) -> TypedExpr:
     node = value.node
-    given = [Given(name, node, _held(part, type_, node)) for name, type_ in stage.arguments]
+    given = [Argument(name, node, _held(part, type_, node)) for name, type_ in stage.arguments]
     outer = cx.layout, cx.guards
     cx.layout, cx.guards = [], []
     try:
         with cx.unrecorded() as warnings:
-            result = cx.call(part, [Given(None, node, value), *given], site.written)
+            result = cx.call(part, [Argument(None, node, value), *given], site.written)
         is_as_compiled = all(
             position(then, guessed) in (rank_of(shape[:index]), -rank_of(shape[index:]))
             for (then, guessed), (shape, index) in zip(stage.layout, cx.layout, strict=False)
         )
         chosen = result.call.signature if result.call else None
         if not is_as_compiled or (
-            chosen and chosen.traits and stage.overload not in (None, chosen)
+            chosen and chosen.attributes and stage.overload not in (None, chosen)
         ):
             message = (
                 f"where the chain is built, nothing says that this stage gets `{show(value.type)}`"
             )
             advice = "give the chain a type, as in `layer body: fn([b C h w]) -> ... = Chain(...)`"
-            raise cx.refusal("E0602", message, node, advice)
+            raise cx.error("E0602", message, node, advice)
         result.code = cx.guarded(result.code)
-    except Refusal as refusal:
-        if refusal.diagnostic:
-            _relocate(cx, refusal.diagnostic, stage, site, at_stage)
+    except CheckError as error:
+        if error.diagnostic:
+            _relocate(cx, error.diagnostic, stage, site, at_stage)
         raise
     finally:
         cx.layout, cx.guards = outer
@@ -87,11 +87,11 @@ def _rerun(
     return result
 
 
-def _held(part: Value, type_: ty.Type, node: t.Node) -> Value:
+def _held(part: TypedExpr, type_: ty.Type, node: t.Node) -> TypedExpr:
     """A stage's other argument. A tensor may be a weight."""
     if not isinstance(type_, ty.Tensor):
-        return Value(type_, ir.NOTHING, node)
-    return Value(type_, ir.Member(part.code, Symbol("held", "parameter", None, type_)), node)
+        return TypedExpr(type_, ir.NOTHING, node)
+    return TypedExpr(type_, ir.Member(part.code, Symbol("held", "parameter", None, type_)), node)
 
 
 def _relocate(

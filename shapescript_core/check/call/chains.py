@@ -4,21 +4,21 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from shapescript_core.check.analysis import Given, Value
+from shapescript_core.check.analysis import Argument, TypedExpr
 from shapescript_core.check.annotations.solvable import first_unshown, only_indexed
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.call.over import read_over
-from shapescript_core.check.call.weights import placed, refuse_building, unplaced
+from shapescript_core.check.call.weights import placed, reject_building, unplaced
 from shapescript_core.check.coerce.conversions import Change, unchanged
-from shapescript_core.check.coerce.joins import made_since
-from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.coerce.joins import escaping
+from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.check.errors.argument_errors import WrongArguments
 from shapescript_core.check.errors.element_errors import WrongElements
 from shapescript_core.check.errors.form_errors import MayBeNone, WrongForm
 from shapescript_core.check.errors.mismatches import ShapeMismatch
 from shapescript_core.check.resolve.arguments import as_given
 from shapescript_core.check.resolve.members import find_member
-from shapescript_core.diagnostics.causes import Spelling, UnknownName
+from shapescript_core.diagnostics.causes import Idiom, UnknownName
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.sizes import Var, next_serial
@@ -26,17 +26,17 @@ from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Entry, Group, has_group
 from shapescript_core.types.kinds import DTYPE_CLASSES
-from shapescript_core.types.solver import Clash, Solver
+from shapescript_core.types.solver import Solver, UnificationError
 from shapescript_core.types.substitute import Substitution, mentioned, renamed
 
 
-def split_stage(cx: Context, node: t.Expr, in_chain: bool) -> tuple[Value, list[Given]]:
+def split_stage(cx: Context, node: t.Expr, in_chain: bool) -> tuple[TypedExpr, list[Argument]]:
     """What a stage calls, and its other arguments. A call that builds a model is taken whole."""
     call = t.unwrapped(node) if in_chain else node
     if isinstance(call, t.Call):
         checkpoint = cx.checkpoint()
         callee = cx.infer(call.callee)
-        signature = callee.type.overloads[0] if isinstance(callee.type, ty.Routine) else None
+        signature = callee.type.overloads[0] if isinstance(callee.type, ty.OverloadSet) else None
         is_builder = signature and (
             signature.symbol.kind == "model" or signature.result is ty.MODULE
         )
@@ -47,7 +47,7 @@ def split_stage(cx: Context, node: t.Expr, in_chain: bool) -> tuple[Value, list[
     return cx.infer(node), []
 
 
-def is_plain_call(code: ir.Code, callee: ir.Code, arguments: list[ir.Local]) -> bool:
+def is_plain_call(code: ir.Node, callee: ir.Node, arguments: list[ir.Local]) -> bool:
     """Whether `code`, apart from its guards, only calls `callee` with these arguments."""
     while isinstance(code, (ir.Guarded, ir.Bind)) or (
         isinstance(code, ir.Checked) and code.scope == "result"
@@ -76,45 +76,47 @@ class _Builder:
         self.generics: list[ty.Generic] = list(signature.generics) if signature else []
         self.knows_elements = is_declared
 
-    def stage(self, node: t.Expr) -> tuple[ty.Stage, ir.Code]:
+    def stage(self, node: t.Expr) -> tuple[ty.Stage, ir.Node]:
         cx = self.cx
         first = len(cx.analysis.calls)
         callee, extras = split_stage(cx, node, in_chain=True)
         known(callee)
-        first = first if isinstance(callee.type, ty.Routine) else len(cx.analysis.calls)
+        first = first if isinstance(callee.type, ty.OverloadSet) else len(cx.analysis.calls)
         for extra in extras:
             if extra.name == "over":
                 extra.value = read_over(cx, extra, self.probe)
-        stage, code = self._fitted(callee, extras, node)
-        refuse_building(cx, cx.analysis.calls[first:])
+        stage, code = self._coerced(callee, extras, node)
+        reject_building(cx, cx.analysis.calls[first:])
         for extra in extras:
             if extra.value and ir.DEVICE in ir.walk(extra.value.code):
                 advice = "make it a `param` or a `state`, and name that here"
-                raise cx.refusal(
+                raise cx.error(
                     "E0602", "this tensor would be made anew on each call", extra.node, advice
                 )
         return stage, code
 
-    def _fitted(self, callee: Value, extras: list[Given], node: t.Expr) -> tuple[ty.Stage, ir.Code]:
-        first: Refusal | None = None
+    def _coerced(
+        self, callee: TypedExpr, extras: list[Argument], node: t.Expr
+    ) -> tuple[ty.Stage, ir.Node]:
+        first: CheckError | None = None
         if self.probe is not None:
-            if isinstance(callee.type, ty.Routine) and len(callee.type.overloads) == 1:
+            if isinstance(callee.type, ty.OverloadSet) and len(callee.type.overloads) == 1:
                 self.probe = self._at_rank(self.probe, first_signature(callee.type))
             try:
                 return self._compiled(callee, extras, node, self._generalised(self.probe))
-            except Refusal as refusal:
-                if self._never_fits(refusal):
+            except CheckError as error:
+                if self._never_fits(error):
                     raise
-                first = refusal
+                first = error
         if isinstance(callee.type, ty.Chain) and not extras:
             # It was checked where it was built, as far as it can be without its input.
             self.probe = None
             return ty.Stage(callee.type, [], self.cx.span(node), [], True), unplaced(callee.code)
         try:
             return self._compiled(callee, extras, node, self._own_input(callee, extras))
-        except Refusal as refusal:
+        except CheckError as error:
             # An argument is only checked once, so its mistake does not come up again.
-            raise (refusal if refusal.diagnostic else first or refusal) from None
+            raise (error if error.diagnostic else first or error) from None
 
     def _at_rank(self, probe: ty.Type, signature: ty.Signature | None) -> ty.Type:
         """A stage that takes one rank only shows how many axes the probe's group has."""
@@ -133,19 +135,19 @@ class _Builder:
         self.generics += names
         return Substitution({groups[0]: tuple(Axis(name.size) for name in names)})(probe)
 
-    def _never_fits(self, refusal: Refusal) -> bool:
+    def _never_fits(self, error: CheckError) -> bool:
         """Whether the error stands, whatever the probe leaves open. If not, each call decides."""
-        if isinstance(refusal, WrongElements):
+        if isinstance(error, WrongElements):
             return self.knows_elements
-        if refusal.clash:
-            return not any(map(self._is_open, refusal.clash))
+        if error.mismatch:
+            return not any(map(self._is_open, error.mismatch))
         parts = ty.parts(self.probe or ty.NONE)
         has_rank = not any(isinstance(one, ty.Tensor) and has_group(one.shape) for one in parts)
-        if isinstance(refusal, ShapeMismatch):
+        if isinstance(error, ShapeMismatch):
             return has_rank
-        if isinstance(refusal, (WrongArguments, WrongForm, MayBeNone)) or not refusal.diagnostic:
+        if isinstance(error, (WrongArguments, WrongForm, MayBeNone)) or not error.diagnostic:
             return True
-        is_misspelt = isinstance(refusal.diagnostic.cause, (Spelling, UnknownName))
+        is_misspelt = isinstance(error.diagnostic.cause, (Idiom, UnknownName))
         return is_misspelt or (has_rank and not self.generics and self.knows_elements)
 
     def _is_open(self, entry: Entry) -> bool:
@@ -165,7 +167,7 @@ class _Builder:
                 made[str(entry)] = Axis(var.size)
         return replace(type_, shape=tuple(made.get(str(entry), entry) for entry in type_.shape))
 
-    def _own_input(self, callee: Value, extras: list[Given]) -> ty.Type:
+    def _own_input(self, callee: TypedExpr, extras: list[Argument]) -> ty.Type:
         """The most general input that the stage's signature takes."""
         signature = first_signature(callee.type)
         if signature is None or not signature.parameters:
@@ -197,7 +199,7 @@ class _Builder:
             return replace(type_, dtype="float")
         return type_
 
-    def _fixed_by(self, signature: ty.Signature, extras: list[Given]) -> ty.Bindings:
+    def _fixed_by(self, signature: ty.Signature, extras: list[Argument]) -> ty.Bindings:
         """The sizes that the stage's other tensors give."""
         solver = Solver(signature.generics, self.cx.facts)
         by_name = {parameter.name: parameter for parameter in signature.parameters}
@@ -205,19 +207,19 @@ class _Builder:
             declared = by_name.get(extra.name or "", next_one).type
             if isinstance(declared, ty.Tensor) and isinstance(extra.node, t.Expr):
                 extra.value = extra.value or self.cx.infer(extra.node)
-                with suppress(Clash):
+                with suppress(UnificationError):
                     solver.types(declared, extra.value.type)
         return solver.bindings
 
     def _compiled(
-        self, callee: Value, extras: list[Given], node: t.Node, input_type: ty.Type
-    ) -> tuple[ty.Stage, ir.Code]:
+        self, callee: TypedExpr, extras: list[Argument], node: t.Node, input_type: ty.Type
+    ) -> tuple[ty.Stage, ir.Node]:
         cx = self.cx
         x, holder = cx.temporary("x"), cx.temporary("layer")
-        is_routine = isinstance(callee.type, ty.Routine)
+        is_overload_set = isinstance(callee.type, ty.OverloadSet)
         method = callee.code
         wrap: Change = unchanged
-        if is_routine and isinstance(method, ir.Member) and method.owner:
+        if is_overload_set and isinstance(method, ir.Member) and method.owner:
             # The stage holds the model of a method.
             owner = cx.temporary("model")
             callee = replace(callee, code=ir.Member(owner, method.symbol))
@@ -226,19 +228,19 @@ class _Builder:
         serial = next_serial()
         try:
             with cx.branch():
-                given = [Given(None, node, Value(input_type, x, node)), *extras]
+                given = [Argument(None, node, TypedExpr(input_type, x, node)), *extras]
                 result = cx.call(
-                    callee if is_routine else replace(callee, code=holder), given, node
+                    callee if is_overload_set else replace(callee, code=holder), given, node
                 )
                 body = cx.guarded(result.code)
         finally:
             layout, cx.layout = cx.layout, outer
         self.probe = result.type
-        self.generics += made_since(result.type, serial)
-        self.knows_elements |= not is_routine
+        self.generics += escaping(result.type, serial)
+        self.knows_elements |= not is_overload_set
         arguments = [(extra.name, extra.value.type) for extra in extras if extra.value]
         stage = ty.Stage(
-            callee.type, arguments, cx.span(node), layout if is_routine or extras else []
+            callee.type, arguments, cx.span(node), layout if is_overload_set or extras else []
         )
         if is_plain_call(body, holder, [x]):
             stage.is_bare = True
@@ -250,8 +252,8 @@ class _Builder:
             advice = (
                 "give the chain a type, as in `layer body: fn([b] Index[C]) -> ... = Chain(...)`"
             )
-            raise cx.refusal("E0602", message, node, advice)
-        if is_routine:
+            raise cx.error("E0602", message, node, advice)
+        if is_overload_set:
             function = ir.Lambda([x], [input_type], names, body, as_module=True, name=cx.text(node))
             return stage, wrap(function)
         types = [ty.ANYTHING, input_type]
@@ -266,37 +268,35 @@ def first_signature(type_: ty.Type) -> ty.Signature | None:
         return first_signature(type_.stages[0].callee)
     if isinstance(type_, ty.Model):
         forward = find_member(type_, "forward")
-        routine = forward.type if forward else None
+        overload_set = forward.type if forward else None
         found = (
-            ty.Routine(routine.overloads, type_.arguments)
-            if isinstance(routine, ty.Routine)
+            ty.OverloadSet(overload_set.overloads, type_.arguments)
+            if isinstance(overload_set, ty.OverloadSet)
             else None
         )
-    if isinstance(found, ty.Routine):
+    if isinstance(found, ty.OverloadSet):
         found = Substitution(found.bound)(found.overloads[0])
     return found if isinstance(found, ty.Signature) else None
 
 
-def build_chain(call: Invocation) -> Value:
+def build_chain(call: Invocation) -> TypedExpr:
     cx = call.cx
     builder, stages, codes = _Builder(cx), [], []
     if not call.site.given:
-        raise cx.refusal("E0301", "a chain needs a stage", call.node, "`Identity()` does nothing")
+        raise cx.error("E0301", "a chain needs a stage", call.node, "`Identity()` does nothing")
     for given in call.site.given:
-        node, given.value = given.node, Value(ty.UNKNOWN, ir.NOTHING, given.node)
+        node, given.value = given.node, TypedExpr(ty.UNKNOWN, ir.NOTHING, given.node)
         try:
             if call.site.piped or not isinstance(node, t.Expr):
-                raise cx.refusal(
-                    "E0301", "`Chain` needs its stages, in brackets", call.site.written
-                )
+                raise cx.error("E0301", "`Chain` needs its stages, in brackets", call.site.written)
             stage, code = builder.stage(node)
             stages.append(stage)
             codes.append(code)
-        except Refusal as refusal:
-            cx.recover(refusal, node)
+        except CheckError as error:
+            cx.recover(error, node)
             builder.probe = None
     if len(stages) < len(call.site.given):
-        raise Refusal(None)
+        raise CheckError(None)
     span = cx.span(call.node)
     code = ir.op(p.CHAIN, ty.Chain(stages), stages=ir.Items(codes))
-    return placed(cx, Value(ty.Chain(stages, span), code, call.node, call.site))
+    return placed(cx, TypedExpr(ty.Chain(stages, span), code, call.node, call.site))

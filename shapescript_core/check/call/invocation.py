@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from shapescript_core.check.analysis import CallSite, Given, Value, is_number
+from shapescript_core.check.analysis import Argument, CallSite, TypedExpr, is_number
 from shapescript_core.check.call.over import Merge, positions, read_over
 from shapescript_core.check.coerce import layout
 from shapescript_core.check.coerce.coercion import as_sizes, has_form, require_form
 from shapescript_core.check.coerce.elements import tensor_of
-from shapescript_core.check.context import Context, Refusal, clash_in, known, values_in
+from shapescript_core.check.context import CheckError, Context, known, sides_of, values_in
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.errors.argument_errors import offer_swap
 from shapescript_core.check.errors.mismatches import ShapeMismatch, Target
@@ -25,7 +25,7 @@ from shapescript_core.types.axes import Axis, Group, has_group, same_shape, show
 from shapescript_core.types.axis_parameters import index_of
 from shapescript_core.types.kinds import moved
 from shapescript_core.types.printing import show
-from shapescript_core.types.solver import Clash, Solver
+from shapescript_core.types.solver import Solver, UnificationError
 from shapescript_core.types.substitute import Substitution, renamed
 
 
@@ -40,7 +40,7 @@ class Invocation:
     def __init__(
         self,
         cx: Context,
-        callee: Value,
+        callee: TypedExpr,
         site: CallSite,
         signature: ty.Signature,
         bound: ty.Bindings,
@@ -52,8 +52,8 @@ class Invocation:
         self.bound = bound
         self.signature = site.signature = signature
         self.outline = outline_of(signature)
-        self.trait: Callable[[str], Any] = (signature.traits or {}).get
-        self.arguments: dict[str, Value] = {}
+        self.attribute: Callable[[str], Any] = (signature.attributes or {}).get
+        self.arguments: dict[str, TypedExpr] = {}
         site.arguments = self.arguments
         self.assigned: Assigned = {}
         self.merge: Merge | None = None
@@ -68,18 +68,18 @@ class Invocation:
     def target(self, parameter: ty.Parameter) -> Target:
         return Target(parameter.name, parameter.span, self.site.name)
 
-    def given(self) -> list[tuple[ty.Parameter, Value]]:
+    def given(self) -> list[tuple[ty.Parameter, TypedExpr]]:
         arguments = self.arguments
         return [(p, arguments[p.name]) for p in self.signature.parameters if p.name in arguments]
 
-    def argument(self, name: str) -> Value:
+    def argument(self, name: str) -> TypedExpr:
         """The value of a parameter, or its default."""
         if name in self.arguments:
             return self.arguments[name]
-        default: Value = self.outline.parameters[name].default
-        return Value(default.type, default.code, self.site.written)
+        default: TypedExpr = self.outline.parameters[name].default
+        return TypedExpr(default.type, default.code, self.site.written)
 
-    def variadic(self, name: str) -> list[Value]:
+    def variadic(self, name: str) -> list[TypedExpr]:
         return self.arguments[name].elements or []
 
     def read_arguments(self) -> None:
@@ -88,7 +88,7 @@ class Invocation:
         self.assigned = assign_arguments(
             cx, self.signature, site.given, site.written, site.name, site
         )
-        axes, raw = self.outline.axes, self.trait("raw")
+        axes, raw = self.outline.axes, self.attribute("raw")
         for name, some in self.assigned.items():
             for given in some:
                 if given.value is None and name != raw and name not in axes:
@@ -97,7 +97,7 @@ class Invocation:
             for given in self.assigned.get(name, ()):
                 if given.value is None:
                     first = self.assigned.get(operand.name if operand else "", site.given)[0]
-                    given.value = Value(ty.UNKNOWN, ir.NOTHING, given.node)
+                    given.value = TypedExpr(ty.UNKNOWN, ir.NOTHING, given.node)
                     given.value = read_over(cx, given, first.value.type if first.value else None)
         for given in site.given:
             if given.value:
@@ -105,22 +105,22 @@ class Invocation:
         if not self.outline.required <= self.assigned.keys():
             raise missing_arguments(cx, site, self.assigned)
 
-    def _infer(self, name: str, given: Given) -> Value:
+    def _infer(self, name: str, given: Argument) -> TypedExpr:
         assert isinstance(given.node, t.Expr)
         cx, declared = self.cx, ty.present(self.outline.parameters[name].type)
         outer = cx.wants_size
-        cx.wants_size = name in self.outline.sizes or (outer and bool(self.trait("sizes")))
+        cx.wants_size = name in self.outline.sizes or (outer and bool(self.attribute("sizes")))
         is_closed = type(declared) is ty.Signature and not (self.signature.generics or self.bound)
         expected = declared if is_closed or declared is ty.WEIGHTS else None
-        value = cx.infer(given.node, ty.LAZY if self.trait("lazy") else expected)
+        value = cx.infer(given.node, ty.LAZY if self.attribute("lazy") else expected)
         cx.wants_size = outer
         return value
 
     def require_forms(self) -> None:
-        """Fills `arguments`. A refusal's progress is the number of arguments that fitted."""
+        """Fills `arguments`. An error's progress is the number of arguments that fitted."""
         outline = self.outline
         if outline.broken or not outline.broken_default <= self.assigned.keys():
-            raise Refusal(None)
+            raise CheckError(None)
         for parameter in self.signature.parameters:
             name = parameter.name
             try:
@@ -132,11 +132,11 @@ class Invocation:
                     self.arguments[name] = (
                         value if is_tensor else as_sizes(self.cx, value, parameter.type)
                     )
-            except Refusal as refusal:
-                refusal.progress = 1 + outline.places[name]
+            except CheckError as error:
+                error.progress = 1 + outline.places[name]
                 raise
 
-    def _gathered(self, parameter: ty.Parameter) -> Value:
+    def _gathered(self, parameter: ty.Parameter) -> TypedExpr:
         """The arguments of a variadic parameter, as a tuple."""
         declared, assigned = parameter.type, self.assigned.get(parameter.name, ())
         values = [given.value for given in assigned if given.value]
@@ -150,21 +150,21 @@ class Invocation:
         codes = [ir.Keyword(name, v.code) if (name := keywords.get(v)) else v.code for v in values]
         node = t.Node(values[0].node.start, values[-1].node.end) if values else self.site.written
         type_ = ty.Tuple(tuple([value.type for value in values]))
-        return Value(type_, ir.Items(codes), node, elements=values)
+        return TypedExpr(type_, ir.Items(codes), node, elements=values)
 
-    def _require_form(self, value: Value, declared: ty.Type, parameter: ty.Parameter) -> None:
+    def _require_form(self, value: TypedExpr, declared: ty.Type, parameter: ty.Parameter) -> None:
         actual = value.type
         if type(actual) is type(declared) is ty.Tensor:
             return
         if isinstance(declared, ty.Tensor) and is_number(actual):
             # Where operands broadcast, a number is a `[]`.
-            if self.trait("rule") in ("broadcast", "put"):
+            if self.attribute("rule") in ("broadcast", "put"):
                 return
-            if not declared.shape and self.signature.traits:
+            if not declared.shape and self.signature.attributes:
                 is_item = value.builtin == "item"
                 message = f"expected a tensor `{show(declared)}`, found `{show(actual)}`"
                 advice = "a number from `item` has no gradient" * is_item
-                raise self.cx.refusal("E0302", message, value.node, advice)
+                raise self.cx.error("E0302", message, value.node, advice)
         if not has_form(actual, declared):
             require_form(self.cx, value, Substitution(self.bound)(declared), self.target(parameter))
 
@@ -188,8 +188,8 @@ class Invocation:
                     default = outline.defaults.get(parameter.name)
                     solver.types(parameter.type, default or self._default(parameter, solver))
             solver.finish()
-        except Clash as clash:
-            raise _ArgumentMismatch(self, clash, solver) from None
+        except UnificationError as mismatch:
+            raise _ArgumentMismatch(self, mismatch, solver) from None
         self._needs, self._absent = solver.needs, solver.default_the_rest()
         self.site.bindings = solver.bindings
         if not self.signature.fresh:
@@ -208,7 +208,7 @@ class Invocation:
             self.outline.defaults[parameter.name] = sizes
         return sizes
 
-    def _bind_sizes(self, solver: Solver, parameter: ty.Parameter, sizes: Value) -> None:
+    def _bind_sizes(self, solver: Solver, parameter: ty.Parameter, sizes: TypedExpr) -> None:
         assert isinstance(parameter.type, ty.Over)
         group = parameter.type.entries[0]
         assert isinstance(group, Group)
@@ -217,7 +217,7 @@ class Invocation:
             self.cx.require_size(ty.size_of(value.type), value.node)
         solver.bindings[group] = tuple(ty.axis_of(value.type) for value in values)
 
-    def _locate(self, solver: Solver, parameter: ty.Parameter, over: Value) -> None:
+    def _locate(self, solver: Solver, parameter: ty.Parameter, over: TypedExpr) -> None:
         """Binds the group before the axis that `over` names, and passes its position."""
         assert isinstance(parameter.type, ty.Over)
         cx, operand = self.cx, self.outline.axes[parameter.name]
@@ -230,18 +230,20 @@ class Invocation:
             index, code = chosen[0], layout.dim(shape, chosen[0])
         else:
             self.merge = merge = Merge.of(shape, chosen)
-            as_tuple = self.trait("many") and chosen and not has_group(shape[at] for at in chosen)
+            as_tuple = (
+                self.attribute("many") and chosen and not has_group(shape[at] for at in chosen)
+            )
             self.is_merged_in_code = not as_tuple and not (
-                self.trait("all") and len(merge.shape) == 1
+                self.attribute("all") and len(merge.shape) == 1
             )
             operand_code = merge.done(value.code) if self.is_merged_in_code else value.code
-            self.arguments[operand.name] = Value(
+            self.arguments[operand.name] = TypedExpr(
                 merge.type(tensor_of(value)), operand_code, value.node, written=value.type
             )
             code = ir.Items([layout.dim(shape, at) for at in chosen])
             shape, index = merge.shape, merge.index
             code = code if as_tuple else layout.dim(shape, index)
-        self.arguments[parameter.name] = Value(over.type, code, over.node)
+        self.arguments[parameter.name] = TypedExpr(over.type, code, over.node)
         before = operand.type.shape[: index_of(operand.type.shape, parameter.type)]
         groups = [at for at, entry in enumerate(before) if isinstance(entry, Group)]
         spare = index - len(before) + len(groups)
@@ -249,7 +251,7 @@ class Invocation:
             place = f"`{show_shape(operand.type.shape)}` has `{parameter.type.entries[0]}`"
             message = f"`{self.site.name}` needs this axis where {place}"
             diagnostic = cx.diagnostic("E0401", message, over.node)
-            raise Refusal(diagnostic.also(cx.span(value.node), f"this is `{show(value.type)}`"))
+            raise CheckError(diagnostic.also(cx.span(value.node), f"this is `{show(value.type)}`"))
         if groups and isinstance(group := before[groups[0]], Group):
             solver.bindings[group] = shape[groups[0] : groups[0] + spare]
 
@@ -284,7 +286,7 @@ class Invocation:
             return
         raise _UnmetCondition(self, condition, stated, is_false=decided is False)
 
-    def finish(self, type_: ty.Type, code: ir.Code) -> Value:
+    def finish(self, type_: ty.Type, code: ir.Node) -> TypedExpr:
         """The call's value. Axes that were merged for it and are still there come apart again."""
         merge = self.merge
         if (
@@ -296,16 +298,16 @@ class Invocation:
             code = merge.undone(code) if self.is_merged_in_code else code
         if self.fresh:
             code = self.cx.bind(code, type_, self.fresh)
-        value = Value(type_, code, self.node, self.site)
-        return self.cx.opened(value, f"{self.site.name}(...)")
+        value = TypedExpr(type_, code, self.node, self.site)
+        return self.cx.unpacked(value, f"{self.site.name}(...)")
 
 
 class _ArgumentMismatch(ShapeMismatch):
-    def __init__(self, call: Invocation, clash: Clash, solver: Solver) -> None:
+    def __init__(self, call: Invocation, mismatch: UnificationError, solver: Solver) -> None:
         self.call, pairs = call, call.given()
-        self.parameter, value = next((pair for pair in pairs if pair[1] is clash.tag), pairs[0])
+        self.parameter, value = next((pair for pair in pairs if pair[1] is mismatch.tag), pairs[0])
         target = call.target(self.parameter)
-        super().__init__(call.cx, clash, solver, value, self.parameter.type, target)
+        super().__init__(call.cx, mismatch, solver, value, self.parameter.type, target)
 
     def worded(self) -> Diagnostic:
         """With a fix for each argument that would fit if it changed places with this one."""
@@ -316,7 +318,7 @@ class _ArgumentMismatch(ShapeMismatch):
                 continue
             solver = Solver(call.signature.generics, self.cx.facts, call.bound)
             swapped = {self.parameter: second, other: value}
-            with suppress(Clash):
+            with suppress(UnificationError):
                 for one, argument in call.given():
                     solver.types(one.type, swapped.get(one, argument).type)
                 solver.finish()
@@ -325,14 +327,14 @@ class _ArgumentMismatch(ShapeMismatch):
         return diagnostic
 
 
-class _UnmetCondition(Refusal):
+class _UnmetCondition(CheckError):
     """`condition` is what the `where` clause `stated` asks at this call."""
 
     def __init__(
         self, call: Invocation, condition: Condition, stated: Condition, is_false: bool
     ) -> None:
         self.call, self.condition, self.stated, self.is_false = call, condition, stated, is_false
-        self.clash = clash_in(condition)
+        self.mismatch = sides_of(condition)
 
     def worded(self) -> Diagnostic:
         cx, site, condition, stated = self.call.cx, self.call.site, self.condition, self.stated

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import PLACEHOLDER, Given, Value
+from shapescript_core.check.analysis import PLACEHOLDER, Argument, TypedExpr
 from shapescript_core.check.coerce import layout
 from shapescript_core.check.coerce.elements import tensor_of
-from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.migration import argument_hints
 from shapescript_core.check.resolve import names
-from shapescript_core.check.resolve.arguments import refuse_value_for_axis
+from shapescript_core.check.resolve.arguments import reject_value_for_axis
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ir import nodes as ir
 from shapescript_core.records import record
@@ -30,21 +30,21 @@ from shapescript_core.types.kinds import moved
 from shapescript_core.types.printing import show
 
 
-def read_over(cx: Context, given: Given, operand: ty.Type | None) -> Value:
+def read_over(cx: Context, given: Argument, operand: ty.Type | None) -> TypedExpr:
     assert isinstance(given.node, t.Expr)
     node = t.unwrapped(given.node)
     entries: list[Entry] = []
     if not (isinstance(node, t.Name) and node.id == "all" and not names.axis_named(cx, "all")):
         written = node.elements if isinstance(node, (t.Tuple, t.List)) else [node]
         if not written:
-            raise cx.refusal("E0402", "`over=` names no axis", node)
+            raise cx.error("E0402", "`over=` names no axis", node)
         for one in written:
             argument = given if one is node else replace(given, node=one)
             entries += _entries(cx, argument, operand, len(written) == 1)
-    return Value(ty.Over(tuple(entries)), ir.NOTHING, given.node)
+    return TypedExpr(ty.Over(tuple(entries)), ir.NOTHING, given.node)
 
 
-def _entries(cx: Context, given: Given, operand: ty.Type | None, is_alone: bool) -> Shape:
+def _entries(cx: Context, given: Argument, operand: ty.Type | None, is_alone: bool) -> Shape:
     assert isinstance(given.node, t.Expr)
     node = t.unwrapped(given.node)
     shape = tensor.shape if (tensor := ty.first_tensor(operand)) else ()
@@ -69,25 +69,25 @@ def _entries(cx: Context, given: Given, operand: ty.Type | None, is_alone: bool)
         return value.type.entries
     if not isinstance(value.type, ty.Int) or value.type.axis is None:
         if is_alone and cx.current_call:
-            refuse_value_for_axis(cx, given, value, cx.current_call.name)
+            reject_value_for_axis(cx, given, value, cx.current_call.name)
         raise _no_axis(cx, value, shape)
     if value.type.axis.size.constant is not None:
         raise argument_hints.position_for_axis(
-            cx, given if is_alone else Given(None, node), operand
+            cx, given if is_alone else Argument(None, node), operand
         )
     return (value.type.axis,)
 
 
-def _unknown_axis(cx: Context, node: t.Name, shape: Shape) -> Refusal:
-    refusal = names.unknown_name(cx, node, as_axis=True)
-    if refusal.diagnostic and shape:
-        refusal.diagnostic.fixes, refusal.diagnostic.helps = [], []
-        refusal.diagnostic.note(f"the operand is `{show_shape(shape)}`")
-        _offer_axes(cx, refusal.diagnostic, node, shape)
-    return refusal
+def _unknown_axis(cx: Context, node: t.Name, shape: Shape) -> CheckError:
+    error = names.unknown_name(cx, node, as_axis=True)
+    if error.diagnostic and shape:
+        error.diagnostic.fixes, error.diagnostic.helps = [], []
+        error.diagnostic.note(f"the operand is `{show_shape(shape)}`")
+        _offer_axes(cx, error.diagnostic, node, shape)
+    return error
 
 
-def _no_axis(cx: Context, value: Value, shape: Shape) -> Refusal:
+def _no_axis(cx: Context, value: TypedExpr, shape: Shape) -> CheckError:
     diagnostic = cx.diagnostic("E0302", f"expected an axis, found `{show(value.type)}`", value.node)
     if isinstance(value.type, ty.Str) and (name := value.type.value or "").isidentifier():
         diagnostic.help(f"an axis is named without quotes: `over={name}`")
@@ -95,7 +95,7 @@ def _no_axis(cx: Context, value: Value, shape: Shape) -> Refusal:
     elif shape:
         diagnostic.note(f"the operand is `{show_shape(shape)}`")
         _offer_axes(cx, diagnostic, value.node, shape)
-    return Refusal(diagnostic)
+    return CheckError(diagnostic)
 
 
 def _offer_axes(cx: Context, diagnostic: Diagnostic, node: t.Node, shape: Shape) -> None:
@@ -105,12 +105,14 @@ def _offer_axes(cx: Context, diagnostic: Diagnostic, node: t.Node, shape: Shape)
             diagnostic.fix(f"Use `over={text}`", (cx.span(node), text))
 
 
-def named_by(over: Value) -> Shape:
+def named_by(over: TypedExpr) -> Shape:
     assert isinstance(over.type, ty.Over)
     return over.type.entries
 
 
-def positions(cx: Context, operand: Value, over: Value, shape: Shape | None = None) -> list[int]:
+def positions(
+    cx: Context, operand: TypedExpr, over: TypedExpr, shape: Shape | None = None
+) -> list[int]:
     """Where the axes that `over` names stand, from the left."""
     shape = tensor_of(operand).shape if shape is None else shape
     named = named_by(over)
@@ -126,15 +128,17 @@ def positions(cx: Context, operand: Value, over: Value, shape: Shape | None = No
             diagnostic = cx.diagnostic("E0403", message, over.node, "which one is meant?")
             if isinstance(operand.type, ty.Tensor):
                 fixes.offer_names(cx, diagnostic, operand, found, cx.current_call)
-            raise Refusal(diagnostic, [entry])
+            raise CheckError(diagnostic, [entry])
         free = [at for at in found if at not in chosen] if chosen else found
         if found and not free:
-            raise cx.refusal("E0403", f"`over=` names `{entry}` twice", over.node)
+            raise cx.error("E0403", f"`over=` names `{entry}` twice", over.node)
         chosen += free[:1]
     return sorted(chosen)
 
 
-def no_such_axis(cx: Context, operand: Value, over: Value, entry: Entry, shape: Shape) -> Refusal:
+def no_such_axis(
+    cx: Context, operand: TypedExpr, over: TypedExpr, entry: Entry, shape: Shape
+) -> CheckError:
     diagnostic = cx.diagnostic("E0402", f"`{show_shape(shape)}` has no axis `{entry}`", over.node)
     diagnostic.also(cx.span(operand.node), f"this is `{show(operand.type)}`")
     if has_group(shape):
@@ -148,14 +152,16 @@ def no_such_axis(cx: Context, operand: Value, over: Value, entry: Entry, shape: 
             diagnostic.help(f"it is only a part of `{other}`: name that, or split it with `to`")
     if len(named_by(over)) == 1:
         _offer_axes(cx, diagnostic, over.node, shape)
-    return Refusal(diagnostic)
+    return CheckError(diagnostic)
 
 
-def one_position(cx: Context, operand: Value, over: Value, shape: Shape | None = None) -> int:
+def one_position(
+    cx: Context, operand: TypedExpr, over: TypedExpr, shape: Shape | None = None
+) -> int:
     shape = tensor_of(operand).shape if shape is None else shape
     found = positions(cx, operand, over, shape)
     if len(found) != 1 or not isinstance(shape[found[0]], Axis):
-        raise cx.refusal("E0402", "`over=` takes exactly one axis here", over.node)
+        raise cx.error("E0402", "`over=` takes exactly one axis here", over.node)
     cx.layout.append((shape, found[0]))
     return found[0]
 
@@ -190,10 +196,10 @@ class Merge:
         )
         return replace(tensor, shape=self.shape, kind=moved(tensor.kind, place))
 
-    def done(self, code: ir.Code) -> ir.Code:
+    def done(self, code: ir.Node) -> ir.Node:
         code = layout.permuted(code, self.original, self.order)
         return layout.flattened(code, self._ordered, self.index, self.index + len(self.chosen))
 
-    def undone(self, code: ir.Code) -> ir.Code:
+    def undone(self, code: ir.Node) -> ir.Node:
         inverse = [self.order.index(at) for at in range(len(self.order))]
         return layout.permuted(layout.reshaped(code, self._ordered), self._ordered, inverse)

@@ -1,12 +1,12 @@
-"""What a declaration's traits ask of its arguments, beyond their types and its `where`."""
+"""What a declaration's attributes ask of its arguments, beyond their types and its `where`."""
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Value, is_number
+from shapescript_core.check.analysis import TypedExpr, is_number
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.coerce.coercion import require_adapts
 from shapescript_core.check.coerce.elements import tensor_of
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors.suggestions import closest, suggest
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ir import nodes as ir
@@ -20,18 +20,18 @@ from shapescript_core.types.kinds import may_overflow
 
 
 def _options(signature: ty.Signature, name: str) -> list[str]:
-    options = (signature.traits or {}).get(name, ())
+    options = (signature.attributes or {}).get(name, ())
     return options.split() if isinstance(options, str) else list(options)
 
 
-def require_option(call: Invocation, name: str, value: Value) -> None:
-    """A trait with a parameter's name lists the strings that it takes."""
+def require_option(call: Invocation, name: str, value: TypedExpr) -> None:
+    """An attribute with a parameter's name lists the strings that it takes."""
     options = _options(call.signature, name)
     if options and isinstance(value.type, ty.Str) and value.type.value not in options:
         raise _UnknownOption(call, name, value.node, value.type.value)
 
 
-class _UnknownOption(Refusal):
+class _UnknownOption(CheckError):
     """`found` is None for a string that is only known at run time."""
 
     def __init__(self, call: Invocation, name: str, node: t.Node, found: str | None) -> None:
@@ -41,7 +41,9 @@ class _UnknownOption(Refusal):
         call, name, callee = self.call, self.name, self.call.callee.type
         is_layer = call.signature.symbol.kind == "model"
         overloads = (
-            callee.overloads if isinstance(callee, ty.Routine) and is_layer else [call.signature]
+            callee.overloads
+            if isinstance(callee, ty.OverloadSet) and is_layer
+            else [call.signature]
         )
         options = list(dict.fromkeys(option for one in overloads for option in _options(one, name)))
         listed = ", ".join(f'`"{option}"`' for option in options)
@@ -53,7 +55,7 @@ class _UnknownOption(Refusal):
         return suggest(diagnostic, diagnostic.span, meant and f'"{meant}"')
 
 
-def as_element(cx: Context, number: Value, dtype: str) -> Value:
+def as_element(cx: Context, number: TypedExpr, dtype: str) -> TypedExpr:
     """A number that becomes an element of a new tensor. PyTorch refuses one that is too large."""
     require_adapts(cx, number, dtype)
     if may_overflow(ty.constant_of(number.type), dtype):
@@ -65,7 +67,7 @@ def as_element(cx: Context, number: Value, dtype: str) -> Value:
 def require_numbers_fit(call: Invocation) -> None:
     """For numbers that meet the elements of the first operand, and so take its dtype."""
     dtype = tensor_of(call.given()[0][1]).dtype
-    for name in call.trait("meets"):
+    for name in call.attribute("meets"):
         if (number := call.arguments.get(name)) and is_number(number.type):
             require_adapts(call.cx, number, dtype)
 
@@ -80,7 +82,7 @@ def _require_range(call: Invocation, stated: str) -> None:
         )
         if a is not None and b is not None and not RELATIONS[op](a, b):
             value = call.arguments.get(right) or call.arguments[left]
-            raise call.cx.refusal("E0309", f"`{call.site.name}` needs `{stated}`", value.node)
+            raise call.cx.error("E0309", f"`{call.site.name}` needs `{stated}`", value.node)
 
 
 def _require_position(call: Invocation, name: str) -> None:
@@ -104,21 +106,21 @@ def _require_name(call: Invocation, name: str) -> None:
             for own, (one, *_) in call.assigned.items()
             if one.name is None and one.node.start >= given.node.start
         ]
-        raise Refusal(diagnostic.fix(f"Write `{name}=`", *later))
+        raise CheckError(diagnostic.fix(f"Write `{name}=`", *later))
 
 
-def require_demands(call: Invocation) -> None:
-    if (name := call.trait("named")) in call.assigned:
+def require_stated(call: Invocation) -> None:
+    if (name := call.attribute("named")) in call.assigned:
         _require_name(call, name)
-    if (name := call.trait("fraction")) in call.arguments:
+    if (name := call.attribute("fraction")) in call.arguments:
         value = call.arguments[name]
         if not 0 <= (ty.constant_of(value.type) or 0) <= 1:
-            raise call.cx.refusal("E0309", f"`{name}` is a fraction, from 0 to 1", value.node)
-    for stated in filter(None, (call.trait("ranges") or "").split(", ")):
+            raise call.cx.error("E0309", f"`{name}` is a fraction, from 0 to 1", value.node)
+    for stated in filter(None, (call.attribute("ranges") or "").split(", ")):
         _require_range(call, stated)
-    if (name := call.trait("position")) in call.arguments:
+    if (name := call.attribute("position")) in call.arguments:
         _require_position(call, name)
-    if name := call.trait("nonempty"):
+    if name := call.attribute("nonempty"):
         for entry in tensor_of(call.arguments[name]).shape:
             condition = Condition(merged([entry]).size, ">=", ONE)
             call.cx.require(condition, f"`{call.site.name}`", call.site.written)

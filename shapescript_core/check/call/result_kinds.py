@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.brackets import is_same_stretch, unbracketed
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.coerce.numbers import kind_of, number_kind
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.errors.element_errors import WrongMeaning
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.diagnostics.causes import ImpreciseSpelling
+from shapescript_core.diagnostics.causes import ImpreciseIdiom
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ONE, Condition
 from shapescript_core.types import model as ty
@@ -22,12 +22,12 @@ from shapescript_core.types.substitute import Substitution
 
 def result_kind(call: Invocation, result: ty.Type) -> ty.Type:
     """The rule applies to the result's first tensor or number."""
-    name = call.trait("kind")
+    name = call.attribute("kind")
     if isinstance(result, ty.Tensor):
-        if not name and not call.trait("rounds"):
+        if not name and not call.attribute("rounds"):
             return result
         kind = _for_dtype(_RULES[name](call, result) if name else result.kind, result.dtype)
-        is_whole = bool(call.trait("rounds")) or _stays_whole(call, name)
+        is_whole = bool(call.attribute("rounds")) or _stays_whole(call, name)
         return ty.Tensor(result.shape, result.dtype, kind, False, is_whole)
     match result:
         case ty.Float() if name:
@@ -167,7 +167,7 @@ def _log(call: Invocation, result: ty.Tensor) -> Kind | None:
         and is_same_stretch(inner.node, written)
     ):
         message = "`log` of `softmax` loses precision, and can give `-inf`"
-        diagnostic = Diagnostic.of(ImpreciseSpelling(), message, cx.span(call.site.written))
+        diagnostic = Diagnostic.of(ImpreciseIdiom(), message, cx.span(call.site.written))
         cx.analysis.diagnostics.append(diagnostic)
         text = cx.item.text
         renamed = (
@@ -192,7 +192,7 @@ def _softmax(call: Invocation, result: ty.Tensor) -> Kind | None:
         and not cx.facts.equal(axis.size, ONE + ONE)
     ):
         message = f"`{call.site.name}` over one element is constant"
-        raise cx.refusal(
+        raise cx.error(
             "E0505", message, call.arguments["over"].node, "for one score, use `sigmoid`"
         )
     return replace(kind, softmax=kind.name == "Prob")
@@ -211,7 +211,7 @@ def _clamp(call: Invocation, result: ty.Tensor) -> Kind | None:
     return _smaller(call, kind, kind_of(call.cx, high.type, result.dtype)) if high else kind
 
 
-def _require_positions(call: Invocation, high: Value, low: Value | None) -> None:
+def _require_positions(call: Invocation, high: TypedExpr, low: TypedExpr | None) -> None:
     """`clamp(i, 0, n - 1)` is meant to give positions, and there are none if `n` is 0."""
     count = ty.size_of(high.type) + ONE
     if (

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Analysis, CallSite, Value
+from shapescript_core.check.analysis import Analysis, CallSite, TypedExpr
 from shapescript_core.check.call.invocation import Invocation
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.db.program import Item
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.diagnostics.causes import LayerNeverTrained
@@ -14,7 +14,7 @@ from shapescript_core.source import Span
 from shapescript_core.types import model as ty
 
 
-def built(call: Invocation, value: Value) -> Value:
+def built(call: Invocation, value: TypedExpr) -> TypedExpr:
     """Notes that `value` is a new model."""
     cx, span = call.cx, call.cx.span(call.node)
     assert isinstance(value.type, ty.Model)
@@ -22,10 +22,10 @@ def built(call: Invocation, value: Value) -> Value:
         cx.analysis.builds.append((value.type.constructor.symbol.item, span))
     model = ty.Model(value.type.constructor, value.type.arguments, span, value.type.private)
     ir.locate(value.code, model, call.node)
-    return Value(model, value.code, value.node, value.call)
+    return TypedExpr(model, value.code, value.node, value.call)
 
 
-def placed(cx: Context, value: Value) -> Value:
+def placed(cx: Context, value: TypedExpr) -> TypedExpr:
     """A model that a function builds is put at the call's precision and device."""
     if cx.role in ("initialiser", "method"):
         return value
@@ -34,12 +34,12 @@ def placed(cx: Context, value: Value) -> Value:
     )
 
 
-def unplaced(code: ir.Code) -> ir.Code:
+def unplaced(code: ir.Node) -> ir.Node:
     """For a part of something that is placed as a whole."""
     return code.arguments["model"] if ir.is_op(code, p.PLACED) else code
 
 
-def refuse_building(cx: Context, sites: list[CallSite]) -> None:
+def reject_building(cx: Context, sites: list[CallSite]) -> None:
     """For calls in code that runs on each call of a layer."""
     for site in sites:
         symbol = site.signature.symbol
@@ -47,7 +47,7 @@ def refuse_building(cx: Context, sites: list[CallSite]) -> None:
             message = f"`{site.name}` is built anew on each call, so it is never trained"
             advice = f"build it first, as in `layer part = {site.name}(...)`, and name it here"
             diagnostic = Diagnostic.of(LayerNeverTrained(), message, cx.span(site.node))
-            raise Refusal(diagnostic.help(advice))
+            raise CheckError(diagnostic.help(advice))
 
 
 def report_endless(cx: Context, builds: list[tuple[Item, Span]]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.coerce import layout
 from shapescript_core.check.context import Context
 from shapescript_core.check.errors.mismatches import BroadcastMismatch
@@ -13,7 +13,7 @@ from shapescript_core.types.axes import (
 from shapescript_core.types.broadcast import NoBroadcast, Placement, broadcast
 
 
-def broadcast_together(cx: Context, tensors: list[Value]) -> list[Value]:
+def broadcast_together(cx: Context, tensors: list[TypedExpr]) -> list[TypedExpr]:
     """Each with the shape that they share, and code that PyTorch broadcasts to it."""
     shape, placements = broadcast_values(cx, tensors)
     return [
@@ -23,7 +23,7 @@ def broadcast_together(cx: Context, tensors: list[Value]) -> list[Value]:
 
 
 def broadcast_values(
-    cx: Context, values: Sequence[Value], shapes: Sequence[Shape] | None = None
+    cx: Context, values: Sequence[TypedExpr], shapes: Sequence[Shape] | None = None
 ) -> tuple[Shape, list[Placement]]:
     """`shapes` are the parts of the values' shapes that broadcast, if not the whole."""
     if shapes is None:

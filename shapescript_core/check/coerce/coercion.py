@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import repeat
 
-from shapescript_core.check.analysis import Value, is_number
+from shapescript_core.check.analysis import TypedExpr, is_number
 from shapescript_core.check.coerce.conversions import (
     each_element,
     each_part,
@@ -12,9 +12,9 @@ from shapescript_core.check.coerce.conversions import (
     if_present,
     received,
 )
-from shapescript_core.check.coerce.elements import fit_tensor
+from shapescript_core.check.coerce.elements import coerce_tensor
 from shapescript_core.check.coerce.numbers import number_kind
-from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.check.errors.element_errors import WrongElements
 from shapescript_core.check.errors.form_errors import MayBeNone, WrongForm
 from shapescript_core.check.errors.mismatches import ShapeMismatch, Target
@@ -24,29 +24,29 @@ from shapescript_core.sizes import ZERO, Condition, SizeList, Var
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, Group
 from shapescript_core.types.kinds import FLOATS
-from shapescript_core.types.solver import Clash, Solver
+from shapescript_core.types.solver import Solver, UnificationError
 from shapescript_core.types.substitute import Substitution, renamed
 
 _SCHEDULE = ty.Signature([ty.Parameter("#1", ty.Int(word="dim"))], ty.Float())
 
 
-def fit(
+def coerce(
     cx: Context,
-    value: Value,
+    value: TypedExpr,
     declared: ty.Type,
     target: Target,
     generics: Sequence[ty.Generic] = (),
-) -> Value:
+) -> TypedExpr:
     return solve(cx, value, declared, target, generics)[0]
 
 
 def solve(
-    cx: Context, value: Value, declared: ty.Type, target: Target, generics: Sequence[ty.Generic]
-) -> tuple[Value, ty.Bindings]:
+    cx: Context, value: TypedExpr, declared: ty.Type, target: Target, generics: Sequence[ty.Generic]
+) -> tuple[TypedExpr, ty.Bindings]:
     """`value` as a `declared`, and what its `generics` turn out to be."""
     known(value)
     if ty.is_unknown(declared):
-        raise Refusal(None)
+        raise CheckError(None)
     if value.type is ty.DATA and isinstance(declared, ty.Tensor):
         return _loaded(cx, value, declared, generics)
     require_form(cx, value, declared, target)
@@ -55,19 +55,19 @@ def solve(
     try:
         solver.types(declared, value.type)
         solver.finish()
-    except Clash as clash:
-        raise ShapeMismatch(cx, clash, solver, value, declared, target) from None
+    except UnificationError as mismatch:
+        raise ShapeMismatch(cx, mismatch, solver, value, declared, target) from None
     solver.default_the_rest()
     for need in solver.needs:
         cx.require(need, "this shape", value.node)
     wanted = Substitution(solver.bindings)(declared)
     code = cx.guarded(convert(cx, value, wanted, target))
-    return Value(wanted, code, value.node, value.call), solver.bindings
+    return TypedExpr(wanted, code, value.node, value.call), solver.bindings
 
 
 def _loaded(
-    cx: Context, value: Value, declared: ty.Tensor, generics: Sequence[ty.Generic]
-) -> tuple[Value, ty.Bindings]:
+    cx: Context, value: TypedExpr, declared: ty.Tensor, generics: Sequence[ty.Generic]
+) -> tuple[TypedExpr, ty.Bindings]:
     assert value.call is not None
     bindings, names = renamed(generics)
     wanted = Substitution(bindings)(declared)
@@ -76,10 +76,10 @@ def _loaded(
         for entry in declared.shape
         if isinstance(entry, Axis)
     ):
-        raise cx.refusal("E0208", "the file's shape cannot determine all these names", value.node)
+        raise cx.error("E0208", "the file's shape cannot determine all these names", value.node)
     path = value.call.arguments["path"].code
     subject = ir.Format([ir.Const("`"), ir.Format([], path), ir.Const("`")])
-    return Value(
+    return TypedExpr(
         wanted, received(cx, value.code, wanted, names, subject, "file"), value.node
     ), bindings
 
@@ -124,7 +124,7 @@ def has_form(actual: ty.Type, declared: ty.Type) -> bool:
     return type(actual) is type(declared)
 
 
-def require_form(cx: Context, value: Value, declared: ty.Type, target: Target) -> None:
+def require_form(cx: Context, value: TypedExpr, declared: ty.Type, target: Target) -> None:
     actual = value.type
     if has_form(actual, declared):
         return
@@ -133,12 +133,12 @@ def require_form(cx: Context, value: Value, declared: ty.Type, target: Target) -
     raise WrongForm(cx, value, declared, target)
 
 
-def as_sizes(cx: Context, value: Value, declared: ty.Type) -> Value:
+def as_sizes(cx: Context, value: TypedExpr, declared: ty.Type) -> TypedExpr:
     """`value` in the form that the solver reads, where it is to be a flag or a list of sizes."""
     actual, code = value.type, value.code
     if isinstance(declared, ty.Int) and isinstance(actual, ty.Bool):
         if actual.value is None:
-            return cx.opened(Value(ty.Int(word="dim"), code, value.node))
+            return cx.unpacked(TypedExpr(ty.Int(word="dim"), code, value.node))
         actual = ty.int_of(int(actual.value))
     elif not (isinstance(declared, ty.List) and declared.sizes):
         return value
@@ -155,10 +155,10 @@ def as_sizes(cx: Context, value: Value, declared: ty.Type) -> Value:
         if isinstance(actual, ty.Int):
             numbers *= declared.sizes.length.constant or 1
         actual = ty.dims_of(SizeList.of(tuple(numbers)))
-    return Value(actual, code, value.node)
+    return TypedExpr(actual, code, value.node)
 
 
-def convert(cx: Context, value: Value, wanted: ty.Type, target: Target) -> ir.Code:
+def convert(cx: Context, value: TypedExpr, wanted: ty.Type, target: Target) -> ir.Node:
     """Once their forms and sizes are known to agree."""
     actual = value.type
     if actual is ty.NEVER or actual is ty.NONE:
@@ -168,11 +168,11 @@ def convert(cx: Context, value: Value, wanted: ty.Type, target: Target) -> ir.Co
     if isinstance(actual, ty.Union):
         return if_present(cx, value.code, _converter(cx, value, target, ty.present(actual), wanted))
     if isinstance(wanted, ty.Tensor):
-        return fit_tensor(cx, as_tensor(cx, value, wanted.dtype), wanted, target)
+        return coerce_tensor(cx, as_tensor(cx, value, wanted.dtype), wanted, target)
     if isinstance(wanted, ty.Int) and wanted.word == "dim" and isinstance(actual, ty.Int):
-        opened = cx.opened(value)
-        cx.require_size(ty.size_of(opened.type), value.node)
-        return opened.code
+        unpacked = cx.unpacked(value)
+        cx.require_size(ty.size_of(unpacked.type), value.node)
+        return unpacked.code
     inner = partial(_converter, cx, value, target)
     match wanted:
         case ty.List() if isinstance(actual, ty.List) and actual.sizes:
@@ -199,26 +199,26 @@ def option_for(actual: ty.Type, wanted: ty.Union) -> ty.Type:
 
 
 def _converter(
-    cx: Context, whole: Value, target: Target, have: ty.Type, want: ty.Type
-) -> Callable[[ir.Code], ir.Code]:
+    cx: Context, whole: TypedExpr, target: Target, have: ty.Type, want: ty.Type
+) -> Callable[[ir.Node], ir.Node]:
     """For a part of `whole`."""
-    return lambda code: convert(cx, Value(have, code, whole.node), want, target)
+    return lambda code: convert(cx, TypedExpr(have, code, whole.node), want, target)
 
 
 def _convert_stream(
-    cx: Context, value: Value, actual: ty.Stream, wanted: ty.Stream, target: Target
-) -> ir.Code:
+    cx: Context, value: TypedExpr, actual: ty.Stream, wanted: ty.Stream, target: Target
+) -> ir.Node:
     element = cx.temporary("element")
     with cx.branch():
-        one = Value(actual.element, element, value.node)
-        changed = fit(cx, one, wanted.element, target, wanted.fresh).code
+        one = TypedExpr(actual.element, element, value.node)
+        changed = coerce(cx, one, wanted.element, target, wanted.fresh).code
     if changed is element:
         return value.code
     change = ir.Lambda([element], [actual.element], list(actual.fresh), changed)
     return ir.op(p.EACH, wanted, stream=value.code, change=change)
 
 
-def as_tensor(cx: Context, value: Value, dtype: str) -> Value:
+def as_tensor(cx: Context, value: TypedExpr, dtype: str) -> TypedExpr:
     """A number as a `[]` of `dtype`. Anything else stays as it is."""
     if not is_number(value.type):
         return value
@@ -226,13 +226,13 @@ def as_tensor(cx: Context, value: Value, dtype: str) -> Value:
     tensor = ty.Tensor(
         (), dtype, number_kind(cx, value.type, dtype), whole=isinstance(value.type, ty.Int)
     )
-    return Value(tensor, filled(value.code, (), dtype), value.node)
+    return TypedExpr(tensor, filled(value.code, (), dtype), value.node)
 
 
 _RANGES = {"u8": (0, 255), "i32": (-(2**31), 2**31 - 1)}
 
 
-def require_adapts(cx: Context, number: Value, dtype: str) -> None:
+def require_adapts(cx: Context, number: TypedExpr, dtype: str) -> None:
     """Numbers adapt to a tensor, but never truncate."""
     if dtype in FLOATS or dtype == "complex":
         return

@@ -11,20 +11,20 @@ from shapescript_core.ir.conversions import dtype_code
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Shape
 
-Change = Callable[[ir.Code], ir.Code]
+Change = Callable[[ir.Node], ir.Node]
 
 
-def cast(code: ir.Code, dtype: str) -> ir.Code:
+def cast(code: ir.Node, dtype: str) -> ir.Node:
     shape = getattr(ty.present(ir.type_of(code)), "shape", ())
     return ir.op(p.CAST, ty.Tensor(shape, dtype), x=code, dtype=dtype_code(dtype))
 
 
-def filled(number: ir.Code, shape: Shape, dtype: str) -> ir.Code:
+def filled(number: ir.Node, shape: Shape, dtype: str) -> ir.Node:
     parts = {"dtype": dtype_code(dtype), "device": ir.DEVICE}
     return ir.op(p.FULL, ty.Tensor(shape, dtype), shape=ir.shape(shape), value=number, **parts)
 
 
-def once(code: ir.Code, name: str) -> tuple[ir.Code, Change]:
+def once(code: ir.Node, name: str) -> tuple[ir.Node, Change]:
     """A stand-in for `code` that may be used often, and what to wrap around its users."""
     if isinstance(code, (ir.Local, ir.Const)) or (isinstance(code, ir.Member) and not code.owner):
         return code, unchanged
@@ -32,11 +32,11 @@ def once(code: ir.Code, name: str) -> tuple[ir.Code, Change]:
     return local, partial(ir.Let, local, code)
 
 
-def unchanged(code: ir.Code) -> ir.Code:
+def unchanged(code: ir.Node) -> ir.Node:
     return code
 
 
-def each_element(cx: Context, code: ir.Code, change: Change) -> ir.Code:
+def each_element(cx: Context, code: ir.Node, change: Change) -> ir.Node:
     element = cx.temporary("element")
     element.type = getattr(ty.present(ir.type_of(code)), "element", ty.UNKNOWN)
     with cx.branch():
@@ -46,7 +46,7 @@ def each_element(cx: Context, code: ir.Code, change: Change) -> ir.Code:
     return ir.Comprehension([ir.Loop(element, code)], changed)
 
 
-def each_part(code: ir.Code, changes: Sequence[Change]) -> ir.Code:
+def each_part(code: ir.Node, changes: Sequence[Change]) -> ir.Node:
     whole, wrap = once(code, "parts")
     types = getattr(ty.present(ir.type_of(code)), "elements", [ty.UNKNOWN] * len(changes))
     parts = [ir.indexed(whole, type_, ir.Const(index)) for index, type_ in enumerate(types)]
@@ -54,7 +54,7 @@ def each_part(code: ir.Code, changes: Sequence[Change]) -> ir.Code:
     return code if changed == parts else wrap(ir.Items(changed))
 
 
-def if_present(cx: Context, code: ir.Code, change: Change) -> ir.Code:
+def if_present(cx: Context, code: ir.Node, change: Change) -> ir.Node:
     whole, wrap = once(code, "value")
     with cx.branch():
         changed = cx.guarded(change(whole))
@@ -65,8 +65,8 @@ def if_present(cx: Context, code: ir.Code, change: Change) -> ir.Code:
 
 
 def map_tensors(
-    cx: Context, code: ir.Code, type_: ty.Type, change: Callable[[ir.Code, ty.Tensor], ir.Code]
-) -> ir.Code:
+    cx: Context, code: ir.Node, type_: ty.Type, change: Callable[[ir.Node, ty.Tensor], ir.Node]
+) -> ir.Node:
     def inside(part: ty.Type) -> Change:
         return lambda inner: map_tensors(cx, inner, part, change)
 
@@ -82,19 +82,19 @@ def map_tensors(
     return code
 
 
-def python_call(callee: ir.Code, positional: ir.Code, arguments: Mapping[str, ir.Code]) -> ir.Code:
+def python_call(callee: ir.Node, positional: ir.Node, arguments: Mapping[str, ir.Node]) -> ir.Node:
     """`positional` counts the arguments that go by position. The others go by name."""
     return ir.Call(callee, [*arguments.items()], "python", {"positional": positional})
 
 
 def received(
     cx: Context,
-    code: ir.Code,
+    code: ir.Node,
     type_: ty.Type,
     names: Sequence[ty.Generic],
-    subject: ir.Code,
+    subject: ir.Node,
     scope: str = "foreign",
-) -> ir.Code:
+) -> ir.Node:
     """`code`, checked to have `type_`, and then put at the call's precision and device."""
     if isinstance(type_, ty.Stream):
         element = cx.temporary("element")
@@ -104,7 +104,7 @@ def received(
         check = ir.Lambda([element], [ty.ANYTHING], [], body)
         return ir.op(p.EACH, type_, stream=code, change=check, subject=subject)
 
-    def placed(tensor: ir.Code, declared: ty.Tensor) -> ir.Code:
+    def placed(tensor: ir.Node, declared: ty.Tensor) -> ir.Node:
         parts = {"device": ir.DEVICE, "dtype": dtype_code(declared.dtype)}
         return ir.op(p.MOVE, declared, x=tensor, **parts)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.analysis import tensor_of as tensor_of
 from shapescript_core.check.coerce.conversions import cast
 from shapescript_core.check.context import Context
@@ -23,7 +23,7 @@ from shapescript_core.types.kinds import (
 from shapescript_core.types.printing import show, show_kind
 
 
-def common_dtype(cx: Context, values: Sequence[Value], elementwise: bool) -> str:
+def common_dtype(cx: Context, values: Sequence[TypedExpr], elementwise: bool) -> str:
     """`f32` and `f64` win over `float` elementwise. Any other explicit float converts to it."""
     first = tensor_of(values[0]).dtype
     for value in values[1:]:
@@ -32,7 +32,7 @@ def common_dtype(cx: Context, values: Sequence[Value], elementwise: bool) -> str
     return first
 
 
-def _mixed_dtype(cx: Context, values: Sequence[Value], elementwise: bool) -> str:
+def _mixed_dtype(cx: Context, values: Sequence[TypedExpr], elementwise: bool) -> str:
     dtypes = list(dict.fromkeys(tensor_of(value).dtype for value in values))
     others = [dtype for dtype in dtypes if dtype != "float"]
     if len(others) == 1 and others[0] in (*EXPLICIT_FLOATS, "complex"):
@@ -45,21 +45,21 @@ def _mixed_dtype(cx: Context, values: Sequence[Value], elementwise: bool) -> str
     raise WrongDtype(cx, next(v for v in values if tensor_of(v).dtype not in fine), wanted, other)
 
 
-def with_dtype(value: Value, dtype: str) -> ir.Code:
+def with_dtype(value: TypedExpr, dtype: str) -> ir.Node:
     return value.code if tensor_of(value).dtype == dtype else cast(value.code, dtype)
 
 
-def fit_tensor(cx: Context, value: Value, wanted: ty.Tensor, target: Target) -> ir.Code:
+def coerce_tensor(cx: Context, value: TypedExpr, wanted: ty.Tensor, target: Target) -> ir.Node:
     """For tensors of one shape."""
     have = tensor_of(value)
     converts = wanted.dtype == "float" and have.dtype in EXPLICIT_FLOATS
     if have.dtype != wanted.dtype and not converts and not (wanted.kind and wanted.kind.index):
         raise WrongDtype(cx, value, wanted.dtype)
-    code = fit_kind(cx, value, wanted, target)
+    code = coerce_kind(cx, value, wanted, target)
     return cast(code, "float") if converts else code
 
 
-def fit_kind(cx: Context, value: Value, wanted: ty.Tensor, target: Target) -> ir.Code:
+def coerce_kind(cx: Context, value: TypedExpr, wanted: ty.Tensor, target: Target) -> ir.Node:
     tensor = tensor_of(value)
     have, want = tensor.kind, wanted.kind
     if want is None:
@@ -67,9 +67,9 @@ def fit_kind(cx: Context, value: Value, wanted: ty.Tensor, target: Target) -> ir
             _warn_declared_plain(cx, value)
         return value.code
     if want.index:
-        fit_index(cx, value, want.index)
+        coerce_index(cx, value, want.index)
     elif want.name == "Logit":
-        _fit_logits(cx, value, wanted, target)
+        _coerce_logits(cx, value, wanted, target)
     elif not implies(have, want, cx.facts):
         raise WrongKind(cx, value, wanted, target)
     elif have and have.assumed:
@@ -77,13 +77,13 @@ def fit_kind(cx: Context, value: Value, wanted: ty.Tensor, target: Target) -> ir
     return value.code
 
 
-def quoted(cx: Context, value: Value) -> str:
+def quoted(cx: Context, value: TypedExpr) -> str:
     """How a message at run time names a value."""
     text = " ".join(cx.text(value.node).split())
     return f"`{text}`" if len(text) <= 60 else "this value"
 
 
-def _warn_declared_plain(cx: Context, value: Value) -> None:
+def _warn_declared_plain(cx: Context, value: TypedExpr) -> None:
     tensor = tensor_of(value)
     if tensor.shape and not tensor.claimed:
         kind = show_kind(tensor)
@@ -94,7 +94,7 @@ def _warn_declared_plain(cx: Context, value: Value) -> None:
             fixes.offer_result_type(cx, diagnostic, show(tensor))
 
 
-def _fit_logits(cx: Context, value: Value, wanted: ty.Tensor, target: Target) -> None:
+def _coerce_logits(cx: Context, value: TypedExpr, wanted: ty.Tensor, target: Target) -> None:
     tensor = tensor_of(value)
     have, want = tensor.kind, wanted.kind
     assert want is not None
@@ -115,7 +115,7 @@ def _fit_logits(cx: Context, value: Value, wanted: ty.Tensor, target: Target) ->
         fixes.add_stage(cx, diagnostic, value.node, f"as {show_kind(wanted)}")
 
 
-def fit_index(cx: Context, value: Value, axis: Axis, table: Value | None = None) -> None:
+def coerce_index(cx: Context, value: TypedExpr, axis: Axis, table: TypedExpr | None = None) -> None:
     """`value` must hold positions along `axis`, which `table` has."""
     kind = tensor_of(value).kind
     if kind is None or kind.index is None:
@@ -124,7 +124,7 @@ def fit_index(cx: Context, value: Value, axis: Axis, table: Value | None = None)
         raise WrongIndex(cx, value, (kind.index, axis), table)
 
 
-def _is_bounded(cx: Context, kind: Kind, axis: Axis, value: Value) -> bool:
+def _is_bounded(cx: Context, kind: Kind, axis: Axis, value: TypedExpr) -> bool:
     """Whether positions that belong to no set, such as literals, are known to lie within `axis`."""
     assert kind.index is not None
     bound = Condition(kind.index.size, "<=", axis.size)

@@ -58,7 +58,7 @@ class Joiner:
             case ty.Int() | ty.Float(), ty.Int() | ty.Float():
                 return ty.Float(kind=shared([_sign(a), _sign(b)], self.common))
             case (ty.Bool(), ty.Bool()) | (ty.Str(), ty.Str()) | (ty.Dtype(), ty.Dtype()):
-                return a if _knowledge(a) == _knowledge(b) else type(a)()
+                return a if _known(a) == _known(b) else type(a)()
             case ty.Tuple(), ty.Tuple() if len(a.elements) == len(b.elements):
                 elements = [*filter(None, map(self, a.elements, b.elements))]
                 return ty.Tuple(tuple(elements)) if len(elements) == len(a.elements) else None
@@ -74,7 +74,7 @@ class Joiner:
                 return element and ty.Stream(element, a.fresh)
             case ty.Model(), ty.Model() if a.constructor is b.constructor:
                 return self._models(a, b)
-            case ty.Routine(), ty.Routine() if a.overloads == b.overloads and not a.bound:
+            case ty.OverloadSet(), ty.OverloadSet() if a.overloads == b.overloads and not a.bound:
                 return a
             case ty.Signature(), ty.Signature():
                 return a if self._same_function(a, b) else None
@@ -119,15 +119,13 @@ class Joiner:
         first, second = (ty.Tuple((*(p.type for p in f.parameters), f.result)) for f in (a, b))
         second_renamed = Substitution(names)(second)
         joined = self(first, second_renamed)
-        return (
-            joined is not None and is_settled(first, joined) and is_settled(second_renamed, joined)
-        )
+        return joined is not None and is_stable(first, joined) and is_stable(second_renamed, joined)
 
     def _same_stage(self, a: ty.Stage, b: ty.Stage) -> bool:
         first, second = (ty.Tuple((s.callee, *(type_ for _, type_ in s.arguments))) for s in (a, b))
         joined = self(first, second)
         named_alike = [name for name, _ in a.arguments] == [name for name, _ in b.arguments]
-        return named_alike and joined is not None and is_settled(first, joined)
+        return named_alike and joined is not None and is_stable(first, joined)
 
 
 def _sign(number: ty.Int | ty.Float) -> Kind | None:
@@ -151,16 +149,15 @@ def _settings(model: ty.Model) -> list[ty.Generic | None]:
     return [size_name(one) for one in types if isinstance(one, ty.Int) and one.word != "dim"]
 
 
-def is_settled(before: ty.Type, joined: ty.Type) -> bool:
+def is_stable(before: ty.Type, joined: ty.Type) -> bool:
     """Whether a join of `before` with something else has lost nothing of it."""
     ours, theirs = ty.parts(before), ty.parts(joined)
     return len(ours) == len(theirs) and all(
-        type(a) is type(b) and _knowledge(a) == _knowledge(b)
-        for a, b in zip(ours, theirs, strict=True)
+        type(a) is type(b) and _known(a) == _known(b) for a, b in zip(ours, theirs, strict=True)
     )
 
 
-def _knowledge(type_: ty.Type) -> object:
+def _known(type_: ty.Type) -> object:
     kind = type_.kind if isinstance(type_, (ty.Tensor, ty.Float)) else None
     sign = kind and (
         kind.name,
@@ -185,7 +182,7 @@ def _knowledge(type_: ty.Type) -> object:
     return type_ if isinstance(type_, ty.Simple) else None
 
 
-def vague(type_: ty.Type) -> ty.Type:
+def widened(type_: ty.Type) -> ty.Type:
     """`type_` without the numbers and lengths that a loop is likely to change."""
     match type_:
         case ty.Int():
@@ -197,11 +194,11 @@ def vague(type_: ty.Type) -> ty.Type:
         case ty.List():
             return ty.List(ty.of_any_value(type_.element))
         case ty.Tuple():
-            return ty.Tuple(tuple(map(vague, type_.elements)))
+            return ty.Tuple(tuple(map(widened, type_.elements)))
     return ty.of_any_value(type_)
 
 
-def made_since(type_: ty.Type, serial: int) -> list[Var]:
+def escaping(type_: ty.Type, serial: int) -> list[Var]:
     """The sizes in `type_` that only have a value in code checked since `serial`."""
     if next_serial() == serial + 1:
         return []
@@ -228,9 +225,7 @@ def outside(type_: ty.Type, serial: int) -> ty.Type:
             return ty.optional(outside(ty.present(type_), serial))
         case ty.List():
             length = None if type_.length and is_new(type_.length.size) else type_.length
-            sizes = (
-                None if made_since(ty.List(ty.NONE, length, type_.sizes), serial) else type_.sizes
-            )
+            sizes = None if escaping(ty.List(ty.NONE, length, type_.sizes), serial) else type_.sizes
             return ty.List(outside(type_.element, serial), length, sizes if length else None)
         case ty.Model():
             arguments = {

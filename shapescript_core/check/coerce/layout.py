@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
 from shapescript_core.ir.declarations import Declaration
@@ -25,31 +25,31 @@ from shapescript_core.types.kinds import moved
 _NUMBERS = ty.List(ty.Int())
 
 
-def dim(shape: Shape, index: int) -> ir.Code:
+def dim(shape: Shape, index: int) -> ir.Node:
     return ir.size(position(shape, index))
 
 
-def _moved(declaration: Declaration, x: ir.Code, result: Shape, **arguments: ir.Code) -> ir.Code:
+def _moved(declaration: Declaration, x: ir.Node, result: Shape, **arguments: ir.Node) -> ir.Node:
     dtype = getattr(ty.present(ir.type_of(x)), "dtype", "float")
     return ir.Op(declaration, {"x": x, **arguments}, ty.Tensor(result, dtype))
 
 
-def squeezed(code: ir.Code, shape: Shape, index: int) -> ir.Code:
+def squeezed(code: ir.Node, shape: Shape, index: int) -> ir.Node:
     """Without the axis at `index` of `shape`."""
     return _moved(p.SQUEEZE, code, shape[:index] + shape[index + 1 :], dim=dim(shape, index))
 
 
-def unsqueezed(code: ir.Code, result: Shape, index: int) -> ir.Code:
+def unsqueezed(code: ir.Node, result: Shape, index: int) -> ir.Node:
     """With the axis at `index` of `result` added."""
     return _moved(p.UNSQUEEZE, code, result, dim=dim(result, index))
 
 
-def unflattened(code: ir.Code, shape: Shape, index: int, parts: Shape) -> ir.Code:
+def unflattened(code: ir.Node, shape: Shape, index: int, parts: Shape) -> ir.Node:
     result = (*shape[:index], *parts, *shape[index + 1 :])
     return _moved(p.UNFLATTEN, code, result, dim=dim(shape, index), sizes=ir.shape(parts))
 
 
-def permuted(code: ir.Code, shape: Shape, order: Sequence[int]) -> ir.Code:
+def permuted(code: ir.Node, shape: Shape, order: Sequence[int]) -> ir.Node:
     """With the entries of `shape` in the order of those positions."""
     changed = [at for at, source in enumerate(order) if at != source]
     if not changed:
@@ -71,7 +71,7 @@ def permuted(code: ir.Code, shape: Shape, order: Sequence[int]) -> ir.Code:
 
 
 def _dims(shape: Shape, indices: Sequence[int]) -> ir.Items:
-    codes: list[ir.Code] = []
+    codes: list[ir.Node] = []
     for index in indices:
         start = ir.size(rank_of(shape[:index]))
         if isinstance(shape[index], Group):
@@ -81,7 +81,7 @@ def _dims(shape: Shape, indices: Sequence[int]) -> ir.Items:
     return ir.Items(codes)
 
 
-def flattened(code: ir.Code, shape: Shape, start: int, stop: int) -> ir.Code:
+def flattened(code: ir.Node, shape: Shape, start: int, stop: int) -> ir.Node:
     """With the entries from `start` up to `stop` merged into one axis."""
     result = (*shape[:start], merged(shape[start:stop]), *shape[stop:])
     ends = [start] if stop == len(shape) else [start, stop - 1]
@@ -94,17 +94,17 @@ def flattened(code: ir.Code, shape: Shape, start: int, stop: int) -> ir.Code:
     return _moved(p.FLATTEN, code, result, dims=ir.Items([dim(shape, at) for at in ends]))
 
 
-def reshaped(code: ir.Code, shape: Shape) -> ir.Code:
+def reshaped(code: ir.Node, shape: Shape) -> ir.Node:
     return _moved(p.RESHAPE, code, shape, shape=ir.shape(shape))
 
 
-def expanded(code: ir.Code, shape: Shape) -> ir.Code:
+def expanded(code: ir.Node, shape: Shape) -> ir.Node:
     return _moved(p.EXPAND, code, shape, shape=ir.shape(shape))
 
 
 def aligned(
-    code: ir.Code, shape: Shape, placement: Placement, result: Shape, full_rank: bool = False
-) -> ir.Code:
+    code: ir.Node, shape: Shape, placement: Placement, result: Shape, full_rank: bool = False
+) -> ir.Node:
     """So that PyTorch, which aligns from the right, puts each axis where `placement` says."""
     if shape == result and placement == list(range(len(shape))):
         return code
@@ -135,7 +135,7 @@ def aligned(
     return code
 
 
-def _ones(entries: Shape) -> ir.Code:
+def _ones(entries: Shape) -> ir.Node:
     count = rank_of(entries)
     if count == ONE:
         return ir.Const(1)
@@ -143,7 +143,9 @@ def _ones(entries: Shape) -> ir.Code:
     return ir.Spread(ir.op(p.REPEAT, _NUMBERS, items=one, count=ir.size(count)))
 
 
-def spread(value: Value, placement: Placement, result: Shape, full_rank: bool = False) -> Value:
+def spread(
+    value: TypedExpr, placement: Placement, result: Shape, full_rank: bool = False
+) -> TypedExpr:
     """A tensor as an operand of the shape `result`."""
     tensor = value.type
     assert isinstance(tensor, ty.Tensor)
@@ -151,4 +153,4 @@ def spread(value: Value, placement: Placement, result: Shape, full_rank: bool = 
     place = None if over is None or is_one(tensor.shape[over]) else placement[over]
     code = aligned(value.code, tensor.shape, placement, result, full_rank)
     seen = ty.Tensor(result, tensor.dtype, moved(tensor.kind, place), tensor.claimed, tensor.whole)
-    return Value(seen, code, value.node, value.call, written=value.written or tensor)
+    return TypedExpr(seen, code, value.node, value.call, written=value.written or tensor)

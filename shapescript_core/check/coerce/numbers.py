@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from shapescript_core.check.analysis import Value
-from shapescript_core.check.context import Context, Refusal, clash_in, values_in
+from shapescript_core.check.analysis import TypedExpr
+from shapescript_core.check.context import CheckError, Context, sides_of, values_in
 from shapescript_core.check.errors import fixes
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
@@ -50,22 +50,22 @@ def kind_of(cx: Context, type_: ty.Type, dtype: str = "float") -> Kind | None:
     return tensor.kind if tensor else number_kind(cx, type_, dtype)
 
 
-def infix(op: str, left: ir.Code, right: ir.Code, type_: ty.Type) -> ir.Code:
+def infix(op: str, left: ir.Node, right: ir.Node, type_: ty.Type) -> ir.Node:
     return ir.Op(p.BINARY[op], {"a": left, "b": right}, type_)
 
 
-def arithmetic(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Value:
+def arithmetic(cx: Context, op: str, left: TypedExpr, right: TypedExpr, node: t.Node) -> TypedExpr:
     a, b = left.type, right.type
     if op in ("/", "//", "%") and ty.constant_of(b) == 0:
-        raise cx.refusal("E0405", "this divides by zero", right.node)
+        raise cx.error("E0405", "this divides by zero", right.node)
     if isinstance(a, ty.Int) and isinstance(b, ty.Int) and (op != "/" or cx.wants_size):
         if op != "**" or (ty.constant_of(b) or 0) >= 0:
             return _whole(cx, op, left, right, node)
     elif op not in _OPERATIONS:
-        raise cx.refusal("E0305", f"`{op}` takes whole numbers", node)
+        raise cx.error("E0305", f"`{op}` takes whole numbers", node)
     x, y = ty.constant_of(a), ty.constant_of(b)
     if op == "**" and x is not None and x < 0 and y is not None and y % 1:
-        raise cx.refusal("E0405", "a negative number has no fractional power", node)
+        raise cx.error("E0405", "a negative number has no fractional power", node)
     base = number_kind(cx, a)
     kind = signs.of_operation(op, base, number_kind(cx, b), x, y)
     result = ty.Float(kind=kind if signs.non_negative(kind) else None)
@@ -74,15 +74,15 @@ def arithmetic(cx: Context, op: str, left: Value, right: Value, node: t.Node) ->
             result.value = float(_OPERATIONS[op](float(x), float(y)))
     if op == "**" and isinstance(b, ty.Float) and (base is None or base.assumed):
         # Python's `**` would give a complex number for a root of a negative one.
-        return Value(result, ir.op(p.POWER, result, a=left.code, b=right.code), node)
-    return Value(result, infix(op, left.code, right.code, result), node)
+        return TypedExpr(result, ir.op(p.POWER, result, a=left.code, b=right.code), node)
+    return TypedExpr(result, infix(op, left.code, right.code, result), node)
 
 
-def _whole(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Value:
+def _whole(cx: Context, op: str, left: TypedExpr, right: TypedExpr, node: t.Node) -> TypedExpr:
     a, b = ty.axis_of(left.type), ty.axis_of(right.type)
     code = infix("//" if op == "/" else op, left.code, right.code, ty.Int())
     if op == "@":
-        raise cx.refusal("E0305", "`@` takes tensors", node)
+        raise cx.error("E0305", "`@` takes tensors", node)
     if op in ("/", "//", "%"):
         is_size = not b.size.expanded.signed
         divisor = Condition(b.size, ">=", ONE) if is_size else Condition(b.size, "!=", ZERO)
@@ -103,7 +103,7 @@ def _whole(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Val
             cx.postponed.append((exact, node))
         elif not cx.facts.proves(exact):
             raise inexact(cx, exact, node, f"`{a}` by `{b}`")
-    return cx.opened(Value(ty.Int(axis), code, node))
+    return cx.unpacked(TypedExpr(ty.Int(axis), code, node))
 
 
 def _computed(op: str, a: Size, b: Size) -> Axis | None:
@@ -112,18 +112,18 @@ def _computed(op: str, a: Size, b: Size) -> Axis | None:
     return Axis(apply("//" if op == "/" else op, a, b)) if op in _OPERATIONS else None
 
 
-def inexact(cx: Context, exact: Condition, node: t.Node, what: str = "") -> Refusal:
+def inexact(cx: Context, exact: Condition, node: t.Node, what: str = "") -> CheckError:
     never = cx.facts.decide(exact) is False
     message = f"this division {'leaves' if never else 'may leave'} a remainder"
     diagnostic = cx.diagnostic("E0406", message, node, f"it divides {what}" if what else "")
     fixes.offer_where(cx, diagnostic.note(values_in(exact)), exact)
     cx.excuse(exact)
-    return Refusal(diagnostic.help("`//` rounds down"), clash_in(exact))
+    return CheckError(diagnostic.help("`//` rounds down"), sides_of(exact))
 
 
-def negated(value: Value, node: t.Node) -> Value:
+def negated(value: TypedExpr, node: t.Node) -> TypedExpr:
     code = ir.op(p.UNARY["-"], value.type, x=value.code)
     if isinstance(value.type, ty.Int):
-        return Value(ty.Int(Axis(-ty.size_of(value.type))), code, node)
+        return TypedExpr(ty.Int(Axis(-ty.size_of(value.type))), code, node)
     number = ty.constant_of(value.type)
-    return Value(ty.Float(None if number is None else -number), code, node)
+    return TypedExpr(ty.Float(None if number is None else -number), code, node)

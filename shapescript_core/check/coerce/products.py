@@ -14,9 +14,9 @@ def factors_of(entry: Entry) -> tuple[Axis, ...]:
     """The axes merged into a product, or into a name that was declared as one."""
     while isinstance(entry, Axis):
         owner = entry.size.var.owner if entry.size.var else None
-        if entry.factors or not isinstance(owner, Symbol) or owner.spelling is None:
+        if entry.factors or not isinstance(owner, Symbol) or owner.alias_of is None:
             return entry.factors
-        entry = owner.spelling
+        entry = owner.alias_of
     return ()
 
 

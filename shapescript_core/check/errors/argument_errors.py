@@ -1,7 +1,7 @@
 """Errors for arguments that cannot be paired with parameters."""
 
-from shapescript_core.check.analysis import CallSite, Given, Value
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.analysis import Argument, CallSite, TypedExpr
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors.suggestions import closest, suggest
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.source import Span
@@ -11,12 +11,12 @@ from shapescript_core.types.axes import Axis
 from shapescript_core.types.printing import show
 
 
-class WrongArguments(Refusal):
+class WrongArguments(CheckError):
     """Their number or their names do not suit this signature. They may suit another overload."""
 
 
 class _Unpaired(WrongArguments):
-    def __init__(self, cx: Context, signature: ty.Signature, callee: str, given: Given) -> None:
+    def __init__(self, cx: Context, signature: ty.Signature, callee: str, given: Argument) -> None:
         self.cx, self.signature, self.callee, self.given = cx, signature, callee, given
 
 
@@ -40,7 +40,7 @@ class UnknownKeyword(_Unpaired):
 
 
 class ValueForAxis(WrongArguments):
-    def __init__(self, cx: Context, found: Value, callee: str) -> None:
+    def __init__(self, cx: Context, found: TypedExpr, callee: str) -> None:
         self.cx, self.found, self.callee = cx, found, callee
 
     def worded(self) -> Diagnostic:
@@ -73,7 +73,7 @@ class MissingAxis(MissingArguments):
         cx, site, signature, diagnostic = self.cx, self.site, self.signature, self.heading()
         keyword = self.missing[0].name
         diagnostic.help(f"there is no default axis: name one with `{keyword}=`")
-        has_whole = bool(signature.traits and "all" in signature.traits)
+        has_whole = bool(signature.attributes and "all" in signature.attributes)
         diagnostic.help(
             f"`{keyword}=all` reduces every axis, as PyTorch does without one" * has_whole
         )
@@ -97,7 +97,7 @@ class MissingAxis(MissingArguments):
         return diagnostic
 
 
-def advise_on_layers(cx: Context, refusal: Refusal, site: CallSite) -> None:
+def advise_on_layers(cx: Context, error: CheckError, site: CallSite) -> None:
     """For a call that takes a model for an instance of it, or a function for a layer."""
     symbol, parameters = site.signature.symbol, site.signature.parameters
     if symbol is None:
@@ -110,7 +110,7 @@ def advise_on_layers(cx: Context, refusal: Refusal, site: CallSite) -> None:
         symbol.kind == "model"
         and gives_tensor
         and not takes_tensor
-        and (diagnostic := refusal.diagnostic)
+        and (diagnostic := error.diagnostic)
     ):
         name = symbol.name
         diagnostic.help(f"this builds a `{name}`: make one with `{name}(...)` first, and call that")
@@ -119,7 +119,7 @@ def advise_on_layers(cx: Context, refusal: Refusal, site: CallSite) -> None:
         and getattr(definition, "value", None) is site.node
         and takes_tensor
         and not gives_tensor
-        and (diagnostic := refusal.diagnostic)
+        and (diagnostic := error.diagnostic)
     ):
         stage = cx.text(site.node) if site.given else site.name
         diagnostic.help(f"`{site.name}` is a function; as a layer, it is `Chain({stage})`")

@@ -1,26 +1,26 @@
 """Errors for comparisons that Python allows, and that have a spelling of their own here."""
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.brackets import bare, bracketed, unbracketed
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors import fixes
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.operators import PREFIX_PRECEDENCE
 from shapescript_core.types import model as ty
 
 
-def equality_with_none(cx: Context, op: str, operands: list[Value], node: t.Node) -> Refusal:
+def equality_with_none(cx: Context, op: str, operands: list[TypedExpr], node: t.Node) -> CheckError:
     ours = "is" if op == "==" else "is not"
     diagnostic = cx.diagnostic("E0305", f"`{op}` does not compare with `None`", node)
     left, right = operands
     if right.type is ty.NONE and isinstance(unbracketed(right.node), t.Literal):
         text = f"{cx.text(left.node)} {ours} None"
         diagnostic.fix(f"Write `{ours} None`", (cx.span(node), text), preferred=True)
-    return Refusal(diagnostic.help(f"use `{ours}`"))
+    return CheckError(diagnostic.help(f"use `{ours}`"))
 
 
-def refuse_mask_against_number(
-    cx: Context, op: str, left: Value, right: Value, node: t.Node
+def reject_mask_against_number(
+    cx: Context, op: str, left: TypedExpr, right: TypedExpr, node: t.Node
 ) -> None:
     """`keep == 0`."""
     is_mask = op in ("==", "!=") and isinstance(left.type, ty.Tensor) and left.type.dtype == "bool"
@@ -32,4 +32,4 @@ def refuse_mask_against_number(
         text = f"~{bracketed(text, PREFIX_PRECEDENCE['~'])}"
     diagnostic = cx.diagnostic("E0503", "a `Mask` holds truths, not numbers", node)
     diagnostic.fix(f"Write `{text}`", fixes.replaced(cx, node, text), preferred=True)
-    raise Refusal(diagnostic.help(f"write `{text}`"))
+    raise CheckError(diagnostic.help(f"write `{text}`"))

@@ -1,7 +1,7 @@
 """Errors for a tensor whose dtype or kind is not the one that is wanted."""
 
-from shapescript_core.check.analysis import Value, tensor_of
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.analysis import TypedExpr, tensor_of
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.errors.mismatches import Target, difference
 from shapescript_core.diagnostics import Diagnostic
@@ -33,7 +33,7 @@ _SOURCES = {
 _MIXING = "`lerp` mixes distributions, and `x / sum(x, over=...)` makes one of weights"
 
 
-class WrongElements(Refusal):
+class WrongElements(CheckError):
     """The shapes are right, but not what they hold."""
 
 
@@ -45,7 +45,7 @@ class WrongDtype(WrongElements):
     """`expected` may be a class of dtypes. `beside` is an operand that has it."""
 
     def __init__(
-        self, cx: Context, found: Value, expected: str, beside: Value | None = None
+        self, cx: Context, found: TypedExpr, expected: str, beside: TypedExpr | None = None
     ) -> None:
         self.cx, self.found, self.expected, self.beside = cx, found, expected, beside
 
@@ -83,7 +83,7 @@ class MaskInArithmetic(WrongDtype):
         return super().worded().help(advice)
 
 
-def _kind_diagnostic(cx: Context, code: str, value: Value, wanted: str) -> Diagnostic:
+def _kind_diagnostic(cx: Context, code: str, value: TypedExpr, wanted: str) -> Diagnostic:
     tensor = tensor_of(value)
     is_chance = tensor.kind is not None and tensor.kind.intent is Intent.INCIDENTAL
     have = "" if is_chance and not (tensor.kind and tensor.kind.index) else show_kind(tensor)
@@ -96,7 +96,7 @@ class WrongMeaning(WrongElements):
 
 
 class WrongKind(WrongMeaning):
-    def __init__(self, cx: Context, found: Value, expected: ty.Tensor, target: Target) -> None:
+    def __init__(self, cx: Context, found: TypedExpr, expected: ty.Tensor, target: Target) -> None:
         self.cx, self.found, self.expected, self.target = cx, found, expected, target
 
     def worded(self) -> Diagnostic:
@@ -142,7 +142,7 @@ class WrongKind(WrongMeaning):
 class NoIndex(WrongMeaning):
     """`found` is not known to hold positions along any axis."""
 
-    def __init__(self, cx: Context, found: Value, expected: Axis) -> None:
+    def __init__(self, cx: Context, found: TypedExpr, expected: Axis) -> None:
         self.cx, self.found, self.expected = cx, found, expected
 
     def worded(self) -> Diagnostic:
@@ -159,15 +159,15 @@ class NoIndex(WrongMeaning):
 
 
 class WrongIndex(WrongMeaning):
-    """`found` holds positions along the first axis of `clash`, where `table` has the second."""
+    """`found` holds positions along the first axis of `mismatch`, where `table` has the second."""
 
     def __init__(
-        self, cx: Context, found: Value, clash: tuple[Axis, Axis], table: Value | None
+        self, cx: Context, found: TypedExpr, mismatch: tuple[Axis, Axis], table: TypedExpr | None
     ) -> None:
-        self.cx, self.found, self.clash, self.table = cx, found, clash, table
+        self.cx, self.found, self.mismatch, self.table = cx, found, mismatch, table
 
     def worded(self) -> Diagnostic:
-        cx, (own, axis) = self.cx, self.clash
+        cx, (own, axis) = self.cx, self.mismatch
         diagnostic = _kind_diagnostic(cx, "E0507", self.found, f"Index[{axis}]")
         if self.table:
             diagnostic.also(cx.span(self.table.node), f"the axis it indexes is {described(axis)}")

@@ -1,10 +1,10 @@
-"""Edits that mend diagnostics. Those that are not preferred are guesses, to be tried out."""
+"""Edits that fix diagnostics. Those that are not preferred are guesses, to be tried out."""
 
 import re
 from itertools import count
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import CallSite, Value
+from shapescript_core.check.analysis import CallSite, TypedExpr
 from shapescript_core.check.brackets import (
     PIPELINE,
     bare,
@@ -26,11 +26,11 @@ _LONGEST_SHOWN = 30
 
 
 class Rewrite(NamedTuple):
-    """`text` takes the place of `node`. With a `doubt` it may differ, and so is only advice."""
+    """`text` takes the place of `node`. With a `caveat` it may differ, and so is only advice."""
 
     node: t.Node
     text: str
-    doubt: str = ""
+    caveat: str = ""
 
 
 def replaced(cx: Context, node: t.Node, text: str) -> tuple[Span, str]:
@@ -67,7 +67,7 @@ def add_stage(cx: Context, diagnostic: Diagnostic, node: t.Node, stage: str) -> 
     return diagnostic.fix(f"Add `{stage}`", followed_by(cx, node, stage))
 
 
-def offer_reshaping(cx: Context, diagnostic: Diagnostic, value: Value, wanted: Shape) -> None:
+def offer_reshaping(cx: Context, diagnostic: Diagnostic, value: TypedExpr, wanted: Shape) -> None:
     """For a tensor that should have the shape `wanted`."""
     assert isinstance(value.type, ty.Tensor)
     found = value.type.shape
@@ -89,7 +89,7 @@ def _spellings(shape: Shape) -> list[str]:
     return sorted(text for text in map(str, parts) if text != "1")
 
 
-def offer_transpose(cx: Context, diagnostic: Diagnostic, value: Value) -> None:
+def offer_transpose(cx: Context, diagnostic: Diagnostic, value: TypedExpr) -> None:
     node, site = value.node, value.call
     text = bare(cx.item, node)
     shown = f"`{text}`" if len(text) < _LONGEST_SHOWN and "\n" not in text else "this operand"
@@ -102,7 +102,7 @@ def offer_transpose(cx: Context, diagnostic: Diagnostic, value: Value) -> None:
         diagnostic.fix(f"Transpose {shown}", replaced(cx, node, f"transpose({text})"))
 
 
-def _offer_other_axis(cx: Context, diagnostic: Diagnostic, value: Value, wanted: Shape) -> bool:
+def _offer_other_axis(cx: Context, diagnostic: Diagnostic, value: TypedExpr, wanted: Shape) -> bool:
     """For a reduction that left the wrong axes."""
     site = value.call
     if site is None or "over" not in site.arguments or not site.given[0].value:
@@ -127,7 +127,7 @@ def operand_text(cx: Context, site: CallSite) -> str:
     return bare(cx.item, site.given[0].node)
 
 
-def offer_logits(cx: Context, diagnostic: Diagnostic, value: Value) -> None:
+def offer_logits(cx: Context, diagnostic: Diagnostic, value: TypedExpr) -> None:
     """For the result of `softmax` or `sigmoid`, where its operand was wanted."""
     site = value.call
     if not site or site.builtin not in ("softmax", "sigmoid"):
@@ -254,7 +254,7 @@ def with_new_names(cx: Context, shape: Shape, places: list[int]) -> list[str]:
 
 
 def offer_names(
-    cx: Context, diagnostic: Diagnostic, value: Value, alike: list[int], site: CallSite | None
+    cx: Context, diagnostic: Diagnostic, value: TypedExpr, alike: list[int], site: CallSite | None
 ) -> None:
     """For a tensor with several axes of one spelling: a fix for each that may be meant."""
     assert isinstance(value.type, ty.Tensor)

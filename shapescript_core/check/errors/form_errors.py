@@ -1,9 +1,9 @@
 """Errors for a value that is not the sort of value that is wanted."""
 
 from shapescript_core.check import narrowing
-from shapescript_core.check.analysis import Value, is_number
+from shapescript_core.check.analysis import TypedExpr, is_number
 from shapescript_core.check.brackets import bare, structure, unbracketed
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.errors.mismatches import Target
 from shapescript_core.db.symbols import Symbol
@@ -15,8 +15,8 @@ from shapescript_core.types.axes import has_group
 from shapescript_core.types.printing import show
 
 
-class WrongForm(Refusal):
-    def __init__(self, cx: Context, found: Value, expected: ty.Type, target: Target) -> None:
+class WrongForm(CheckError):
+    def __init__(self, cx: Context, found: TypedExpr, expected: ty.Type, target: Target) -> None:
         self.cx, self.found, self.expected, self.target = cx, found, expected, target
 
     def worded(self) -> Diagnostic:
@@ -73,8 +73,8 @@ def tell_apart(diagnostic: Diagnostic, earlier: ty.Type, later: ty.Type) -> bool
     return bool(models)
 
 
-class MayBeNone(Refusal):
-    def __init__(self, cx: Context, found: Value) -> None:
+class MayBeNone(CheckError):
+    def __init__(self, cx: Context, found: TypedExpr) -> None:
         self.cx, self.found = cx, found
 
     def worded(self) -> Diagnostic:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.brackets import parent_of
-from shapescript_core.check.context import Context, Refusal, values_in
+from shapescript_core.check.context import CheckError, Context, values_in
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.errors.result_types import written_result
 from shapescript_core.db.program import Item
@@ -31,7 +31,7 @@ from shapescript_core.types.axes import (
 from shapescript_core.types.broadcast import NoBroadcast
 from shapescript_core.types.printing import described, show
 from shapescript_core.types.simplifying import simplified, simplified_size, unsimplified
-from shapescript_core.types.solver import Clash, Solver
+from shapescript_core.types.solver import Solver, UnificationError
 from shapescript_core.types.substitute import Substitution
 
 
@@ -101,21 +101,21 @@ def _is_built_in(span: Span) -> bool:
     return isinstance(span.anchor, Item) and span.anchor.file.program.is_library
 
 
-class ShapeMismatch(Refusal):
+class ShapeMismatch(CheckError):
     """The sizes of `found` do not fit `expected`, as far as `solver` had solved that."""
 
     def __init__(
         self,
         cx: Context,
-        clash: Clash,
+        mismatch: UnificationError,
         solver: Solver,
-        found: Value,
+        found: TypedExpr,
         expected: ty.Type,
         target: Target,
     ) -> None:
-        self.cx, self.failure, self.solver = cx, clash, solver
+        self.cx, self.failure, self.solver = cx, mismatch, solver
         self.found, self.expected, self.target = found, expected, target
-        self.clash = clash.entries or ()
+        self.mismatch = mismatch.entries or ()
 
     def heading(self, wanted: ty.Type) -> Diagnostic:
         found, expected = _shapes_only(self.found.type), _shapes_only(ty.present(wanted))
@@ -125,31 +125,37 @@ class ShapeMismatch(Refusal):
         return self.cx.diagnostic(code, message, self.found.node, label)
 
     def worded(self) -> Diagnostic:
-        cx, clash, solver, value, target = (
+        cx, mismatch, solver, value, target = (
             self.cx,
             self.failure,
             self.solver,
             self.found,
             self.target,
         )
-        if clash.generic is not None and clash.earlier is clash.tag:
-            solver.bindings.pop(clash.generic, None)
+        if mismatch.generic is not None and mismatch.earlier is mismatch.tag:
+            solver.bindings.pop(mismatch.generic, None)
         wanted = simplified(Substitution(solver.bindings)(self.expected), cx.facts)
         diagnostic = self.heading(wanted)
-        if clash.unproved:
-            need = f"this needs `{clash.unproved}`"
-            diagnostic.note(need if clash.unproved.variables else "the sizes do not divide evenly")
-            fixes.offer_where(cx, diagnostic.note(values_in(clash.unproved)), clash.unproved)
-            cx.excuse(clash.unproved)
-        elif clash.entries:
-            place = "" if clash.index is None else f"axis {clash.index + 1}: "
-            diagnostic.note(place + difference(cx, clash.entries[1], clash.entries[0]))
+        if mismatch.unproved:
+            need = f"this needs `{mismatch.unproved}`"
+            diagnostic.note(
+                need if mismatch.unproved.variables else "the sizes do not divide evenly"
+            )
+            fixes.offer_where(cx, diagnostic.note(values_in(mismatch.unproved)), mismatch.unproved)
+            cx.excuse(mismatch.unproved)
+        elif mismatch.entries:
+            place = "" if mismatch.index is None else f"axis {mismatch.index + 1}: "
+            diagnostic.note(place + difference(cx, mismatch.entries[1], mismatch.entries[0]))
             header = getattr(cx.item.parsed.node, "header_end", 0)
-            show_origins(cx, diagnostic, clash.entries, header if target.is_result else -1)
-            if isinstance(clash.earlier, Value) and clash.earlier is not value and clash.generic:
-                label = f"this makes `{clash.generic.name}` {described(clash.entries[0])}"
-                diagnostic.also(cx.span(clash.earlier.node), label)
-            _explain_axis(cx, diagnostic, value, clash.entries[1], clash.entries[0])
+            show_origins(cx, diagnostic, mismatch.entries, header if target.is_result else -1)
+            if (
+                isinstance(mismatch.earlier, TypedExpr)
+                and mismatch.earlier is not value
+                and mismatch.generic
+            ):
+                label = f"this makes `{mismatch.generic.name}` {described(mismatch.entries[0])}"
+                diagnostic.also(cx.span(mismatch.earlier.node), label)
+            _explain_axis(cx, diagnostic, value, mismatch.entries[1], mismatch.entries[0])
         elif isinstance(value.type, ty.Tensor) and isinstance(wanted, ty.Tensor):
             axes = [entry for entry in wanted.shape if entry not in solver.generics]
             least = "at least " * (len(axes) < len(wanted.shape))
@@ -164,7 +170,7 @@ class ShapeMismatch(Refusal):
 
 
 def _explain_axis(
-    cx: Context, diagnostic: Diagnostic, value: Value, found: Entry, expected: Entry
+    cx: Context, diagnostic: Diagnostic, value: TypedExpr, found: Entry, expected: Entry
 ) -> None:
     """The usual reasons why a tensor has `found` in the place of `expected`."""
     if not (isinstance(found, Axis) and isinstance(expected, Axis)):
@@ -195,21 +201,21 @@ def _count(shape: Shape) -> str:
     return f"{axes or 'no'} ax{'i' if axes == 1 else 'e'}s{groups}"
 
 
-class BroadcastMismatch(Refusal):
+class BroadcastMismatch(CheckError):
     """The first of `values` does not fit the second. `shapes` are the parts that broadcast."""
 
     def __init__(
         self,
         cx: Context,
         failure: NoBroadcast,
-        values: tuple[Value, Value],
+        values: tuple[TypedExpr, TypedExpr],
         shapes: tuple[Shape, Shape],
     ) -> None:
         self.cx, self.failure, self.values, self.shapes = cx, failure, values, shapes
-        self.clash, self.site = failure.entries, cx.current_call
+        self.mismatch, self.site = failure.entries, cx.current_call
 
     def worded(self) -> Diagnostic:
-        cx, failure, entries = self.cx, self.failure, self.clash
+        cx, failure, entries = self.cx, self.failure, self.mismatch
         (value, other), (small, large) = self.values, self.shapes
         ours, theirs = show_shape(small), show_shape(large)
         if failure.reason == "ambiguous":

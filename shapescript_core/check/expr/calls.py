@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from shapescript_core.check.analysis import CallSite, Given, Value
+from shapescript_core.check.analysis import Argument, CallSite, TypedExpr
 from shapescript_core.check.brackets import parent_of
 from shapescript_core.check.call.builtins import call_builtin
 from shapescript_core.check.call.chain_calls import call_chain
@@ -10,7 +10,7 @@ from shapescript_core.check.call.invocation import Invocation, instances
 from shapescript_core.check.call.weights import built, placed
 from shapescript_core.check.coerce.coercion import convert, has_form
 from shapescript_core.check.coerce.conversions import python_call, received
-from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.errors.argument_errors import (
     WrongArguments,
@@ -25,7 +25,7 @@ from shapescript_core.check.outline import outline_of
 from shapescript_core.check.resolve.members import find_member, member_value
 from shapescript_core.check.rules import RULES
 from shapescript_core.db.imports import devices_of
-from shapescript_core.diagnostics.causes import PyTorchSpelling, UnknownName
+from shapescript_core.diagnostics.causes import PyTorchIdiom, UnknownName
 from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
@@ -38,8 +38,13 @@ _NO_SIGNATURE = ty.Signature([], ty.UNKNOWN)
 
 
 def call(
-    cx: Context, callee: Value, given: list[Given], node: t.Node, written: t.Node, piped: bool
-) -> Value:
+    cx: Context,
+    callee: TypedExpr,
+    given: list[Argument],
+    node: t.Node,
+    written: t.Node,
+    piped: bool,
+) -> TypedExpr:
     name = cx.text(callee.node)
     if not name.isidentifier():
         name = "".join(name.partition("(")[0].split()[-1:])
@@ -47,9 +52,9 @@ def call(
     outer, cx.current_call = cx.current_call, site
     try:
         return _dispatch(cx, callee, site)
-    except Refusal as refusal:
+    except CheckError as error:
         _read_the_rest(cx, given)
-        advise_on_layers(cx, refusal, site)
+        advise_on_layers(cx, error, site)
         raise
     finally:
         cx.current_call = outer
@@ -57,7 +62,7 @@ def call(
             cx.analysis.calls.append(site)
 
 
-def _read_the_rest(cx: Context, given: list[Given]) -> None:
+def _read_the_rest(cx: Context, given: list[Argument]) -> None:
     """So that they have types in the editor. Without their parameters, only names can be wrong."""
     diagnostics = cx.analysis.diagnostics
     for argument in given:
@@ -68,15 +73,15 @@ def _read_the_rest(cx: Context, given: list[Given]) -> None:
             diagnostics[first:] = [
                 d
                 for d in diagnostics[first:]
-                if isinstance(d.cause, (UnknownName, PyTorchSpelling)) and not names_axes
+                if isinstance(d.cause, (UnknownName, PyTorchIdiom)) and not names_axes
             ]
 
 
-def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
+def _dispatch(cx: Context, callee: TypedExpr, site: CallSite) -> TypedExpr:
     type_ = callee.type
     if site.name == "float" and type_ is not ty.UNKNOWN:
-        hints.refuse_infinity(cx, site)
-    if isinstance(type_, ty.Routine):
+        hints.reject_infinity(cx, site)
+    if isinstance(type_, ty.OverloadSet):
         symbol = type_.overloads[0].symbol
         site.name = site.name if symbol.name == "forward" else symbol.name
         return _overloaded(cx, callee, site, type_.overloads, type_.bound)
@@ -84,7 +89,7 @@ def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
         forward = find_member(type_, "forward")
         if forward is None:
             advice = "give it a `fn forward`, or call one of its methods"
-            raise cx.refusal("E0305", f"`{show(type_)}` has no `forward`", callee.node, advice)
+            raise cx.error("E0305", f"`{show(type_)}` has no `forward`", callee.node, advice)
         _assume_built(cx, type_)
         if isinstance(callee.code, ir.Op):
             site.name = type_.constructor.symbol.name
@@ -103,12 +108,12 @@ def _dispatch(cx: Context, callee: Value, site: CallSite) -> Value:
         diagnostic.help("a `Chain` takes its stages one by one, and not in a list" * is_stage)
     elif site.name in cx.variables and cx.program.builtin(site.name):
         diagnostic.note(f"the variable `{site.name}` hides the built-in function")
-    raise Refusal(diagnostic)
+    raise CheckError(diagnostic)
 
 
 def _assume_built(cx: Context, model: ty.Model) -> None:
     """An instance has met its model's `where`."""
-    if model.constructor.traits is None or not model.constructor.where:
+    if model.constructor.attributes is None or not model.constructor.where:
         return
     substitute = Substitution(model.arguments)
     for stated in model.constructor.where:
@@ -119,11 +124,11 @@ def _assume_built(cx: Context, model: ty.Model) -> None:
 
 def _overloaded(
     cx: Context,
-    callee: Value,
+    callee: TypedExpr,
     site: CallSite,
     overloads: Sequence[ty.Signature],
     bound: ty.Bindings,
-) -> Value:
+) -> TypedExpr:
     """The first that fits. If none does, the error is of the one that got furthest."""
     best = overloads[0]
     if len(overloads) > 1:
@@ -133,7 +138,7 @@ def _overloaded(
             for signature in overloads:
                 if outline_of(signature).takes(site.given) == is_likely:
                     outcome = _tried(Invocation(cx, callee, site, signature, bound))
-                    if isinstance(outcome, Value):
+                    if isinstance(outcome, TypedExpr):
                         return outcome
                     scores[signature] = outcome
         best = max(overloads, key=scores.__getitem__)
@@ -142,13 +147,13 @@ def _overloaded(
     try:
         invocation.require_forms()
         return _apply(invocation)
-    except Refusal as refusal:
-        if not isinstance(refusal, ShapeMismatch):
-            _offer_swap(invocation, refusal)
+    except CheckError as error:
+        if not isinstance(error, ShapeMismatch):
+            _offer_swap(invocation, error)
         raise
 
 
-def _offer_swap(call: Invocation, refusal: Refusal) -> None:
+def _offer_swap(call: Invocation, error: CheckError) -> None:
     """If the first two arguments each suit the other's parameter, and not their own."""
     cx, given, parameters = call.cx, call.site.given[:2], call.signature.parameters[:2]
     types = [one.value.type for one in given if one.value and one.name is None]
@@ -162,32 +167,32 @@ def _offer_swap(call: Invocation, refusal: Refusal) -> None:
         return has_form(have, want)
 
     is_swapped = all(map(suits, types[::-1], parameters)) and not all(map(suits, types, parameters))
-    if is_swapped and refusal.diagnostic:
-        diagnostic = refusal.diagnostic.help("are the arguments the wrong way round?")
+    if is_swapped and error.diagnostic:
+        diagnostic = error.diagnostic.help("are the arguments the wrong way round?")
         offer_swap(cx, diagnostic, given[0].node, given[1].node)
 
 
-def _tried(call: Invocation) -> Value | int:
+def _tried(call: Invocation) -> TypedExpr | int:
     """The value of one overload, or else a score for how far it got. Then it leaves no trace."""
     cx, parameters = call.cx, call.signature.parameters
     try:
         call.read_arguments()
-    except WrongArguments as refusal:
+    except WrongArguments as error:
         first = call.site.given[0].value if call.site.given else None
         is_alike = bool(first and parameters and has_form(first.type, parameters[0].type))
-        return (3 + refusal.progress) * is_alike
+        return (3 + error.progress) * is_alike
     saved = cx.checkpoint(), cx.facts, list(cx.guards), len(cx.layout)
     score = 0
     try:
         call.require_forms()
         score = 100
         return _apply(call)
-    except Refusal as refusal:
+    except CheckError as error:
         score += (
-            8 * isinstance(refusal, WrongElements)
-            + 2 * refusal.progress
-            + 2 * isinstance(refusal, WrongMeaning)
-            + bool(refusal.clash)
+            8 * isinstance(error, WrongElements)
+            + 2 * error.progress
+            + 2 * isinstance(error, WrongMeaning)
+            + bool(error.mismatch)
             + 4 * _has_dtypes(call)
         )
     cx.rewind(saved[0])
@@ -206,10 +211,10 @@ def _has_dtypes(call: Invocation) -> bool:
     )
 
 
-def _apply(call: Invocation) -> Value:
+def _apply(call: Invocation) -> TypedExpr:
     symbol = call.signature.symbol
-    if call.signature.traits is not None:
-        rule = call.trait("rule")
+    if call.signature.attributes is not None:
+        rule = call.attribute("rule")
         value = RULES[rule](call) if rule else call_builtin(call)
     else:
         value = _call_own(call)
@@ -219,10 +224,10 @@ def _apply(call: Invocation) -> Value:
     return placed(call.cx, built(call, value)) if symbol and symbol.kind == "model" else value
 
 
-def _call_own(call: Invocation) -> Value:
+def _call_own(call: Invocation) -> TypedExpr:
     cx, signature = call.cx, call.signature
     substitute = call.solve()
-    codes: dict[str, ir.Code] = {}
+    codes: dict[str, ir.Node] = {}
     for parameter, value in call.given():
         wanted = substitute(parameter.type)
         codes[parameter.name] = convert(cx, value, wanted, call.target(parameter))
@@ -257,10 +262,10 @@ def _call_own(call: Invocation) -> Value:
 
 
 def _call_value(
-    call: Invocation, codes: dict[str, ir.Code], sizes: list[ir.Code], result: ty.Type
-) -> Value:
+    call: Invocation, codes: dict[str, ir.Node], sizes: list[ir.Node], result: ty.Type
+) -> TypedExpr:
     """A function-typed value may be Python's, unless it is a layer that was checked here."""
-    arguments: list[tuple[str | None, ir.Code]] = [
+    arguments: list[tuple[str | None, ir.Node]] = [
         (None, codes.get(parameter.name) or parameter.default.code)
         for parameter in call.signature.parameters
     ]
@@ -272,7 +277,7 @@ def _call_value(
     return _unchecked_result(call, ir.Call(callee, arguments, style), result, "result")
 
 
-def _unchecked_result(call: Invocation, code: ir.Code, result: ty.Type, scope: str) -> Value:
+def _unchecked_result(call: Invocation, code: ir.Node, result: ty.Type, scope: str) -> TypedExpr:
     cx, subject = call.cx, ir.Const(f"the result of `{call.site.name}`")
     names, call.fresh = call.fresh, []
     if result is ty.NONE:
@@ -282,7 +287,7 @@ def _unchecked_result(call: Invocation, code: ir.Code, result: ty.Type, scope: s
     return call.finish(result, ir.Checked(cx.guarded(code), result, names, subject, scope))
 
 
-def _warn_if_swapped(cx: Context, parameter: ty.Parameter, value: Value) -> None:
+def _warn_if_swapped(cx: Context, parameter: ty.Parameter, value: TypedExpr) -> None:
     declared, actual = parameter.type, value.type
     if not isinstance(declared, ty.Tensor) or not isinstance(actual, ty.Tensor) or actual.claimed:
         return

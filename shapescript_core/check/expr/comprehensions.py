@@ -1,7 +1,7 @@
 """List comprehensions."""
 
-from shapescript_core.check.analysis import Value
-from shapescript_core.check.coerce.joins import made_since
+from shapescript_core.check.analysis import TypedExpr
+from shapescript_core.check.coerce.joins import escaping
 from shapescript_core.check.context import Context, known
 from shapescript_core.check.values import conditions
 from shapescript_core.check.values.assignments import target_names
@@ -14,9 +14,9 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis, merged
 
 
-def comprehension(cx: Context, node: t.Comprehension, expected: ty.Type | None) -> Value:
+def comprehension(cx: Context, node: t.Comprehension, expected: ty.Type | None) -> TypedExpr:
     first = loop_source(cx, node.clauses[0].source)
-    serial = first[0].turn.serial - 1 if first else next_serial()
+    serial = first[0].iteration.serial - 1 if first else next_serial()
     loops: list[ir.Loop] = []
     lengths: list[Axis | None] = []
     own = [name.id for clause in node.clauses for name in target_names(clause.target)]
@@ -38,10 +38,10 @@ def comprehension(cx: Context, node: t.Comprehension, expected: ty.Type | None) 
     cx.locals |= hidden
     known(element)
     counts = [one for one in lengths[:1] if one]
-    counts += [one for one in lengths[1:] if one and not made_since(ty.Int(one), serial)]
+    counts += [one for one in lengths[1:] if one and not escaping(ty.Int(one), serial)]
     length = merged(counts) if len(counts) == len(lengths) else None
     is_weights = expected is ty.WEIGHTS
     type_ = ty.List(
         element.type if is_weights else kept_element(cx, element.type, serial, node.element), length
     )
-    return cx.opened(Value(type_, ir.Comprehension(loops, element.code), node))
+    return cx.unpacked(TypedExpr(type_, ir.Comprehension(loops, element.code), node))

@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 from shapescript_core import limits
-from shapescript_core.check.analysis import PLACEHOLDER, Given, Value
+from shapescript_core.check.analysis import PLACEHOLDER, Argument, TypedExpr
 from shapescript_core.check.call.callables import adapt, as_expected, as_one_function
 from shapescript_core.check.call.chains import split_stage
 from shapescript_core.check.coerce.joins import Joiner, outside
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors.form_errors import tell_apart
 from shapescript_core.check.expr import calls, operators
 from shapescript_core.check.expr.comprehensions import comprehension
@@ -36,7 +36,9 @@ _COMPUTE_SIZES = frozenset({t.Call, t.Pipe, t.Subscript, t.Attribute})
 
 
 class Checker(Context):
-    def infer(self, expr: t.Node, expected: Expected = None, rule: "Rule | None" = None) -> Value:
+    def infer(
+        self, expr: t.Node, expected: Expected = None, rule: "Rule | None" = None
+    ) -> TypedExpr:
         """With a `rule`, that checks `expr` in place of the usual one for such a node."""
         outer, wants_size, self.guards = self.guards, self.wants_size, []
         try:
@@ -51,28 +53,28 @@ class Checker(Context):
             ir.locate(value.code, value.type, expr)
             if self.guards:
                 value.code = ir.Guarded(self.guards, value.code)
-        except (Refusal, TooLarge, TooDeep) as failure:
-            value = self.recover(as_refusal(self, failure, expr), expr)
+        except (CheckError, TooLarge, TooDeep) as failure:
+            value = self.recover(as_error(self, failure, expr), expr)
         self.guards, self.wants_size = outer, wants_size
         self.analysis.types.append((expr, value.type))
         return value
 
-    def call(self, callee: Value, given: list[Given], node: t.Node) -> Value:
+    def call(self, callee: TypedExpr, given: list[Argument], node: t.Node) -> TypedExpr:
         return calls.call(self, callee, given, node, node, piped=bool(given))
 
-    def adapt(self, value: Value, wanted: ty.Signature) -> ir.Code:
+    def adapt(self, value: TypedExpr, wanted: ty.Signature) -> ir.Node:
         return adapt(self, value, wanted)
 
 
-Rule = Callable[[Checker, Any, Expected], Value]
+Rule = Callable[[Checker, Any, Expected], TypedExpr]
 
 
-def _within_limits(cx: Context, value: Value, node: t.Node, expected: Expected) -> Value:
+def _within_limits(cx: Context, value: TypedExpr, node: t.Node, expected: Expected) -> TypedExpr:
     """A range becomes a list here, unless it is wanted as it is."""
     if type(value.type) is ty.Range and expected is not ty.LAZY:
         value = sequences.materialised(cx, value)
     if excess := _excess(value.type):
-        raise cx.refusal("E0104", excess, node)
+        raise cx.error("E0104", excess, node)
     return value
 
 
@@ -98,17 +100,17 @@ def _excess(type_: ty.Type) -> str:
     return f"this value is nested more than {limits.BRACKET_DEPTH} deep"
 
 
-def as_refusal(cx: Context, failure: Exception, node: t.Node) -> Refusal:
-    if isinstance(failure, Refusal):
+def as_error(cx: Context, failure: Exception, node: t.Node) -> CheckError:
+    if isinstance(failure, CheckError):
         return failure
     if isinstance(failure, TooLarge):
         message = "this size is too large, or has too many terms"
     else:
         message = f"more than {limits.DEPENDENCY_DEPTH} declarations wait on one another here"
-    return cx.refusal("E0104", message, node)
+    return cx.error("E0104", message, node)
 
 
-def _literal(cx: Checker, node: t.Literal, expected: Expected) -> Value:
+def _literal(cx: Checker, node: t.Literal, expected: Expected) -> TypedExpr:
     value = node.value
     type_: ty.Type = ty.NONE
     if isinstance(value, bool):
@@ -117,10 +119,10 @@ def _literal(cx: Checker, node: t.Literal, expected: Expected) -> Value:
         type_ = ty.int_of(value)
     elif value is not None:
         type_ = ty.Str(value) if isinstance(value, str) else ty.Float(value)
-    return Value(type_, ir.Const(value), node)
+    return TypedExpr(type_, ir.Const(value), node)
 
 
-def _call(cx: Checker, node: t.Call, expected: Expected) -> Value:
+def _call(cx: Checker, node: t.Call, expected: Expected) -> TypedExpr:
     outer, cx.wants_size = cx.wants_size, False
     if isinstance(node.callee, t.Attribute):
         callee = cx.infer(node.callee, None, partial(_method, node))
@@ -130,20 +132,20 @@ def _call(cx: Checker, node: t.Call, expected: Expected) -> Value:
     return calls.call(cx, callee, as_given(node.arguments), node, node, piped=False)
 
 
-def _method(call: t.Call, cx: Checker, node: t.Attribute, expected: Expected) -> Value:
+def _method(call: t.Call, cx: Checker, node: t.Attribute, expected: Expected) -> TypedExpr:
     return attribute(cx, node, call)
 
 
-def _subscript(cx: Checker, node: t.Subscript, expected: Expected) -> Value:
+def _subscript(cx: Checker, node: t.Subscript, expected: Expected) -> TypedExpr:
     value = subscript(cx, node)
     type_ = narrowed(cx, node, value.type)
-    return value if type_ is value.type else cx.opened(replace(value, type=type_))
+    return value if type_ is value.type else cx.unpacked(replace(value, type=type_))
 
 
-def _pipeline(cx: Checker, node: t.Pipeline, expected: Expected) -> Value:
+def _pipeline(cx: Checker, node: t.Pipeline, expected: Expected) -> TypedExpr:
     if len(node.stages) > limits.PIPELINE_STAGES:
         message = f"a pipeline has at most {limits.PIPELINE_STAGES:,} stages"
-        raise cx.refusal("E0104", message, node.stages[limits.PIPELINE_STAGES], "use a loop")
+        raise cx.error("E0104", message, node.stages[limits.PIPELINE_STAGES], "use a loop")
     outer, cx.wants_size = cx.wants_size, False
     value = cx.infer(node.head)
     line_end = cx.item.text.find("\n", node.start, node.end)
@@ -159,8 +161,8 @@ def _pipeline(cx: Checker, node: t.Pipeline, expected: Expected) -> Value:
 
 
 def _stage(
-    piped: Value, whole: t.Node, cx: Checker, stage: t.Pipe | t.Retype, expected: Expected
-) -> Value:
+    piped: TypedExpr, whole: t.Node, cx: Checker, stage: t.Pipe | t.Retype, expected: Expected
+) -> TypedExpr:
     if isinstance(stage, t.Retype):
         if stage.keyword == "to" and (shape := getattr(stage.type, "shape", None)):
             sizes = (size for axis in shape.axes for size in _written_factors(cx, axis))
@@ -172,7 +174,7 @@ def _stage(
     callee, given = split_stage(cx, target, in_chain=False)
     cx.expected = None
     return calls.call(
-        cx, callee, [Given(None, piped.node, piped), *given], whole, target, piped=True
+        cx, callee, [Argument(None, piped.node, piped), *given], whole, target, piped=True
     )
 
 
@@ -185,7 +187,7 @@ def _written_factors(cx: Checker, size: t.Expr) -> list[Size]:
     return [type_.axis.size] if isinstance(type_, ty.Int) and type_.axis else []
 
 
-def _point_at_stage(cx: Checker, first: int, piped: Value, stage: t.Node) -> None:
+def _point_at_stage(cx: Checker, first: int, piped: TypedExpr, stage: t.Node) -> None:
     """In a pipeline of several lines, a complaint about the piped value belongs on the stage's."""
     here, before = (
         cx.span(stage.target if isinstance(stage, t.Pipe) else stage),
@@ -199,7 +201,7 @@ def _point_at_stage(cx: Checker, first: int, piped: Value, stage: t.Node) -> Non
                 diagnostic.label = f"this gets `{diagnostic.found}`"
 
 
-def _conditional(cx: Checker, node: t.Conditional, expected: Expected) -> Value:
+def _conditional(cx: Checker, node: t.Conditional, expected: Expected) -> TypedExpr:
     condition, serial = conditions.test(cx, node.condition), next_serial()
     expected = None if expected is ty.LAZY else expected
     values, facts = [], []
@@ -226,17 +228,17 @@ def _conditional(cx: Checker, node: t.Conditional, expected: Expected) -> Value:
             diagnostic.help(
                 "declare a function type that both have, as in `layer f: fn([b D]) -> [b D] = ...`"
             )
-        raise Refusal(diagnostic)
+        raise CheckError(diagnostic)
     choice = ir.Choice(condition.code, values[0].code, values[1].code)
-    chosen = cx.opened(Value(joined, choice, node))
+    chosen = cx.unpacked(TypedExpr(joined, choice, node))
     chosen.outcomes = conditions.presence(condition, a, b)
     return chosen
 
 
-def _misplaced(cx: Checker, node: t.Expr, expected: Expected) -> Value:
+def _misplaced(cx: Checker, node: t.Expr, expected: Expected) -> TypedExpr:
     if isinstance(node, t.Invalid):
-        raise Refusal(None)
-    raise cx.refusal("E0106", f"`{cx.text(node)}` cannot stand here", node)
+        raise CheckError(None)
+    raise cx.error("E0106", f"`{cx.text(node)}` cannot stand here", node)
 
 
 _RULES: dict[type, Rule] = {

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.context import Context, known
 from shapescript_core.check.errors.form_errors import MayBeNone
 from shapescript_core.check.expr.tensor_indexing import TensorIndex
@@ -15,7 +15,7 @@ from shapescript_core.types.axes import Axis
 from shapescript_core.types.printing import show
 
 
-def subscript(cx: Context, node: t.Subscript) -> Value:
+def subscript(cx: Context, node: t.Subscript) -> TypedExpr:
     value = cx.infer(node.value)
     if isinstance(value.type, ty.Tensor):
         return TensorIndex(cx, value, node).result()
@@ -27,7 +27,7 @@ def subscript(cx: Context, node: t.Subscript) -> Value:
         known(value)
         if isinstance(value.type, ty.Union):
             raise MayBeNone(cx, value)
-        raise cx.refusal("E0410", f"`{show(value.type)}` cannot be indexed like this", node)
+        raise cx.error("E0410", f"`{show(value.type)}` cannot be indexed like this", node)
     if isinstance(value.type, ty.Tuple):
         return _of_tuple(cx, value, value.type, node)
     return _of_list(cx, value, value.type, node)
@@ -39,9 +39,9 @@ def _expressions(index: t.Expr) -> list[t.Expr]:
     return [] if isinstance(index, t.Dots) else [index]
 
 
-def _of_tuple(cx: Context, value: Value, tuple_: ty.Tuple, node: t.Subscript) -> Value:
+def _of_tuple(cx: Context, value: TypedExpr, tuple_: ty.Tuple, node: t.Subscript) -> TypedExpr:
     index, count = node.indices[0], len(tuple_.elements)
-    code: ir.Code
+    code: ir.Node
     type_: ty.Type | None = None
     if isinstance(index, t.Slice):
         cut = cut_of(cx, index, Axis(number(count)))
@@ -58,18 +58,18 @@ def _of_tuple(cx: Context, value: Value, tuple_: ty.Tuple, node: t.Subscript) ->
         code = position.code
         type_ = tuple_.elements[at] if at is not None and 0 <= at < count else None
     if type_ is None:
-        raise cx.refusal("E0410", "this index must be a constant", index, "a list takes any index")
-    return Value(type_, ir.indexed(value.code, type_, code), node)
+        raise cx.error("E0410", "this index must be a constant", index, "a list takes any index")
+    return TypedExpr(type_, ir.indexed(value.code, type_, code), node)
 
 
-def _of_chain(cx: Context, value: Value, chain: ty.Chain, node: t.Subscript) -> Value:
+def _of_chain(cx: Context, value: TypedExpr, chain: ty.Chain, node: t.Subscript) -> TypedExpr:
     singles = ty.Tuple(tuple(ty.Chain([stage]) for stage in chain.stages))
     picked = _of_tuple(cx, value, singles, node)
     stages = [part.stages[0] for part in ty.parts(picked.type) if isinstance(part, ty.Chain)]
     if isinstance(picked.type, ty.Tuple) and stages:
         return replace(picked, type=ty.Chain(stages))
     if not stages or not stages[0].is_bare:
-        raise cx.refusal(
+        raise cx.error(
             "E0410",
             "no layer stands here in the chain",
             node.indices[0],
@@ -78,7 +78,7 @@ def _of_chain(cx: Context, value: Value, chain: ty.Chain, node: t.Subscript) -> 
     return replace(picked, type=stages[0].callee)
 
 
-def _of_list(cx: Context, value: Value, list_: ty.List, node: t.Subscript) -> Value:
+def _of_list(cx: Context, value: TypedExpr, list_: ty.List, node: t.Subscript) -> TypedExpr:
     assert list_.length is not None
     index, sizes = node.indices[0], list_.sizes
     if isinstance(index, t.Slice):
@@ -89,14 +89,14 @@ def _of_list(cx: Context, value: Value, list_: ty.List, node: t.Subscript) -> Va
             else None
         )
         part = ty.List(list_.element, cut.length, sizes)
-        return Value(part, ir.indexed(value.code, part, cut.code), node)
+        return TypedExpr(part, ir.indexed(value.code, part, cut.code), node)
     position = cx.infer(index)
     if list_.element is ty.NEVER:
-        raise cx.refusal(
+        raise cx.error(
             "E0410", "this list is always empty", node, "give it a type where it is made"
         )
     at = require_index(cx, position, list_.length)
     element = list_.element
     if sizes and cx.facts.at_least(at, ZERO):
         element = ty.Int(Axis(sizes.at(at)))
-    return cx.opened(Value(element, ir.indexed(value.code, element, position.code), node))
+    return cx.unpacked(TypedExpr(element, ir.indexed(value.code, element, position.code), node))

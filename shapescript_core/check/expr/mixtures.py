@@ -3,7 +3,7 @@
 from dataclasses import replace
 from math import isclose
 
-from shapescript_core.check.analysis import Share, Value
+from shapescript_core.check.analysis import Share, TypedExpr
 from shapescript_core.check.coerce.numbers import kind_of
 from shapescript_core.check.context import Context
 from shapescript_core.ir import nodes as ir
@@ -30,7 +30,7 @@ def as_probabilities(kind: Kind | None, share: Share | None) -> Kind | None:
     return replace(kind, name="Prob", over=over, positive=kind.is_positive, assumed=assumed)
 
 
-def share_of(cx: Context, op: str, left: Value, right: Value, shape: Shape) -> Share | None:
+def share_of(cx: Context, op: str, left: TypedExpr, right: TypedExpr, shape: Shape) -> Share | None:
     """Of the result, which has `shape`."""
     a, b = _own(left, shape), _own(right, shape)
     x, y = ty.constant_of(left.type), ty.constant_of(right.type)
@@ -45,7 +45,7 @@ def share_of(cx: Context, op: str, left: Value, right: Value, shape: Shape) -> S
     return None
 
 
-def _own(value: Value, shape: Shape) -> Share | None:
+def _own(value: TypedExpr, shape: Shape) -> Share | None:
     """One that is broadcast has none."""
     if not isinstance(value.type, ty.Tensor):
         return None
@@ -84,7 +84,7 @@ def _scaled(share: Share | None, factor: float | None) -> Share | None:
     return replace(share, fixed=share.fixed * factor, times=share.times * factor)
 
 
-def _weighted(cx: Context, share: Share | None, weight: Value) -> Share | None:
+def _weighted(cx: Context, share: Share | None, weight: TypedExpr) -> Share | None:
     if share is None or share.times or share.over is None:
         return None
     if isinstance(weight.type, ty.Tensor) and weight.type.shape:
@@ -99,7 +99,7 @@ def _weighted(cx: Context, share: Share | None, weight: Value) -> Share | None:
     return Share(share.over, 0, share.fixed, weight.code, assumed)
 
 
-def _normalised(cx: Context, left: Value, right: Value, shape: Shape) -> Share | None:
+def _normalised(cx: Context, left: TypedExpr, right: TypedExpr, shape: Shape) -> Share | None:
     site = right.call if right.builtin == "sum" else None
     over = site.arguments.get("over") if site else None
     if site is None or over is None or not isinstance(over.type, ty.Over):

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Value, is_number
+from shapescript_core.check.analysis import TypedExpr, is_number
 from shapescript_core.check.brackets import enclosing
 from shapescript_core.check.coerce import numbers
 from shapescript_core.check.coerce.numbers import infix
-from shapescript_core.check.context import Context, Refusal, known
-from shapescript_core.check.errors.comparisons import equality_with_none, refuse_mask_against_number
+from shapescript_core.check.context import CheckError, Context, known
+from shapescript_core.check.errors.comparisons import equality_with_none, reject_mask_against_number
 from shapescript_core.check.errors.element_errors import WrongDtype
 from shapescript_core.check.errors.form_errors import MayBeNone
-from shapescript_core.check.expr.tensor_operators import COMPARISONS, elementwise, refuse_mask
+from shapescript_core.check.expr.tensor_operators import COMPARISONS, elementwise, reject_mask
 from shapescript_core.check.rules.products import matmul
 from shapescript_core.check.values import conditions, sequences
 from shapescript_core.ir import nodes as ir
@@ -24,14 +24,14 @@ from shapescript_core.types.kinds import INTEGERS
 from shapescript_core.types.printing import show
 
 
-def unary(cx: Context, node: t.Unary) -> Value:
+def unary(cx: Context, node: t.Unary) -> TypedExpr:
     if node.op == "not":
         return conditions.negation(cx, node)
     value = cx.infer(node.operand)
     known(value)
     type_, code = value.type, ir.op(p.UNARY[node.op], value.type, x=value.code)
     if isinstance(type_, ty.Int) and node.op == "~":
-        return Value(ty.Int(Axis(-ty.size_of(type_) - ONE)), code, node)
+        return TypedExpr(ty.Int(Axis(-ty.size_of(type_) - ONE)), code, node)
     if is_number(type_) and node.op != "~":
         return numbers.negated(value, node) if node.op == "-" else replace(value, node=node)
     if not isinstance(type_, ty.Tensor):
@@ -39,14 +39,14 @@ def unary(cx: Context, node: t.Unary) -> Value:
     if node.op == "~":
         if type_.dtype not in ("bool", *INTEGERS):
             raise WrongDtype(cx, value, "bool")
-        return Value(ty.Tensor(type_.shape, type_.dtype), code, node)
-    refuse_mask(cx, value)
+        return TypedExpr(ty.Tensor(type_.shape, type_.dtype), code, node)
+    reject_mask(cx, value)
     kind = signs.of_negation(type_.kind) if node.op == "-" else type_.kind
     kind = signs.in_dtype(kind, type_.dtype)
-    return Value(ty.Tensor(type_.shape, type_.dtype, kind, whole=type_.whole), code, node)
+    return TypedExpr(ty.Tensor(type_.shape, type_.dtype, kind, whole=type_.whole), code, node)
 
 
-def binary(cx: Context, node: t.Binary, expected: ty.Type | None) -> Value:
+def binary(cx: Context, node: t.Binary, expected: ty.Type | None) -> TypedExpr:
     if expected is ty.WEIGHTS and node.op == "+":
         return sequences.weights_of(
             cx, [cx.infer(side, expected) for side in (node.left, node.right)], node
@@ -60,13 +60,13 @@ def binary(cx: Context, node: t.Binary, expected: ty.Type | None) -> Value:
     return operate(cx, node.op, cx.infer(node.left), cx.infer(node.right), node)
 
 
-def chained(cx: Context, node: t.ChainedComparison) -> Value:
+def chained(cx: Context, node: t.ChainedComparison) -> TypedExpr:
     *first, last = node.links
     before = t.ChainedComparison(node.start, first[-1].end, first) if len(first) > 1 else first[0]
     return conditions.logical(cx, "and", before, last, node)
 
 
-def operate(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Value:
+def operate(cx: Context, op: str, left: TypedExpr, right: TypedExpr, node: t.Node) -> TypedExpr:
     known(left, right)
     a, b = left.type, right.type
     code = infix(op, left.code, right.code, ty.Bool())
@@ -75,20 +75,20 @@ def operate(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Va
         if isinstance(b, (ty.List, ty.Tuple, ty.Str)) and all(
             _comparable("==", a, one) for one in held
         ):
-            return Value(ty.Bool(), code, node)
+            return TypedExpr(ty.Bool(), code, node)
     elif isinstance(a, ty.Tensor) and isinstance(b, ty.Tensor) and op == "@":
         return matmul(cx, left, right, node)
     elif op != "@" and (isinstance(a, ty.Tensor) or isinstance(b, ty.Tensor)):
-        refuse_mask_against_number(cx, op, left, right, node)
+        reject_mask_against_number(cx, op, left, right, node)
         if _is_operand(a, b) and _is_operand(b, a):
             return elementwise(cx, op, left, right, node)
 
     elif op in COMPARISONS:
         if isinstance(a, ty.Int) and isinstance(b, ty.Int):
             shown = conditions.either_way(Condition(ty.size_of(a), op, ty.size_of(b)))
-            return Value(ty.Bool(), code, node, outcomes=shown)
+            return TypedExpr(ty.Bool(), code, node, outcomes=shown)
         if _comparable(op, a, b):
-            return Value(ty.Bool(), code, node)
+            return TypedExpr(ty.Bool(), code, node)
     elif is_number(a) and is_number(b):
         return numbers.arithmetic(cx, op, left, right, node)
     elif isinstance(a, ty.List) and isinstance(b, ty.List) and op == "+":
@@ -98,9 +98,9 @@ def operate(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Va
             cx, *((left, right) if isinstance(a, ty.List) else (right, left)), node
         )
     elif isinstance(a, ty.Str) and (op, type(b)) in (("+", ty.Str), ("*", ty.Int)):
-        return Value(ty.Str(), code, node)
+        return TypedExpr(ty.Str(), code, node)
     elif isinstance(a, ty.Bool) and isinstance(b, ty.Bool) and op in ("&", "|", "^"):
-        return Value(ty.Bool(), code, node)
+        return TypedExpr(ty.Bool(), code, node)
     raise _unsupported(cx, op, [left, right], node)
 
 
@@ -118,7 +118,7 @@ def _comparable(op: str, a: ty.Type, b: ty.Type) -> bool:
     return same or b is ty.NEVER or (is_number(a) and is_number(b))
 
 
-def _unsupported(cx: Context, op: str, operands: list[Value], node: t.Node) -> Refusal:
+def _unsupported(cx: Context, op: str, operands: list[TypedExpr], node: t.Node) -> CheckError:
     if ty.NONE in [value.type for value in operands] and op in ("==", "!="):
         return equality_with_none(cx, op, operands, node)
     for value in operands:
@@ -130,9 +130,9 @@ def _unsupported(cx: Context, op: str, operands: list[Value], node: t.Node) -> R
         advice = 'an f-string puts values in a text, as in `f"loss: {loss:.3f}"`'
     elif isinstance(operands[0].type, ty.List) and op == "+":
         advice = "a list grows by another, as in `xs += [x]`"
-    elif isinstance(operands[0].type, ty.Routine) and any(
+    elif isinstance(operands[0].type, ty.OverloadSet) and any(
         isinstance(one, t.Pipe) and one.target.start == node.start
         for one in enclosing(cx.item, node)
     ):
         advice = "`|>` binds last; use brackets, as in `(x |> relu) + 1`"
-    return cx.refusal("E0305", f"`{op}` does not take {types}", node, advice)
+    return cx.error("E0305", f"`{op}` does not take {types}", node, advice)

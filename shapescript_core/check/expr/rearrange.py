@@ -3,11 +3,11 @@
 from itertools import islice
 
 from shapescript_core import limits
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.coerce import layout
 from shapescript_core.check.coerce.elements import tensor_of
 from shapescript_core.check.coerce.products import factors_of
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ONE, TooLarge
 from shapescript_core.syntax import tree as t
@@ -57,7 +57,9 @@ def _same_parts(a: Entry, b: Entry) -> bool:
     return [factor.size for factor in a.factors] == [factor.size for factor in b.factors]
 
 
-def rearranged(cx: Context, value: Value, target: Shape, node: t.Node) -> tuple[ty.Tensor, ir.Code]:
+def rearranged(
+    cx: Context, value: TypedExpr, target: Shape, node: t.Node
+) -> tuple[ty.Tensor, ir.Node]:
     tensor = tensor_of(value)
     wanted = [part for entry in target for part in _every_part(entry)]
     split = [
@@ -82,7 +84,7 @@ def rearranged(cx: Context, value: Value, target: Shape, node: t.Node) -> tuple[
         if origin is None and is_named and any(spelled_alike(leaf, one) for one in sources):
             message = f"`{show_shape(target)}` does not say which `{leaf}` is the new one"
             advice = f"give the old axis another name first, with `as`, and repeat along `{leaf}`"
-            raise cx.refusal("E0403", message, node, advice)
+            raise cx.error("E0403", message, node, advice)
     code, shape = value.code, tensor.shape
     for index in reversed(range(len(shape))):
         if len(split[index]) > 1:
@@ -139,8 +141,8 @@ def _pair(cx: Context, sources: list[Entry], leaves: list[Entry]) -> list[int | 
 
 
 def _with_new_axes(
-    cx: Context, code: ir.Code, shape: Shape, leaves: Shape, origins: list[int | None], node: t.Node
-) -> ir.Code:
+    cx: Context, code: ir.Node, shape: Shape, leaves: Shape, origins: list[int | None], node: t.Node
+) -> ir.Node:
     new = [index for index, origin in enumerate(origins) if origin is None]
     for index in new:
         leaf = leaves[index]
@@ -174,8 +176,8 @@ def _new_place(
 
 
 def _dropped(
-    cx: Context, value: Value, entry: Entry, target: Shape, new: list[Entry], node: t.Node
-) -> Refusal:
+    cx: Context, value: TypedExpr, entry: Entry, target: Shape, new: list[Entry], node: t.Node
+) -> CheckError:
     message = f"`{show_shape(target)}` leaves out the axis {described(entry)}"
     diagnostic = cx.diagnostic("E0408", message, node, "`to` moves axes by their spellings")
     diagnostic.also(cx.span(value.node), f"this is `{show(value.type)}`")
@@ -191,4 +193,4 @@ def _dropped(
         diagnostic.help(
             f"reduce it first, as in `mean(over={str(entry).removeprefix('..')})`, or index it"
         )
-    return Refusal(diagnostic)
+    return CheckError(diagnostic)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Value, is_number
+from shapescript_core.check.analysis import TypedExpr, is_number
 from shapescript_core.check.annotations.element_words import Element
 from shapescript_core.check.annotations.reader import Reader
 from shapescript_core.check.coerce.coercion import solve
@@ -11,7 +11,7 @@ from shapescript_core.check.coerce.conversions import cast
 from shapescript_core.check.coerce.elements import quoted, tensor_of
 from shapescript_core.check.coerce.numbers import number_kind
 from shapescript_core.check.coerce.products import keeping_layouts
-from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.check.errors.form_errors import MayBeNone
 from shapescript_core.check.errors.mismatches import ShapeMismatch, Target
 from shapescript_core.check.expr.rearrange import rearranged
@@ -34,21 +34,21 @@ from shapescript_core.types.axes import (
 )
 from shapescript_core.types.kinds import FLOATS, INTEGERS, Intent, Kind, implies, within
 from shapescript_core.types.printing import show
-from shapescript_core.types.solver import Clash, Solver
+from shapescript_core.types.solver import Solver, UnificationError
 from shapescript_core.types.substitute import Substitution
 
 
-def retype(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Value:
+def retype(cx: Context, value: TypedExpr, stage: t.Retype, node: t.Node) -> TypedExpr:
     written = stage.type
     assert isinstance(written, t.TensorType)
     reader = Reader(cx, opens=stage.keyword == "as", local=stage.keyword == "as")
     try:
         if value.type is ty.DATA and stage.keyword == "as":
-            fitted, bindings = solve(
+            coerced, bindings = solve(
                 cx, value, reader.read(written), Target("the type"), reader.generics
             )
-            return Value(
-                name_locals(cx, reader, bindings, is_new=True)(fitted.type), fitted.code, node
+            return TypedExpr(
+                name_locals(cx, reader, bindings, is_new=True)(coerced.type), coerced.code, node
             )
         shape = reader.written_shape(written.shape) if written.shape else None
         known(value)
@@ -56,13 +56,13 @@ def retype(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Value:
             return _of_number(cx, value, stage, node)
         if stage.keyword == "as":
             return _claimed(cx, value, reader, shape, stage, node)
-    except Refusal:
+    except CheckError:
         reader.abandon(written)
         raise
     tensor, code = (
         rearranged(cx, value, shape, stage) if shape is not None else (value.type, value.code)
     )
-    value = Value(tensor, code, node, value.call)
+    value = TypedExpr(tensor, code, node, value.call)
     element = reader.element(written.words, tensor.shape)
     if element.kind or element.dtype == "bool":
         advice = (
@@ -70,36 +70,34 @@ def retype(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Value:
             if element.kind is None
             else "claim a kind with `as`"
         )
-        raise cx.refusal("E0408", "`to` takes a shape or a dtype", written.words[-1], advice)
+        raise cx.error("E0408", "`to` takes a shape or a dtype", written.words[-1], advice)
     return (
         _converted(cx, value, element.dtype, stage) if element.dtype else replace(value, call=None)
     )
 
 
-def _of_number(cx: Context, value: Value, stage: t.Retype, node: t.Node) -> Value:
+def _of_number(cx: Context, value: TypedExpr, stage: t.Retype, node: t.Node) -> TypedExpr:
     if isinstance(value.type, ty.Union):
         raise MayBeNone(cx, value)
     assert isinstance(stage.type, t.TensorType)
     is_float = not stage.type.shape and [word.name.id for word in stage.type.words] == ["float"]
     if is_number(value.type) and stage.keyword == "to" and is_float:
         known_value = value.type.value if isinstance(value.type, ty.Float) else None
-        return Value(
+        return TypedExpr(
             ty.Float(known_value, number_kind(cx, value.type)),
             ir.op(p.FLOAT, ty.Float(), x=value.code),
             node,
         )
     advice = "`tensor` and `full` make tensors from numbers" if is_number(value.type) else ""
     message = f"`{stage.keyword}` takes a tensor, not `{show(value.type)}`"
-    raise cx.refusal("E0302", message, value.node, advice)
+    raise cx.error("E0302", message, value.node, advice)
 
 
-def _converted(cx: Context, value: Value, dtype: str, stage: t.Retype) -> Value:
+def _converted(cx: Context, value: TypedExpr, dtype: str, stage: t.Retype) -> TypedExpr:
     tensor = tensor_of(value)
     have, kind = tensor.dtype, tensor.kind
     if have == "complex" and dtype != have:
-        raise cx.refusal(
-            "E0504", "this would drop the imaginary part", stage, "use `real` or `abs`"
-        )
+        raise cx.error("E0504", "this would drop the imaginary part", stage, "use `real` or `abs`")
     if have in FLOATS and dtype in INTEGERS and not tensor.whole:
         diagnostic = cx.diagnostic("E0504", f"`to {dtype}` would cut off the fractions", stage)
         diagnostic.help("say how, with `round`, `floor` or `ceil` first")
@@ -107,7 +105,7 @@ def _converted(cx: Context, value: Value, dtype: str, stage: t.Retype) -> Value:
             diagnostic.fix(
                 f"Add `|> {name}`", (cx.span(t.Node(stage.start, stage.start)), f"|> {name} ")
             )
-        raise Refusal(diagnostic)
+        raise CheckError(diagnostic)
     if have == "bool":
         kind = (
             Kind("Index", index=literal(2), intent=Intent.INCIDENTAL)
@@ -130,12 +128,19 @@ def _converted(cx: Context, value: Value, dtype: str, stage: t.Retype) -> Value:
         kind = signs.of_values([0, 1] if is_small else [0, 2])
     is_whole = dtype in FLOATS and (tensor.whole or have not in FLOATS)
     converted = ty.Tensor(tensor.shape, dtype, None if dtype == "complex" else kind, whole=is_whole)
-    return Value(converted, value.code if dtype == have else cast(value.code, dtype), value.node)
+    return TypedExpr(
+        converted, value.code if dtype == have else cast(value.code, dtype), value.node
+    )
 
 
 def _claimed(
-    cx: Context, value: Value, reader: Reader, shape: Shape | None, stage: t.Retype, node: t.Node
-) -> Value:
+    cx: Context,
+    value: TypedExpr,
+    reader: Reader,
+    shape: Shape | None,
+    stage: t.Retype,
+    node: t.Node,
+) -> TypedExpr:
     tensor, written = tensor_of(value), stage.type
     assert isinstance(written, t.TensorType)
     if shape is not None:
@@ -148,7 +153,7 @@ def _claimed(
     claimed = ty.Tensor(shape, tensor.dtype, kind, claimed=True, whole=tensor.whole)
     if element.kind and not _is_known(cx, tensor.kind, element.kind):
         code = ir.Checked(cx.guarded(code), claimed, [], ir.Const(quoted(cx, value)), "claim")
-    return Value(claimed, code, node)
+    return TypedExpr(claimed, code, node)
 
 
 def _is_known(cx: Context, have: Kind | None, want: Kind) -> bool:
@@ -170,22 +175,24 @@ def _require_dtype(cx: Context, tensor: ty.Tensor, element: Element, stage: t.Re
             "E0502", f"`as` cannot change the dtype of `{show(tensor)}`", stage
         )
         if wanted == "bool":
-            raise Refusal(diagnostic.help("a comparison makes a mask, as in `x != 0`"))
+            raise CheckError(diagnostic.help("a comparison makes a mask, as in `x != 0`"))
         start = cx.span(t.Node(stage.start, stage.start))
         diagnostic.fix(f"Add `to {wanted}`", (start, f"to {wanted} "))
-        raise Refusal(diagnostic.help(f"convert it first, with `to {wanted}`"))
+        raise CheckError(diagnostic.help(f"convert it first, with `to {wanted}`"))
 
 
-def _renamed(cx: Context, value: Value, reader: Reader, declared: Shape, stage: t.Retype) -> Shape:
+def _renamed(
+    cx: Context, value: TypedExpr, reader: Reader, declared: Shape, stage: t.Retype
+) -> Shape:
     old = tensor_of(value).shape
     solver = Solver(reader.generics, cx.facts)
     solver.renaming = True
     try:
         solver.shapes(declared, old)
         solver.finish()
-    except Clash as clash:
-        found, target = Value(value.type, value.code, stage), Target("the new shape")
-        raise _CannotRename(cx, clash, solver, found, ty.Tensor(declared), target) from None
+    except UnificationError as mismatch:
+        found, target = TypedExpr(value.type, value.code, stage), Target("the new shape")
+        raise _CannotRename(cx, mismatch, solver, found, ty.Tensor(declared), target) from None
     for need in solver.needs:
         cx.require(need, "this shape", stage)
     new = name_locals(cx, reader, solver.bindings).shape(declared)
@@ -200,7 +207,7 @@ def _renamed(cx: Context, value: Value, reader: Reader, declared: Shape, stage: 
         if is_reordered or (has_moved and isinstance(after, Axis) and after.size.constant is None):
             change = f"`{show_shape(old)}` into `{show_shape(new)}`"
             message = f"`as` moves no element, so it cannot turn {change}"
-            raise Refusal(
+            raise CheckError(
                 _advise_moving(cx, cx.diagnostic("E0407", message, stage), stage, reader.generics)
             )
     return keeping_layouts(new, old)
@@ -254,7 +261,7 @@ def name_locals(
             continue
         if isinstance(found, Axis) and not is_new:
             var = Var(symbol.name, symbol.span, found.size)
-            var.owner, var.is_local, symbol.spelling = symbol, True, found
+            var.owner, var.is_local, symbol.alias_of = symbol, True, found
             named[generic] = found = Axis(var.size, layout=found.layout)
         if isinstance(found, SizeList):
             symbol.type = ty.dims_of(found)

@@ -1,6 +1,6 @@
 """f-strings."""
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.context import Context
 from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t
@@ -9,18 +9,18 @@ from shapescript_core.types.kinds import FLOATS
 from shapescript_core.types.printing import show
 
 
-def formatted(cx: Context, node: t.FString) -> Value:
+def formatted(cx: Context, node: t.FString) -> TypedExpr:
     outer, cx.wants_size = cx.wants_size, False
     parts = _parts(cx, node.parts)
     cx.wants_size = outer
-    return Value(ty.Str(), ir.Format(parts), node)
+    return TypedExpr(ty.Str(), ir.Format(parts), node)
 
 
-def _parts(cx: Context, parts: list[str | t.Field]) -> list[ir.Code]:
+def _parts(cx: Context, parts: list[str | t.Field]) -> list[ir.Node]:
     return [ir.Const(part) if isinstance(part, str) else _field(cx, part) for part in parts]
 
 
-def _field(cx: Context, field: t.Field) -> ir.Code:
+def _field(cx: Context, field: t.Field) -> ir.Node:
     value = cx.infer(field.value)
     texts = [part for part in field.spec if isinstance(part, str)]
     if field.spec and len(texts) == len(field.spec) and not ty.is_unknown(value.type):

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Value
-from shapescript_core.check.coerce.elements import fit_index, tensor_of
-from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.analysis import TypedExpr
+from shapescript_core.check.coerce.elements import coerce_index, tensor_of
+from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.check.errors.mismatches import difference
 from shapescript_core.check.values.bounds import cut_of, require_index
 from shapescript_core.db.symbols import MEMBER_KINDS
@@ -24,7 +24,7 @@ _MOST_MASKS = 100
 class TensorIndex:
     """Walks the indices from the left. `at` is the next entry of the shape."""
 
-    def __init__(self, cx: Context, value: Value, node: t.Subscript) -> None:
+    def __init__(self, cx: Context, value: TypedExpr, node: t.Subscript) -> None:
         self.cx = cx
         self.value = value
         self.node = node
@@ -33,10 +33,10 @@ class TensorIndex:
         self.shape: list[Entry] = []
         self.over: int | None = None
         self.along: list[Entry] = []
-        self.selectors: list[tuple[int, Value]] = []
+        self.selectors: list[tuple[int, TypedExpr]] = []
         self.fresh: list[Var] = []
 
-    def result(self) -> Value:
+    def result(self) -> TypedExpr:
         cx, indices = self.cx, self.node.indices
         outer, cx.wants_size = cx.wants_size, False
         values = [None if isinstance(one, (t.Slice, t.Dots)) else cx.infer(one) for one in indices]
@@ -45,8 +45,8 @@ class TensorIndex:
         spare = len(self.tensor.shape) - sum(map(_width, indices, values))
         if spare < 0 or sum(isinstance(one, t.Dots) for one in indices) > 1:
             message = f"these are too many indices for `{show_shape(self.tensor.shape)}`"
-            raise cx.refusal("E0410", message, self.node)
-        codes: list[ir.Code] = []
+            raise cx.error("E0410", message, self.node)
+        codes: list[ir.Node] = []
         for place, (index, value) in enumerate(zip(indices, values, strict=True)):
             if isinstance(index, t.Dots):
                 self._keep(spare)
@@ -67,7 +67,7 @@ class TensorIndex:
         )
         code = ir.indexed(self.value.code, type_, *codes)
         code.along = tuple(self.along)
-        return Value(type_, cx.bind(code, type_, self.fresh), self.node)
+        return TypedExpr(type_, cx.bind(code, type_, self.fresh), self.node)
 
     def _keep(self, count: int) -> None:
         for _ in range(count):
@@ -80,10 +80,10 @@ class TensorIndex:
         entry = self.tensor.shape[self.at]
         if isinstance(entry, Group):
             advice = "skip the group with `...`, as in `x[..., 0]`"
-            raise self.cx.refusal("E0410", f"`{entry}` may be any number of axes", index, advice)
+            raise self.cx.error("E0410", f"`{entry}` may be any number of axes", index, advice)
         return entry
 
-    def _slice(self, index: t.Expr) -> ir.Code:
+    def _slice(self, index: t.Expr) -> ir.Node:
         assert isinstance(index, t.Slice)
         axis = self._axis(index)
         cut = cut_of(self.cx, index, axis)
@@ -95,13 +95,13 @@ class TensorIndex:
             self.at += 1
         return cut.code
 
-    def _select(self, place: int, index: Value) -> None:
+    def _select(self, place: int, index: TypedExpr) -> None:
         cx = self.cx
         if index.type is ty.NONE:
             self.shape.append(UNIT)
             return
         if isinstance(index.type, ty.List):
-            raise cx.refusal("E0410", "a list is no index", index.node, "make it a `tensor`")
+            raise cx.error("E0410", "a list is no index", index.node, "make it a `tensor`")
         if not isinstance(index.type, ty.Tensor):
             require_index(cx, index, self._axis(index.node))
             self.at += 1
@@ -109,12 +109,12 @@ class TensorIndex:
         if index.type.dtype == "bool":
             self._mask(place, index)
             return
-        fit_index(cx, index, self._axis(index.node), self.value)
+        coerce_index(cx, index, self._axis(index.node), self.value)
         self.at += 1
         if index.type.shape and self._is_first_selector(place, index):
             self.shape += index.type.shape
 
-    def _is_first_selector(self, place: int, index: Value) -> bool:
+    def _is_first_selector(self, place: int, index: TypedExpr) -> bool:
         cx = self.cx
         self.selectors.append((place, index))
         if len(self.selectors) == 1:
@@ -123,18 +123,18 @@ class TensorIndex:
         has_mask = "bool" in (tensor_of(index).dtype, tensor_of(other).dtype)
         if has_mask or before != place - 1:
             message = "tensor indices must stand side by side, and a mask alone"
-            raise cx.refusal("E0410", message, index.node, "index in two steps, or use `gather`")
+            raise cx.error("E0410", message, index.node, "index in two steps, or use `gather`")
         if not same_shape(tensor_of(index).shape, tensor_of(other).shape, cx.facts):
             diagnostic = cx.about("E0401", "tensor indices must have one shape", index)
             diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`")
             advice = "they do not broadcast: repeat each with `to`, as in `arange(b) to [b K]`"
-            raise Refusal(diagnostic.help(advice))
+            raise CheckError(diagnostic.help(advice))
         return False
 
-    def _mask(self, place: int, index: Value) -> None:
+    def _mask(self, place: int, index: TypedExpr) -> None:
         cx, shape = self.cx, tensor_of(index).shape
         if not shape:
-            raise cx.refusal(
+            raise cx.error(
                 "E0410", "a mask without axes selects nothing", index.node, "use `if` or `where`"
             )
         for found in shape:
@@ -142,7 +142,7 @@ class TensorIndex:
             if not matches(found, expected, cx.facts):
                 message = f"this mask does not fit `{show_shape(self.tensor.shape)}`"
                 diagnostic = cx.about("E0401", message, index)
-                raise Refusal(diagnostic.note(difference(cx, found, expected)))
+                raise CheckError(diagnostic.note(difference(cx, found, expected)))
             self.at += 1
         self._is_first_selector(place, index)
         count = _count_of(cx, index)
@@ -150,7 +150,7 @@ class TensorIndex:
         self.shape.append(Axis(count.size))
 
 
-def _count_of(cx: Context, mask: Value) -> Var:
+def _count_of(cx: Context, mask: TypedExpr) -> Var:
     """The same mask selects as many each time. A member may have changed since the last."""
     count = Var("selected", cx.span(mask.node), nominal=False)
     members = (one for one in ir.walk(mask.code) if isinstance(one, ir.Member))
@@ -163,7 +163,7 @@ def _count_of(cx: Context, mask: Value) -> Var:
     return count
 
 
-def _width(index: t.Expr, value: Value | None) -> int:
+def _width(index: t.Expr, value: TypedExpr | None) -> int:
     """How many entries of the shape an index uses up."""
     if isinstance(index, t.Dots) or (value and value.type is ty.NONE):
         return 0

@@ -1,6 +1,6 @@
 """Binary operators that work on each element of a tensor: their dtypes, shapes and kinds."""
 
-from shapescript_core.check.analysis import Value, is_number
+from shapescript_core.check.analysis import TypedExpr, is_number
 from shapescript_core.check.coerce.broadcasts import broadcast_together
 from shapescript_core.check.coerce.coercion import require_adapts
 from shapescript_core.check.coerce.conversions import cast
@@ -24,7 +24,7 @@ _BITWISE = ("&", "|", "^", "<<", ">>")
 _TAKE_MASKS = (*COMPARISONS, "&", "|", "^")
 
 
-def elementwise(cx: Context, op: str, left: Value, right: Value, node: t.Node) -> Value:
+def elementwise(cx: Context, op: str, left: TypedExpr, right: TypedExpr, node: t.Node) -> TypedExpr:
     """One of the operands may be a number."""
     tensors = [value for value in (left, right) if isinstance(value.type, ty.Tensor)]
     dtype = _dtype(cx, op, left, right, tensors)
@@ -34,9 +34,9 @@ def elementwise(cx: Context, op: str, left: Value, right: Value, node: t.Node) -
     y = with_dtype(b, dtype) if right in tensors else b.code
     type_ = ty.Tensor(shape, "bool" if op in COMPARISONS else dtype)
     declaration = p.FLOOR_DIVIDE if op == "//" and dtype in FLOATS else p.BINARY[op]
-    code: ir.Code = ir.Op(declaration, {"a": x, "b": y}, type_)
+    code: ir.Node = ir.Op(declaration, {"a": x, "b": y}, type_)
     if op in COMPARISONS or op in _BITWISE:
-        return Value(type_, code, node)
+        return TypedExpr(type_, code, node)
     if op == "**" and dtype in ("f16", "bf16"):
         code = cast(code, dtype)
     is_whole = op == "//" or (op not in ("/", "**") and _is_whole(a.type) and _is_whole(b.type))
@@ -46,27 +46,29 @@ def elementwise(cx: Context, op: str, left: Value, right: Value, node: t.Node) -
         share = share_of(cx, op, left, right, shape)
         kind = as_probabilities(kind, share)
     type_ = ty.Tensor(shape, dtype, kind, whole=is_whole and dtype in FLOATS)
-    return Value(type_, code, node, share=share)
+    return TypedExpr(type_, code, node, share=share)
 
 
-def refuse_mask(cx: Context, value: Value) -> None:
+def reject_mask(cx: Context, value: TypedExpr) -> None:
     if tensor_of(value).dtype == "bool":
         raise MaskInArithmetic(cx, value, "float")
 
 
-def _dtype(cx: Context, op: str, left: Value, right: Value, tensors: list[Value]) -> str:
+def _dtype(
+    cx: Context, op: str, left: TypedExpr, right: TypedExpr, tensors: list[TypedExpr]
+) -> str:
     """The one that the operation is done in."""
     for value in tensors if op not in _TAKE_MASKS else ():
-        refuse_mask(cx, value)
+        reject_mask(cx, value)
     if op in ("==", "!=") and len(tensors) == 2:
-        _refuse_positions_and_scores(cx, left, right)
+        _reject_positions_and_scores(cx, left, right)
     dtype = common_dtype(cx, tensors, elementwise=True)
     if op in _BITWISE and dtype not in ("bool", *INTEGERS):
         if op == "^" or (op in ("&", "|") and len(tensors) == 1):
             brackets = f"it binds before a comparison: write `(x > 0) {op} (x < 1)`"
             advice = "a power is `**`" if op == "^" else brackets
             whole = t.Node(left.node.start, right.node.end)
-            raise cx.refusal("E0502", f"`{op}` takes masks or integers", whole, advice)
+            raise cx.error("E0502", f"`{op}` takes masks or integers", whole, advice)
         raise WrongDtype(cx, tensors[0], "bool")
     if dtype == "complex" and op not in ("+", "-", "*", "/", "**", "==", "!="):
         raise WrongDtype(cx, tensors[0], "float")
@@ -82,21 +84,21 @@ def _dtype(cx: Context, op: str, left: Value, right: Value, tensors: list[Value]
     return dtype
 
 
-def _refuse_positions_and_scores(cx: Context, left: Value, right: Value) -> None:
+def _reject_positions_and_scores(cx: Context, left: TypedExpr, right: TypedExpr) -> None:
     for positions, scores in ((left, right), (right, left)):
         ours, theirs = tensor_of(positions).kind, tensor_of(scores).kind
         if ours and ours.index and theirs and theirs.over is not None:
             axis = tensor_of(scores).shape[theirs.over]
             advice = f"take its likeliest position first, with `argmax(over={axis})`"
             message = f"positions cannot be compared with `{scores.shown}`"
-            raise cx.refusal("E0502", message, scores.node, advice)
+            raise cx.error("E0502", message, scores.node, advice)
 
 
 def _is_whole(type_: ty.Type) -> bool:
     return type_.whole if isinstance(type_, ty.Tensor) else isinstance(type_, ty.Int)
 
 
-def _kind(cx: Context, op: str, a: Value, b: Value, dtype: str) -> Kind | None:
+def _kind(cx: Context, op: str, a: TypedExpr, b: TypedExpr, dtype: str) -> Kind | None:
     if dtype == "i64" and (bound := _bound(cx, op, a, b)):
         return Kind("Index", index=bound, intent=Intent.INCIDENTAL)
     is_square = op == "*" and same_value(a.code, b.code)
@@ -110,11 +112,11 @@ def _kind(cx: Context, op: str, a: Value, b: Value, dtype: str) -> Kind | None:
     return kind
 
 
-def _is_within_one(value: Value) -> bool:
+def _is_within_one(value: TypedExpr) -> bool:
     return value.builtin in ("tanh", "sin", "cos")
 
 
-def _bound(cx: Context, op: str, a: Value, b: Value) -> Axis | None:
+def _bound(cx: Context, op: str, a: TypedExpr, b: TypedExpr) -> Axis | None:
     """A size that every element of a sum, quotient or remainder of positions stays below."""
     first, second = kind_of(cx, a.type, "i64"), kind_of(cx, b.type, "i64")
     if op == "+" and first and first.index and second and second.index:
@@ -130,7 +132,7 @@ def _bound(cx: Context, op: str, a: Value, b: Value) -> Axis | None:
     return b.type.axis if op == "%" else None
 
 
-def _shifted_clamp(cx: Context, clamped: Value, shift: Value) -> Axis | None:
+def _shifted_clamp(cx: Context, clamped: TypedExpr, shift: TypedExpr) -> Axis | None:
     """For relative positions, as in `clamp(offsets, -M, M) + M`."""
     arguments = clamped.call.arguments if clamped.call and clamped.builtin == "clamp" else {}
     numbers = [shift.type, *(arguments[name].type for name in ("min", "max") if name in arguments)]

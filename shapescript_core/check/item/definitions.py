@@ -1,10 +1,10 @@
 """A file's `dim`s and `const`s, and the members of a model."""
 
-from shapescript_core.check.analysis import Knowledge, Value
+from shapescript_core.check.analysis import Narrowing, TypedExpr
 from shapescript_core.check.annotations.reader import Reader
 from shapescript_core.check.call.callables import as_expected
 from shapescript_core.check.coerce.coercion import solve
-from shapescript_core.check.coerce.joins import made_since
+from shapescript_core.check.coerce.joins import escaping
 from shapescript_core.check.context import known
 from shapescript_core.check.errors.mismatches import Target
 from shapescript_core.check.expr.expressions import Checker
@@ -19,14 +19,14 @@ from shapescript_core.types.kinds import FLOATS, Intent
 from shapescript_core.types.printing import show
 
 
-def define(cx: Checker, node: t.Definition, symbol: Symbol) -> ir.Code:
-    """Gives `symbol` its type, and returns the code of its value. May raise `Refusal`."""
+def define(cx: Checker, node: t.Definition, symbol: Symbol) -> ir.Node:
+    """Gives `symbol` its type, and returns the code of its value. May raise `CheckError`."""
     is_member = cx.item.parent is not None
     declared = None
     if node.annotation:
         declared = symbol.type = Reader(cx).read(node.annotation)
     if cx.program.is_library and declared:
-        symbol.spelling = ty.axis_of(cx.infer_size(node.value).type)
+        symbol.alias_of = ty.axis_of(cx.infer_size(node.value).type)
         return ir.NOTHING
     serial = next_serial()
     if node.keyword == "dim":
@@ -39,18 +39,18 @@ def define(cx: Checker, node: t.Definition, symbol: Symbol) -> ir.Code:
             symbol.outcomes = _lasting(false, serial), _lasting(true, serial)
         value = as_expected(cx, value, declared)
         if declared:
-            fitted, _ = solve(cx, value, declared, Target(f"the type of `{symbol.name}`"), ())
+            coerced, _ = solve(cx, value, declared, Target(f"the type of `{symbol.name}`"), ())
             is_exact = isinstance(declared, (ty.Tensor, ty.Signature, ty.Union, ty.List))
-            value = _with_length(fitted, value) if is_exact else value
+            value = _with_length(coerced, value) if is_exact else value
         known(value)
         symbol.type = _member_type(cx, node, value, declared is not None)
     code = cx.guarded(value.code)
     if is_member:
         _keep_sizes(cx, symbol, serial)
-    elif any(isinstance(part, (ir.Call, ir.Ambient, ir.Bind)) for part in ir.walk(code)):
+    elif any(isinstance(part, (ir.Call, ir.Implicit, ir.Bind)) for part in ir.walk(code)):
         symbol.type = ty.UNKNOWN
         advice = "compute it from numbers and other declarations; a function may have its own `dim`"
-        raise cx.refusal(
+        raise cx.error(
             "E0411",
             f"a file's `{node.keyword}` must be known before the program runs",
             node.value,
@@ -59,20 +59,20 @@ def define(cx: Checker, node: t.Definition, symbol: Symbol) -> ir.Code:
     return _stored(node.keyword, symbol.type, code)
 
 
-def _lasting(shown: Knowledge, serial: int) -> Knowledge:
+def _lasting(shown: Narrowing, serial: int) -> Narrowing:
     """What means the same in every method: a size that only the initialiser had does not."""
-    return Knowledge(
+    return Narrowing(
         [one for one in shown.conditions if all(v.serial < serial or v.owner for v in one.roots)]
     )
 
 
-def _with_length(fitted: Value, value: Value) -> Value:
-    if isinstance(fitted.type, ty.List) and isinstance(value.type, ty.List):
-        fitted.type = ty.List(fitted.type.element, fitted.type.length or value.type.length)
-    return fitted
+def _with_length(coerced: TypedExpr, value: TypedExpr) -> TypedExpr:
+    if isinstance(coerced.type, ty.List) and isinstance(value.type, ty.List):
+        coerced.type = ty.List(coerced.type.element, coerced.type.length or value.type.length)
+    return coerced
 
 
-def _member_type(cx: Checker, node: t.Definition, value: Value, is_declared: bool) -> ty.Type:
+def _member_type(cx: Checker, node: t.Definition, value: TypedExpr, is_declared: bool) -> ty.Type:
     type_, keyword = value.type, node.keyword
     leaves = [
         one
@@ -86,7 +86,7 @@ def _member_type(cx: Checker, node: t.Definition, value: Value, is_declared: boo
         ):
             return type_
         advice = "a model's `state` holds a fixed tensor; elsewhere, make it in a function"
-        raise cx.refusal(
+        raise cx.error(
             "E0302",
             f"a `const` is a number, bool or string, not `{show(type_)}`",
             node.value,
@@ -94,19 +94,19 @@ def _member_type(cx: Checker, node: t.Definition, value: Value, is_declared: boo
         )
     if keyword == "layer":
         if all(ty.is_callable(part) or part is ty.NEVER for part in leaves):
-            if isinstance(type_, ty.Routine):
+            if isinstance(type_, ty.OverloadSet):
                 if type_.overloads[0].symbol.kind == "model":
                     advice = f"call it with its sizes, as in `{cx.text(node.value)}(...)`"
-                    raise cx.refusal("E0602", "this model is not built", node.value, advice)
+                    raise cx.error("E0602", "this model is not built", node.value, advice)
                 advice = "declare its function type, or wrap it: `Chain(relu)`"
-                raise cx.refusal("E0602", "a function is no layer by itself", node.value, advice)
+                raise cx.error("E0602", "a function is no layer by itself", node.value, advice)
             return type_
         advice = (
             "a tensor is a `param` or a `state`"
             if ty.holds_tensors(type_)
             else "other values are `const`s"
         )
-        raise cx.refusal(
+        raise cx.error(
             "E0602",
             f"a `layer` is a model or a list of models, not `{show(type_)}`",
             node.value,
@@ -119,14 +119,14 @@ def _member_type(cx: Checker, node: t.Definition, value: Value, is_declared: boo
             if ty.is_callable(type_)
             else "`tensor` and `full` make one from numbers"
         )
-        raise cx.refusal(
+        raise cx.error(
             "E0602", f"a `{keyword}` is a tensor, not `{show(type_)}`", node.value, advice
         )
     if keyword == "param" and tensor.dtype not in (*FLOATS, "complex"):
-        raise cx.refusal("E0602", "only floats can be trained", node.value, "make it a `state`")
+        raise cx.error("E0602", "only floats can be trained", node.value, "make it a `state`")
     if keyword == "param" and is_declared and tensor.kind:
         advice = "training would not keep it true; apply `softplus` or `softmax` where it is used"
-        raise cx.refusal("E0602", "a `param` has no value kind", node.annotation or node, advice)
+        raise cx.error("E0602", "a `param` has no value kind", node.annotation or node, advice)
     keeps_kind = is_declared or (
         keyword == "state"
         and tensor.kind
@@ -146,14 +146,14 @@ def _without_kinds(type_: ty.Type) -> ty.Type:
 
 def _keep_sizes(cx: Checker, symbol: Symbol, serial: int) -> None:
     """A size that an initialiser decides is stored in the instance, for its methods to read."""
-    for index, var in enumerate(made_since(symbol.type, serial)):
-        var.name = symbol.name if symbol.spelling and symbol.spelling.size.var is var else var.name
+    for index, var in enumerate(escaping(symbol.type, serial)):
+        var.name = symbol.name if symbol.alias_of and symbol.alias_of.size.var is var else var.name
         var.owner = Symbol(
             f"_{symbol.name}_size{index or ''}", "axis", var.origin, item=cx.item.parent
         )
 
 
-def _stored(keyword: str, type_: ty.Type, code: ir.Code) -> ir.Code:
+def _stored(keyword: str, type_: ty.Type, code: ir.Node) -> ir.Node:
     if keyword == "param":
         return ir.op(p.PARAMETER, type_, x=code)
     if keyword == "state":

@@ -7,7 +7,7 @@ from shapescript_core.check.analysis import Analysis, Variable
 from shapescript_core.check.coerce.conversions import python_call, received
 from shapescript_core.check.expr.expressions import Checker
 from shapescript_core.check.stmt.statements import Body
-from shapescript_core.check.values.assignments import check_name, settle, shadowed_member
+from shapescript_core.check.values.assignments import check_name, rebind, shadowed_member
 from shapescript_core.diagnostics import UNUSED, Diagnostic
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
@@ -54,7 +54,7 @@ def _check_extern(cx: Checker, node: t.Callable, signature: ty.Signature) -> Non
         return
     arguments = {one.name: ir.Local(one.symbol) for one in signature.parameters}
     code = python_call(
-        ir.External(module, name), ir.Ambient(POSITIONAL.removeprefix("_")), arguments
+        ir.External(module, name), ir.Implicit(POSITIONAL.removeprefix("_")), arguments
     )
     subject = ir.Const(f"the result of `{module}:{name}`")
     if signature.result is ty.NONE:
@@ -107,7 +107,7 @@ def _enter_parameter(cx: Checker, parameter: ty.Parameter, node: t.Callable) -> 
         for entry in type_.shape:
             if isinstance(entry, Axis) and entry.size.expanded.signed:
                 cx.assume([Condition(entry.size, ">=", ZERO)])
-    statements = settle(cx, parameter.name, Variable(symbol, type_), node.start)
+    statements = rebind(cx, parameter.name, Variable(symbol, type_), node.start)
     if isinstance(type_, ty.Stream):
         subject = ir.Const(f"argument `{parameter.name}` of `{node.name.id}`")
         checked = received(cx, ir.Local(symbol), type_, (), subject)

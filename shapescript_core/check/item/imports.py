@@ -2,7 +2,7 @@
 
 from operator import attrgetter
 
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors.suggestions import closest, suggest
 from shapescript_core.db.imports import (
     KNOWN_DEVICES,
@@ -43,14 +43,14 @@ def check_import(cx: Context, node: t.Import) -> None:
     for path in [node.module] if node.module else [alias.path for alias in node.aliases]:
         try:
             space = _check_module(cx, path)
-        except Refusal as refusal:
+        except CheckError as error:
             if (
                 node.module
-                and refusal.diagnostic
-                and isinstance(refusal.diagnostic.cause, MissingModule)
+                and error.diagnostic
+                and isinstance(error.diagnostic.cause, MissingModule)
             ):
-                _offer_files(cx, node, refusal.diagnostic)
-            cx.recover(refusal, node)
+                _offer_files(cx, node, error.diagnostic)
+            cx.recover(error, node)
             continue
         for alias in node.aliases if node.module else ():
             name = alias.path[0]
@@ -86,7 +86,7 @@ def _check_module(cx: Context, path: list[t.Name]) -> ty.Namespace:
         if path[0].id in ("torch", "math", "numpy"):
             advice = "built-ins need no import; other Python code comes in through `extern fn`"
         message = f"cannot find `{wanted}`"
-        raise Refusal(Diagnostic.of(MissingModule(), message, cx.span(whole)).help(advice))
+        raise CheckError(Diagnostic.of(MissingModule(), message, cx.span(whole)).help(advice))
     cx.refer(whole, module_symbol(space))
     if space.file is None:
         return space
@@ -94,7 +94,7 @@ def _check_module(cx: Context, path: list[t.Name]) -> ty.Namespace:
     if not is_acyclic and (route := _route(space.file, cx.item.file)):
         names = " -> ".join(_stem(file) for file in (cx.item.file, *route))
         advice = "move what both need to a file of its own"
-        raise cx.refusal("E0204", f"these files import each other: {names}", whole, advice)
+        raise cx.error("E0204", f"these files import each other: {names}", whole, advice)
     ours, theirs = devices_of(cx.item.file), devices_of(space.file)
     if theirs and (beyond := [device for device in ours if device not in theirs]):
         message = f"this file may run on {beyond[0]}, but `{space.name}` may not"

@@ -2,8 +2,8 @@
 
 from shapescript_core.check.analysis import Analysis
 from shapescript_core.check.call.weights import report_endless
-from shapescript_core.check.context import Refusal
-from shapescript_core.check.expr.expressions import Checker, as_refusal
+from shapescript_core.check.context import CheckError
+from shapescript_core.check.expr.expressions import Checker, as_error
 from shapescript_core.check.item.definitions import define
 from shapescript_core.check.item.functions import check_callable
 from shapescript_core.check.item.imports import check_devices, check_import, check_precisions
@@ -26,7 +26,7 @@ def _checker(item: Item, role: str) -> Checker | None:
             model = cx.program.header(item.parent)
         except Cycle:
             return None
-        if model.symbol is None or not isinstance(model.symbol.type, ty.Routine):
+        if model.symbol is None or not isinstance(model.symbol.type, ty.OverloadSet):
             return None
         cx.axes, cx.facts = dict(model.axes), model.facts
         for parameter in model.symbol.type.overloads[0].parameters:
@@ -49,11 +49,11 @@ def check_header(item: Item) -> Analysis:
     cx.refer(node.name, symbol)
     try:
         if isinstance(node, t.Callable):
-            symbol.type = ty.Routine([read_signature(cx, node, symbol)])
+            symbol.type = ty.OverloadSet([read_signature(cx, node, symbol)])
         else:
             cx.analysis.code = define(cx, node, symbol)
-    except (Refusal, TooLarge, TooDeep) as failure:
-        cx.recover(as_refusal(cx, failure, node.name), node)
+    except (CheckError, TooLarge, TooDeep) as failure:
+        cx.recover(as_error(cx, failure, node.name), node)
     if item.header.cycle:
         _report_cycle(cx, node.name, symbol)
     cx.analysis.axes, cx.analysis.facts = cx.axes, cx.facts
@@ -62,7 +62,7 @@ def check_header(item: Item) -> Analysis:
 
 def _report_cycle(cx: Checker, name: t.Name, symbol: Symbol) -> None:
     """Once for the whole cycle, wherever it was entered."""
-    items = [cell.owner for cell in cx.item.header.cycle or () if isinstance(cell.owner, Item)]
+    items = [query.owner for query in cx.item.header.cycle or () if isinstance(query.owner, Item)]
     symbol.type = ty.UNKNOWN
     cx.analysis.diagnostics = []
     first = min(items, key=lambda item: (item.path, item.name))
@@ -92,7 +92,7 @@ def check_body(item: Item) -> Analysis:
         report_endless(cx, header.builds)
     elif isinstance(node, t.Callable):
         _check_own_name(cx, node)
-        if header.symbol and isinstance(header.symbol.type, ty.Routine):
+        if header.symbol and isinstance(header.symbol.type, ty.OverloadSet):
             cx.axes, cx.facts = dict(header.axes), header.facts
             check_callable(cx, node, header.symbol.type.overloads[0], header)
     check_precisions(cx, [*header.words, *cx.analysis.words])

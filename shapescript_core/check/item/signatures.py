@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.annotations.reader import Reader
 from shapescript_core.check.annotations.solvable import check_solvable, sizes_in, unsolved
-from shapescript_core.check.coerce.coercion import fit
+from shapescript_core.check.coerce.coercion import coerce
 from shapescript_core.check.coerce.numbers import inexact
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.errors.mismatches import Target
 from shapescript_core.check.resolve import names
@@ -59,11 +59,11 @@ def read_signature(cx: Context, node: t.Callable, symbol: Symbol) -> ty.Signatur
         signature.result = _result(cx, reader, node.result)
     cx.facts = cx.facts.assuming(cx.excused)
     if cx.program.is_library:
-        signature.traits = traits = _traits(cx, node)
-        if "value" in traits:
-            signature.result = cx.infer_size(traits["value"]).type
-        if "training" in traits:
-            traits["training"] = size_conditions(cx, traits["training"])
+        signature.attributes = attributes = _attributes(cx, node)
+        if "value" in attributes:
+            signature.result = cx.infer_size(attributes["value"]).type
+        if "training" in attributes:
+            attributes["training"] = size_conditions(cx, attributes["training"])
     elif not any(ty.is_unknown(parameter.type) for parameter in signature.parameters):
         check_solvable(cx, signature)
     return signature
@@ -133,9 +133,13 @@ def _parameter_type(
         return reader.read(node.annotation)
     assert isinstance(node.annotation, t.TensorType)
     cx.analysis.words.append(node.annotation.words[0].name)
-    if word == "int" and (clash := names.axis_named(cx, name.id)) and clash.kind in ("dim", "axis"):
+    if (
+        word == "int"
+        and (mismatch := names.axis_named(cx, name.id))
+        and mismatch.kind in ("dim", "axis")
+    ):
         diagnostic = cx.report("E0209", f"`{name.id}` is already the name of an axis", name)
-        diagnostic.also(clash.span, "declared here").help("give the `int` another name")
+        diagnostic.also(mismatch.span, "declared here").help("give the `int` another name")
     generic: ty.Generic = Var(name.id, cx.span(name), signed=word == "int", nominal=word == "dim")
     assert isinstance(generic, Var)
     type_: ty.Type = ty.Int(Axis(generic.size), word)
@@ -189,8 +193,8 @@ def _where(cx: Context, node: t.Callable, signature: ty.Signature) -> list[Condi
     for written in node.where:
         try:
             stated = size_conditions(cx, written)
-        except Refusal as refusal:
-            cx.recover(refusal, written)
+        except CheckError as error:
+            cx.recover(error, written)
             continue
         if not cx.program.is_library and any(
             cx.facts.decide(one) is False for one in stated if not one.each
@@ -207,7 +211,7 @@ def _where(cx: Context, node: t.Callable, signature: ty.Signature) -> list[Condi
     return conditions
 
 
-def _default(cx: Context, parameter: ty.Parameter, node: t.Expr) -> Value:
+def _default(cx: Context, parameter: ty.Parameter, node: t.Expr) -> TypedExpr:
     if cx.program.is_library:
         return cx.infer_size(node)
     outer = cx.role, cx.axes, cx.model_parameters, cx.facts
@@ -221,12 +225,12 @@ def _default(cx: Context, parameter: ty.Parameter, node: t.Expr) -> Value:
         )
         if has_tensor or any(isinstance(code, (ir.Member, ir.Guarded)) for code in codes):
             advice = "make it `| None = None`, and choose in the body"
-            raise cx.refusal("E0302", "a default must be a constant", node, advice)
+            raise cx.error("E0302", "a default must be a constant", node, advice)
         own = size_name(parameter.type)
         target = Target(f"`{parameter.name}`", parameter.span)
-        value.code = fit(cx, value, parameter.type, target, [own] if own else []).code
-    except Refusal as refusal:
-        value = cx.recover(refusal, node)
+        value.code = coerce(cx, value, parameter.type, target, [own] if own else []).code
+    except CheckError as error:
+        value = cx.recover(error, node)
     cx.role, cx.axes, cx.model_parameters, cx.facts = outer
     return value
 
@@ -254,10 +258,10 @@ def _result(cx: Context, reader: Reader, node: t.TypeExpr) -> ty.Type:
     return result
 
 
-def _traits(cx: Context, node: t.Callable) -> dict[str, Any]:
+def _attributes(cx: Context, node: t.Callable) -> dict[str, Any]:
     """A library body only assigns constants: `torch = "..."`. Anything else stays a tree.
 
-    A layer's traits are its `const` members. A file's `const facts` is the default for `facts`.
+    A layer's attributes are its `const` members. A file's `const facts` is the default for `facts`.
     """
 
     def constant(expr: t.Expr) -> Any:
@@ -269,8 +273,10 @@ def _traits(cx: Context, node: t.Callable) -> dict[str, Any]:
     members = cx.item.members.all().values() if cx.item.members else ()
     items = [*cx.item.file.scope.items("facts"), *members]
     consts = [item.parsed.node for item in items if item.keyword == "const"]
-    traits = {one.name.id: constant(one.value) for one in consts if isinstance(one, t.Definition)}
-    return traits | {
+    attributes = {
+        one.name.id: constant(one.value) for one in consts if isinstance(one, t.Definition)
+    }
+    return attributes | {
         statement.targets[0].id: constant(statement.value)
         for statement in node.body
         if isinstance(statement, t.Assign) and isinstance(statement.targets[0], t.Name)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from shapescript_core.check.analysis import CallSite, Given
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.analysis import Argument, CallSite
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.errors.argument_errors import WrongArguments
 from shapescript_core.check.errors.fixes import Rewrite
@@ -24,7 +24,7 @@ def _rewrites(cx: Context, site: CallSite | None) -> set[Rewrite | None]:
     from shapescript_core.check.migration.torch_rules import bound_calls, rewritten
     from shapescript_core.pytorch.table import by_name, names_for
 
-    symbol = site.signature.symbol if site and site.signature.traits is not None else None
+    symbol = site.signature.symbol if site and site.signature.attributes is not None else None
     if not site or not symbol or symbol.kind == "method" or not isinstance(site.written, t.Call):
         return set()
     first = site.given[0].value if site.piped else None
@@ -59,7 +59,7 @@ def _offer_agreed(cx: Context, diagnostic: Diagnostic, rewrites: set[Rewrite | N
     return rewrite is not None
 
 
-def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Refusal:
+def position_for_axis(cx: Context, given: Argument, operand: ty.Type | None) -> CheckError:
     """`dim=1`, or `over=1`."""
     from shapescript_core.check.migration.torch_call import listed
     from shapescript_core.check.migration.torch_layout import index_in, whole_number
@@ -73,14 +73,14 @@ def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Ref
     diagnostic = cx.pytorch_hint("an axis is given by its name, with `over=`", whole)
     rewrites = set() if given.name == "over" else _rewrites(cx, site)
     if _offer_agreed(cx, diagnostic, rewrites):
-        return Refusal(diagnostic)
+        return CheckError(diagnostic)
     shape = tensor.shape if (tensor := ty.first_tensor(operand)) else ()
     written = listed(given.node)
     stage, over = _named(cx, shape, [index_in(shape, whole_number(one)) for one in written])
     if written and all(isinstance(one, t.Name) for one in written):
         over = cx.text(given.node)
     if not over:
-        return Refusal(_advise_naming(cx, diagnostic, given, shape))
+        return CheckError(_advise_naming(cx, diagnostic, given, shape))
     naming = f"name that axis first, with `{stage}`, and " * bool(stage)
     diagnostic.help(f"{naming}write `over={over}`")
     edit = cx.span(whole), f"over={over}"
@@ -92,7 +92,7 @@ def position_for_axis(cx: Context, given: Given, operand: ty.Type | None) -> Ref
     elif site and isinstance(operand, ty.Tensor) and not _holds(site.given[0].node, whole):
         named = fixes.followed_by(cx, site.given[0].node, stage)
         diagnostic.fix(f"Write `{stage}` and `over={over}`", named, edit, preferred=True)
-    return Refusal(diagnostic)
+    return CheckError(diagnostic)
 
 
 def _named(cx: Context, shape: Shape, found: list[int | None]) -> tuple[str, str]:
@@ -102,7 +102,9 @@ def _named(cx: Context, shape: Shape, found: list[int | None]) -> tuple[str, str
     return named_axes(cx, shape, places)[:2] if places and len(places) == len(found) else ("", "")
 
 
-def _advise_naming(cx: Context, diagnostic: Diagnostic, given: Given, shape: Shape) -> Diagnostic:
+def _advise_naming(
+    cx: Context, diagnostic: Diagnostic, given: Argument, shape: Shape
+) -> Diagnostic:
     """For a number that is not known to be the position of any axis."""
     if not shape:
         return diagnostic
@@ -120,15 +122,15 @@ def _holds(outer: t.Node, inner: t.Node) -> bool:
     return outer.start <= inner.start and inner.end <= outer.end
 
 
-def refuse_positions(cx: Context, site: CallSite) -> None:
+def reject_positions(cx: Context, site: CallSite) -> None:
     """For a built-in that is given more arguments than it takes: `transpose(x, 1, 2)`."""
     count = sum(one.name is None for one in site.given)
-    if site.signature.traits is None or any(_takes(one, count) for one in _overloads(cx, site)):
+    if site.signature.attributes is None or any(_takes(one, count) for one in _overloads(cx, site)):
         return
     message = f"these arguments of `{site.name}` are PyTorch's"
     diagnostic = cx.pytorch_hint(message, site.written)
     if _offer_agreed(cx, diagnostic, _rewrites(cx, site)):
-        raise Refusal(diagnostic)
+        raise CheckError(diagnostic)
     if site.name not in ("transpose", "flatten", "stack"):
         return
     operand = _operand(cx, site, None)
@@ -140,21 +142,21 @@ def refuse_positions(cx: Context, site: CallSite) -> None:
         raise WrongArguments(diagnostic)
     if ty.first_tensor(operand):
         message = f"`{site.name}` takes no positions"
-        raise Refusal(cx.pytorch_hint(message, site.written).help(torch.ADVICE[site.name]))
+        raise CheckError(cx.pytorch_hint(message, site.written).help(torch.ADVICE[site.name]))
 
 
 def _overloads(cx: Context, site: CallSite) -> Sequence[ty.Signature]:
-    symbol = cx.program.builtin(site.name) if site.signature.traits is not None else None
+    symbol = cx.program.builtin(site.name) if site.signature.attributes is not None else None
     is_function = site.signature.symbol and site.signature.symbol.kind != "method"
-    routine = symbol.type if symbol and is_function else None
-    return routine.overloads if isinstance(routine, ty.Routine) else [site.signature]
+    overload_set = symbol.type if symbol and is_function else None
+    return overload_set.overloads if isinstance(overload_set, ty.OverloadSet) else [site.signature]
 
 
 def _takes(signature: ty.Signature, count: int) -> bool:
     return count <= len(signature.parameters) or any(p.variadic for p in signature.parameters)
 
 
-def refuse_keyword(cx: Context, site: CallSite, given: Given) -> None:
+def reject_keyword(cx: Context, site: CallSite, given: Argument) -> None:
     """For a keyword that the callee does not have."""
     names = [parameter.name for one in _overloads(cx, site) for parameter in one.parameters]
     if given.keyword is None:
@@ -164,26 +166,26 @@ def refuse_keyword(cx: Context, site: CallSite, given: Given) -> None:
         raise position_for_axis(cx, given, _operand(cx, site, given))
     ours, is_renamed = torch.SYNONYMS.get(name), torch.RENAMED_KEYWORDS.get(name) in names
     is_known = is_renamed or name in (*torch.KEYWORD_ADVICE, *torch.AXIS_KEYWORDS)
-    if ours not in names and not (is_known and site.signature.traits is not None):
+    if ours not in names and not (is_known and site.signature.attributes is not None):
         return
     diagnostic = cx.pytorch_hint(f"`{name}=` is PyTorch's spelling", given.keyword)
     if ours in names:
         diagnostic.fix(f"Write `{ours}=`", (cx.span(given.keyword), ours), preferred=True)
-        raise Refusal(diagnostic.help(f"write `{ours}=`"))
+        raise CheckError(diagnostic.help(f"write `{ours}=`"))
     is_offered = _offer_agreed(cx, diagnostic, _rewrites(cx, site))
     # Its value, such as `x.device`, is part of the same habit.
-    given.value = given.value or cx.recover(Refusal(None), given.node)
+    given.value = given.value or cx.recover(CheckError(None), given.node)
     if is_offered:
-        raise Refusal(diagnostic)
+        raise CheckError(diagnostic)
     if is_renamed:
         diagnostic.help(f"here it is `{torch.RENAMED_KEYWORDS[name]}=`")
     if name in torch.AXIS_KEYWORDS:
         diagnostic.note(f"`{site.name}` takes no axis")
         diagnostic.help("move the axes of the operand or the result with `to`")
-    raise Refusal(diagnostic.help(torch.KEYWORD_ADVICE.get(name, "")))
+    raise CheckError(diagnostic.help(torch.KEYWORD_ADVICE.get(name, "")))
 
 
-def _operand(cx: Context, site: CallSite, keyword: Given | None) -> ty.Type | None:
+def _operand(cx: Context, site: CallSite, keyword: Argument | None) -> ty.Type | None:
     """The type of the first argument, unless that is the keyword."""
     first = site.given[0]
     if first is not keyword and first.value is None and isinstance(first.node, t.Expr):

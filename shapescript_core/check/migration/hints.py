@@ -9,15 +9,15 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from shapescript_core.check.analysis import CallSite, Value
+from shapescript_core.check.analysis import CallSite, TypedExpr
 from shapescript_core.check.brackets import bare, parent_of
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.errors.fixes import Rewrite
 from shapescript_core.db.imports import resolve
 from shapescript_core.db.symbols import Symbol
 from shapescript_core.diagnostics import Diagnostic
-from shapescript_core.diagnostics.causes import PyTorchName, PyTorchSpelling
+from shapescript_core.diagnostics.causes import PyTorchIdiom, PyTorchName
 from shapescript_core.ir import nodes as ir
 from shapescript_core.pytorch import names as torch
 from shapescript_core.syntax import tree as t
@@ -35,15 +35,15 @@ _DEEPEST_LOOKED_INTO = 3
 
 def offer(cx: Context, diagnostic: Diagnostic, rewrite: Rewrite) -> None:
     """As an edit only if it is sure to give what PyTorch would."""
-    node, text, doubt = rewrite
+    node, text, caveat = rewrite
     if not text:
         diagnostic.fix("Remove this line", fixes.line_removed(cx, node), preferred=True)
         return
     shown = " ".join(text.split())
     if len(shown) > _LONGEST_SHOWN:
         shown = f"{shown[: _LONGEST_SHOWN // 2]}...{shown[-_LONGEST_SHOWN // 2 :]}"
-    if doubt:
-        diagnostic.help(f"the nearest is `{shown}`, but {doubt}")
+    if caveat:
+        diagnostic.help(f"the nearest is `{shown}`, but {caveat}")
     else:
         is_line = isinstance(node, t.Statement)
         edit = (cx.span(node), text) if is_line else fixes.replaced(cx, node, text)
@@ -62,7 +62,7 @@ def is_builtin(cx: Context, name: str) -> bool:
 
 
 def as_written(
-    cx: Context, node: t.Node, arguments: list[t.Argument] | None, first: Value | None = None
+    cx: Context, node: t.Node, arguments: list[t.Argument] | None, first: TypedExpr | None = None
 ) -> Written:
     """`first` is a method's tensor, or a piped value. An attribute has None for `arguments`."""
     from shapescript_core.check.migration.torch_call import Written
@@ -83,9 +83,9 @@ def _type_of(cx: Context, argument: t.Node) -> ty.Type:
         return ty.UNKNOWN
     with cx.unrecorded() as diagnostics:
         type_ = cx.infer(argument).type
-    habit = next((one for one in diagnostics if isinstance(one.cause, PyTorchSpelling)), None)
-    if habit and ty.is_unknown(type_):
-        raise Refusal(habit)
+    hint = next((one for one in diagnostics if isinstance(one.cause, PyTorchIdiom)), None)
+    if hint and ty.is_unknown(type_):
+        raise CheckError(hint)
     return type_
 
 
@@ -116,7 +116,7 @@ def _as_used(cx: Context, callee: t.Node) -> Written:
         return as_written(cx, node, arguments)
     last = [one for one in (pipeline.head, *pipeline.stages) if one.end <= stage.start][-1]
     types = (type_ for one, type_ in reversed(cx.analysis.types) if one.end == last.end)
-    operand = Value(next(types, ty.UNKNOWN), ir.NOTHING, t.Node(pipeline.start, last.end))
+    operand = TypedExpr(next(types, ty.UNKNOWN), ir.NOTHING, t.Node(pipeline.start, last.end))
     return as_written(cx, t.Node(pipeline.start, stage.end), arguments or [], operand)
 
 
@@ -187,7 +187,7 @@ def _prefixed(cx: Context, node: t.Attribute, outer: Lookup) -> tuple[t.Name, t.
     return None if is_declared else (root, last)
 
 
-def refuse_prefix(cx: Context, node: t.Attribute, call: t.Call | None, outer: Lookup) -> None:
+def reject_prefix(cx: Context, node: t.Attribute, call: t.Call | None, outer: Lookup) -> None:
     """`self.fc` and `torch.relu`."""
     found = _prefixed(cx, node, outer)
     if found is None:
@@ -195,7 +195,7 @@ def refuse_prefix(cx: Context, node: t.Attribute, call: t.Call | None, outer: Lo
     root, last = found
     written = t.Node(root.start, last.end)
     if root.id == "self":
-        raise _refuse_self(cx, written, last, outer)
+        raise _reject_self(cx, written, last, outer)
     from shapescript_core.pytorch.table import forms_of
 
     diagnostic = cx.pytorch_hint(f"`{cx.text(written)}` is PyTorch's spelling", written)
@@ -208,10 +208,10 @@ def refuse_prefix(cx: Context, node: t.Attribute, call: t.Call | None, outer: Lo
     for argument in call.arguments if call and forms and not rewrite else ():
         if argument.name and argument.name.id in ("dtype", "requires_grad", "indexing"):
             diagnostic.help(torch.KEYWORD_ADVICE[argument.name.id])
-    raise Refusal(diagnostic)
+    raise CheckError(diagnostic)
 
 
-def _refuse_self(cx: Context, written: t.Node, name: t.Name, outer: Lookup) -> Refusal:
+def _reject_self(cx: Context, written: t.Node, name: t.Name, outer: Lookup) -> CheckError:
     diagnostic = cx.pytorch_hint("members are in scope without `self`", written)
     member = outer(cx, name.id)
     is_hidden = name.id in cx.variables or cx.axes.get(name.id, member) is not member
@@ -222,20 +222,20 @@ def _refuse_self(cx: Context, written: t.Node, name: t.Name, outer: Lookup) -> R
     elif not (member and member.model):
         advice = f"declare it in the model, as in `layer {name.id} = ...` or `param {name.id}: ...`"
         diagnostic.note(f"this model has no member `{name.id}`").help(advice)
-    return Refusal(diagnostic)
+    return CheckError(diagnostic)
 
 
-def refuse_infinity(cx: Context, site: CallSite) -> None:
+def reject_infinity(cx: Context, site: CallSite) -> None:
     """`float("inf")`."""
     written = site.given[0].node if site.given else None
     if isinstance(written, t.Literal) and written.value in ("inf", "-inf"):
         diagnostic = cx.pytorch_hint("`inf` is built in", site.node)
         if is_builtin(cx, "inf"):
             offer(cx, diagnostic, Rewrite(site.node, str(written.value)))
-        raise Refusal(diagnostic)
+        raise CheckError(diagnostic)
 
 
-def refuse_module_method(cx: Context, node: t.Attribute) -> None:
+def reject_module_method(cx: Context, node: t.Attribute) -> None:
     name = node.name.id
     if name not in (
         "eval",
@@ -250,10 +250,10 @@ def refuse_module_method(cx: Context, node: t.Attribute) -> None:
     call = _call_of(cx, node)
     if name in ("parameters", "cuda", "cpu") and call and not call.arguments:
         offer(cx, diagnostic, Rewrite(call, bare(cx.item, node.value)))
-    raise Refusal(diagnostic.help(torch.ADVICE.get(name, "")))
+    raise CheckError(diagnostic.help(torch.ADVICE.get(name, "")))
 
 
-def refuse_method(cx: Context, owner: Value, node: t.Attribute, call: t.Call | None) -> None:
+def reject_method(cx: Context, owner: TypedExpr, node: t.Attribute, call: t.Call | None) -> None:
     """`x.view(...)`, `x.T` and `x.relu()`."""
     from shapescript_core.check.migration.torch_rules import IN_PLACE, bound_calls, rewritten
     from shapescript_core.pytorch.table import forms_of
@@ -267,11 +267,11 @@ def refuse_method(cx: Context, owner: Value, node: t.Attribute, call: t.Call | N
     ):
         return
     diagnostic = cx.pytorch_hint(f"`.{written}` is PyTorch's spelling", node.name)
-    tensor = Value(owner.type, owner.code, node.value)
+    tensor = TypedExpr(owner.type, owner.code, node.value)
     used = as_written(cx, call or node, call.arguments if call else None, tensor)
     rewrite = rewritten(bound_calls(cx, name, forms, used))
     if is_in_place and rewrite:
-        offer(cx, diagnostic, rewrite._replace(doubt=IN_PLACE))
+        offer(cx, diagnostic, rewrite._replace(caveat=IN_PLACE))
     elif is_in_place:
         diagnostic.help(IN_PLACE)
     elif is_tensor and not rewrite and name in torch.OTHER_METHODS:
@@ -283,7 +283,7 @@ def refuse_method(cx: Context, owner: Value, node: t.Attribute, call: t.Call | N
     if name == "append" and call and len(call.arguments) == 1 and _is_only_holder(cx, node.value):
         added = f"{cx.text(node.value)} += [{cx.text(call.arguments[0])}]"
         diagnostic.fix(f"Write `{added}`", (cx.span(call), added), preferred=True)
-    raise Refusal(diagnostic)
+    raise CheckError(diagnostic)
 
 
 def _is_only_holder(cx: Context, holder: t.Expr) -> bool:

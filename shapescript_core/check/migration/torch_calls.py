@@ -107,7 +107,7 @@ def arguments_of(call: TorchCall, function: str) -> list[tuple[str, t.Node | Non
         ]
         return [(keyword, node) for keyword, node in pairs if node or keyword == "over"]
     symbol = call.cx.program.builtin(function)
-    overloads = symbol.type.overloads if symbol and isinstance(symbol.type, ty.Routine) else ()
+    overloads = symbol.type.overloads if symbol and isinstance(symbol.type, ty.OverloadSet) else ()
     taken = {p.name for one in overloads for p in one.parameters if not p.variadic}
     call.used |= taken & call.named.keys()
     return [*(("", node) for node in call.rest), *call.named.items()]

@@ -88,8 +88,8 @@ def _same_other_axes(call: TorchCall) -> None:
 
 
 def _stated_width(call: TorchCall) -> str | None:
-    doubt = "PyTorch's is only as wide as the largest label needs"
-    return None if "num_classes" in call.named else doubt
+    caveat = "PyTorch's is only as wide as the largest label needs"
+    return None if "num_classes" in call.named else caveat
 
 
 def _target_as_stated(call: TorchCall) -> None:

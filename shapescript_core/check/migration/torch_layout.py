@@ -87,7 +87,7 @@ def spelled_factors(entry: Entry) -> list[str]:
 def _declaration(axis: Axis) -> Axis:
     """`to` splits a name into the factors of its declaration, in their order."""
     owner = axis.size.var.owner if axis.size.var else None
-    return owner.spelling if isinstance(owner, Symbol) and owner.spelling else axis
+    return owner.alias_of if isinstance(owner, Symbol) and owner.alias_of else axis
 
 
 def viewed(cx: Context, shape: Shape, sizes: list[Axis | None]) -> str:

@@ -58,14 +58,14 @@ def rewritten(calls: list[TorchCall]) -> Rewrite | None:
     """By the first form under which every argument is accounted for."""
     for call in calls:
         with suppress(NoRewrite):
-            doubts = [CONDITIONS[name](call) for name in call.form.needs.split()]
+            obstacles = [CONDITIONS[name](call) for name in call.form.needs.split()]
             if call.form.only:
                 given = call.take(call.form.only[0])
                 require(given and normal_text(call.cx, given) == call.form.only[1])
             rewrite = _RULES[call.form.rule](call)
-            doubts += [_drop_needless(call), rewrite.doubt]
+            obstacles += [_drop_needless(call), rewrite.caveat]
             require(call.used >= {*call.named, *call.extras})
-            return rewrite._replace(doubt=next(filter(None, doubts), ""))
+            return rewrite._replace(caveat=next(filter(None, obstacles), ""))
     return None
 
 

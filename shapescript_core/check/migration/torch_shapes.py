@@ -97,7 +97,7 @@ def move(call: TorchCall) -> Rewrite:
     if function and call.written.is_builtin(function) and not goes_on:
         return Rewrite(call.node, call.applied(function, []))
     rewrite = _staged(call, stages)
-    return rewrite._replace(doubt=_squeezes_more(call, places)) if name == "squeeze" else rewrite
+    return rewrite._replace(caveat=_squeezes_more(call, places)) if name == "squeeze" else rewrite
 
 
 def _squeezes_more(call: TorchCall, places: list[int | None]) -> str:

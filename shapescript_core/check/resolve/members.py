@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from shapescript_core.check import narrowing
-from shapescript_core.check.analysis import PLACEHOLDER, Knowledge, Value
-from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.analysis import PLACEHOLDER, Narrowing, TypedExpr
+from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.check.errors.form_errors import MayBeNone
 from shapescript_core.check.errors.suggestions import closest, suggest
 from shapescript_core.check.migration import hints
@@ -42,21 +42,21 @@ class Overloads(Sequence[ty.Signature]):
         if isinstance(index, slice):
             return Overloads(self.items[index])
         if index not in self._read:
-            routine = declared(self.items[index]).type
-            assert isinstance(routine, ty.Routine)
-            self._read[index] = routine.overloads[0]
+            overload_set = declared(self.items[index]).type
+            assert isinstance(overload_set, ty.OverloadSet)
+            self._read[index] = overload_set.overloads[0]
         return self._read[index]
 
 
 def overloaded(items: Sequence[Item]) -> Symbol:
     """One symbol for the library's several declarations of a name."""
     first = declared(items[0])
-    return Symbol(first.name, first.kind, first.span, ty.Routine(Overloads(items)), first.item)
+    return Symbol(first.name, first.kind, first.span, ty.OverloadSet(Overloads(items)), first.item)
 
 
-def attribute(cx: Context, node: t.Attribute, call: t.Call | None = None) -> Value:
+def attribute(cx: Context, node: t.Attribute, call: t.Call | None = None) -> TypedExpr:
     """`call` is the one that it is the callee of, which only matters to messages."""
-    hints.refuse_prefix(cx, node, call, names.outer)
+    hints.reject_prefix(cx, node, call, names.outer)
     outer, cx.wants_size = cx.wants_size, False
     owner = cx.infer(node.value)
     cx.wants_size = outer
@@ -69,31 +69,31 @@ def attribute(cx: Context, node: t.Attribute, call: t.Call | None = None) -> Val
             raise _no_member(cx, owner, node.name, names_in(cx.program, owner.type))
         path = owner.code.path if isinstance(owner.code, ir.Global) else ()
         value = names.symbol_value(cx, symbol, node.name, (*path, node.name.id))
-        return Value(value.type, value.code, node)
+        return TypedExpr(value.type, value.code, node)
     if isinstance(owner.type, ty.Model):
         symbol = find_member(owner.type, node.name.id)
         if symbol is None:
-            hints.refuse_module_method(cx, node)
+            hints.reject_module_method(cx, node)
             raise _no_member(cx, owner, node.name, member_names(owner.type))
         if symbol.span:
             cx.refer(node.name, symbol)
         return member_value(cx, owner, owner.type, symbol, node)
     if isinstance(owner.type, ty.Union):
         raise MayBeNone(cx, owner)
-    hints.refuse_method(cx, owner, node, call)
+    hints.reject_method(cx, owner, node, call)
     raise _no_member(cx, owner, node.name, [])
 
 
-def _no_member(cx: Context, owner: Value, name: t.Name, members: list[str]) -> Refusal:
+def _no_member(cx: Context, owner: TypedExpr, name: t.Name, members: list[str]) -> CheckError:
     message = f"`{show(owner.type)}` has no member `{name.id}`"
     is_unbuilt = (
-        isinstance(owner.type, ty.Routine) and owner.type.overloads[0].symbol.kind == "model"
+        isinstance(owner.type, ty.OverloadSet) and owner.type.overloads[0].symbol.kind == "model"
     )
     if is_unbuilt:
         message = f"`{cx.text(owner.node)}` is a model that has not been built"
     diagnostic = cx.diagnostic("E0205", message, name)
     model = owner.type.constructor if isinstance(owner.type, ty.Model) else None
-    if model and model.traits is None and name.id in outline_of(model).parameters:
+    if model and model.attributes is None and name.id in outline_of(model).parameters:
         advice = f"make it one, as in `layer own_{name.id} = {name.id}`, or `param` for a tensor"
         diagnostic.help(f"`{name.id}` is only an argument: {advice}")
     meant = closest(name.id, members)
@@ -107,7 +107,7 @@ def _no_member(cx: Context, owner: Value, name: t.Name, members: list[str]) -> R
     elif model and members and not meant:
         listed = ", ".join(f"`{member}`" for member in members[:_MOST_LISTED])
         diagnostic.note(f"it has {listed}{' and more' * (len(members) > _MOST_LISTED)}")
-    return Refusal(suggest(diagnostic, cx.span(name), meant))
+    return CheckError(suggest(diagnostic, cx.span(name), meant))
 
 
 def _model_item(model: ty.Model) -> Item:
@@ -118,11 +118,11 @@ def _model_item(model: ty.Model) -> Item:
 def find_member(model: ty.Model, name: str) -> Symbol | None:
     item = _model_item(model)
     members = item.members.items(name) if item.members else ()
-    if len(members) > 1 and model.constructor.traits is not None:
+    if len(members) > 1 and model.constructor.attributes is not None:
         return overloaded(members)
     if members:
         return declared(members[0])
-    if model.constructor.traits is not None:
+    if model.constructor.attributes is not None:
         return None
     return next((p.symbol for p in _settings(model) if p.name == name), None)
 
@@ -135,46 +135,48 @@ def _settings(model: ty.Model) -> list[ty.Parameter]:
 def member_names(model: ty.Model) -> list[str]:
     item = _model_item(model)
     members = item.members.all() if item.members else {}
-    if model.constructor.traits is not None:
+    if model.constructor.attributes is not None:
         return [name for name, member in members.items() if member.keyword != "const"]
     return [*members, *(parameter.name for parameter in _settings(model))]
 
 
-def member_value(cx: Context, owner: Value, model: ty.Model, symbol: Symbol, node: t.Node) -> Value:
+def member_value(
+    cx: Context, owner: TypedExpr, model: ty.Model, symbol: Symbol, node: t.Node
+) -> TypedExpr:
     bindings, holder = model.arguments, owner.code
     if private := _private_sizes(model, symbol):
         own: ty.Bindings = {name: Axis(var.size) for name, var in private.items()}
         holder = cx.bind(holder, ty.Model(model.constructor, own), list(private.values()))
         bindings = bindings | own
-    code: ir.Code = ir.Member(holder, symbol)
-    if isinstance(symbol.type, ty.Routine) and symbol.kind == "method":
-        return Value(ty.Routine(symbol.type.overloads, bindings), code, node)
+    code: ir.Node = ir.Member(holder, symbol)
+    if isinstance(symbol.type, ty.OverloadSet) and symbol.kind == "method":
+        return TypedExpr(ty.OverloadSet(symbol.type.overloads, bindings), code, node)
     substitute = Substitution(bindings)
     type_ = substitute(symbol.type)
     if ty.holds_tensors(type_) and not isinstance(type_, ty.Tensor):
         known_types = {} if model.private is None else model.private
         type_ = known_types.setdefault(symbol, ty.of_one_value(ty.of_any_value(type_)))
-    if symbol.is_builtin and symbol.spelling:
+    if symbol.is_builtin and symbol.alias_of:
         # In the library, a member's value says whether the layer has it.
-        presence = Condition(substitute.axis(symbol.spelling).size, ">=", ONE)
+        presence = Condition(substitute.axis(symbol.alias_of).size, ">=", ONE)
         decided = cx.facts.decide(presence)
         type_ = type_ if decided else ty.optional(type_) if decided is None else ty.NONE
     shown = _presence(model, symbol) if isinstance(type_, ty.Union) else None
     if shown and narrowing.rules_out(cx, shown[0]):
         type_ = ty.present(type_)
     type_ = narrowing.narrowed(cx, node, type_)
-    value = cx.opened(Value(type_, names.restored(symbol, type_, code), node))
+    value = cx.unpacked(TypedExpr(type_, names.restored(symbol, type_, code), node))
     value.outcomes = shown
     return value
 
 
-def _presence(model: ty.Model, member: Symbol) -> tuple[Knowledge, Knowledge] | None:
+def _presence(model: ty.Model, member: Symbol) -> tuple[Narrowing, Narrowing] | None:
     """What holds of this instance's sizes if it lacks the member, and if it has it."""
     if member.outcomes is None or member.kind not in ("layer", "param"):
         return None
     sizes = Substitution(model.arguments).sizes
     absent, present = (
-        Knowledge(
+        Narrowing(
             [
                 one.substitute(sizes)
                 for one in shown.conditions
@@ -197,8 +199,8 @@ def _private_sizes(model: ty.Model, member: Symbol) -> dict[Var, Var]:
 
 
 def _held_sizes(model: ty.Model, member: Symbol) -> list[Var]:
-    written: list[ty.Generic] = [*member.spelling.size.variables] if member.spelling else []
-    if not isinstance(member.type, ty.Routine):
+    written: list[ty.Generic] = [*member.alias_of.size.variables] if member.alias_of else []
+    if not isinstance(member.type, ty.OverloadSet):
         return _held_by(model, written + mentioned(member.type))
     held: list[Var] = []
     for signature in member.type.overloads:

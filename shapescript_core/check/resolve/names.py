@@ -6,8 +6,8 @@ Axes and variables have separate names. Where a size is expected the axis wins.
 import builtins
 
 from shapescript_core.check import narrowing
-from shapescript_core.check.analysis import PLACEHOLDER, Value, Variable
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.analysis import PLACEHOLDER, TypedExpr, Variable
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors.suggestions import closest, suggest
 from shapescript_core.check.migration import hints
 from shapescript_core.db.imports import declared, resolve
@@ -82,7 +82,7 @@ def _is_size(type_: ty.Type) -> bool:
     return isinstance(type_, ty.Int) or (isinstance(type_, ty.List) and type_.sizes is not None)
 
 
-def name_value(cx: Context, node: t.Name, expected: ty.Type | None = None) -> Value:
+def name_value(cx: Context, node: t.Name, expected: ty.Type | None = None) -> TypedExpr:
     name = node.id
     if name == PLACEHOLDER:
         raise cx.at_cursor("size" if cx.wants_size else "value")
@@ -94,54 +94,59 @@ def name_value(cx: Context, node: t.Name, expected: ty.Type | None = None) -> Va
     if symbol is None and variable is not None:
         return _variable_value(cx, variable, node)
     symbol = symbol or outer(cx, name)
-    if symbol and cx.wants_size and cx.role == "signature" and isinstance(symbol.type, ty.Routine):
+    if (
+        symbol
+        and cx.wants_size
+        and cx.role == "signature"
+        and isinstance(symbol.type, ty.OverloadSet)
+    ):
         # A function that happens to have the name is not what a shape means by it.
         raise unknown_name(cx, node)
     if symbol is not None:
         return symbol_value(cx, symbol, node, (name,))
     if name == "training" and cx.role == "method":
-        return Value(ty.Bool(), ir.TRAINING, node)
+        return TypedExpr(ty.Bool(), ir.TRAINING, node)
     if name in EXPLICIT_FLOATS:
         cx.analysis.words.append(node)
-        return Value(ty.Dtype(name), ir.Dtype(name), node)
+        return TypedExpr(ty.Dtype(name), ir.Dtype(name), node)
     raise unknown_name(cx, node)
 
 
-def _variable_value(cx: Context, variable: Variable, node: t.Name) -> Value:
+def _variable_value(cx: Context, variable: Variable, node: t.Name) -> TypedExpr:
     cx.refer(node, variable.symbol)
     cx.read.add(variable.symbol)
     if variable.conflict:
-        raise Refusal(variable.conflict)
-    if variable.doubt:
+        raise CheckError(variable.conflict)
+    if variable.unbound_by:
         message = f"`{node.id}` may not have a value here"
         diagnostic = cx.diagnostic("E0207", message, node)
-        diagnostic.also(cx.span(variable.doubt), "only some branches assign it")
+        diagnostic.also(cx.span(variable.unbound_by), "only some branches assign it")
         cx.variables[node.id] = Variable(variable.symbol, ty.UNKNOWN)
-        raise Refusal(diagnostic.help("assign it in every branch, or before the `if`"))
+        raise CheckError(diagnostic.help("assign it in every branch, or before the `if`"))
     code = _read(variable.symbol, variable.type)
     if type(code) is ir.Local:
         code.origin = variable.code or variable
-    return cx.opened(Value(variable.type, code, node, variable.call, share=variable.share))
+    return cx.unpacked(TypedExpr(variable.type, code, node, variable.call, share=variable.share))
 
 
-def _read(symbol: Symbol, type_: ty.Type) -> ir.Code:
+def _read(symbol: Symbol, type_: ty.Type) -> ir.Node:
     if symbol.item and symbol.model:
         return restored(symbol, type_, ir.Member(None, symbol))
     return ir.Local(symbol)
 
 
-def symbol_value(cx: Context, symbol: Symbol, node: t.Name, path: tuple[str, ...]) -> Value:
+def symbol_value(cx: Context, symbol: Symbol, node: t.Name, path: tuple[str, ...]) -> TypedExpr:
     if symbol.span:
         cx.refer(node, symbol)
     type_ = symbol.type
     if isinstance(type_, ty.Union) and symbol.kind in ("layer", "param"):
         type_ = ty.present(type_) if narrowing.was_chosen(cx, symbol) else type_
-    code: ir.Code
+    code: ir.Node
     if isinstance(type_, ty.Over):
         if symbol.kind == "parameter":
-            return Value(type_, ir.Local(symbol), node)
+            return TypedExpr(type_, ir.Local(symbol), node)
         advice = f"use it in a shape, as `..{symbol.name}`, or after `over=`"
-        raise cx.refusal("E0302", f"`{symbol.name}` is a group of axes, not a number", node, advice)
+        raise cx.error("E0302", f"`{symbol.name}` is a group of axes, not a number", node, advice)
     is_global = symbol.item is not None and symbol.model is None
     if is_global and symbol.is_builtin:
         code = ir.Const(type_.value) if isinstance(type_, ty.Float) else ir.NOTHING
@@ -159,11 +164,11 @@ def symbol_value(cx: Context, symbol: Symbol, node: t.Name, path: tuple[str, ...
         code = _read(symbol, type_)
     if symbol.kind == "method" and cx.role == "initialiser":
         advice = "make it a function outside the model, and pass it what it needs"
-        raise cx.refusal("E0602", "a method cannot run before its model is built", node, advice)
-    return cx.opened(Value(type_, code, node, None, None, symbol.outcomes))
+        raise cx.error("E0602", "a method cannot run before its model is built", node, advice)
+    return cx.unpacked(TypedExpr(type_, code, node, None, None, symbol.outcomes))
 
 
-def restored(symbol: Symbol, type_: ty.Type, code: ir.Code) -> ir.Code:
+def restored(symbol: Symbol, type_: ty.Type, code: ir.Node) -> ir.Node:
     """`Module.to(dtype)` converts every float member, also one declared with its own dtype."""
     is_stored = symbol.kind in ("param", "state")
     if is_stored and isinstance(type_, ty.Tensor) and type_.dtype in EXPLICIT_FLOATS:
@@ -186,13 +191,13 @@ def axis_names(cx: Context) -> list[str]:
     return [*cx.axes, *outside]
 
 
-def unknown_name(cx: Context, node: t.Name, as_axis: bool = False) -> Refusal:
+def unknown_name(cx: Context, node: t.Name, as_axis: bool = False) -> CheckError:
     """Reports a name once in an item."""
     if any(earlier.missing_name == node.id for earlier in cx.analysis.diagnostics):
-        return Refusal(None)
+        return CheckError(None)
     as_axis = as_axis or cx.wants_size
     if not as_axis and (hint := hints.hint_for_name(cx, node)):
-        return Refusal(hint)
+        return CheckError(hint)
     is_early = len(cx.analysis.diagnostics) <= _MOST_SUGGESTIONS
     target = _assignment_of(cx, node.id) if is_early and not as_axis else None
     message = f"unknown {'axis' if as_axis else 'name'} `{node.id}`"
@@ -211,7 +216,7 @@ def unknown_name(cx: Context, node: t.Name, as_axis: bool = False) -> Refusal:
             diagnostic.help(
                 f"declare it, as in `dim {node.id} = 2`, or take it as a `dim` parameter"
             )
-    return Refusal(diagnostic)
+    return CheckError(diagnostic)
 
 
 def _explained(cx: Context, diagnostic: Diagnostic, node: t.Name) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.call.chains import build_chain
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.rules import (
@@ -19,7 +19,7 @@ from shapescript_core.check.rules import (
     training,
 )
 
-RULES: dict[str, Callable[[Invocation], Value]] = {
+RULES: dict[str, Callable[[Invocation], TypedExpr]] = {
     "broadcast": elementwise.broadcast,
     "clamp": elementwise.clamp,
     "with_numbers": elementwise.with_numbers,

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.call.builtins import call_builtin, restored_precision
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.call.over import named_by, one_position
-from shapescript_core.check.call.requirements import require_demands
+from shapescript_core.check.call.requirements import require_stated
 from shapescript_core.check.coerce import layout
 from shapescript_core.check.coerce.broadcasts import broadcast_values
 from shapescript_core.check.coerce.conversions import Change, each_part, if_present, once, unchanged
 from shapescript_core.check.coerce.elements import common_dtype, tensor_of, with_dtype
 from shapescript_core.check.coerce.products import factors_of
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors.element_errors import WrongDtype
 from shapescript_core.check.errors.mismatches import difference
 from shapescript_core.check.values.conditions import outcomes
@@ -37,7 +37,7 @@ from shapescript_core.types.kinds import FLOATS
 from shapescript_core.types.printing import show
 
 
-def attention(call: Invocation) -> Value:
+def attention(call: Invocation) -> TypedExpr:
     cx = call.cx
     q, k, v, over = (call.arguments[name] for name in ("q", "k", "v", "over"))
     for value in (q, k, v):
@@ -45,7 +45,7 @@ def attention(call: Invocation) -> Value:
         if tensor_of(value).dtype not in FLOATS:
             raise WrongDtype(cx, value, "float")
         if len(shape) < 2 or has_group(shape[-1:]):
-            raise cx.refusal(
+            raise cx.error(
                 "E0401",
                 f"`attention` needs a sequence of vectors, not `{show(value.type)}`",
                 value.node,
@@ -83,7 +83,7 @@ def attention(call: Invocation) -> Value:
                 cx, call.arguments[name], name, over, q, (*batch, queries, keys)
             )
     if_causal = _require_past(call, queries, keys)
-    require_demands(call)
+    require_stated(call)
     is_batched_alike = all(same_shape(tuple(batch), shape[:-2], cx.facts) for shape in shapes[1:])
     is_aligned = not _is_causal(call) or cx.facts.equal(queries.size, keys.size)
     is_fused = (is_grouped or is_batched_alike) and is_aligned and parts.keys() == set("qkv")
@@ -106,7 +106,7 @@ def attention(call: Invocation) -> Value:
     return call.finish(result, restored_precision(call, code, result))
 
 
-def multihead(call: Invocation) -> Value:
+def multihead(call: Invocation) -> TypedExpr:
     """Lays the operands out with the batch first, as the declaration has them."""
     cx, over = call.cx, call.arguments["over"]
     names = ["x"] if "x" in call.arguments else ["q", "k", "v"]
@@ -115,7 +115,7 @@ def multihead(call: Invocation) -> Value:
         shape = tensor_of(value).shape
         if len(shape) not in (2, 3) or has_group(shape):
             message = f"`{call.site.name}` takes `[b t D]`, `[t b D]` or `[t D]`"
-            raise cx.refusal("E0401", f"{message}, not `{show_shape(shape)}`", value.node)
+            raise cx.error("E0401", f"{message}, not `{show_shape(shape)}`", value.node)
     from_end = _keys_position(cx, k, over)
     for name in names:
         call.arguments[name] = _batch_first(cx, call.arguments[name], from_end)
@@ -133,25 +133,25 @@ def multihead(call: Invocation) -> Value:
     return _as_given(call, value, tensor_of(q).shape, from_end)
 
 
-def _batch_first(cx: Context, value: Value, from_end: int) -> Value:
+def _batch_first(cx: Context, value: TypedExpr, from_end: int) -> TypedExpr:
     tensor, order = tensor_of(value), _order(cx, value, from_end)
     code = layout.permuted(value.code, tensor.shape, order)
     shape = tuple(tensor.shape[at] for at in order)
     if len(shape) == 2:
         shape = (UNIT, *shape)
         code = ir.indexed(code, ty.Tensor(shape, tensor.dtype), ir.NOTHING)
-    return Value(ty.Tensor(shape, tensor.dtype), code, value.node)
+    return TypedExpr(ty.Tensor(shape, tensor.dtype), code, value.node)
 
 
-def _as_given(call: Invocation, value: Value, queries: Shape, from_end: int) -> Value:
+def _as_given(call: Invocation, value: TypedExpr, queries: Shape, from_end: int) -> TypedExpr:
     """The result of `multihead`, with its axes where the queries had theirs."""
 
-    def unbatched(code: ir.Code) -> ir.Code:
+    def unbatched(code: ir.Node) -> ir.Node:
         batched = ty.present(ir.type_of(code))
         type_ = replace(batched, shape=batched.shape[1:]) if type(batched) is ty.Tensor else batched
         return ir.indexed(code, type_, ir.Const(0)) if len(queries) == 2 else code
 
-    def output(code: ir.Code) -> ir.Code:
+    def output(code: ir.Node) -> ir.Node:
         if from_end != 3:
             return unbatched(code)
         return layout.permuted(code, (queries[1], queries[0], queries[2]), [1, 0, 2])
@@ -188,33 +188,35 @@ def _require_past(call: Invocation, queries: Axis, keys: Axis) -> Change:
     return lambda code: wrap(code if is_proved else ir.Guarded(guards, code))
 
 
-def _keys_position(cx: Context, k: Value, over: Value) -> int:
+def _keys_position(cx: Context, k: TypedExpr, over: TypedExpr) -> int:
     """Counted from the end. The queries' axis stands in the same place."""
     shape, wanted = tensor_of(k).shape, named_by(over)
     is_usual = len(wanted) == 1 and len(shape) - 2 in find(wanted[0], shape[:-1], cx.facts)
     index = len(shape) - 2 if is_usual else one_position(cx, k, over)
     if index == len(shape) - 1:
         advice = f"the last axis holds the vectors: did you mean `over={shape[-2]}`?"
-        raise cx.refusal(
+        raise cx.error(
             "E0402", "`over=` names the axis along which the keys are listed", over.node, advice
         )
     return len(shape) - index
 
 
-def _order(cx: Context, value: Value, from_end: int) -> list[int]:
+def _order(cx: Context, value: TypedExpr, from_end: int) -> list[int]:
     shape = tensor_of(value).shape
     index = len(shape) - from_end
     if index < 0 or not isinstance(shape[index], Axis):
         message = f"`{show_shape(shape)}` has no axis where the keys have theirs"
-        raise cx.refusal("E0401", message, value.node, "move the axes with `to`")
+        raise cx.error("E0401", message, value.node, "move the axes with `to`")
     return [*(at for at in range(len(shape) - 1) if at != index), index, len(shape) - 1]
 
 
-def _require_match(cx: Context, value: Value, found: Entry, other: Value, expected: Entry) -> None:
+def _require_match(
+    cx: Context, value: TypedExpr, found: Entry, other: TypedExpr, expected: Entry
+) -> None:
     if not matches(found, expected, cx.facts):
         diagnostic = cx.about("E0401", "these operands of `attention` do not fit", value)
         diagnostic.also(cx.span(other.node), f"this is `{show(other.type)}`")
-        raise Refusal(diagnostic.note(difference(cx, found, expected)), (found, expected))
+        raise CheckError(diagnostic.note(difference(cx, found, expected)), (found, expected))
 
 
 def _shares_heads(cx: Context, queries: Shape, keys: Shape) -> bool:
@@ -225,24 +227,24 @@ def _shares_heads(cx: Context, queries: Shape, keys: Shape) -> bool:
     return len(factors) > 1 and matches(factors[0], keys[-1], cx.facts)
 
 
-def _within(cx: Context, value: Value, part: Shape, q: Value, shape: Shape) -> Placement:
+def _within(cx: Context, value: TypedExpr, part: Shape, q: TypedExpr, shape: Shape) -> Placement:
     if len(part) <= len(shape):
         result, (_, placement) = broadcast_values(cx, [q, value], [shape, part])
         if all(is_one(a) == is_one(b) for a, b in zip(result, shape, strict=True)):
             return placement
     message = f"`{show_shape(part)}` has axes that the queries' `{show_shape(shape)}` lacks"
-    raise cx.refusal("E0404", message, value.node, "repeat the queries along them, with `to`")
+    raise cx.error("E0404", message, value.node, "repeat the queries along them, with `to`")
 
 
 def _for_scores(
-    cx: Context, value: Value, name: str, over: Value, q: Value, scores: Shape
-) -> ir.Code:
+    cx: Context, value: TypedExpr, name: str, over: TypedExpr, q: TypedExpr, scores: Shape
+) -> ir.Node:
     """A mask or a bias, laid out as the scores are."""
     tensor = ty.present(value.type)
     if not isinstance(tensor, ty.Tensor):
         return value.code
     is_optional = tensor is not value.type
-    value = Value(tensor, value.code, value.node)
+    value = TypedExpr(tensor, value.code, value.node)
     if tensor.dtype not in ({"bool"} if name == "keep" else FLOATS):
         raise WrongDtype(cx, value, "bool" if name == "keep" else "float")
     shape, last = tensor.shape, len(scores) - 1
@@ -254,12 +256,12 @@ def _for_scores(
             f"`{name}` is about the keys, but `{show_shape(shape)}` has no axis `{scores[-1]}`"
         )
         advice = "is it the queries' one? If it is meant, add a last axis `1` with `to`"
-        raise cx.refusal("E0402", message, value.node, advice)
+        raise cx.error("E0402", message, value.node, advice)
     order = [at for at in range(len(shape)) if at not in found[-1:]]
     placement = _within(cx, value, tuple(shape[at] for at in order), q, scores[:-1])
     order, placement = order + found[-1:], [*placement, *[last] * bool(found)]
 
-    def laid_out(code: ir.Code) -> ir.Code:
+    def laid_out(code: ir.Node) -> ir.Node:
         code = layout.permuted(code, shape, order)
         return layout.aligned(code, tuple(shape[at] for at in order), placement, scores)
 

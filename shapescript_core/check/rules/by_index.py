@@ -1,14 +1,14 @@
 """`gather` and `put`, which read and write along one axis at positions that a tensor gives."""
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.call.over import one_position
 from shapescript_core.check.coerce import layout
 from shapescript_core.check.coerce.broadcasts import broadcast_values
 from shapescript_core.check.coerce.coercion import as_tensor
 from shapescript_core.check.coerce.conversions import filled
-from shapescript_core.check.coerce.elements import common_dtype, fit_index, tensor_of, with_dtype
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.coerce.elements import coerce_index, common_dtype, tensor_of, with_dtype
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.values.bounds import index_size, require_index
 from shapescript_core.ir import nodes as ir
@@ -54,7 +54,7 @@ class _Selection:
     def _ordered(self) -> Shape:
         return tuple(self.shape[at] for at in self.order)
 
-    def for_torch(self, code: ir.Code, index: int) -> ir.Code:
+    def for_torch(self, code: ir.Node, index: int) -> ir.Node:
         code = layout.permuted(code, self.shape, self.order)
         if (
             len(self.shape) == len(self.like_operand)
@@ -65,7 +65,7 @@ class _Selection:
             return layout.unsqueezed(code, self.like_operand, index)
         return layout.reshaped(code, self.like_operand)
 
-    def from_torch(self, code: ir.Code, index: int) -> ir.Code:
+    def from_torch(self, code: ir.Node, index: int) -> ir.Node:
         if self._ordered == self.like_operand[:index] + self.like_operand[index + 1 :]:
             code = layout.squeezed(code, self.like_operand, index)
         elif (
@@ -78,26 +78,28 @@ class _Selection:
         )
 
 
-def _operands(call: Invocation) -> tuple[Value, Value, int]:
+def _operands(call: Invocation) -> tuple[TypedExpr, TypedExpr, int]:
     cx, x, positions = call.cx, call.arguments["x"], call.arguments["i"]
     index = one_position(cx, x, call.arguments["over"])
     axis = tensor_of(x).shape[index]
     assert isinstance(axis, Axis)
     if not isinstance(positions.type, ty.Tensor):
         positions = _one_position(cx, positions, axis)
-    fit_index(cx, positions, axis, x)
+    coerce_index(cx, positions, axis, x)
     return x, positions, index
 
 
-def _one_position(cx: Context, number: Value, axis: Axis) -> Value:
+def _one_position(cx: Context, number: TypedExpr, axis: Axis) -> TypedExpr:
     """As in `put(buffer, step % n, row, over=n)`."""
     cx.require(Condition(index_size(cx, number), ">=", ZERO), "this index", number.node, "E0410")
     require_index(cx, number, axis)
     type_ = ty.Tensor((), "i64", Kind("Index", index=axis))
-    return Value(type_, filled(number.code, (), "i64"), number.node)
+    return TypedExpr(type_, filled(number.code, (), "i64"), number.node)
 
 
-def _placed(cx: Context, value: Value, part: Shape, holder: Value, shape: Shape) -> Placement:
+def _placed(
+    cx: Context, value: TypedExpr, part: Shape, holder: TypedExpr, shape: Shape
+) -> Placement:
     """Where `part`, which is of `value`, stands in `shape`, without changing that."""
     if len(part) <= len(shape):
         result, (_, placement) = broadcast_values(cx, [holder, value], [shape, part])
@@ -108,10 +110,12 @@ def _placed(cx: Context, value: Value, part: Shape, holder: Value, shape: Shape)
     message = f"`{show_shape(shape)}` must have each of the axes `{show_shape(part)}`"
     diagnostic = cx.about("E0404", message, holder)
     diagnostic.also(cx.span(value.node), f"this is `{show(value.type)}`")
-    raise Refusal(diagnostic.help("repeat it along those that it lacks, with `to`"))
+    raise CheckError(diagnostic.help("repeat it along those that it lacks, with `to`"))
 
 
-def _others_placed(cx: Context, x: Value, index: int, holder: Value, shape: Shape) -> Placement:
+def _others_placed(
+    cx: Context, x: TypedExpr, index: int, holder: TypedExpr, shape: Shape
+) -> Placement:
     operand = tensor_of(x).shape
     others = operand[:index] + operand[index + 1 :]
     if len(shape) == len(operand) and same_shape(
@@ -120,17 +124,17 @@ def _others_placed(cx: Context, x: Value, index: int, holder: Value, shape: Shap
         return [at for at in range(len(shape)) if at != index]
     try:
         return _placed(cx, x, others, holder, shape)
-    except Refusal as refusal:
+    except CheckError as error:
         own = [one for one in shape if not (is_one(one) or find(one, others, cx.facts))]
-        if refusal.diagnostic and len(own) <= 1:
+        if error.diagnostic and len(own) <= 1:
             full = show_shape((*operand[:index], *own, *operand[index + 1 :]))
             advice = f"to pick whole rows, repeat the positions along the other axes: `to {full}`"
-            refusal.diagnostic.helps, refusal.diagnostic.fixes = [advice], []
-            fixes.add_stage(cx, refusal.diagnostic, holder.node, f"to {full}")
+            error.diagnostic.helps, error.diagnostic.fixes = [advice], []
+            fixes.add_stage(cx, error.diagnostic, holder.node, f"to {full}")
         raise
 
 
-def gather(call: Invocation) -> Value:
+def gather(call: Invocation) -> TypedExpr:
     x, positions, index = _operands(call)
     tensor, shape = tensor_of(x), tensor_of(positions).shape
     selection = _Selection.of(
@@ -148,13 +152,13 @@ def gather(call: Invocation) -> Value:
     )
 
 
-def put(call: Invocation) -> Value:
+def put(call: Invocation) -> TypedExpr:
     cx = call.cx
     x, positions, index = _operands(call)
     tensor, shape = tensor_of(x), tensor_of(positions).shape
     values = as_tensor(cx, call.arguments["v"], tensor.dtype)
     if isinstance(values.type, ty.Bool):
-        values = Value(ty.Tensor((), "bool"), filled(values.code, (), "bool"), values.node)
+        values = TypedExpr(ty.Tensor((), "bool"), filled(values.code, (), "bool"), values.node)
     others = tensor.shape[:index] + tensor.shape[index + 1 :]
     if not all(
         is_one(entry) or any(matches(entry, own, cx.facts) for own in shape) for entry in others

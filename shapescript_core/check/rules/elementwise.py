@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Value, is_number
+from shapescript_core.check.analysis import TypedExpr, is_number
 from shapescript_core.check.call.builtins import call_builtin
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.call.requirements import require_numbers_fit
@@ -11,42 +11,42 @@ from shapescript_core.check.coerce.broadcasts import broadcast_values
 from shapescript_core.check.coerce.coercion import as_tensor, require_adapts
 from shapescript_core.check.coerce.conversions import unchanged
 from shapescript_core.check.coerce.elements import common_dtype, tensor_of
-from shapescript_core.check.context import Refusal
+from shapescript_core.check.context import CheckError
 from shapescript_core.check.errors.form_errors import MayBeNone
 from shapescript_core.types import model as ty
 from shapescript_core.types.axes import is_one, same_shape
 from shapescript_core.types.kinds import DTYPE_CLASSES
 
 
-def broadcast(call: Invocation) -> Value:
+def broadcast(call: Invocation) -> TypedExpr:
     """Each parameter declared `[..s]` takes any shape that broadcasts, or a number.
 
-    With the trait `takes_number`, one number is passed to PyTorch as it is.
+    With the attribute `takes_number`, one number is passed to PyTorch as it is.
     """
     numbers = {name: value.code for name, value in call.arguments.items() if is_number(value.type)}
     _align(call)
-    stays_number = call.trait("takes_number") and len(numbers) == 1
+    stays_number = call.attribute("takes_number") and len(numbers) == 1
     return call_builtin(call, None, None, unchanged, **(numbers if stays_number else {}))
 
 
-def clamp(call: Invocation) -> Value:
+def clamp(call: Invocation) -> TypedExpr:
     """PyTorch's takes two tensors or two numbers, and at least one. The rest is for `mixed`."""
     bounds = [value.type for _, value in call.given()[1:] if value.type is not ty.NONE]
     if not bounds:
-        raise call.cx.refusal("E0301", "`clamp` needs `min` or `max`", call.site.written)
+        raise call.cx.error("E0301", "`clamp` needs `min` or `max`", call.site.written)
     is_plain = all(map(is_number, bounds)) or all(isinstance(one, ty.Tensor) for one in bounds)
     _align(call)
     require_numbers_fit(call)
     return call_builtin(call, "torch" if is_plain else "mixed")
 
 
-def with_numbers(call: Invocation) -> Value:
-    """One tensor, and the numbers that the trait `meets` names."""
+def with_numbers(call: Invocation) -> TypedExpr:
+    """One tensor, and the numbers that the attribute `meets` names."""
     require_numbers_fit(call)
     return call_builtin(call, "torch")
 
 
-def spread(call: Invocation) -> Value:
+def spread(call: Invocation) -> TypedExpr:
     """Two operands that broadcast, and then have `over` in one place."""
     operands = call.given()[:2]
     shape, placements = broadcast_values(call.cx, [value for _, value in operands])
@@ -77,7 +77,7 @@ def _align(call: Invocation) -> None:
     tensors = {name: value for name, value in operands.items() if isinstance(value.type, ty.Tensor)}
     if not tensors:
         # The overload for numbers came first, and has the reason.
-        raise Refusal(None)
+        raise CheckError(None)
     shape, placements = broadcast_values(cx, list(tensors.values()))
     for (name, value), placement in zip(tensors.items(), placements, strict=True):
         pairs = zip(tensor_of(value).shape, placement, strict=True)
@@ -89,7 +89,7 @@ def _align(call: Invocation) -> None:
             require_adapts(cx, value, *dtypes)
 
 
-def _dtype_for_numbers(call: Invocation, operands: list[Value], word: str) -> str:
+def _dtype_for_numbers(call: Invocation, operands: list[TypedExpr], word: str) -> str:
     if tensors := [value for value in operands if isinstance(value.type, ty.Tensor)]:
         return common_dtype(call.cx, tensors, elementwise=True)
     are_whole = all(isinstance(value.type, ty.Int) for value in operands)

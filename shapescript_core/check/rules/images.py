@@ -1,6 +1,6 @@
 """What PyTorch asks of images that a `where` cannot say."""
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.call.builtins import call_builtin
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.call.requirements import require_option
@@ -17,23 +17,27 @@ _MODES_THAT_TAKE = {
 _EXACT_DENOMINATOR = 1024
 
 
-def resample(call: Invocation, shape: Shape | None = None) -> Value:
+def resample(call: Invocation, shape: Shape | None = None) -> TypedExpr:
     mode = call.argument("mode").type
     assert isinstance(mode, ty.Str)
     for name, modes in _MODES_THAT_TAKE.items():
-        if name in call.arguments and mode.value in call.trait("mode") and mode.value not in modes:
+        if (
+            name in call.arguments
+            and mode.value in call.attribute("mode")
+            and mode.value not in modes
+        ):
             message = f'`{name}` means nothing with `mode="{mode.value}"`'
-            raise call.cx.refusal("E0309", message, call.arguments[name].node, "leave it out")
+            raise call.cx.error("E0309", message, call.arguments[name].node, "leave it out")
     return call_builtin(call, "antialiased" if "antialias" in call.arguments else None, shape)
 
 
-def rescale(call: Invocation) -> Value:
+def rescale(call: Invocation) -> TypedExpr:
     cx, factor = call.cx, call.arguments["scale_factor"]
     value = ty.constant_of(factor.type) or 0
     above, below = float(value).as_integer_ratio() if 0 < value < float("inf") else (0, 1)
     if not above or below > _EXACT_DENOMINATOR:
         message = "`scale_factor` is a whole number, or a constant such as 0.5 or 1.25"
-        raise cx.refusal("E0309", message, factor.node, "for any other size, use `size=`")
+        raise cx.error("E0309", message, factor.node, "for any other size, use `size=`")
     shape = tensor_of(call.arguments["x"]).shape
     sizes = [
         apply("//", merged([entry]).size * number(above), number(below)) for entry in shape[2:]
@@ -43,10 +47,10 @@ def rescale(call: Invocation) -> Value:
     return resample(call, (*shape[:2], *map(Axis, sizes)))
 
 
-def named_padding(call: Invocation) -> Value:
+def named_padding(call: Invocation) -> TypedExpr:
     """With `padding="valid"` it is the first overload, whose padding is 0 unless it is given."""
     padding, callee = call.arguments["padding"].type, call.callee.type
-    assert isinstance(padding, ty.Str) and isinstance(callee, ty.Routine)
+    assert isinstance(padding, ty.Str) and isinstance(callee, ty.OverloadSet)
     if padding.value != "valid":
         return call_builtin(call)
     if mode := call.arguments.get("padding_mode"):
@@ -57,7 +61,7 @@ def named_padding(call: Invocation) -> Value:
     return call_builtin(plain)
 
 
-def group_norm(call: Invocation) -> Value:
+def group_norm(call: Invocation) -> TypedExpr:
     """The layer refuses groups of one value in a batch of one."""
     value = call_builtin(call)
     groups = next(axis for name, axis in call.bound.items() if name.name == "num_groups")

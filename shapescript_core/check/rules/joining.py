@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.call.over import named_by, one_position
 from shapescript_core.check.coerce import layout
 from shapescript_core.check.coerce.elements import common_dtype, tensor_of, with_dtype
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors.mismatches import difference, show_origins
 from shapescript_core.check.rules.lists import whole_numbers
 from shapescript_core.ir import nodes as ir
@@ -29,13 +29,13 @@ from shapescript_core.types.kinds import cut, moved, shared
 from shapescript_core.types.printing import show
 
 
-def concat(call: Invocation) -> Value:
+def concat(call: Invocation) -> TypedExpr:
     cx, over = call.cx, call.arguments["over"]
     if "parts" not in call.arguments:
         return _concat_list(call, call.arguments["xs"], over)
     parts = call.variadic("parts")
     if not parts:
-        raise cx.refusal("E0301", "`concat` needs tensors", call.site.written)
+        raise cx.error("E0301", "`concat` needs tensors", call.site.written)
     for part in parts[1:]:
         if len(tensor_of(part).shape) != len(tensor_of(parts[0]).shape):
             raise _unlike(cx, part, parts[0], "they have different numbers of axes")
@@ -62,12 +62,12 @@ def concat(call: Invocation) -> Value:
     return call.finish(type_, code)
 
 
-def _joined(parts: ir.Code, shape: Shape, index: int, dtype: str) -> ir.Code:
+def _joined(parts: ir.Node, shape: Shape, index: int, dtype: str) -> ir.Node:
     along = (shape[index],)
     return ir.op(p.CONCAT, ty.Tensor(shape, dtype), along, xs=parts, dim=layout.dim(shape, index))
 
 
-def _shared_position(cx: Context, parts: list[Value], over: Value) -> int:
+def _shared_position(cx: Context, parts: list[TypedExpr], over: TypedExpr) -> int:
     wanted = named_by(over)
     shapes = [tensor_of(part).shape for part in parts]
     if len(wanted) == 1:
@@ -86,23 +86,25 @@ def _shared_position(cx: Context, parts: list[Value], over: Value) -> int:
             return places.pop()
         if places and all(len(some) < 2 for some in found):
             message = f"`{wanted[0]}` stands in different places in these tensors"
-            raise cx.refusal("E0403", message, over.node, "move it with `to`")
+            raise cx.error("E0403", message, over.node, "move it with `to`")
     return one_position(cx, parts[0], over)
 
 
-def _unlike(cx: Context, part: Value, first: Value, note: str, clash: Shape = ()) -> Refusal:
+def _unlike(
+    cx: Context, part: TypedExpr, first: TypedExpr, note: str, mismatch: Shape = ()
+) -> CheckError:
     message = "these tensors must agree on every axis but the one that they are joined along"
     diagnostic = cx.about("E0401", message, part)
     diagnostic.also(cx.span(first.node), f"this is `{show(first.type)}`").note(note)
-    show_origins(cx, diagnostic, clash)
-    return Refusal(diagnostic, clash)
+    show_origins(cx, diagnostic, mismatch)
+    return CheckError(diagnostic, mismatch)
 
 
-def _concat_list(call: Invocation, xs: Value, over: Value) -> Value:
+def _concat_list(call: Invocation, xs: TypedExpr, over: TypedExpr) -> TypedExpr:
     cx, list_ = call.cx, xs.type
     assert isinstance(list_, ty.List) and list_.length
     if not isinstance(tensor := list_.element, ty.Tensor):
-        raise cx.refusal("E0302", "this list is always empty", xs.node, "it grows by `xs += [x]`")
+        raise cx.error("E0302", "this list is always empty", xs.node, "it grows by `xs += [x]`")
     cx.require(Condition(list_.length.size, ">=", ONE), "`concat` of a list", xs.node)
     index = one_position(cx, replace(xs, type=tensor), over)
     shape = (
@@ -116,21 +118,21 @@ def _concat_list(call: Invocation, xs: Value, over: Value) -> Value:
     )
 
 
-def split(call: Invocation) -> Value:
+def split(call: Invocation) -> TypedExpr:
     cx = call.cx
     value, sizes, over = (call.arguments[name] for name in ("x", "sizes", "over"))
     tensor = tensor_of(value)
     index = one_position(cx, value, over)
     items = None if isinstance(sizes.type, ty.Int) else whole_numbers(sizes)
     if items is None:
-        raise cx.refusal(
+        raise cx.error(
             "E0302", "the number of parts must be known", sizes.node, "write the sizes in a list"
         )
     axis, total = tensor.shape[index], Axis(sum(items, ZERO))
     assert isinstance(axis, Axis)
     if not cx.facts.equal(total.size, axis.size):
         diagnostic = cx.diagnostic("E0401", f"these sizes must add up to `{axis}`", sizes.node)
-        raise Refusal(diagnostic.note(difference(cx, total, axis)), (total, axis))
+        raise CheckError(diagnostic.note(difference(cx, total, axis)), (total, axis))
     for size in items:
         cx.require_size(size, sizes.node)
     kind = cut(tensor.kind, index)
@@ -141,12 +143,12 @@ def split(call: Invocation) -> Value:
     return call.finish(ty.Tuple(parts), code)
 
 
-def flatten(call: Invocation) -> Value:
+def flatten(call: Invocation) -> TypedExpr:
     value = call.arguments["x"]
     tensor = tensor_of(value)
     if not tensor.shape or not isinstance(tensor.shape[0], Axis):
         message = f"`{show(tensor)}` has no first axis to keep"
-        raise Refusal(call.cx.diagnostic("E0401", message, value.node), tensor.shape[:1])
+        raise CheckError(call.cx.diagnostic("E0401", message, value.node), tensor.shape[:1])
     over = tensor.kind.over if tensor.kind else None
     kind = moved(tensor.kind, over if over == 0 or len(tensor.shape) == 2 else None)
     code = layout.flattened(value.code, tensor.shape, 1, len(tensor.shape))

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from shapescript_core import limits
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.call.builtins import call_builtin, operation
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.coerce import layout
 from shapescript_core.check.coerce.numbers import arithmetic, number_kind
-from shapescript_core.check.context import Refusal
+from shapescript_core.check.context import CheckError
 from shapescript_core.check.values.sequences import at_least_zero, iterated
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
@@ -25,7 +25,7 @@ from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution, renamed
 
 
-def range_(call: Invocation) -> Value:
+def range_(call: Invocation) -> TypedExpr:
     cx = call.cx
     start, stop, step = (
         ty.size_of(call.arguments[name].type) if name in call.arguments else default
@@ -37,10 +37,10 @@ def range_(call: Invocation) -> Value:
     distance, stride = (start - stop, -step) if descends else (stop - start, step)
     count = at_least_zero(cx, apply("//", distance + stride - ONE, stride))
     length = ty.axis_of(call.arguments["stop"].type) if count == stop else Axis(count)
-    turn = Var("i", cx.span(call.node), nominal=False)
+    iteration = Var("i", cx.span(call.node), nominal=False)
     fresh: tuple[Var, ...]
     if stride.constant is not None:
-        element, fresh = start + step * turn.size, ()
+        element, fresh = start + step * iteration.size, ()
     else:
         own = Var("i", cx.span(call.node), nominal=False, signed=True)
         element, fresh = own.size, (own,)
@@ -48,26 +48,26 @@ def range_(call: Invocation) -> Value:
         Condition(element, ">" if descends else "<", stop),
         Condition(element, "<=" if descends else ">=", start),
     ]
-    type_ = ty.Range(ty.Int(Axis(element)), length, turn, fresh, tuple(bounds))
-    return Value(type_, operation(call, type_), call.node, call.site)
+    type_ = ty.Range(ty.Int(Axis(element)), length, iteration, fresh, tuple(bounds))
+    return TypedExpr(type_, operation(call, type_), call.node, call.site)
 
 
-def _at_turn(source: ty.Range, turn: Size) -> ty.Range:
-    """With `turn` for its own, and its other sizes made anew."""
+def _at_iteration(source: ty.Range, iteration: Size) -> ty.Range:
+    """With `iteration` for its own, and its other sizes made anew."""
     bindings, fresh = renamed(source.fresh)
-    substitute = Substitution({**bindings, source.turn: Axis(turn)})
+    substitute = Substitution({**bindings, source.iteration: Axis(iteration)})
     facts = tuple(fact.substitute(substitute.sizes) for fact in source.facts)
     own = tuple(var for var in fresh if isinstance(var, Var))
-    return ty.Range(substitute(source.element), source.length, source.turn, own, facts)
+    return ty.Range(substitute(source.element), source.length, source.iteration, own, facts)
 
 
-def zip_(call: Invocation) -> Value:
+def zip_(call: Invocation) -> TypedExpr:
     cx = call.cx
     sources = [iterated(cx, value) for value in call.variadic("sources")]
     if not sources:
-        raise cx.refusal("E0301", "`zip` needs something to walk through", call.site.written)
-    turn = Var("i", cx.span(call.node), nominal=False)
-    ranges = [_at_turn(source, turn.size) for source, _ in sources]
+        raise cx.error("E0301", "`zip` needs something to walk through", call.site.written)
+    iteration = Var("i", cx.span(call.node), nominal=False)
+    ranges = [_at_iteration(source, iteration.size) for source, _ in sources]
     lengths = [one.length for one in ranges if one.length]
 
     def shorter(a: Axis, b: Axis) -> Axis:
@@ -76,55 +76,57 @@ def zip_(call: Invocation) -> Value:
         return b if cx.facts.at_least(a.size, b.size) else Axis(apply("min", a.size, b.size))
 
     length = reduce(shorter, lengths) if len(lengths) == len(ranges) else None
-    bounds = [Condition(turn.size, "<", one.size) for one in lengths]
+    bounds = [Condition(iteration.size, "<", one.size) for one in lengths]
     facts = (*bounds, *(fact for one in ranges for fact in one.facts))
     fresh = tuple(var for one in ranges for var in one.fresh)
-    type_ = ty.Range(ty.Tuple(tuple(one.element for one in ranges)), length, turn, fresh, facts)
-    code = ir.op(p.ZIP, type_, sources=ir.Items([code for _, code in sources]))
-    return Value(type_, code, call.node, call.site)
-
-
-def enumerate_(call: Invocation) -> Value:
-    source, code = iterated(call.cx, call.arguments["source"])
-    turn = Var("i", call.cx.span(call.node), nominal=False)
-    source = _at_turn(source, turn.size)
-    count = ty.Int(Axis(turn.size + ty.size_of(call.argument("start").type)))
     type_ = ty.Range(
-        ty.Tuple((count, source.element)), source.length, turn, source.fresh, source.facts
+        ty.Tuple(tuple(one.element for one in ranges)), length, iteration, fresh, facts
     )
-    return Value(type_, operation(call, type_, source=code), call.node, call.site)
+    code = ir.op(p.ZIP, type_, sources=ir.Items([code for _, code in sources]))
+    return TypedExpr(type_, code, call.node, call.site)
 
 
-def reversed_(call: Invocation) -> Value:
+def enumerate_(call: Invocation) -> TypedExpr:
+    source, code = iterated(call.cx, call.arguments["source"])
+    iteration = Var("i", call.cx.span(call.node), nominal=False)
+    source = _at_iteration(source, iteration.size)
+    count = ty.Int(Axis(iteration.size + ty.size_of(call.argument("start").type)))
+    type_ = ty.Range(
+        ty.Tuple((count, source.element)), source.length, iteration, source.fresh, source.facts
+    )
+    return TypedExpr(type_, operation(call, type_, source=code), call.node, call.site)
+
+
+def reversed_(call: Invocation) -> TypedExpr:
     cx, value = call.cx, call.arguments["source"]
     source, code = iterated(cx, value)
     if source.length is None:
-        raise cx.refusal("E0305", "a stream cannot be reversed", value.node)
+        raise cx.error("E0305", "a stream cannot be reversed", value.node)
     if isinstance(value.type, ty.Range) and isinstance(source.element, ty.Tuple):
         code = ir.op(p.LIST, ty.List(source.element), x=code)
-    turn = Var("i", cx.span(call.node), nominal=False)
-    backwards = _at_turn(source, source.length.size - ONE - turn.size)
-    backwards.turn = turn
-    return Value(backwards, ir.op(p.REVERSED, backwards, x=code), call.node, call.site)
+    iteration = Var("i", cx.span(call.node), nominal=False)
+    backwards = _at_iteration(source, source.length.size - ONE - iteration.size)
+    backwards.iteration = iteration
+    return TypedExpr(backwards, ir.op(p.REVERSED, backwards, x=code), call.node, call.site)
 
 
-def length(call: Invocation) -> Value:
+def length(call: Invocation) -> TypedExpr:
     cx, value = call.cx, call.arguments["x"]
     type_ = value.type
     code = ir.op(p.LENGTH, ty.Int(), x=value.code)
     if isinstance(type_, ty.Str) or (isinstance(type_, ty.Stream) and type_.is_full):
-        return cx.opened(Value(ty.Int(word="dim"), code, call.node))
+        return cx.unpacked(TypedExpr(ty.Int(word="dim"), code, call.node))
     found = type_.length if isinstance(type_, ty.List) else None
     if isinstance(type_, ty.Tuple):
         found = literal(len(type_.elements))
     elif isinstance(type_, ty.Tensor) and type_.shape and isinstance(type_.shape[0], Axis):
         found, code = type_.shape[0], ir.op(p.ROWS, ty.Int(), x=value.code)
     if found is None:
-        raise cx.refusal("E0302", f"`{show(type_)}` has no length", value.node)
-    return Value(ty.Int(found), code, call.node, call.site)
+        raise cx.error("E0302", f"`{show(type_)}` has no length", value.node)
+    return TypedExpr(ty.Int(found), code, call.node, call.site)
 
 
-def extreme(call: Invocation) -> Value:
+def extreme(call: Invocation) -> TypedExpr:
     """`min` or `max` of numbers."""
     cx, name = call.cx, call.signature.symbol.name
     values = [call.arguments["a"], call.arguments["b"], *call.variadic("more")]
@@ -132,16 +134,16 @@ def extreme(call: Invocation) -> Value:
     code = ir.op(p.MIN if name == "min" else p.MAX, ty.Float(), values=numbers)
     if all(isinstance(value.type, ty.Int) for value in values):
         size = reduce(lambda a, b: apply(name, a, b), (ty.size_of(value.type) for value in values))
-        return Value(ty.Int(Axis(size)), code, call.node, call.site)
+        return TypedExpr(ty.Int(Axis(size)), code, call.node, call.site)
     if any(isinstance(value.type, ty.Int) for value in values):
         code = ir.op(p.FLOAT, ty.Float(), x=code)
     kinds = [number_kind(cx, value.type) for value in values]
     floor = next((kind for kind in kinds if kind and not kind.assumed and name == "max"), None)
     kind = shared(kinds, cx.facts) or (floor and signs.derived([floor], floor.is_positive))
-    return Value(ty.Float(kind=kind), code, call.node, call.site)
+    return TypedExpr(ty.Float(kind=kind), code, call.node, call.site)
 
 
-def power(call: Invocation) -> Value:
+def power(call: Invocation) -> TypedExpr:
     """Python's `**` would give a complex number for a root of a negative one."""
     x, exponent = call.arguments["x"], call.arguments["exponent"]
     value = arithmetic(call.cx, "**", x, exponent, call.node)
@@ -158,7 +160,7 @@ _FOLDS: dict[str, Callable[[Size, Size], Size]] = {
 }
 
 
-def folded(call: Invocation) -> Value:
+def folded(call: Invocation) -> TypedExpr:
     """One whole number made of a list of them, which is a size if they are known."""
     sizes = whole_numbers(call.arguments["numbers"])
     if not sizes:
@@ -167,36 +169,36 @@ def folded(call: Invocation) -> Value:
     return call.finish(total, operation(call, total))
 
 
-def listed_sizes(call: Invocation) -> Value:
+def listed_sizes(call: Invocation) -> TypedExpr:
     """The result has the axes in the tuple `size`, which fill the hole `sizes`."""
     cx, size = call.cx, call.arguments["size"]
     types = size.type.elements if isinstance(size.type, ty.Tuple) else ()
     types = tuple(one.type for one in size.elements) if size.elements else types
     if not isinstance(size.type, ty.Tuple | ty.List) or whole_numbers(size) is None:
         message = f"expected a tuple of sizes, found `{show(size.type)}`"
-        raise cx.refusal("E0302", message, size.node, "or list the sizes last, one by one")
+        raise cx.error("E0302", message, size.node, "or list the sizes last, one by one")
     shape = tuple(map(ty.axis_of, types)) or tuple(map(Axis, whole_numbers(size) or ()))
     for axis in shape:
         cx.require_size(axis.size, size.node)
     return call_builtin(call, None, shape, sizes=ir.shape(shape))
 
 
-def float_range(call: Invocation) -> Value:
+def float_range(call: Invocation) -> TypedExpr:
     """Whole numbers are for the other overloads. Of constants, the length is known."""
     types = [call.argument(name).type for name in ("start", "stop", "step")]
     if all(isinstance(value.type, ty.Int) for value in call.arguments.values()):
-        raise Refusal(None)
+        raise CheckError(None)
     start, stop, step = map(ty.constant_of, types)
     if start is None or stop is None or not step or not math.isfinite(stop - start):
         return call_builtin(call)
     count = (stop - start) / step
     if (is_away := (stop - start) * step < 0) or count > limits.SIZE_VALUE:
         message = "`step` leads away from `stop`" if is_away else "`step` is too small"
-        raise call.cx.refusal("E0309", message, call.argument("step").node)
+        raise call.cx.error("E0309", message, call.argument("step").node)
     return call_builtin(call, None, (literal(math.ceil(count)),))
 
 
-def whole_numbers(value: Value) -> list[Size] | None:
+def whole_numbers(value: TypedExpr) -> list[Size] | None:
     """The sizes in an `int`, or in a tuple or a list of known `int`s."""
     type_ = value.type
     if isinstance(type_, ty.List) and type_.sizes and type_.sizes.items is not None:
@@ -216,21 +218,21 @@ _ROUNDINGS: dict[str, Callable[[float], int]] = {
 }
 
 
-def rounding(call: Invocation) -> Value:
+def rounding(call: Invocation) -> TypedExpr:
     """A whole number made of a float, which is a constant if the float is."""
     operand = call.given()[0][1]
     known = ty.constant_of(operand.type)
     code = operation(call, ty.Int())
     if isinstance(operand.type, ty.Int):
-        return Value(operand.type, operand.code, call.node, call.site)
+        return TypedExpr(operand.type, operand.code, call.node, call.site)
     if known is not None and math.isfinite(known):
-        return Value(
+        return TypedExpr(
             ty.int_of(_ROUNDINGS[call.signature.symbol.name](known)), code, call.node, call.site
         )
     return call_builtin(call)
 
 
-def tensor(call: Invocation) -> Value:
+def tensor(call: Invocation) -> TypedExpr:
     cx, data = call.cx, call.arguments["data"]
     shape: list[Axis] = []
     element = data.type
@@ -241,17 +243,17 @@ def tensor(call: Invocation) -> Value:
         type(element), "float" * (element is ty.NEVER)
     )
     if isinstance(element, ty.List):
-        raise cx.refusal("E0401", "the rows of a tensor must have one length", data.node)
+        raise cx.error("E0401", "the rows of a tensor must have one length", data.node)
     if not dtype:
         advice = "`stack` joins a list of tensors" if isinstance(element, ty.Tensor) else ""
-        raise cx.refusal(
+        raise cx.error(
             "E0302",
             f"`tensor` takes numbers or lists of them, not `{show(data.type)}`",
             data.node,
             advice,
         )
     parts = {"data": data.code, "dtype": dtype_code(dtype), "device": ir.DEVICE}
-    code: ir.Code = ir.op(p.TENSOR, ty.Tensor(tuple(shape), dtype), **parts)
+    code: ir.Node = ir.op(p.TENSOR, ty.Tensor(tuple(shape), dtype), **parts)
     if len(shape) > 1 and not all(cx.facts.at_least(axis.size, ONE) for axis in shape):
         code = layout.reshaped(code, tuple(shape))
     numbers = _numbers(data)
@@ -260,7 +262,7 @@ def tensor(call: Invocation) -> Value:
     return call.finish(ty.Tensor(tuple(shape), dtype, kind, whole=is_whole), code)
 
 
-def _numbers(value: Value) -> list[float] | None:
+def _numbers(value: TypedExpr) -> list[float] | None:
     if value.elements is None:
         number = ty.constant_of(value.type)
         return None if number is None else [number]

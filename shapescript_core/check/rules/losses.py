@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.call.builtins import call_builtin
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.call.over import one_position
 from shapescript_core.check.coerce.conversions import once
-from shapescript_core.check.coerce.elements import fit_index, quoted, tensor_of
+from shapescript_core.check.coerce.elements import coerce_index, quoted, tensor_of
 from shapescript_core.check.errors.element_errors import WrongDtype
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
@@ -18,7 +18,7 @@ from shapescript_core.types.axes import Axis, merged
 from shapescript_core.types.kinds import Intent, Kind
 
 
-def loss(call: Invocation) -> Value:
+def loss(call: Invocation) -> TypedExpr:
     """A spelling that does not take `reduce` gives each loss, and is reduced here.
 
     With class weights of unknown sign, whatever needs the loss to be `NonNeg` checks that at run
@@ -39,7 +39,7 @@ def loss(call: Invocation) -> Value:
     return replace(value, type=ty.Tensor((), each.dtype, each.kind))
 
 
-def _reduced(how: str | None, is_reduced_inside: bool, code: ir.Code) -> ir.Code:
+def _reduced(how: str | None, is_reduced_inside: bool, code: ir.Node) -> ir.Node:
     losses = ir.core_of(code)
     assert isinstance(losses, ir.Op) and isinstance(losses.type, ty.Tensor)
     if how == "none":
@@ -61,7 +61,7 @@ def _is_non_negative(weights: ty.Type) -> bool:
     return kind is not None and kind.is_non_negative and not kind.assumed
 
 
-def ignoring_loss(call: Invocation) -> Value:
+def ignoring_loss(call: Invocation) -> TypedExpr:
     """Labels that are no `Index` are checked at run time, all but those that are `ignore`."""
     cx, scores, target = call.cx, call.given()[0][1], call.arguments["target"]
     classes = tensor_of(scores).shape[one_position(cx, scores, call.arguments["over"])]
@@ -70,7 +70,7 @@ def ignoring_loss(call: Invocation) -> Value:
     if labels.dtype != "i64":
         raise WrongDtype(cx, target, "i64")
     if labels.kind and labels.kind.index and labels.kind.intent is Intent.STATED:
-        fit_index(cx, target, classes)
+        coerce_index(cx, target, classes)
         return loss(call)
     ignore = call.arguments["ignore"]
     code, with_labels = once(target.code, "labels")
@@ -84,7 +84,7 @@ def ignoring_loss(call: Invocation) -> Value:
     return replace(value, code=with_labels(with_skipped(cx.guarded(value.code))))
 
 
-def ctc_loss(call: Invocation) -> Value:
+def ctc_loss(call: Invocation) -> TypedExpr:
     """Each length is checked at run time to be at most the axis that it is a length of."""
     for name, operand, at in (("input_lengths", "log_probs", 0), ("target_lengths", "targets", -1)):
         lengths, shape = call.arguments[name], tensor_of(call.arguments[operand]).shape

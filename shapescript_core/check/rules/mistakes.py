@@ -1,30 +1,30 @@
 """Calls that PyTorch would run, but that are almost surely mistakes here."""
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.brackets import starts_with_minus
 from shapescript_core.check.call.builtins import call_builtin
 from shapescript_core.check.call.invocation import Invocation
-from shapescript_core.check.coerce.elements import fit_kind, tensor_of
-from shapescript_core.check.context import Refusal
+from shapescript_core.check.coerce.elements import coerce_kind, tensor_of
+from shapescript_core.check.context import CheckError
 from shapescript_core.check.errors.element_errors import WrongMeaning
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import Intent, Kind
 from shapescript_core.types.printing import show
 
 
-def mistake(call: Invocation) -> Value:
-    """An overload that only points to the function named by its trait `instead`."""
-    cx, name, instead = call.cx, call.site.name, call.trait("instead")
+def mistake(call: Invocation) -> TypedExpr:
+    """An overload that only points to the function named by its attribute `instead`."""
+    cx, name, instead = call.cx, call.site.name, call.attribute("instead")
     message = f"`{name}` reduces one tensor along an axis, which `over=` names"
     diagnostic = cx.pytorch_hint(message, call.site.written)
     diagnostic.help(f"`{instead}` compares two operands, element by element")
     if call.site.callee:
         is_sure = not isinstance(call.arguments["other"].type, ty.Int)
         diagnostic.fix(f"Use `{instead}`", (cx.span(call.site.callee), instead), preferred=is_sure)
-    raise Refusal(diagnostic)
+    raise CheckError(diagnostic)
 
 
-def index_width(call: Invocation) -> Value:
+def index_width(call: Invocation) -> TypedExpr:
     """PyTorch's `one_hot` and `bincount` are as wide as the largest value, which no type knows."""
     labels, name = call.arguments["i"], call.site.name
     kind = tensor_of(labels).kind
@@ -35,17 +35,17 @@ def index_width(call: Invocation) -> Value:
     return call_builtin(call)
 
 
-def sigmoid(call: Invocation) -> Value:
+def sigmoid(call: Invocation) -> TypedExpr:
     """A probability is never a logit. Other values that are never negative may well be."""
     parameter, value = call.given()[0]
     tensor = tensor_of(value)
     if tensor.kind and tensor.kind.name == "Prob" and tensor.kind.intent is Intent.STATED:
         logits = ty.Tensor(tensor.shape, tensor.dtype, Kind("Logit"))
-        fit_kind(call.cx, value, logits, call.target(parameter))
+        coerce_kind(call.cx, value, logits, call.target(parameter))
     return call_builtin(call)
 
 
-def randint(call: Invocation) -> Value:
+def randint(call: Invocation) -> TypedExpr:
     """`randint(C, n)` would be one number from `C` up to `n`, where PyTorch's are `n` below `C`."""
     cx, given = call.cx, call.site.given
     low, high = call.arguments["low"], call.arguments["high"]
@@ -58,5 +58,5 @@ def randint(call: Invocation) -> Value:
         diagnostic.help(f"`randint(low={first}, high={second})` gives one number")
         if not call.site.piped:
             diagnostic.fix("Start from 0", (cx.span(low.node), f"0, {first}"))
-        raise Refusal(diagnostic)
+        raise CheckError(diagnostic)
     return call_builtin(call)

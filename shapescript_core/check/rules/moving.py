@@ -2,7 +2,7 @@
 
 from functools import reduce
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.call.builtins import after, call_builtin, restored_precision
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.call.over import named_by, positions
@@ -29,7 +29,7 @@ def _named_places(call: Invocation) -> list[int]:
     cx, x, over = call.cx, call.arguments["x"], call.arguments["over"]
     shape, places = tensor_of(x).shape, positions(cx, x, over)
     if not places or has_group(shape[at] for at in places):
-        raise cx.refusal("E0402", f"`{call.site.name}` needs each axis by its name", over.node)
+        raise cx.error("E0402", f"`{call.site.name}` needs each axis by its name", over.node)
     cx.layout += [(shape, at) for at in places]
     named = [at for entry in named_by(over) for at in find(entry, shape, cx.facts)]
     return list(dict.fromkeys(named)) or places
@@ -40,21 +40,21 @@ def _numbers(call: Invocation, name: str) -> list[Size]:
     numbers = whole_numbers(value)
     if not numbers:
         message = f"`{name}` is a whole number or a tuple of them, not `{show(value.type)}`"
-        raise call.cx.refusal("E0302", message, value.node)
+        raise call.cx.error("E0302", message, value.node)
     return numbers
 
 
-def each_axis(call: Invocation) -> Value:
+def each_axis(call: Invocation) -> TypedExpr:
     _named_places(call)
     return call_builtin(call)
 
 
-def roll(call: Invocation) -> Value:
+def roll(call: Invocation) -> TypedExpr:
     shape, places = tensor_of(call.arguments["x"]).shape, _named_places(call)
     shifts = _numbers(call, "shifts")
     if len(shifts) not in (1, len(places)):
         message = f"there are {len(shifts)} shifts for {len(places)} of the axes"
-        raise call.cx.refusal("E0301", message, call.arguments["shifts"].node)
+        raise call.cx.error("E0301", message, call.arguments["shifts"].node)
     if len(places) == 1 and isinstance(call.arguments["shifts"].type, ty.Int):
         return call_builtin(call)
     steps = ir.Items([ir.size(shift) for shift in shifts] * (len(places) // len(shifts)))
@@ -62,7 +62,7 @@ def roll(call: Invocation) -> Value:
     return call_builtin(call, "torch", shifts=steps, over=dims)
 
 
-def pad(call: Invocation) -> Value:
+def pad(call: Invocation) -> TypedExpr:
     cx, tensor, mode = call.cx, tensor_of(call.arguments["x"]), call.argument("mode")
     require_option(call, "mode", mode)
     assert isinstance(mode.type, ty.Str) and mode.type.value
@@ -90,15 +90,15 @@ def _amounts(call: Invocation) -> Amounts:
     if "over" in call.arguments:
         if len(numbers) > 2:
             advice = "call `pad` once for each axis that has other amounts"
-            raise cx.refusal("E0301", "with `over=`, `pad` takes `(before, after)`", node, advice)
+            raise cx.error("E0301", "with `over=`, `pad` takes `(before, after)`", node, advice)
         return dict.fromkeys(_named_places(call), (numbers[0], numbers[-1]))
     if len(numbers) % 2:
         advice = "or name the axes with `over=`"
-        raise cx.refusal("E0301", "`pad` takes two amounts for each axis", node, advice)
+        raise cx.error("E0301", "`pad` takes two amounts for each axis", node, advice)
     count = len(numbers) // 2
     if count > len(shape) or has_group(shape[-count:]):
         message = f"`{show(call.arguments['x'].type)}` does not end in {count} named axes"
-        raise cx.refusal("E0401", message, node)
+        raise cx.error("E0401", message, node)
     return {len(shape) - 1 - i: (numbers[2 * i], numbers[2 * i + 1]) for i in range(count)}
 
 
@@ -116,17 +116,17 @@ def _padded_kind(call: Invocation, amounts: Amounts, mode: str) -> Kind | None:
     kind = reduce(cut, amounts, tensor.kind)
     if "value" in call.arguments:
         if mode != "constant":
-            raise cx.refusal("E0309", f'`value` means nothing with `mode="{mode}"`', value.node)
+            raise cx.error("E0309", f'`value` means nothing with `mode="{mode}"`', value.node)
         if isinstance(value.type, ty.Bool) != (tensor.dtype == "bool"):
             wanted = "`True` or `False`" if tensor.dtype == "bool" else "a number"
-            raise cx.refusal("E0302", f"`{show(tensor)}` is padded with {wanted}", value.node)
+            raise cx.error("E0302", f"`{show(tensor)}` is padded with {wanted}", value.node)
     if mode != "constant":
         return kind
     filler = number_kind(cx, value.type, tensor.dtype)
     return signs.as_logits(kind) or shared([signs.elementwise(kind), filler], cx.facts)
 
 
-def _padding(call: Invocation, amounts: Amounts, mode: str, result: ty.Tensor) -> ir.Code:
+def _padding(call: Invocation, amounts: Amounts, mode: str, result: ty.Tensor) -> ir.Node:
     """PyTorch pads the last axes, and but for a constant only those of a batch of floats."""
     x = call.arguments["x"]
     shape, first = tensor_of(x).shape, min(amounts)

@@ -1,13 +1,13 @@
 """Products that contract axes: `@` by position, and `dot` by name."""
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.call.over import named_by, positions
 from shapescript_core.check.coerce import layout
 from shapescript_core.check.coerce.broadcasts import broadcast_values
 from shapescript_core.check.coerce.conversions import cast
 from shapescript_core.check.coerce.elements import common_dtype, tensor_of, with_dtype
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.errors.element_errors import WrongDtype
 from shapescript_core.check.errors.mismatches import difference, show_origins
@@ -31,7 +31,7 @@ from shapescript_core.types.printing import show
 _LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
-def _product_dtype(cx: Context, left: Value, right: Value) -> str:
+def _product_dtype(cx: Context, left: TypedExpr, right: TypedExpr) -> str:
     dtype = common_dtype(cx, [left, right], elementwise=False)
     if dtype == "bool":
         raise WrongDtype(cx, left, "float")
@@ -39,27 +39,27 @@ def _product_dtype(cx: Context, left: Value, right: Value) -> str:
 
 
 def _product(
-    cx: Context, code: ir.Code, shape: Shape, dtype: str, operands: list[Value], node: t.Node
-) -> Value:
+    cx: Context, code: ir.Node, shape: Shape, dtype: str, operands: list[TypedExpr], node: t.Node
+) -> TypedExpr:
     kind = signs.sign_of([tensor_of(value).kind for value in operands], keeps_positive=False)
     # Autocast would lower an explicit precision.
     code = cast(cx.guarded(code), dtype) if dtype in ("f16", "bf16", "f32") else code
-    return Value(ty.Tensor(shape, dtype, kind), code, node)
+    return TypedExpr(ty.Tensor(shape, dtype, kind), code, node)
 
 
-def matmul_call(call: Invocation) -> Value:
+def matmul_call(call: Invocation) -> TypedExpr:
     (_, left), (_, right) = call.given()
     return matmul(call.cx, left, right, call.node)
 
 
-def matmul(cx: Context, left: Value, right: Value, node: t.Node) -> Value:
+def matmul(cx: Context, left: TypedExpr, right: TypedExpr, node: t.Node) -> TypedExpr:
     a, b = tensor_of(left).shape, tensor_of(right).shape
     is_batched = len(b) > 2 and len(a) > 1
     for value, needed in ((left, a[-2:] if is_batched else a[-1:]), (right, b[-2:])):
         if not needed or has_group(needed):
             message = f"`@` cannot tell which axes of `{show(value.type)}` to multiply"
             advice = "name its last axes, as in `[..b m k]`" if needed else "`*` scales by a `[]`"
-            raise cx.refusal("E0401", message, value.node, advice)
+            raise cx.error("E0401", message, value.node, advice)
     inner = max(len(b) - 2, 0)
     if not matches(a[-1], b[inner], cx.facts):
         raise _no_product(cx, left, right, node, a[-1], b[inner])
@@ -87,8 +87,8 @@ def matmul(cx: Context, left: Value, right: Value, node: t.Node) -> Value:
 
 
 def _no_product(
-    cx: Context, left: Value, right: Value, node: t.Node, ours: Entry, theirs: Entry
-) -> Refusal:
+    cx: Context, left: TypedExpr, right: TypedExpr, node: t.Node, ours: Entry, theirs: Entry
+) -> CheckError:
     a, b = tensor_of(left).shape, tensor_of(right).shape
     message = f"cannot multiply `{show_shape(a)}` by `{show_shape(b)}`"
     diagnostic = cx.about("E0401", message, right)
@@ -99,19 +99,19 @@ def _no_product(
         fixes.offer_transpose(cx, diagnostic.help("transpose the right operand"), right)
     elif len(a) > 1 and matches(a[-2], theirs, cx.facts):
         fixes.offer_transpose(cx, diagnostic.help("transpose the left operand"), left)
-    return Refusal(diagnostic, (ours, theirs))
+    return CheckError(diagnostic, (ours, theirs))
 
 
-def _before_dropout(value: Value) -> Value:
+def _before_dropout(value: TypedExpr) -> TypedExpr:
     site = value.call
-    item = site.signature.symbol.item if site and site.signature.traits is not None else None
+    item = site.signature.symbol.item if site and site.signature.attributes is not None else None
     is_dropout = item is not None and (item.parent or item).name in ("dropout", "Dropout")
     if site is None or not is_dropout or tensor_of(value).claimed:
         return value
     return _before_dropout(site.arguments["x"])
 
 
-def _warn_if_across(cx: Context, value: Value, contracted: int) -> None:
+def _warn_if_across(cx: Context, value: TypedExpr, contracted: int) -> None:
     node, value = value.node, _before_dropout(value)
     tensor = tensor_of(value)
     kind = tensor.kind
@@ -127,7 +127,7 @@ def _warn_if_across(cx: Context, value: Value, contracted: int) -> None:
         )
 
 
-def dot(call: Invocation) -> Value:
+def dot(call: Invocation) -> TypedExpr:
     cx = call.cx
     left, right, over = (call.arguments[name] for name in ("a", "b", "over"))
     a, b = tensor_of(left).shape, tensor_of(right).shape
@@ -142,7 +142,7 @@ def dot(call: Invocation) -> Value:
             raise _no_product(cx, left, right, call.node, a[ours[0]] if ours else b[at], b[at])
         partners[at] = found[0]
     if ours and not theirs and not named_by(over):
-        raise cx.refusal("E0401", "`over=all` needs operands with the same axes", over.node)
+        raise cx.error("E0401", "`over=all` needs operands with the same axes", over.node)
     for at, entry in enumerate(b):
         alike = [i for i, other in enumerate(a) if i not in ours and spelled_alike(other, entry)]
         twins = [i for i, other in enumerate(b) if i not in theirs and spelled_alike(other, entry)]
@@ -150,13 +150,13 @@ def dot(call: Invocation) -> Value:
             continue
         if len(alike) != len(twins):
             message = f"`{entry}` could pair with more than one axis"
-            raise cx.refusal(
+            raise cx.error(
                 "E0403", message, call.site.written, "give them different names with `as`"
             )
         partners[at] = alike[twins.index(at)]
     entries = [*a, *(entry for at, entry in enumerate(b) if at not in partners)]
     if sum(isinstance(entry, Group) for entry in entries) > 1 or len(entries) > len(_LETTERS):
-        raise cx.refusal(
+        raise cx.error(
             "E0401",
             "`dot` takes one group at most, which the operands may share",
             call.site.written,

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import PLACEHOLDER, Value
+from shapescript_core.check.analysis import PLACEHOLDER, TypedExpr
 from shapescript_core.check.brackets import unbracketed
 from shapescript_core.check.call.builtins import call_builtin, operation
 from shapescript_core.check.call.invocation import Invocation
 from shapescript_core.check.coerce.elements import tensor_of
 from shapescript_core.check.coerce.joins import Joiner
-from shapescript_core.check.context import Refusal
+from shapescript_core.check.context import CheckError
 from shapescript_core.check.errors.mismatches import difference
 from shapescript_core.check.errors.suggestions import closest, suggest
 from shapescript_core.db.models import has_parameters
@@ -23,26 +23,24 @@ from shapescript_core.types.printing import show
 from shapescript_core.types.substitute import Substitution
 
 
-def grad(call: Invocation) -> Value:
+def grad(call: Invocation) -> TypedExpr:
     cx, function = call.cx, call.arguments["f"]
     given = call.assigned["wrt"][0]
-    given.value = Value(ty.NONE, ir.NOTHING, given.node)
+    given.value = TypedExpr(ty.NONE, ir.NOTHING, given.node)
     signature = function.type
-    if isinstance(signature, ty.Routine) and signature.overloads[0].traits is None:
+    if isinstance(signature, ty.OverloadSet) and signature.overloads[0].attributes is None:
         signature = Substitution(signature.bound)(signature.overloads[0])
     if not isinstance(signature, ty.Signature) or any(
         isinstance(one.type, ty.Over) for one in signature.parameters
     ):
         advice = "wrap it in a function of your own, with plain parameters"
-        raise cx.refusal(
+        raise cx.error(
             "E0302", f"`grad` cannot take `{show(function.type)}`", function.node, advice
         )
     result = signature.result
     if not isinstance(result, ty.Tensor) or result.shape or result.dtype not in FLOATS:
         message = f"`grad` needs a function that returns a `[]` of floats, not `{show(result)}`"
-        raise cx.refusal(
-            "E0401" if getattr(result, "shape", ()) else "E0302", message, function.node
-        )
+        raise cx.error("E0401" if getattr(result, "shape", ()) else "E0302", message, function.node)
     written = unbracketed(given.node)
     is_several = isinstance(written, t.Tuple | t.List)
     places = [
@@ -50,16 +48,16 @@ def grad(call: Invocation) -> Value:
         for name in (t.children(written) if is_several else [written])
     ]
     if not places or len(set(places)) < len(places):
-        raise cx.refusal("E0301", "`wrt=` names each parameter once", written)
+        raise cx.error("E0301", "`wrt=` names each parameter once", written)
     types = [_gradient(signature.parameters[at].type) for at in places]
     numbers = ir.Items([ir.Const(at) for at in places]) if is_several else ir.Const(places[0])
     plain = replace(signature, symbol=None)
     type_ = replace(plain, result=ty.Tuple(tuple(types)) if is_several else types[0])
     code = ir.op(p.GRADIENT, type_, f=_assuming_where(call, function, plain), places=numbers)
-    return Value(type_, code, call.node)
+    return TypedExpr(type_, code, call.node)
 
 
-def _assuming_where(call: Invocation, function: Value, signature: ty.Signature) -> ir.Code:
+def _assuming_where(call: Invocation, function: TypedExpr, signature: ty.Signature) -> ir.Node:
     """The gradient has the function's `where`, so its callers meet that."""
     cx = call.cx
     with cx.branch():
@@ -87,29 +85,29 @@ def _parameter(call: Invocation, signature: ty.Signature, name: t.Node) -> int:
     if not isinstance(name, t.Name) or name.id not in names:
         diagnostic = cx.diagnostic("E0301", "`wrt=` names parameters of the function", name)
         diagnostic.note(f"they are {', '.join(f'`{one}`' for one in names)}")
-        raise Refusal(suggest(diagnostic, cx.span(name), closest(cx.text(name), names)))
+        raise CheckError(suggest(diagnostic, cx.span(name), closest(cx.text(name), names)))
     parameter = signature.parameters[names.index(name.id)]
     cx.refer(name, parameter.symbol)
     if not has_gradient(parameter.type):
-        raise cx.refusal("E0502", f"`{show(parameter.type)}` has no gradient", name)
+        raise cx.error("E0502", f"`{show(parameter.type)}` has no gradient", name)
     return names.index(name.id)
 
 
-def batches(call: Invocation) -> Value:
+def batches(call: Invocation) -> TypedExpr:
     cx, values = call.cx, call.variadic("tensors")
     if not values:
-        raise cx.refusal("E0301", "`batches` needs a tensor", call.site.written)
+        raise cx.error("E0301", "`batches` needs a tensor", call.site.written)
     rows = Var("batch", cx.span(call.site.written))
     elements: list[ty.Type] = []
     for value in values:
         tensor = tensor_of(value)
         if not tensor.shape or not isinstance(tensor.shape[0], Axis):
-            raise cx.refusal("E0401", f"`{show(tensor)}` has no first axis to cut", value.node)
+            raise cx.error("E0401", f"`{show(tensor)}` has no first axis to cut", value.node)
         first = tensor_of(values[0]).shape[0]
         if not matches(tensor.shape[0], first, cx.facts):
             diagnostic = cx.about("E0401", "these tensors must have the same first axis", value)
             diagnostic.also(cx.span(values[0].node), f"this is `{show(values[0].type)}`")
-            raise Refusal(diagnostic.note(difference(cx, tensor.shape[0], first)))
+            raise CheckError(diagnostic.note(difference(cx, tensor.shape[0], first)))
         kind = cut(tensor.kind, 0)
         elements.append(
             ty.Tensor((Axis(rows.size), *tensor.shape[1:]), tensor.dtype, kind, whole=tensor.whole)
@@ -121,17 +119,17 @@ def batches(call: Invocation) -> Value:
     return call.finish(stream, operation(call, stream))
 
 
-def optimizer(call: Invocation) -> Value:
+def optimizer(call: Invocation) -> TypedExpr:
     weights = call.given()[0][1]
     if not _trains(weights):
         advice = "give it a model, one of its `param`s or layers, or a list of them"
-        raise call.cx.refusal(
+        raise call.cx.error(
             "E0603", f"`{show(weights.type)}` has no parameters to train", weights.node, advice
         )
     return call_builtin(call)
 
 
-def _trains(value: Value) -> bool:
+def _trains(value: TypedExpr) -> bool:
     if value.elements is not None:
         return any(map(_trains, value.elements))
     if not any(isinstance(part, ty.Tensor) for part in ty.parts(value.type)):
@@ -141,7 +139,7 @@ def _trains(value: Value) -> bool:
     return is_member or (value.call is None and not isinstance(value.code, ir.Member))
 
 
-def assign(call: Invocation) -> Value:
+def assign(call: Invocation) -> TypedExpr:
     weight = call.arguments["weight"]
     written = unbracketed(weight.node)
     is_part = isinstance(written, t.Subscript) and any(
@@ -150,11 +148,11 @@ def assign(call: Invocation) -> Value:
     )
     if is_part or isinstance(written, t.Binary | t.Unary) or not _trains(weight):
         advice = "as in `assign(net.head.bias, 0)`"
-        raise call.cx.refusal("E0306", "`assign` overwrites a whole `param`", weight.node, advice)
+        raise call.cx.error("E0306", "`assign` overwrites a whole `param`", weight.node, advice)
     return call_builtin(call)
 
 
-def _stray(value: Value) -> Value | None:
+def _stray(value: TypedExpr) -> TypedExpr | None:
     """A part that is surely no model, `param` or optimiser."""
     if value.elements is not None:
         return next(filter(None, map(_stray, value.elements)), None)
@@ -162,26 +160,26 @@ def _stray(value: Value) -> Value | None:
     return value if is_plain or (isinstance(value.type, ty.Tensor) and not _trains(value)) else None
 
 
-def checkpoint(call: Invocation) -> Value:
+def checkpoint(call: Invocation) -> TypedExpr:
     if not call.variadic("things"):
         name = call.site.name
         advice = f"as in `{name}(path, net)`" + ", which fills `net` in place" * (name == "load")
-        raise call.cx.refusal("E0301", f"`{name}` needs a model", call.site.written, advice)
+        raise call.cx.error("E0301", f"`{name}` needs a model", call.site.written, advice)
     for thing in call.variadic("things"):
         if stray := _stray(thing):
             message = f"a checkpoint holds models and optimisers, not `{show(stray.type)}`"
-            raise call.cx.refusal("E0302", message, stray.node, "make it a `state` of a model")
+            raise call.cx.error("E0302", message, stray.node, "make it a `state` of a model")
     return call_builtin(call)
 
 
-def copy(call: Invocation) -> Value:
+def copy(call: Invocation) -> TypedExpr:
     model = call.given()[0][1]
-    return Value(model.type, operation(call, model.type), call.node, call.site)
+    return TypedExpr(model.type, operation(call, model.type), call.node, call.site)
 
 
-def blend(call: Invocation) -> Value:
+def blend(call: Invocation) -> TypedExpr:
     cx, (target, source) = call.cx, (call.arguments[name] for name in ("target", "source"))
     if Joiner(cx.facts, cx.facts, cx.facts)(target.type, source.type) is None:
         diagnostic = cx.about("E0602", "`blend` needs two models of one type", source)
-        raise Refusal(diagnostic.also(cx.span(target.node), f"this is `{show(target.type)}`"))
+        raise CheckError(diagnostic.also(cx.span(target.node), f"this is `{show(target.type)}`"))
     return call_builtin(call)

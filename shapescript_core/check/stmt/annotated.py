@@ -6,15 +6,15 @@ from shapescript_core.check.analysis import Variable
 from shapescript_core.check.annotations.reader import Reader
 from shapescript_core.check.coerce.coercion import solve
 from shapescript_core.check.coerce.products import keeping_layouts
-from shapescript_core.check.context import Context, Refusal
+from shapescript_core.check.context import CheckError, Context
 from shapescript_core.check.errors.mismatches import Target
 from shapescript_core.check.expr.retype import name_locals
 from shapescript_core.check.values.assignments import (
     bind,
     bind_pattern,
-    forget,
     local_symbol,
-    refuse_axis_name,
+    poison,
+    reject_axis_name,
     shadowed_member,
 )
 from shapescript_core.ir import nodes as ir
@@ -35,18 +35,18 @@ def assign_annotated(cx: Context, node: t.Assign) -> list[ir.Statement]:
     cx.axes |= {name: one for name, one in inner.items() if name in brought or name not in cx.axes}
     try:
         if not isinstance(target, t.Name) or shadowed_member(cx, target.id):
-            raise cx.refusal("E0306", "only a variable can have an annotation", target)
+            raise cx.error("E0306", "only a variable can have an annotation", target)
         names_ = [*reader.generics, *reader.fresh]
-        fitted, bindings = solve(cx, value, declared, Target(f"the type of `{target.id}`"), names_)
-    except Refusal as refusal:
-        cx.recover(refusal, node)
+        coerced, bindings = solve(cx, value, declared, Target(f"the type of `{target.id}`"), names_)
+    except CheckError as error:
+        cx.recover(error, node)
         is_variable = isinstance(target, t.Name) and not shadowed_member(cx, target.id)
         if is_variable and not ty.is_unknown(declared) and reader.generics:
             reader.abandon(node.annotation)
         if not is_variable or ty.is_unknown(declared) or reader.generics:
-            forget(cx, target)
+            poison(cx, target)
             return []
-        fitted, bindings = replace(value, type=declared), {}
+        coerced, bindings = replace(value, type=declared), {}
     assert isinstance(target, t.Name)
     locals_only = {name: found for name, found in bindings.items() if name not in reader.fresh}
     type_ = name_locals(cx, reader, locals_only, is_new=value.type is ty.DATA)(declared)
@@ -58,11 +58,11 @@ def assign_annotated(cx: Context, node: t.Assign) -> list[ir.Statement]:
         variable.type = variable.pattern = type_
         variable.fresh = tuple(reader.fresh)
         return bind_pattern(
-            cx, target, variable, replace(value, code=fitted.code), bindings, node.start
+            cx, target, variable, replace(value, code=coerced.code), bindings, node.start
         )
     if isinstance(type_, ty.Int):
-        refuse_axis_name(cx, target)
-    return bind(cx, target, variable, fitted.code, node.start)
+        reject_axis_name(cx, target)
+    return bind(cx, target, variable, coerced.code, node.start)
 
 
 def _refined(declared: ty.Type, actual: ty.Type) -> ty.Type:

@@ -10,7 +10,7 @@ from shapescript_core.check.coerce.joins import Joiner, outside
 from shapescript_core.check.context import Context
 from shapescript_core.check.errors.form_errors import tell_apart
 from shapescript_core.check.errors.mismatches import difference
-from shapescript_core.check.values.assignments import settle
+from shapescript_core.check.values.assignments import rebind
 from shapescript_core.db.symbols import Symbol
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ir import nodes as ir
@@ -103,12 +103,16 @@ def merge(
             else:
                 cx.variables.pop(name, None)
         elif ours is None or theirs is None:
-            cx.variables[name] = replace(either, doubt=either.doubt or _first_line(cx, node))
-        elif unusable := next((one for one in (ours, theirs) if one.doubt or one.conflict), None):
+            cx.variables[name] = replace(
+                either, unbound_by=either.unbound_by or _first_line(cx, node)
+            )
+        elif unusable := next(
+            (one for one in (ours, theirs) if one.unbound_by or one.conflict), None
+        ):
             cx.variables[name] = unusable
         else:
             joined = _joined(cx, join, ours, theirs, before.variables.get(name), serial)
-            statements += settle(cx, name, joined, node.start)
+            statements += rebind(cx, name, joined, node.start)
     changed = [name for name, one in a.variables.items() if b.variables.get(name) is not one]
     assume_equal(cx, still_equal(b, equal_pairs(a, changed)))
     return statements

@@ -6,7 +6,7 @@ from dataclasses import field, replace
 from shapescript_core import limits
 from shapescript_core.check.analysis import Variable, is_number
 from shapescript_core.check.coerce.conversions import filled
-from shapescript_core.check.coerce.joins import Joiner, is_settled, made_since, outside, vague
+from shapescript_core.check.coerce.joins import Joiner, escaping, is_stable, outside, widened
 from shapescript_core.check.coerce.numbers import number_kind
 from shapescript_core.check.context import Context
 from shapescript_core.check.stmt.flow import (
@@ -17,7 +17,7 @@ from shapescript_core.check.stmt.flow import (
     still_equal,
 )
 from shapescript_core.check.values import conditions
-from shapescript_core.check.values.assignments import settle, target_names
+from shapescript_core.check.values.assignments import rebind, target_names
 from shapescript_core.check.values.loop_heads import Source, enter_loop, loop_source
 from shapescript_core.check.values.sequences import GATHERING
 from shapescript_core.diagnostics import Diagnostic
@@ -29,31 +29,31 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis
 from shapescript_core.types.kinds import FLOATS
 
-# After this many passes, what still changes is a bound on positions that grows with each turn.
+# After this many passes, what still changes is a bound on positions that grows with each iteration.
 _PATIENCE = 4
 
 
 @record
 class Exits:
-    """The states at which a turn goes round again, and those at which it leaves the loop."""
+    """The states at which an iteration goes round again, and those at which it leaves the loop."""
 
     rounds: list[State] = field(default_factory=list)
     breaks: list[State] = field(default_factory=list)
 
 
 class LoopChecker:
-    """`turn` checks the body once, and notes its exits."""
+    """`iteration` checks the body once, and notes its exits."""
 
     def __init__(
-        self, cx: Context, node: t.For | t.While, turn: Callable[[Exits], list[ir.Statement]]
+        self, cx: Context, node: t.For | t.While, iteration: Callable[[Exits], list[ir.Statement]]
     ) -> None:
         self.cx = cx
         self.node = node
-        self.turn = turn
+        self.iteration = iteration
         self.source: Source | None = (
             loop_source(cx, node.source) if isinstance(node, t.For) else None
         )
-        self.serial = self.source[0].turn.serial - 1 if self.source else next_serial()
+        self.serial = self.source[0].iteration.serial - 1 if self.source else next_serial()
         self.entry = State.of(cx)
         self.targets = (
             [name.id for name in target_names(node.target)] if isinstance(node, t.For) else []
@@ -69,24 +69,24 @@ class LoopChecker:
             if (
                 variable
                 and name not in self.targets
-                and not (variable.doubt or variable.conflict or variable.symbol.model)
+                and not (variable.unbound_by or variable.conflict or variable.symbol.model)
             ):
                 keeps = isinstance(variable.type, (ty.List, ty.Tuple)) and not grows
-                type_ = variable.pattern or (ty.of_any_value if keeps else vague)(variable.type)
+                type_ = variable.pattern or (ty.of_any_value if keeps else widened)(variable.type)
                 self.carried[name] = replace(variable, type=type_, call=None, code=None, share=None)
-        # Sizes that start equal are taken to stay so, until a turn shows otherwise.
+        # Sizes that start equal are taken to stay so, until an iteration shows otherwise.
         self.equal = equal_pairs(self.entry, self.carried)
 
     def check(self) -> list[ir.Statement]:
         cx, checkpoint, carried = self.cx, self.cx.checkpoint(), dict(self.carried)
-        statement = self._settled()
+        statement = self._converged()
         if (
             any(one.severity == "error" for one in cx.analysis.diagnostics[checkpoint[0] :])
             and self._relies_on_size()
         ):
             cx.rewind(checkpoint)
             self.carried, self.conversions = carried, []
-            statement = self._settled()
+            statement = self._converged()
         return [*self.conversions, statement, *self._leave()]
 
     def _relies_on_size(self) -> bool:
@@ -97,7 +97,9 @@ class LoopChecker:
         sites = [
             site for site in self.cx.analysis.calls if source.start <= site.node.start < source.end
         ]
-        sites = [site for site in sites if (site.signature.traits or {}).get("rule") == "batches"]
+        sites = [
+            site for site in sites if (site.signature.attributes or {}).get("rule") == "batches"
+        ]
         drops = (
             sites[0].arguments.get("drop_last") if len(sites) == len(range_.fresh) == 1 else None
         )
@@ -105,12 +107,12 @@ class LoopChecker:
             return False
         full = Condition(range_.fresh[0].size, "==", ty.size_of(sites[0].arguments["size"].type))
         self.source = replace(range_, facts=(full, *range_.facts)), code
-        for turns in ir.walk(code):
-            if isinstance(turns, ir.Turns):
-                turns.is_whole = True
+        for iterations in ir.walk(code):
+            if isinstance(iterations, ir.Iterate):
+                iterations.is_whole = True
         return True
 
-    def _settled(self) -> ir.Statement:
+    def _converged(self) -> ir.Statement:
         cx, passes = self.cx, 0
         while True:
             checkpoint = cx.checkpoint()
@@ -133,17 +135,17 @@ class LoopChecker:
     def _pass(self) -> ir.Statement:
         cx, node = self.cx, self.node
         self.entry.restore(cx)
-        first = [s for name, one in self.carried.items() for s in settle(cx, name, one, node.start)]
+        first = [s for name, one in self.carried.items() for s in rebind(cx, name, one, node.start)]
         assume_equal(cx, self.equal)
         self.head, self.exits = State.of(cx), Exits()
         if isinstance(node, t.For):
             loop = enter_loop(cx, node.target, self.source)
             loop.first[:0] = first
-            return ir.For(node.start, loop, self.turn(self.exits))
+            return ir.For(node.start, loop, self.iteration(self.exits))
         test = conditions.test(cx, node.condition)
         self.is_endless = isinstance(test.type, ty.Bool) and test.type.value is True
         cx.learn(conditions.outcomes(test)[True])
-        return ir.While(node.start, first, test.code, self.turn(self.exits))
+        return ir.While(node.start, first, test.code, self.iteration(self.exits))
 
     def _widen(self, passes: int) -> bool:
         self.errors, count = {}, len(self.equal)
@@ -176,7 +178,7 @@ class LoopChecker:
         if joined is not None and not self._is_new(joined):
             if passes > _PATIENCE and isinstance(joined, ty.Tensor):
                 joined = replace(joined, kind=None)
-            return carried if is_settled(carried.type, joined) else replace(carried, type=joined)
+            return carried if is_stable(carried.type, joined) else replace(carried, type=joined)
         start = self.entry.variables[name]
         if (
             is_number(carried.type)
@@ -190,9 +192,11 @@ class LoopChecker:
             )
             kind = number_kind(cx, start.type, type_.dtype)
             return replace(carried, type=ty.Tensor(type_.shape, type_.dtype, kind))
-        message = f"`{name}` cannot hold a size that changes with each turn" * (joined is not None)
+        message = f"`{name}` cannot hold a size that changes with each iteration" * (
+            joined is not None
+        )
         earlier = replace(start, type=carried.type)
-        conflict = changed_type(cx, earlier, later, "the turns of this loop", message)
+        conflict = changed_type(cx, earlier, later, "the iterations of this loop", message)
         if joined is not None:
             advice = "declare it first, with a `?` for that size"
             conflict.help(GATHERING if isinstance(joined, ty.List) else advice)
@@ -218,7 +222,7 @@ class LoopChecker:
         )
 
     def _is_new(self, type_: ty.Type) -> bool:
-        return bool(made_since(type_, self.serial))
+        return bool(escaping(type_, self.serial))
 
     def _leave(self) -> list[ir.Statement]:
         cx, at = self.cx, self.node.start
@@ -226,7 +230,7 @@ class LoopChecker:
         statements: list[ir.Statement] = []
         for name, carried in self.carried.items():
             type_ = ty.UNKNOWN if self._has_mistake(name) else self._grown(name, carried.type)
-            statements += settle(cx, name, replace(carried, type=type_), at)
+            statements += rebind(cx, name, replace(carried, type=type_), at)
         assume_equal(cx, self.equal)
         states = self.exits.breaks if self.is_endless else [*self.exits.rounds, *self.exits.breaks]
         for name in dict.fromkeys([*self.targets, *_assigned(self.node.body)]):
@@ -241,8 +245,8 @@ class LoopChecker:
         return name in self.errors or any(one and ty.is_unknown(one.type) for one in later)
 
     def _grown(self, name: str, type_: ty.Type) -> ty.Type:
-        """A list that grows alike on every turn has gained that much for each."""
-        turns = self.source and self.source[0].length
+        """A list that grows alike on every iteration has gained that much for each."""
+        iterations = self.source and self.source[0].length
         lists = [
             state.variables[name].type for state in (self.entry, self.head, *self.exits.rounds)
         ]
@@ -250,7 +254,7 @@ class LoopChecker:
         if (
             not isinstance(type_, ty.List)
             or type_.length
-            or not turns
+            or not iterations
             or self.exits.breaks
             or len(lengths) < len(lists)
         ):
@@ -259,14 +263,14 @@ class LoopChecker:
         step = steps.pop() if len(steps) == 1 else None
         if step is None or step < 0:
             return type_
-        size = lengths[0] + number(step) * turns.size
-        return ty.List(type_.element, turns if size == turns.size else Axis(size))
+        size = lengths[0] + number(step) * iterations.size
+        return ty.List(type_.element, iterations if size == iterations.size else Axis(size))
 
     def _leftover(self, name: str, found: list[Variable]) -> list[ir.Statement]:
         """A variable that the loop was the first to assign, or that is its target."""
         cx, last = self.cx, found[-1]
         before = self.entry.variables.get(name)
-        if before and not (before.may_change_type or before.doubt or before.conflict):
+        if before and not (before.may_change_type or before.unbound_by or before.conflict):
             found = [before, *found]
         variable = replace(last, leftover=True, call=None, code=None, share=None)
         if (
@@ -274,7 +278,7 @@ class LoopChecker:
             and isinstance(self.node, t.For)
             and len(self.exits.rounds) + len(self.exits.breaks) == 1
         ):
-            # Every size in it is still that of the last turn.
+            # Every size in it is still that of the last iteration.
             cx.variables[name] = variable
             return []
         join = Joiner(cx.facts, cx.facts, cx.facts)
@@ -301,7 +305,7 @@ class LoopChecker:
             conflict = changed_type(cx, found[0], last, "the end of this loop")
             cx.variables[name] = Variable(last.symbol, ty.UNKNOWN, conflict=conflict)
             return []
-        return settle(cx, name, replace(variable, type=type_, pattern=None), self.node.start)
+        return rebind(cx, name, replace(variable, type=type_, pattern=None), self.node.start)
 
 
 def _assigned(body: list[t.Statement]) -> dict[str, bool]:

@@ -1,12 +1,12 @@
 """The statements of a body."""
 
-from shapescript_core.check.analysis import Value
-from shapescript_core.check.coerce.coercion import fit
-from shapescript_core.check.context import Refusal, known
+from shapescript_core.check.analysis import TypedExpr
+from shapescript_core.check.coerce.coercion import coerce
+from shapescript_core.check.context import CheckError, known
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.errors.mismatches import Target
 from shapescript_core.check.errors.result_types import written_result
-from shapescript_core.check.expr.expressions import Checker, as_refusal
+from shapescript_core.check.expr.expressions import Checker, as_error
 from shapescript_core.check.expr.operators import operate
 from shapescript_core.check.resolve import names
 from shapescript_core.check.stmt.annotated import assign_annotated
@@ -14,7 +14,7 @@ from shapescript_core.check.stmt.contexts import with_block
 from shapescript_core.check.stmt.flow import State, merge
 from shapescript_core.check.stmt.loops import Exits, LoopChecker
 from shapescript_core.check.values import conditions
-from shapescript_core.check.values.assignments import assign, check_name, forget, refuse_target
+from shapescript_core.check.values.assignments import assign, check_name, poison, reject_target
 from shapescript_core.db.queries import TooDeep
 from shapescript_core.db.symbols import Symbol
 from shapescript_core.diagnostics import Diagnostic
@@ -44,8 +44,8 @@ class Body:
             is_reached = not self.has_ended
             try:
                 checked = self._statement(statement)
-            except (Refusal, TooLarge, TooDeep) as failure:
-                self.cx.recover(as_refusal(self.cx, failure, statement), statement)
+            except (CheckError, TooLarge, TooDeep) as failure:
+                self.cx.recover(as_error(self.cx, failure, statement), statement)
                 continue
             finally:
                 self.cx.guards = []
@@ -78,7 +78,7 @@ class Body:
             case t.Broken():
                 self.is_broken = True
                 for name in node.names:
-                    forget(self.cx, name)
+                    poison(self.cx, name)
                 has_ended = self.has_ended
                 self.loops.append(Exits())
                 self.block(node.body)
@@ -87,13 +87,13 @@ class Body:
                 return []
         raise self._misplaced(node)
 
-    def _misplaced(self, node: t.Statement) -> Refusal:
+    def _misplaced(self, node: t.Statement) -> CheckError:
         first = self.cx.text(node).split()[0]
         if isinstance(node, (t.Definition, t.Callable)):
-            forget(self.cx, node.name)
+            poison(self.cx, node.name)
         home = "a model" if first in ("param", "state", "layer") else "the top level of the file"
         keyword = t.Node(node.start, node.start + len(first))
-        return self.cx.refusal(
+        return self.cx.error(
             "E0106", f"`{first}` cannot stand inside a function", keyword, f"move it to {home}"
         )
 
@@ -108,7 +108,7 @@ class Body:
         statements: list[ir.Statement] = [ir.Assign(node.start, [shared], value.code)]
         for target in node.targets:
             statements += assign(
-                cx, target, Value(value.type, shared, value.node, value.call), node.start
+                cx, target, TypedExpr(value.type, shared, value.node, value.call), node.start
             )
         return statements
 
@@ -116,30 +116,32 @@ class Body:
         cx = self.cx
         if not isinstance(t.unwrapped(node.target), t.Name):
             cx.infer(node.value)
-            raise refuse_target(cx, node.target)
+            raise reject_target(cx, node.target)
         left, right = cx.infer(node.target), cx.infer(node.value)
         try:
             value = operate(cx, node.op, left, right, node)
-        except Refusal as refusal:
-            value = cx.recover(refusal, node)
-        return assign(cx, node.target, Value(value.type, cx.guarded(value.code), node), node.start)
+        except CheckError as error:
+            value = cx.recover(error, node)
+        return assign(
+            cx, node.target, TypedExpr(value.type, cx.guarded(value.code), node), node.start
+        )
 
     def _return(self, node: t.Return) -> list[ir.Statement]:
         cx, result = self.cx, self.signature.result
         self.has_ended = True
-        value = cx.infer(node.value, result) if node.value else Value(ty.NONE, ir.NOTHING, node)
+        value = cx.infer(node.value, result) if node.value else TypedExpr(ty.NONE, ir.NOTHING, node)
         known(value)
         if result is ty.NONE and value.type is not ty.NONE:
             diagnostic = cx.about("E0304", "a function without `->` returns nothing", value)
             text = written_result(cx.item, value.type)
             fixes.offer_result_type(cx, diagnostic.help(f"declare it, with `-> {text}`"), text)
-            raise Refusal(diagnostic)
+            raise CheckError(diagnostic)
         if node.value is None and not (
             result is ty.NONE or result is ty.UNKNOWN or isinstance(result, ty.Union)
         ):
-            raise cx.refusal("E0304", f"this must return a `{show(result)}`", node)
+            raise cx.error("E0304", f"this must return a `{show(result)}`", node)
         target = Target("the return type", is_result=True)
-        code = fit(cx, value, result, target, self.signature.fresh).code
+        code = coerce(cx, value, result, target, self.signature.fresh).code
         code = at_working_precision(result, code) if cx.is_autocast else code
         return [ir.Return(node.start, code if node.value else None)]
 
@@ -157,9 +159,9 @@ class Body:
             "E0303", "this result is thrown away", node, f"it is `{show(type_)}`"
         )
         if type_ is ty.CONTEXT:
-            raise Refusal(diagnostic.help(f"it applies to a block: `with {cx.text(node)}:`"))
-        if isinstance(type_, ty.Routine):
-            raise Refusal(diagnostic.help("did you mean to call it?"))
+            raise CheckError(diagnostic.help(f"it applies to a block: `with {cx.text(node)}:`"))
+        if isinstance(type_, ty.OverloadSet):
+            raise CheckError(diagnostic.help("did you mean to call it?"))
         first = (
             written.head
             if isinstance(written, t.Pipeline)
@@ -170,7 +172,7 @@ class Body:
             "tensors are immutable: assign the result to keep it" if ty.holds_tensors(type_) else ""
         )
         start = cx.span(t.Node(node.start, node.start))
-        raise Refusal(diagnostic.fix(f"Assign it to `{name}`", (start, f"{name} = ")))
+        raise CheckError(diagnostic.fix(f"Assign it to `{name}`", (start, f"{name} = ")))
 
     def _if(self, branches: list[t.Branch], node: t.If) -> list[ir.Statement]:
         cx, branch = self.cx, branches[0]
@@ -193,7 +195,7 @@ class Body:
         return [ir.If(branch.start, test.code, *blocks), *merge(cx, before, paths, node, serial)]
 
     def _loop(self, node: t.For | t.While) -> list[ir.Statement]:
-        def turn(exits: Exits) -> list[ir.Statement]:
+        def iteration(exits: Exits) -> list[ir.Statement]:
             self.has_ended = False
             self.loops.append(exits)
             code = self.block(node.body)
@@ -202,7 +204,7 @@ class Body:
                 exits.rounds.append(State.of(self.cx))
             return code
 
-        loop = LoopChecker(self.cx, node, turn)
+        loop = LoopChecker(self.cx, node, iteration)
         code = loop.check()
         self.has_ended = loop.is_endless and not loop.exits.breaks
         return code
@@ -211,7 +213,7 @@ class Body:
         if node.keyword == "pass":
             return []
         if not self.loops:
-            raise self.cx.refusal("E0106", f"`{node.keyword}` is not inside a loop", node)
+            raise self.cx.error("E0106", f"`{node.keyword}` is not inside a loop", node)
         if not self.has_ended:
             exits = self.loops[-1]
             (exits.breaks if node.keyword == "break" else exits.rounds).append(State.of(self.cx))
@@ -223,9 +225,9 @@ class Body:
         test = conditions.test(cx, node.condition)
         shown = conditions.outcomes(test)[True]
         if any(cx.facts.decide(condition) is False for condition in shown.conditions):
-            raise cx.refusal("E0405", "this assertion never holds", node.condition)
+            raise cx.error("E0405", "this assertion never holds", node.condition)
         text = " ".join(cx.text(node.condition).split())
-        message: ir.Code = ir.Const(f"assertion failed: {text}")
+        message: ir.Node = ir.Const(f"assertion failed: {text}")
         if node.message:
             with cx.branch():
                 message = ir.Format(
@@ -244,27 +246,27 @@ class Body:
         cx, name = self.cx, node.name
         symbol = Symbol(name.id, "dim", cx.span(name))
         value = cx.infer_size(node.value)
-        clash = names.axis_named(cx, name.id)
+        mismatch = names.axis_named(cx, name.id)
         variable = cx.variables.get(name.id)
         cx.refer(name, symbol)
         check_name(cx, name)
-        if clash or (variable and isinstance(variable.type, ty.Int)):
-            first = clash or (variable and variable.symbol)
+        if mismatch or (variable and isinstance(variable.type, ty.Int)):
+            first = mismatch or (variable and variable.symbol)
             diagnostic = cx.diagnostic("E0202", f"`{name.id}` already stands for a size", name)
-            raise Refusal(diagnostic.also(first.span if first else None, "declared here"))
+            raise CheckError(diagnostic.also(first.span if first else None, "declared here"))
         cx.axes[name.id] = symbol
         define_dim(cx, symbol, value)
         return [ir.Evaluate(node.start, cx.guarded(value.code), for_sizes=True)]
 
 
-def define_dim(cx: Checker, symbol: Symbol, value: Value) -> None:
+def define_dim(cx: Checker, symbol: Symbol, value: TypedExpr) -> None:
     known(value)
     if not isinstance(value.type, ty.Int):
         advice = "`const` names other values" if cx.role != "function" else ""
-        raise cx.refusal(
+        raise cx.error(
             "E0411", f"a size is a whole number, not `{show(value.type)}`", value.node, advice
         )
     axis = ty.axis_of(value.type)
     cx.require_size(axis.size, value.node)
     var = Var(symbol.name, symbol.span, axis.size)
-    var.owner, symbol.spelling, symbol.type = symbol, axis, ty.Int(Axis(var.size))
+    var.owner, symbol.alias_of, symbol.type = symbol, axis, ty.Int(Axis(var.size))

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from shapescript_core.check.analysis import Value, Variable
+from shapescript_core.check.analysis import TypedExpr, Variable
 from shapescript_core.check.brackets import unbracketed
-from shapescript_core.check.coerce.coercion import fit, solve
-from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.coerce.coercion import coerce, solve
+from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.check.errors.form_errors import MayBeNone
 from shapescript_core.check.errors.mismatches import Target
 from shapescript_core.check.resolve import names
@@ -53,7 +53,7 @@ def local_symbol(cx: Context, name: t.Name) -> Symbol:
     return symbol
 
 
-def forget(cx: Context, target: t.Node) -> None:
+def poison(cx: Context, target: t.Node) -> None:
     """After a mistake, so that the names draw no more errors."""
     for name in target_names(target):
         if not shadowed_member(cx, name.id):
@@ -63,9 +63,9 @@ def forget(cx: Context, target: t.Node) -> None:
             cx.variables[name.id] = Variable(local_symbol(cx, name), ty.UNKNOWN)
 
 
-def settle(cx: Context, name: str, variable: Variable, at: int) -> list[ir.Statement]:
+def rebind(cx: Context, name: str, variable: Variable, at: int) -> list[ir.Statement]:
     """Puts `variable` in scope, with new sizes for its `?` names and its open numbers."""
-    code: ir.Code = ir.Local(variable.symbol)
+    code: ir.Node = ir.Local(variable.symbol)
     type_ = variable.type
     if (
         variable.pattern
@@ -82,70 +82,72 @@ def settle(cx: Context, name: str, variable: Variable, at: int) -> list[ir.State
     elif isinstance(type_, ty.Tensor):
         cx.variables[name] = variable
         return []
-    opened = cx.opened(Value(type_, code, variable.assigned or t.Node(at, at)), name)
+    unpacked = cx.unpacked(TypedExpr(type_, code, variable.assigned or t.Node(at, at)), name)
     cx.variables[name] = (
-        variable if opened.type is variable.type else replace(variable, type=opened.type)
+        variable if unpacked.type is variable.type else replace(variable, type=unpacked.type)
     )
     return (
-        [] if isinstance(opened.code, ir.Local) else [ir.Evaluate(at, opened.code, for_sizes=True)]
+        []
+        if isinstance(unpacked.code, ir.Local)
+        else [ir.Evaluate(at, unpacked.code, for_sizes=True)]
     )
 
 
-def assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.Statement]:
+def assign(cx: Context, target: t.Expr, value: TypedExpr, at: int) -> list[ir.Statement]:
     """Never raises. The first statement is the assignment itself."""
     try:
         return _assign(cx, t.unwrapped(target), value, at)
-    except Refusal as refusal:
-        cx.recover(refusal, target)
-        forget(cx, target)
+    except CheckError as error:
+        cx.recover(error, target)
+        poison(cx, target)
         return [ir.Assign(at, [cx.temporary("_")], value.code)]
 
 
-def _assign(cx: Context, target: t.Expr, value: Value, at: int) -> list[ir.Statement]:
+def _assign(cx: Context, target: t.Expr, value: TypedExpr, at: int) -> list[ir.Statement]:
     if isinstance(target, (t.Tuple, t.List)):
         return _unpack(cx, target.elements, value, target, at)
     if not isinstance(target, t.Name):
-        raise refuse_target(cx, target)
+        raise reject_target(cx, target)
     if member := shadowed_member(cx, target.id):
         return [_assign_member(cx, target, member, value, at)]
     before = cx.variables.get(target.id)
     if value.type is ty.DATA and not (before and isinstance(before.pattern, ty.Tensor)):
         advice = f"write it as in `{target.id}: [n D] = ...`; the data is checked as it loads"
-        raise cx.refusal("E0308", "data from a file needs a type", target, advice)
+        raise cx.error("E0308", "data from a file needs a type", target, advice)
     if value.type is ty.NONE and value.call and isinstance(unbracketed(value.node), t.Call):
         advice = "it fills the models that it is given: `load(path, net)`" * (
             value.builtin == "load"
         )
-        raise cx.refusal("E0302", f"`{value.call.name}` returns nothing", value.node, advice)
+        raise cx.error("E0302", f"`{value.call.name}` returns nothing", value.node, advice)
     variable = Variable(local_symbol(cx, target), value.type, value.call, assigned=value.node)
     variable.share = value.share
     if before and before.pattern:
-        fitted, found = solve(cx, value, before.pattern, Target(f"`{target.id}`"), before.fresh)
+        coerced, found = solve(cx, value, before.pattern, Target(f"`{target.id}`"), before.fresh)
         is_optional = value.type is ty.NONE or isinstance(value.type, ty.Union)
         variable.pattern, variable.fresh = before.pattern, before.fresh
         variable.type = before.pattern if is_optional else ty.present(before.pattern)
-        return bind_pattern(cx, target, variable, replace(value, code=fitted.code), found, at)
+        return bind_pattern(cx, target, variable, replace(value, code=coerced.code), found, at)
     if isinstance(value.type, ty.Int):
-        refuse_axis_name(cx, target)
+        reject_axis_name(cx, target)
     return bind(cx, target, variable, value.code, at)
 
 
 def bind(
-    cx: Context, name: t.Name, variable: Variable, code: ir.Code, at: int
+    cx: Context, name: t.Name, variable: Variable, code: ir.Node, at: int
 ) -> list[ir.Statement]:
     if variable.symbol.type is ty.UNKNOWN:
         variable.symbol.type = variable.type
     variable.code = code
     statements = [
         ir.Assign(at, [ir.Local(variable.symbol)], cx.guarded(code)),
-        *settle(cx, name.id, variable, at),
+        *rebind(cx, name.id, variable, at),
     ]
     cx.analysis.types.append((name, cx.variables[name.id].type))
     return statements
 
 
 def bind_pattern(
-    cx: Context, name: t.Name, variable: Variable, value: Value, found: ty.Bindings, at: int
+    cx: Context, name: t.Name, variable: Variable, value: TypedExpr, found: ty.Bindings, at: int
 ) -> list[ir.Statement]:
     """The `?` names are new axes, but as large as those that the value has."""
     statements = bind(cx, name, variable, value.code, at)
@@ -156,7 +158,7 @@ def bind_pattern(
     return statements
 
 
-def refuse_axis_name(cx: Context, name: t.Name) -> None:
+def reject_axis_name(cx: Context, name: t.Name) -> None:
     axis = names.axis_named(cx, name.id)
     if axis is None or not isinstance(axis.type, ty.Int) or not ty.axis_of(axis.type).name:
         return
@@ -164,20 +166,20 @@ def refuse_axis_name(cx: Context, name: t.Name) -> None:
     diagnostic.also(axis.span, "declared here").help("give the `int` another name")
 
 
-def refuse_target(cx: Context, target: t.Expr) -> Refusal:
+def reject_target(cx: Context, target: t.Expr) -> CheckError:
     if isinstance(target, t.Subscript):
         known(cx.infer(target.value))
         advice = "make a new one with `put`, `where` or `concat`, and assign that"
-        return cx.refusal("E0306", "tensors and lists are immutable", target, advice)
+        return cx.error("E0306", "tensors and lists are immutable", target, advice)
     if isinstance(target, t.Attribute):
         known(cx.infer(target))
         advice = "only a model's own methods may assign its `state`"
-        return cx.refusal("E0306", "a member cannot be assigned from outside", target, advice)
-    return cx.refusal("E0306", "this cannot be assigned", target)
+        return cx.error("E0306", "a member cannot be assigned from outside", target, advice)
+    return cx.error("E0306", "this cannot be assigned", target)
 
 
 def _assign_member(
-    cx: Context, name: t.Name, member: Symbol, value: Value, at: int
+    cx: Context, name: t.Name, member: Symbol, value: TypedExpr, at: int
 ) -> ir.Statement:
     cx.refer(name, member)
     if member.kind != "state":
@@ -185,10 +187,10 @@ def _assign_member(
         diagnostic.also(member.span, "declared here")
         # Later lines mean the variable that was meant, so they draw no errors about the member.
         cx.variables[name.id] = Variable(member, ty.UNKNOWN)
-        raise Refusal(
+        raise CheckError(
             diagnostic.help("a method may only assign a `state`; give a variable another name")
         )
-    code = fit(cx, value, member.type, Target(f"`{name.id}`")).code
+    code = coerce(cx, value, member.type, Target(f"`{name.id}`")).code
     place = ir.Member(None, member)
     cx.variables.pop(name.id, None)
     if isinstance(member.type, ty.Union) and isinstance(value.type, ty.Tensor):
@@ -197,7 +199,7 @@ def _assign_member(
 
 
 def _unpack(
-    cx: Context, targets: list[t.Expr], value: Value, node: t.Node, at: int
+    cx: Context, targets: list[t.Expr], value: TypedExpr, node: t.Node, at: int
 ) -> list[ir.Statement]:
     known(value)
     type_, count = value.type, len(targets)
@@ -222,16 +224,16 @@ def _unpack(
         )
         if (name := value.builtin) in ("max", "min"):
             advice = f"`{name}` gives the values only, and `arg{name}` the positions"
-        raise cx.refusal(
+        raise cx.error(
             "E0302", f"`{show(type_)}` cannot be unpacked into {count} names", node, advice
         )
     code = cx.guarded(value.code)
-    places: list[ir.Code] = []
+    places: list[ir.Node] = []
     after: list[ir.Statement] = []
     for index, (target, element) in enumerate(zip(targets, types, strict=True)):
         part = cx.temporary("part")
         written = value.elements[index] if value.elements else None
-        one = Value(
+        one = TypedExpr(
             element,
             part,
             written.node if written else value.node,
@@ -245,7 +247,7 @@ def _unpack(
 
 def without_copy(
     part: ir.Local, statements: list[ir.Statement]
-) -> tuple[ir.Code, list[ir.Statement]]:
+) -> tuple[ir.Node, list[ir.Statement]]:
     """If the first statement only copies `part`, its target can take the place of `part`."""
     first = statements[0]
     if isinstance(first, ir.Assign) and first.value is part:

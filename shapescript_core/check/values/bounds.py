@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.brackets import starts_with_minus
 from shapescript_core.check.coerce.numbers import infix
-from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import ONE, ZERO, Condition, Size, apply
 from shapescript_core.syntax import tree as t
@@ -23,18 +23,18 @@ class Cut(NamedTuple):
     code: ir.Slice
 
 
-def index_size(cx: Context, value: Value) -> Size:
+def index_size(cx: Context, value: TypedExpr) -> Size:
     known(value)
     if not isinstance(value.type, ty.Int):
         is_scalar = isinstance(value.type, ty.Tensor) and not value.type.shape
         advice = "`item` reads a `[]` as a number" if is_scalar else ""
-        raise cx.refusal(
+        raise cx.error(
             "E0410", f"expected a whole number, found `{show(value.type)}`", value.node, advice
         )
     return ty.size_of(value.type)
 
 
-def require_index(cx: Context, index: Value, axis: Axis) -> Size:
+def require_index(cx: Context, index: TypedExpr, axis: Axis) -> Size:
     """Gives the index as counted from the start, where its sign is known."""
     size = index_size(cx, index)
     constant = size.expanded.constant
@@ -45,7 +45,9 @@ def require_index(cx: Context, index: Value, axis: Axis) -> Size:
     below = Condition(axis.size, ">=", size + ONE) if is_number else Condition(size, "<", axis.size)
     if size.constant is not None and axis.size.constant is not None and not cx.facts.proves(below):
         message = f"there is no position {size.constant} among {axis}"
-        raise Refusal(cx.diagnostic("E0410", message, index.node, "positions count from 0"), [axis])
+        raise CheckError(
+            cx.diagnostic("E0410", message, index.node, "positions count from 0"), [axis]
+        )
     cx.require(below, "this index", index.node, "E0410")
     cx.require(Condition(size, ">=", -axis.size), "this index", index.node, "E0410")
     return size
@@ -53,7 +55,7 @@ def require_index(cx: Context, index: Value, axis: Axis) -> Size:
 
 def cut_of(cx: Context, node: t.Slice, axis: Axis) -> Cut:
     ends = [ZERO, axis.size]
-    codes: list[ir.Code | None] = [None, None, None]
+    codes: list[ir.Node | None] = [None, None, None]
     spelled: Axis = axis
     for at, written in enumerate((node.lower, node.upper)):
         if written is None:
@@ -80,7 +82,7 @@ def cut_of(cx: Context, node: t.Slice, axis: Axis) -> Cut:
     if node.step:
         step = cx.infer_size(node.step)
         if (ty.constant_of(step.type) or 0) < 0:
-            raise cx.refusal(
+            raise cx.error(
                 "E0410", "a step must be positive", node.step, "`flip` and `reversed` reverse"
             )
         cx.require(Condition(index_size(cx, step), ">=", ONE), "this step", node.step, "E0410")

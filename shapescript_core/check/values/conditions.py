@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from shapescript_core.check import narrowing
-from shapescript_core.check.analysis import Knowledge, Value, Variable
+from shapescript_core.check.analysis import Narrowing, TypedExpr, Variable
 from shapescript_core.check.brackets import parent_of
 from shapescript_core.check.coerce.numbers import infix
-from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.check.errors import fixes
 from shapescript_core.check.resolve import names
 from shapescript_core.ir import nodes as ir
@@ -17,18 +17,18 @@ from shapescript_core.types import model as ty
 from shapescript_core.types.axes import Axis
 from shapescript_core.types.printing import show
 
-_NOTHING_SHOWN = Knowledge(), Knowledge()
+_NOTHING_SHOWN = Narrowing(), Narrowing()
 
 
-def outcomes(value: Value) -> tuple[Knowledge, Knowledge]:
+def outcomes(value: TypedExpr) -> tuple[Narrowing, Narrowing]:
     return value.outcomes or _NOTHING_SHOWN
 
 
-def either_way(condition: Condition) -> tuple[Knowledge, Knowledge]:
-    return Knowledge([condition.negated()]), Knowledge([condition])
+def either_way(condition: Condition) -> tuple[Narrowing, Narrowing]:
+    return Narrowing([condition.negated()]), Narrowing([condition])
 
 
-def test(cx: Context, expr: t.Expr, is_kept: bool = False) -> Value:
+def test(cx: Context, expr: t.Expr, is_kept: bool = False) -> TypedExpr:
     """`expr` as a `bool`. A mistake in it is reported here.
 
     Where it `is_kept` as the value of `and` or `or`, Python would give the operand itself.
@@ -39,17 +39,17 @@ def test(cx: Context, expr: t.Expr, is_kept: bool = False) -> Value:
     try:
         if is_kept and isinstance(value.type, (ty.Int, ty.Float, ty.Str, ty.List)):
             message = f"`and` and `or` give a `bool`, and never this `{show(value.type)}`"
-            raise cx.refusal("E0302", message, expr, "compare it, or choose with `a if a else b`")
+            raise cx.error("E0302", message, expr, "compare it, or choose with `a if a else b`")
         value = truth(cx, value)
-    except Refusal as refusal:
-        return replace(cx.recover(refusal, expr), outcomes=_as_meant(cx, expr))
+    except CheckError as error:
+        return replace(cx.recover(error, expr), outcomes=_as_meant(cx, expr))
     if cx.role == "method":
         # It may be the condition under which the model has some member.
         value = replace(value, outcomes=narrowing.remember(cx, t.unwrapped(expr), outcomes(value)))
     return value
 
 
-def _as_meant(cx: Context, expr: t.Expr) -> tuple[Knowledge, Knowledge]:
+def _as_meant(cx: Context, expr: t.Expr) -> tuple[Narrowing, Narrowing]:
     """`if x:` and `if x != None:` are mistakes, but what follows them has tested `x`."""
     tested, sense = narrowing.without_not(expr)
     subject = narrowing.compared_with_none(tested)
@@ -57,7 +57,7 @@ def _as_meant(cx: Context, expr: t.Expr) -> tuple[Knowledge, Knowledge]:
     return (present, absent) if narrowing.asks_if_none(tested) == sense else (absent, present)
 
 
-def truth(cx: Context, value: Value) -> Value:
+def truth(cx: Context, value: TypedExpr) -> TypedExpr:
     known(value)
     type_ = value.type
     if isinstance(type_, ty.Bool):
@@ -66,9 +66,9 @@ def truth(cx: Context, value: Value) -> Value:
     axis = type_.axis if isinstance(type_, ty.Int) else getattr(type_, "length", None)
     if isinstance(axis, Axis):
         shown = either_way(Condition(axis.size, "!=", ZERO))
-        return Value(ty.Bool(), code, value.node, outcomes=shown)
+        return TypedExpr(ty.Bool(), code, value.node, outcomes=shown)
     if isinstance(type_, (ty.Float, ty.Str)) or (isinstance(type_, ty.Tensor) and not type_.shape):
-        return Value(ty.Bool(), code, value.node)
+        return TypedExpr(ty.Bool(), code, value.node)
     advice = "compare it with something"
     if isinstance(type_, ty.Tensor):
         advice = (
@@ -83,49 +83,51 @@ def truth(cx: Context, value: Value) -> Value:
         is_tight = isinstance(parent.operand, (t.Name, t.Paren, t.Call, t.Subscript))
         text = cx.text(value.node) if is_tight else f"({cx.text(value.node)})"
         diagnostic.fix("Use `~`", (cx.span(parent), f"~{text}"))
-    raise Refusal(diagnostic.help(advice))
+    raise CheckError(diagnostic.help(advice))
 
 
-def negation(cx: Context, node: t.Unary) -> Value:
+def negation(cx: Context, node: t.Unary) -> TypedExpr:
     operand = test(cx, node.operand)
     known(operand)
     false, true = outcomes(operand)
-    return Value(ty.Bool(), ir.op(p.NOT, ty.Bool(), x=operand.code), node, outcomes=(true, false))
+    return TypedExpr(
+        ty.Bool(), ir.op(p.NOT, ty.Bool(), x=operand.code), node, outcomes=(true, false)
+    )
 
 
 def logical(
     cx: Context, op: str, first: t.Expr, second: t.Expr, node: t.Node, is_kept: bool = False
-) -> Value:
+) -> TypedExpr:
     left = test(cx, first, is_kept)
     goes_on = op == "and"
     with cx.branch():
         cx.learn(outcomes(left)[goes_on])
         right = test(cx, second, is_kept) if left.type is not ty.UNKNOWN else cx.infer(second)
     a, b = outcomes(left)[goes_on], outcomes(right)[goes_on]
-    shown = (Knowledge(), a | b) if goes_on else (a | b, Knowledge())
+    shown = (Narrowing(), a | b) if goes_on else (a | b, Narrowing())
     # An operand that has a mistake, unless in a branch that never runs, spoils the whole.
     is_sound = left.type is not ty.UNKNOWN and (right.type is not ty.UNKNOWN or a.is_dead)
     type_ = ty.Bool() if is_sound else ty.UNKNOWN
-    return Value(type_, ir.Logical(op, left.code, right.code), node, outcomes=shown)
+    return TypedExpr(type_, ir.Logical(op, left.code, right.code), node, outcomes=shown)
 
 
 def presence(
-    condition: Value, then: ty.Type, otherwise: ty.Type
-) -> tuple[Knowledge, Knowledge] | None:
+    condition: TypedExpr, then: ty.Type, otherwise: ty.Type
+) -> tuple[Narrowing, Narrowing] | None:
     """What a choice between a value and `None` shows when it is `None`, and when it is not."""
     if (then is ty.NONE) == (otherwise is ty.NONE):
         return None
     false, true = outcomes(condition)
     absent, present, other = (true, false, otherwise) if then is ty.NONE else (false, true, then)
-    return Knowledge() if isinstance(other, ty.Union) else absent, present
+    return Narrowing() if isinstance(other, ty.Union) else absent, present
 
 
-def none_test(cx: Context, node: t.Binary) -> Value:
+def none_test(cx: Context, node: t.Binary) -> TypedExpr:
     """`x is None` or `x is not None`."""
     value, other = cx.infer(node.left), cx.infer(node.right)
     known(value, other)
     if other.type is not ty.NONE:
-        raise cx.refusal("E0305", "`is` only compares with `None`", node, "use `==`")
+        raise cx.error("E0305", "`is` only compares with `None`", node, "use `==`")
     code = infix(node.op, value.code, other.code, ty.Bool())
     subject = t.unwrapped(node.left)
     present, absent = _presence_of(cx, subject)
@@ -133,12 +135,12 @@ def none_test(cx: Context, node: t.Binary) -> Value:
         absent, present = absent | value.outcomes[0], present | value.outcomes[1]
     present.is_dead |= value.type is ty.NONE and t.is_pure(subject)
     shown = (present, absent) if node.op == "is" else (absent, present)
-    return Value(ty.Bool(), code, node, outcomes=shown)
+    return TypedExpr(ty.Bool(), code, node, outcomes=shown)
 
 
-def _presence_of(cx: Context, subject: t.Expr) -> tuple[Knowledge, Knowledge]:
+def _presence_of(cx: Context, subject: t.Expr) -> tuple[Narrowing, Narrowing]:
     """What `subject is None` shows when it is false, and when it is true."""
-    present, absent = narrowing.remember(cx, subject, (Knowledge(), Knowledge()), is_none=True)
+    present, absent = narrowing.remember(cx, subject, (Narrowing(), Narrowing()), is_none=True)
     if not isinstance(subject, t.Name):
         return present, absent
     name, variable = subject.id, cx.variables.get(subject.id)
@@ -153,7 +155,7 @@ def _presence_of(cx: Context, subject: t.Expr) -> tuple[Knowledge, Knowledge]:
                 shown.conditions for shown in variable.symbol.outcomes
             )
     elif variable and variable.type is ty.NONE:
-        present = Knowledge([], {name: replace(variable, type=ty.UNKNOWN)}, is_dead=True)
+        present = Narrowing([], {name: replace(variable, type=ty.UNKNOWN)}, is_dead=True)
     return present, absent
 
 
@@ -177,7 +179,7 @@ def size_conditions(cx: Context, expr: t.Expr) -> list[Condition]:
     stated = outcomes(value)[True].conditions if isinstance(expr, t.Binary) else []
     if not stated:
         advice = "as in `where D % H == 0, t <= Ctx`"
-        raise cx.refusal("E0308", "`where` takes comparisons of sizes", expr, advice)
+        raise cx.error("E0308", "`where` takes comparisons of sizes", expr, advice)
     codes = list(ir.walk(value.code))
     if each is None:
         cx.guards += [guard for guard in codes if isinstance(guard, ir.Guard)]

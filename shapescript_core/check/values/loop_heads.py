@@ -1,52 +1,53 @@
 """The head of a `for`, in a statement or a comprehension: its source, and its targets."""
 
-from shapescript_core.check.analysis import Value
-from shapescript_core.check.context import Context, Refusal
-from shapescript_core.check.values.assignments import assign, forget, target_names, without_copy
-from shapescript_core.check.values.sequences import iterated, turn_facts
+from shapescript_core.check.analysis import TypedExpr
+from shapescript_core.check.context import CheckError, Context
+from shapescript_core.check.values.assignments import assign, poison, target_names, without_copy
+from shapescript_core.check.values.sequences import index_facts, iterated
 from shapescript_core.ir import nodes as ir
 from shapescript_core.syntax import tree as t
 from shapescript_core.types import model as ty
 
-Source = tuple[ty.Range, ir.Code]
+Source = tuple[ty.Range, ir.Node]
 
 
 def loop_source(cx: Context, expr: t.Expr) -> Source | None:
     value = cx.infer(expr, ty.LAZY)
     try:
         return iterated(cx, value)
-    except Refusal as refusal:
-        cx.recover(refusal, expr)
+    except CheckError as error:
+        cx.recover(error, expr)
         return None
 
 
 def enter_loop(cx: Context, target: t.Expr, source: Source | None) -> ir.Loop:
     if source is None:
-        forget(cx, target)
+        poison(cx, target)
         return ir.Loop(ir.NOTHING, ir.NOTHING)
     range_, code = source
-    _name_turn(range_, target)
-    cx.facts = cx.facts.assuming(turn_facts(range_))
+    _name_iteration(range_, target)
+    cx.facts = cx.facts.assuming(index_facts(range_))
     element = cx.temporary("element")
-    statements = assign(cx, target, Value(range_.element, element, target), target.start)
+    statements = assign(cx, target, TypedExpr(range_.element, element, target), target.start)
     written = [name.id for name in target_names(target)]
     # Sizes are measured from the targets, unless `_` stands twice and one hides the other.
     is_distinct = len(set(written)) == len(written)
     place, rest = without_copy(element, statements) if is_distinct else (element, statements)
     numbers = [part.axis for part in _own_parts(range_.element) if isinstance(part, ty.Int)]
-    shows_turn = any(axis and axis.size.linear_in(range_.turn) for axis in numbers)
-    shown: list[ty.Generic] = [*range_.fresh, *[range_.turn] * shows_turn]
+    shows_iteration = any(axis and axis.size.linear_in(range_.iteration) for axis in numbers)
+    shown: list[ty.Generic] = [*range_.fresh, *[range_.iteration] * shows_iteration]
     measure = ir.Evaluate(target.start, ir.Bind(place, range_.element, shown), for_sizes=True)
-    return ir.Loop(place, code, None if shows_turn else range_.turn, [measure, *rest])
+    return ir.Loop(place, code, None if shows_iteration else range_.iteration, [measure, *rest])
 
 
-def _name_turn(range_: ty.Range, target: t.Expr) -> None:
+def _name_iteration(range_: ty.Range, target: t.Expr) -> None:
     """Messages call the count of turns by the name of a target only if that is the count."""
     first, names = _own_parts(range_.element)[:1], target_names(target)
     counts = any(
-        isinstance(one, ty.Int) and one.axis and one.axis.size.var is range_.turn for one in first
+        isinstance(one, ty.Int) and one.axis and one.axis.size.var is range_.iteration
+        for one in first
     )
-    range_.turn.name = names[0].id if counts and names and names[0].id != "_" else "turn"
+    range_.iteration.name = names[0].id if counts and names and names[0].id != "_" else "iteration"
 
 
 def _own_parts(type_: ty.Type) -> list[ty.Type]:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from shapescript_core import limits
-from shapescript_core.check.analysis import Value
+from shapescript_core.check.analysis import TypedExpr
 from shapescript_core.check.call.callables import as_expected, as_one_function
-from shapescript_core.check.coerce.joins import Joiner, made_since, outside
-from shapescript_core.check.context import Context, Refusal, known
+from shapescript_core.check.coerce.joins import Joiner, escaping, outside
+from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.check.errors.form_errors import MayBeNone, tell_apart
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
@@ -24,15 +24,15 @@ GATHERING = (
 )
 
 
-def tuple_of(cx: Context, node: t.Tuple, expected: ty.Type | None) -> Value:
+def tuple_of(cx: Context, node: t.Tuple, expected: ty.Type | None) -> TypedExpr:
     wanted = expected.elements if isinstance(expected, ty.Tuple) else ()
     hints = wanted if len(wanted) == len(node.elements) else [None] * len(node.elements)
     values = [cx.infer(element, hint) for element, hint in zip(node.elements, hints, strict=True)]
     type_ = ty.Tuple(tuple(value.type for value in values))
-    return Value(type_, ir.Items([value.code for value in values]), node, elements=values)
+    return TypedExpr(type_, ir.Items([value.code for value in values]), node, elements=values)
 
 
-def element_of(cx: Context, node: t.Expr, expected: ty.Type | None) -> Value:
+def element_of(cx: Context, node: t.Expr, expected: ty.Type | None) -> TypedExpr:
     hint = (
         expected.element
         if isinstance(expected, ty.List)
@@ -43,37 +43,37 @@ def element_of(cx: Context, node: t.Expr, expected: ty.Type | None) -> Value:
     return as_expected(cx, cx.infer(node, hint), hint)
 
 
-def list_of(cx: Context, node: t.List, expected: ty.Type | None) -> Value:
+def list_of(cx: Context, node: t.List, expected: ty.Type | None) -> TypedExpr:
     values = [element_of(cx, element, expected) for element in node.elements]
     known(*values)
     if expected is ty.WEIGHTS:
         return weights_of(cx, values, node)
-    if values and all(isinstance(value.type, ty.Routine) for value in values):
+    if values and all(isinstance(value.type, ty.OverloadSet) for value in values):
         values = as_one_function(cx, values, [cx.facts] * len(values)) or values
     code = ir.Items([value.code for value in values], is_list=True)
     if values and all(isinstance(value.type, ty.Int) for value in values):
         sizes = SizeList.of(tuple(ty.size_of(value.type) for value in values))
-        return Value(ty.List(ty.Int(), literal(len(values)), sizes), code, node, elements=values)
-    return Value(
+        return TypedExpr(
+            ty.List(ty.Int(), literal(len(values)), sizes), code, node, elements=values
+        )
+    return TypedExpr(
         ty.List(shared_element(cx, values), literal(len(values))), code, node, elements=values
     )
 
 
-def weights_of(cx: Context, values: list[Value], node: t.Node) -> Value:
+def weights_of(cx: Context, values: list[TypedExpr], node: t.Node) -> TypedExpr:
     """What is trained or saved together need not be of one type."""
     is_sum = isinstance(node, t.Binary)
     if is_sum and not all(isinstance(value.type, (ty.List, ty.Tuple)) for value in values):
         known(*values)
-        raise cx.refusal(
-            "E0305", "`+` joins lists here", node, "list what is meant, as in `[a, b]`"
-        )
+        raise cx.error("E0305", "`+` joins lists here", node, "list what is meant, as in `[a, b]`")
     code = ir.Items(
         [ir.Spread(value.code) if is_sum else value.code for value in values], is_list=True
     )
-    return Value(ty.Tuple(tuple(value.type for value in values)), code, node, elements=values)
+    return TypedExpr(ty.Tuple(tuple(value.type for value in values)), code, node, elements=values)
 
 
-def shared_element(cx: Context, values: list[Value]) -> ty.Type:
+def shared_element(cx: Context, values: list[TypedExpr]) -> ty.Type:
     join = Joiner(cx.facts, cx.facts, cx.facts)
     element: ty.Type = ty.NEVER
     for value in values:
@@ -84,27 +84,27 @@ def shared_element(cx: Context, values: list[Value]) -> ty.Type:
             diagnostic = cx.about("E0401" if are_alike else "E0302", message, value)
             diagnostic.also(cx.span(values[0].node), f"this is `{show(element)}`")
             if not tell_apart(diagnostic, element, value.type) and ty.is_callable(element):
-                raise Refusal(
+                raise CheckError(
                     diagnostic.help("layers that run in turn go in a `Chain`, with no list")
                 )
             if cx.current_call and cx.current_call.name == "concat":
-                raise Refusal(diagnostic.help("pass them one by one: `concat(a, b, over=...)`"))
-            raise Refusal(diagnostic.help("a tuple may hold values of different types"))
+                raise CheckError(diagnostic.help("pass them one by one: `concat(a, b, over=...)`"))
+            raise CheckError(diagnostic.help("a tuple may hold values of different types"))
         element = joined
     return element
 
 
-def joined_lists(cx: Context, left: Value, right: Value, node: t.Node) -> Value:
+def joined_lists(cx: Context, left: TypedExpr, right: TypedExpr, node: t.Node) -> TypedExpr:
     a, b = left.type, right.type
     assert isinstance(a, ty.List) and isinstance(b, ty.List) and a.length and b.length
     element = shared_element(cx, [replace(left, type=a.element), replace(right, type=b.element)])
     code = ir.Items([ir.Spread(left.code), ir.Spread(right.code)], is_list=True)
     items = [one.sizes.items if one.sizes else None for one in (a, b)]
     sizes = None if items[0] is None or items[1] is None else SizeList.of(items[0] + items[1])
-    return Value(ty.List(element, Axis(a.length.size + b.length.size), sizes), code, node)
+    return TypedExpr(ty.List(element, Axis(a.length.size + b.length.size), sizes), code, node)
 
 
-def repeated(cx: Context, items: Value, count: Value, node: t.Node) -> Value:
+def repeated(cx: Context, items: TypedExpr, count: TypedExpr, node: t.Node) -> TypedExpr:
     list_ = items.type
     assert isinstance(list_, ty.List) and list_.length
     built = getattr(list_.element, "built", None)
@@ -119,27 +119,27 @@ def repeated(cx: Context, items: Value, count: Value, node: t.Node) -> Value:
         if isinstance(items.node, t.List) and len(items.node.elements) == 1:
             text = f"[{cx.text(items.node.elements[0])} for _ in range({cx.text(count.node)})]"
             diagnostic.help(f"write `{text}`").fix("Build one for each", (cx.span(node), text))
-        raise Refusal(diagnostic)
+        raise CheckError(diagnostic)
     cx.require(Condition(ty.size_of(count.type), ">=", ZERO), "repeating a list", count.node)
     code = ir.op(p.REPEAT, list_, items=ir.Items([ir.Spread(items.code)], True), count=count.code)
     element, known_items = list_.element, list_.sizes.items if list_.sizes else None
     times = ty.size_of(count.type).expanded.constant
     if known_items and times is not None and times * len(known_items) <= limits.LISTED_SIZES:
         sizes = SizeList.of(known_items * times)
-        return Value(ty.List(element, Axis(sizes.length), sizes), code, node)
+        return TypedExpr(ty.List(element, Axis(sizes.length), sizes), code, node)
     if known_items is not None and len(known_items) == 1:
         element = ty.Int(Axis(known_items[0]))
-    return Value(ty.List(element, Axis(list_.length.size * ty.size_of(count.type))), code, node)
+    return TypedExpr(ty.List(element, Axis(list_.length.size * ty.size_of(count.type))), code, node)
 
 
 def at_least_zero(cx: Context, size: Size) -> Size:
     return size if cx.facts.at_least(size, ZERO) else apply("max", size, ZERO)
 
 
-def iterated(cx: Context, value: Value) -> tuple[ty.Range, ir.Code]:
-    """`value` as the source of one loop, with sizes of its own for each turn."""
+def iterated(cx: Context, value: TypedExpr) -> tuple[ty.Range, ir.Node]:
+    """`value` as the source of one loop, with sizes of its own for each iteration."""
     known(value)
-    type_, code, turn = value.type, value.code, Var("turn", nominal=False)
+    type_, code, iteration = value.type, value.code, Var("iteration", nominal=False)
     length: Axis | None = None
     element: ty.Type
     if isinstance(type_, ty.Range):
@@ -149,15 +149,15 @@ def iterated(cx: Context, value: Value) -> tuple[ty.Range, ir.Code]:
         fresh = tuple(name for name in names if isinstance(name, Var))
         facts = tuple(Condition(var.size, ">=", ONE) for var in fresh if type_.is_full)
         element = Substitution(bindings)(type_.element)
-        return ty.Range(element, None, turn, fresh, facts), ir.Turns(
+        return ty.Range(element, None, iteration, fresh, facts), ir.Iterate(
             code, is_whole=not _has_rows(type_)
         )
     if isinstance(type_, ty.List):
-        element = ty.Int(Axis(type_.sizes.at(turn.size))) if type_.sizes else type_.element
+        element = ty.Int(Axis(type_.sizes.at(iteration.size))) if type_.sizes else type_.element
         element, length = ty.UNKNOWN if element is ty.NEVER else element, type_.length
         if element is ty.UNKNOWN:
             advice = "give it a type, as in `xs: List[[b D]] = []`"
-            raise cx.refusal("E0305", "this list is always empty", value.node, advice)
+            raise cx.error("E0305", "this list is always empty", value.node, advice)
     elif isinstance(type_, ty.Tuple):
         parts = value.elements or [replace(value, type=one) for one in type_.elements]
         element, length = shared_element(cx, parts), literal(len(parts))
@@ -170,8 +170,8 @@ def iterated(cx: Context, value: Value) -> tuple[ty.Range, ir.Code]:
         raise MayBeNone(cx, value)
     else:
         advice = f"write `range({cx.text(value.node)})`" if isinstance(type_, ty.Int) else ""
-        raise cx.refusal("E0305", f"a loop cannot walk through `{show(type_)}`", value.node, advice)
-    return ty.Range(element, length, turn), code
+        raise cx.error("E0305", f"a loop cannot walk through `{show(type_)}`", value.node, advice)
+    return ty.Range(element, length, iteration), code
 
 
 def _has_rows(stream: ty.Stream) -> bool:
@@ -188,36 +188,40 @@ def _has_rows(stream: ty.Stream) -> bool:
     )
 
 
-def turn_facts(source: ty.Range) -> list[Condition]:
-    last = [Condition(source.turn.size, "<=", source.length.size - ONE)] if source.length else []
+def index_facts(source: ty.Range) -> list[Condition]:
+    last = (
+        [Condition(source.iteration.size, "<=", source.length.size - ONE)] if source.length else []
+    )
     return [*last, *source.facts]
 
 
-def materialised(cx: Context, value: Value) -> Value:
+def materialised(cx: Context, value: TypedExpr) -> TypedExpr:
     """A `range` or the like, as a list."""
     source = value.type
     assert isinstance(source, ty.Range)
-    element = kept_element(cx, source.element, source.turn.serial - 1, value.node, source)
+    element = kept_element(cx, source.element, source.iteration.serial - 1, value.node, source)
     code = ir.op(p.LIST, ty.List(element), x=value.code)
-    return cx.opened(Value(ty.List(element, source.length), code, value.node, value.call))
+    return cx.unpacked(TypedExpr(ty.List(element, source.length), code, value.node, value.call))
 
 
 def kept_element(
     cx: Context, type_: ty.Type, serial: int, node: t.Node, source: ty.Range | None = None
 ) -> ty.Type:
-    """The type of a list's elements, which cannot depend on the turn that made them."""
+    """The type of a list's elements, which cannot depend on the iteration that made them."""
     element = outside(type_, serial)
-    changing = made_since(element, serial)
+    changing = escaping(element, serial)
     if source:
         changing = [
-            var for var in made_since(element, -1) if var is source.turn or var in source.fresh
+            var for var in escaping(element, -1) if var is source.iteration or var in source.fresh
         ]
     if changing:
         # The sizes of a layer would be shown in terms of a count that the program never names.
         shown = (
             f"{type_.constructor.symbol.name}(...)" if isinstance(type_, ty.Model) else show(type_)
         )
-        message = f"the elements of a list must have one type, but `{shown}` changes with each turn"
+        message = (
+            f"the elements of a list must have one type, but `{shown}` changes with each iteration"
+        )
         diagnostic = cx.diagnostic("E0409", message, node)
         if changing[0].nominal:
             diagnostic.also(changing[0].origin, f"`{changing[0].name}` is made here")
@@ -228,5 +232,5 @@ def kept_element(
             diagnostic.help(
                 "for layers of changing widths, let a model contain itself, with a `dims`"
             )
-        raise Refusal(diagnostic.help(GATHERING if isinstance(element, ty.Tensor) else ""))
+        raise CheckError(diagnostic.help(GATHERING if isinstance(element, ty.Tensor) else ""))
     return element

@@ -1,7 +1,7 @@
 """Every diagnostic's code, declared once in the Markdown files beside this one.
 
 A file is one family. A code is a section `### CODE: title`, which says what it means and ends with
-a wrong and a mended example. In the wrong one, `# expect: CODE` tells the tests which line gets it.
+a wrong and a fixed example. In the wrong one, `# expect: CODE` tells the tests which line gets it.
 """
 
 import os

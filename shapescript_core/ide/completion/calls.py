@@ -1,6 +1,6 @@
 """Completion among a call's arguments: keywords, the choices of one, `over=` and `wrt=`."""
 
-from shapescript_core.check.analysis import PLACEHOLDER, CallSite, Cursor, Given
+from shapescript_core.check.analysis import PLACEHOLDER, Argument, CallSite, Cursor
 from shapescript_core.check.rules.training import has_gradient
 from shapescript_core.db.imports import resolve
 from shapescript_core.db.program import File
@@ -36,7 +36,7 @@ def _offer_keywords(offers: Offers, missing: list[ty.Parameter], is_after_keywor
         offers.add(Completion(f"{parameter.name}=", "argument", rank, show(parameter.type)))
 
 
-def _argument_at_cursor(site: CallSite) -> Given | None:
+def _argument_at_cursor(site: CallSite) -> Argument | None:
     marked = (g for g in site.given if isinstance(g.node, t.Name) and g.node.id == PLACEHOLDER)
     return next(marked, None)
 
@@ -57,7 +57,7 @@ def _missing(signature: ty.Signature, given: list[str | None]) -> list[ty.Parame
 def _offer_choices(
     offers: Offers, signature: ty.Signature, parameter: ty.Parameter, is_named: bool
 ) -> None:
-    choices = (signature.traits or {}).get(parameter.name)
+    choices = (signature.attributes or {}).get(parameter.name)
     if is_named and isinstance(choices, tuple):
         offers.add_words([f'"{one}"' for one in choices], "value", Rank.FITTING)
     for word in EXPLICIT_FLOATS if isinstance(parameter.type, ty.Dtype) else ():

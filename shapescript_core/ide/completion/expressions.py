@@ -126,7 +126,7 @@ def _outer(offers: Offers, item: Item) -> Iterator[tuple[str, Symbol | None, int
             is_visible = item.keyword == "fn" or members[name].keyword != "fn"
             if is_visible and (item.keyword == "fn" or members[name] is not item):
                 yield name, declared(members[name]), Rank.MEMBER
-        constructor = describing.as_routine(declared(model).type)
+        constructor = describing.as_overload_set(declared(model).type)
         parameters = constructor.overloads[0].parameters if constructor else []
         symbols = {parameter.name: parameter.symbol for parameter in parameters}
         for name in offers.wanted(symbols):
@@ -167,8 +167,8 @@ def _offer_members(offers: Offers, workspace: Workspace, owner: ty.Type | None) 
         assert isinstance(owner, ty.Model)
         if symbol := find_member(owner, name):
             type_ = symbol.type
-            if isinstance(type_, ty.Routine):
-                type_ = ty.Routine(type_.overloads, owner.arguments)
+            if isinstance(type_, ty.OverloadSet):
+                type_ = ty.OverloadSet(type_.overloads, owner.arguments)
             else:
                 type_ = Substitution(owner.arguments)(type_)
             offers.add(for_symbol(name, symbol, Rank.MEMBER, type_))

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from shapescript_core.check.analysis import Value
-from shapescript_core.check.coerce.coercion import fit
-from shapescript_core.check.context import Refusal
+from shapescript_core.check.analysis import TypedExpr
+from shapescript_core.check.coerce.coercion import coerce
+from shapescript_core.check.context import CheckError
 from shapescript_core.check.errors.mismatches import Target
 from shapescript_core.check.expr.expressions import Checker
 from shapescript_core.db.program import Item
 from shapescript_core.db.symbols import Symbol
 from shapescript_core.ide.completion.builtins import Intake, builtin_completions, builtin_intakes
 from shapescript_core.ide.completion.offers import Completion, Rank
-from shapescript_core.ide.describing import as_routine
+from shapescript_core.ide.describing import as_overload_set
 from shapescript_core.ir import nodes as ir
 from shapescript_core.sizes import TooLarge
 from shapescript_core.syntax import tree as t
@@ -51,16 +51,16 @@ class StageRanker:
     def rank(self, symbol: Symbol, type_: ty.Type, usual: int) -> int | None:
         if symbol.kind == "model" or not ty.is_callable(type_):
             return Rank.UNFITTING if symbol.kind == "module" else None
-        routine = as_routine(type_)
-        if routine is None:
+        overload_set = as_overload_set(type_)
+        if overload_set is None:
             return usual
         intakes = [
             Intake(
-                Substitution(routine.bound)(signature.parameters[0].type),
+                Substitution(overload_set.bound)(signature.parameters[0].type),
                 signature.generics,
                 any(isinstance(one.type, ty.Over) for one in signature.parameters),
             )
-            for signature in routine.overloads
+            for signature in overload_set.overloads
             if signature.parameters
         ]
         return self._rank(intakes, usual)
@@ -82,11 +82,11 @@ class StageRanker:
         key = show(intake.type), getattr(intake.type, "dtype", ""), intake.has_axis
         if key not in accepted:
             cx = Checker(self._item, "function")
-            value = Value(self._piped, ir.NOTHING, t.Node(0, 0))
+            value = TypedExpr(self._piped, ir.NOTHING, t.Node(0, 0))
             try:
-                fit(cx, value, self._as_called(intake), Target("the stage"), intake.generics)
+                coerce(cx, value, self._as_called(intake), Target("the stage"), intake.generics)
                 accepted[key] = not cx.analysis.diagnostics
-            except (Refusal, TooLarge):
+            except (CheckError, TooLarge):
                 accepted[key] = False
         return accepted[key]
 
