@@ -12,9 +12,10 @@ from importlib import import_module
 from pathlib import Path
 from types import CodeType
 
-from shapescript import CompileError, cache
+from shapescript import cache
 from shapescript.cache import Compiled
 from shapescript.cli.workers import Crew, process_count
+from shapescript.errors import CompileError
 from shapescript.files import RememberingLoader, shown
 from shapescript.import_order import imports_first
 from shapescript.relocating import relocated

@@ -17,7 +17,8 @@ from threading import RLock, local
 from types import ModuleType
 from typing import Any
 
-from shapescript import CompileError, cache
+from shapescript import cache
+from shapescript.errors import CompileError
 from shapescript.files import SUFFIX, is_file, is_miscased
 from shapescript.import_order import imports_first, preloads
 

@@ -5,10 +5,9 @@ import select
 import sys
 from collections import Counter
 
-from shapescript import CompileError
 from shapescript.cli.frames import Frame, argument_span, frames_of, lines_of, span_of
 from shapescript.cli.terminal import FAILED, INTERRUPTED, complain, wants_color
-from shapescript.errors import Argument, RunError, ShapeError
+from shapescript.errors import Argument, CompileError, RunError, ShapeError
 from shapescript.files import shown
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.diagnostics.render import render

@@ -1,10 +1,14 @@
 """Calls of what may be Python's code, such as an `extern` names."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import torch
+from torch import Tensor
+
 from shapescript.errors import RunError
+from shapescript.runtime.weights import shares_weight
 
 
 def checked(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -12,12 +16,41 @@ def checked(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return function(*args, **kwargs)
 
 
+def foreign(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Stops if the call changes a tensor in place, which would change its caller's variable."""
+    if torch.compiler.is_compiling():
+        return function(*args, **kwargs)
+    given = (*args, *kwargs.values())
+    versions = [(x, x._version) for x in _tensors_among(given)]
+    result = function(*args, **kwargs)
+    for x, version in versions:
+        if x._version != version and not shares_weight(x, (function, given)):
+            raise RunError(
+                f"Python's `{_title(function)}` changed an argument in place\n"
+                "Tensors never change here. Have it work on a `clone()`, or with `inplace=False`."
+            )
+    return result
+
+
+def _tensors_among(values: Sequence[Any]) -> Iterator[Tensor]:
+    for value in values:
+        if isinstance(value, Tensor):
+            # One made in inference mode counts no versions.
+            yield from () if value.is_inference() else (value,)
+        elif isinstance(value, (list, tuple)):
+            yield from _tensors_among(value)
+
+
+def _title(function: Any) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
 def call_python(function: Callable[..., Any], positional: int, /, **arguments: Any) -> Any:
     """Passes the first `positional` arguments by position, and the others by name."""
     values = list(arguments.values())
     named = {name: arguments[name] for name in list(arguments)[positional:]}
     try:
-        return function(*values[:positional], **named)
+        return foreign(function, *values[:positional], **named)
     except TypeError:
         position = _last_renamed(function, list(arguments), positional)
         if position is None:
@@ -46,9 +79,8 @@ def _last_renamed(function: Callable[..., Any], names: list[str], positional: in
         if is_unfilled or (slot.kind is slot.POSITIONAL_ONLY if slot else takes_more):
             last = at
         elif not takes_any:
-            title = getattr(function, "__name__", type(function).__name__)
             raise RunError(
-                f"Python's `{title}` has no parameter `{name}`\n"
+                f"Python's `{_title(function)}` has no parameter `{name}`\n"
                 f"In the `extern`, use its names: {', '.join(f'`{one}`' for one in own)}."
             )
     return last

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from shapescript.runtime.externs import call_python as call_python
 from shapescript.runtime.externs import checked as checked
+from shapescript.runtime.externs import foreign as foreign
 from shapescript.runtime.gradients import grad as grad
 from shapescript.runtime.implicit import anchor as anchor
 from shapescript.runtime.implicit import complex_of as complex_of

@@ -37,18 +37,19 @@ def unshared(value: Any, *holders: Any) -> Any:
     """With a snapshot for each tensor that shares a weight, or a state of these models."""
     if isinstance(value, _SEQUENCES):
         return _rebuilt(value, [unshared(element, *holders) for element in value])
-    if not isinstance(value, Tensor):
-        return value
-    base = value if value._base is None else value._base
+    return snapshot(value) if isinstance(value, Tensor) and shares_weight(value, holders) else value
+
+
+def shares_weight(x: Tensor, holders: Any) -> bool:
+    base = x if x._base is None else x._base
     if isinstance(base, nn.Parameter):
-        return snapshot(value)
+        return True
     if base.grad_fn is not None or torch.compiler.is_compiling() or type(base) is not Tensor:
-        return value
+        return False
     if torch._C._are_functorch_transforms_active() or base.layout is not torch.strided:
-        return value
+        return False
     memory = base.untyped_storage()
-    is_shared = any(one.untyped_storage() is memory for one in _tensors_in(holders))
-    return snapshot(value) if is_shared else value
+    return any(one.untyped_storage() is memory for one in _tensors_in(holders))
 
 
 def _rebuilt(old: Any, elements: list[Any]) -> Any:

@@ -1,7 +1,7 @@
 """A program as the checker sees it: files, their items, and the names that those declare."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -126,6 +126,11 @@ class Scope:
         """Each name with its first item."""
         self._tracker.use(self._listing)
         return {name: items[0] for name, items in self._items.items() if name[0] != "<"}
+
+    def each(self) -> Iterator[Item]:
+        """The items of `all`, for a search that may end early."""
+        self._tracker.use(self._listing)
+        return (items[0] for name, items in self._items.items() if name[0] != "<")
 
     def dims_and_imports(self) -> dict[str, Item]:
         """That part of `all`, without a visit to the rest: many signatures ask for it."""

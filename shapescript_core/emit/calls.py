@@ -129,6 +129,7 @@ def _python_call(call: ir.Call) -> ir.Call:
     positional = call.hidden["positional"]
     count = positional.value if isinstance(positional, ir.Const) else 0
     if count == len(call.arguments):
-        return ir.Call(call.callee, [(None, one) for _, one in call.arguments], "plain")
-    given = [(None, call.callee), (None, positional), *call.arguments]
-    return ir.Call(template("ops.call_python"), given, "trusted")
+        given = [(None, call.callee), *((None, one) for _, one in call.arguments)]
+        return ir.Call(template("ops.foreign"), [*given], "trusted")
+    named = [(None, call.callee), (None, positional), *call.arguments]
+    return ir.Call(template("ops.call_python"), named, "trusted")

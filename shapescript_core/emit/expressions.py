@@ -23,6 +23,7 @@ from shapescript_core.types.axes import Group
 from shapescript_core.types.kinds import TORCH_DTYPES
 
 # An operand past both gets a line of its own, for readers and for Python's compiler.
+_COMPUTED = (ir.Op, ir.Call, ir.Member, ir.Items, ir.Choice, ir.Logical, ir.Comprehension)
 _DEEPEST = 2
 _LONGEST = 72
 _NAMED_NUMBERS = {math.inf: "math.inf", math.pi: "math.pi"}
@@ -162,7 +163,9 @@ class ExpressionWriter(Temporaries):
             # PyTorch's defaults need no spelling out.
             optional = templates.keyword_holes(text)
             parts = {n: p for n, p in parts.items() if not (n in optional and self._is_default(p))}
-        exprs = self.operands([*parts.values()], [counts[name] > 1 for name in parts])
+        early = templates.overtaken(text, *parts)
+        early = early if early and _order_matters([*parts.values()]) else []
+        exprs = self.operands([*parts.values()], [counts[n] > 1 or n in early for n in parts])
         written = dict(zip(parts, exprs, strict=True))
         return above(templates.filled(text, written, self.names.in_template), exprs)
 
@@ -353,3 +356,12 @@ def _is_list_of_models(type_: ty.Type) -> bool:
 
 def _is_container_of_tensors(type_: ty.Type) -> bool:
     return isinstance(ty.present(type_), ty.Tuple | ty.List) and ty.holds_tensors(type_)
+
+
+def _order_matters(operands: list[ir.Node]) -> bool:
+    """Whether one may have an effect, and another may show it."""
+    computed = [one for one in operands if isinstance(ir.core_of(one), _COMPUTED)]
+    return len(computed) > 1 and any(
+        type(node) is ir.Call or (type(node) is ir.Op and not node.declaration.facts.is_pure)
+        for node in ir.walk(*computed)
+    )

@@ -56,6 +56,14 @@ def uses(text: str) -> Counter[str]:
     return found
 
 
+@lru_cache(4096)
+def overtaken(text: str, *given: str) -> list[str]:
+    """Of holes in the order `given`, those that `text` computes after a later one."""
+    places = {name: text.find(f"{{{name}}}") for name in given if name in uses(text)}
+    order = [*places.values()]
+    return [name for at, name in enumerate(places) if min(order[at:]) < order[at]]
+
+
 @cache
 def keyword_holes(text: str) -> frozenset[str]:
     """The holes that only stand as the whole of a keyword argument."""

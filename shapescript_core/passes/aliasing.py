@@ -119,7 +119,7 @@ def copy_weights(unit: Unit, summaries: Summaries, edits: Edits) -> None:
         return change in effects(value.op or value.call)
 
     lookup: Lookup = partial(summaries.of, ALIASES)
-    changes = (Does.CHANGE_WEIGHTS, Does.CALL_A_HELD_FUNCTION)
+    changes = (Does.CHANGE_WEIGHTS, Does.CALL_UNSEEN_CODE)
     may_change = any(not effects(one).isdisjoint(changes) for one in (*unit.ops, *unit.calls))
     builds = any(has_models(call.type) for call in unit.calls)
     if not (may_change or builds or ir.Lambda in unit.sorts or unit.reads_statistics):

@@ -17,8 +17,8 @@ from shapescript_core.types import model as ty
 class Does(Enum):
     MINIMIZE = auto()
     CHANGE_WEIGHTS = auto()
-    # Which could change weights, though no network does.
-    CALL_A_HELD_FUNCTION = auto()
+    # A function that a model holds, or Python's. It could change weights, though few do.
+    CALL_UNSEEN_CODE = auto()
 
 
 # A `Does`, the name of an implicit parameter, or "assigns" or "reads" with a `state` of its model.
@@ -40,10 +40,10 @@ def effects_of(node: ir.Node | None, lookup: Lookup) -> Effects:
         return lookup(node.symbol.item)
     if node.style == "python":
         is_given_models = any(has_models(ir.type_of(one)) for _, one in node.arguments)
-        return frozenset([Does.CHANGE_WEIGHTS] * is_given_models)
+        return frozenset({Does.CHANGE_WEIGHTS if is_given_models else Does.CALL_UNSEEN_CODE})
     if node.style == "value":
         return frozenset({Does.CHANGE_WEIGHTS})
-    return _NONE if isinstance(node.type, ty.Model) else frozenset({Does.CALL_A_HELD_FUNCTION})
+    return _NONE if isinstance(node.type, ty.Model) else frozenset({Does.CALL_UNSEEN_CODE})
 
 
 def is_own_call(call: ir.Call) -> bool:

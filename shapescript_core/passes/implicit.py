@@ -29,5 +29,5 @@ def has_models(type_: ty.Type) -> bool:
 
 
 def has_weights(model: Item | None) -> bool:
-    members = model.members.all().values() if model and model.members else ()
+    members = model.members.each() if model and model.members else ()
     return any(member.keyword in MEMBER_KINDS for member in members)

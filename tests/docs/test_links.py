@@ -32,5 +32,6 @@ def test_links_resolve(page):
 def test_the_code_map_names_real_paths():
     named = re.findall(r"`([\w./-]+(?:/|\.py))`", prose(ROOT / "docs" / "code-map.md"))
     folders = [ROOT, ROOT / "shapescript_core", ROOT / "server" / "shapescript_lsp"]
+    folders += [ROOT / "shapescript_core" / name for name in ("check", "passes")]
     assert named
     assert [path for path in named if not any((top / path).exists() for top in folders)] == []

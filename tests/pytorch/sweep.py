@@ -134,9 +134,6 @@ def trial(owner, name, random, is_ported=False):
             expected = in_pytorch(lines, case.values)
         except Exception:
             continue
-        if re.match(r"(max|min)\(x0, [-\dx]", text):
-            # Without `torch.`, this is taken for a slip of `maximum`.
-            continue
         texts = outcomes(source)
         results = {text: printed(text, case.values) for text in texts}
         faults = [

@@ -18,9 +18,11 @@ def mistake(call: Invocation) -> TypedExpr:
     message = f"`{name}` reduces one tensor along an axis, which `over=` names"
     diagnostic = cx.pytorch_hint(message, call.site.written)
     diagnostic.help(f"`{instead}` compares two operands, element by element")
-    if call.site.callee:
-        is_sure = not isinstance(call.arguments["other"].type, ty.Int)
-        diagnostic.fix(f"Use `{instead}`", (cx.span(call.site.callee), instead), preferred=is_sure)
+    x, other = (value.type for _, value in call.given())
+    ranks = {len(one.shape) for one in (x, other) if isinstance(one, ty.Tensor) and one.shape}
+    # To PyTorch a whole number is an axis, and operands of two ranks line up from the right.
+    if call.site.callee and len(ranks) < 2 and not isinstance(other, ty.Int):
+        diagnostic.fix(f"Use `{instead}`", (cx.span(call.site.callee), instead), preferred=True)
     raise CheckError(diagnostic)
 
 
