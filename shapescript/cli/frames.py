@@ -9,7 +9,6 @@ from itertools import islice, takewhile
 from sys import stdlib_module_names
 from types import FunctionType, TracebackType
 
-import shapescript
 from shapescript.errors import Argument
 from shapescript.files import SUFFIX, DiskLoader
 from shapescript.runtime import is_wrapper
@@ -17,7 +16,7 @@ from shapescript_core.source import Anchor, LineTable, Span, clean
 
 # Where `model(x)` becomes `model.forward(x)`.
 _DISPATCHER = "torch.nn.modules.module"
-_OUR_FOLDER = os.path.join(os.path.dirname(shapescript.__file__), "")
+_OUR_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
 
 
 class Frame:

@@ -5,7 +5,7 @@ from argparse import SUPPRESS, ArgumentTypeError, Namespace
 from functools import partial
 from typing import Any
 
-from shapescript.cli.run import SESSION_OPTIONS, add_session_option
+from shapescript.cli.session_options import SESSION_OPTIONS, add_session_option
 from shapescript.cli.terminal import Parser
 from shapescript_core.db.symbols import Symbol
 from shapescript_core.diagnostics.render import printable

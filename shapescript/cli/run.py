@@ -8,12 +8,8 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
 from shapescript import install
+from shapescript.cli.session_options import SESSION_OPTIONS, add_session_option
 from shapescript.cli.terminal import CommandError
-
-SESSION_OPTIONS = {
-    "device": ("DEVICE", "where `main` runs, such as cpu or cuda:1"),
-    "logdir": ("DIR", "where `log_metric` writes TensorBoard events"),
-}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,12 +24,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a .ss file or a Python script, and then its own arguments",
     )
-
-
-def add_session_option(parser: argparse.ArgumentParser, name: str, default: str | None) -> None:
-    metavar, purpose = SESSION_OPTIONS[name]
-    convert = os.path.expanduser if metavar == "DIR" else str
-    parser.add_argument(f"--{name}", type=convert, metavar=metavar, help=purpose, default=default)
 
 
 def execute(arguments: argparse.Namespace) -> int:

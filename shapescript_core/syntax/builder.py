@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from shapescript_core import limits
@@ -49,6 +50,9 @@ def _number(token: Token) -> int | float:
 
 
 class Builder:
+    def __init__(self, parse: Callable[[list[Token]], t.Statement]) -> None:
+        self._parse = parse
+
     # Expressions
 
     def name(self, p: Parts) -> t.Name:
@@ -62,10 +66,10 @@ class Builder:
         return t.Literal(p[0].start, p[0].end, _CONSTANTS[p[0].text])
 
     def strings(self, p: Parts) -> t.Expr:
-        # Imported here because the fields of an f-string go back through the parser.
+        # Imported here, since many programs have no strings.
         from shapescript_core.syntax.strings import string_node
 
-        return string_node(p)
+        return string_node(p, self._parse)
 
     def dots(self, p: Parts) -> t.Dots:
         return t.Dots(p[0].start, p[0].end)

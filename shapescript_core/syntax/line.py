@@ -49,7 +49,7 @@ class _Automaton:
         self.states, rules, first, last = load_tables()
         self.first = self.states[first]
         self.states[last]["$END"] = last
-        builder = Builder()
+        builder = Builder(parse_line)
         self.rules: list[tuple[str, int, Callable[[Parts], Any] | None, list[int]]] = [
             (origin, more, getattr(builder, method) if method else None, gaps)
             for origin, more, method, gaps in rules

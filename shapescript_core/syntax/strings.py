@@ -2,11 +2,11 @@
 
 import codecs
 import re
+from collections.abc import Callable
 
 from shapescript_core.syntax import tree as t
 from shapescript_core.syntax.errors import ParseError
 from shapescript_core.syntax.lexer import Token, tokenize
-from shapescript_core.syntax.line import parse_line
 
 _OPENING = re.compile(r"""([a-zA-Z]*)("{3}|'{3}|"|')""")
 _LITERAL_TEXT = re.compile(r"(?:[^{}\\]|\\N\{[^}]*\}|\\[^{}]?|\{\{|\}\})*")
@@ -16,12 +16,15 @@ _SPEC_TEXT = re.compile(r"[^{}]*")
 _FIELD_PIECE = re.compile(r"""'[^']*'|"[^"]*"|[=!<>]=|[\s\S]""")
 _CONVERSION = re.compile(r"(=\s*)?(?:!([rsa]))?")
 
+# The fields of an f-string go back through the parser.
+Parse = Callable[[list[Token]], t.Statement]
 
-def string_node(tokens: list[Token]) -> t.Expr:
+
+def string_node(tokens: list[Token], parse: Parse) -> t.Expr:
     """The node for adjacent string tokens, which join as they do in Python."""
     parts: list[str | t.Field] = []
     for token in tokens:
-        parts += _Reader(token).parts()
+        parts += _Reader(token, parse).parts()
     start, end = tokens[0].start, tokens[-1].end
     if all(isinstance(part, str) for part in parts):
         return t.Literal(start, end, "".join(map(str, parts)))
@@ -29,10 +32,11 @@ def string_node(tokens: list[Token]) -> t.Expr:
 
 
 class _Reader:
-    def __init__(self, token: Token) -> None:
+    def __init__(self, token: Token, parse: Parse) -> None:
         opening = _OPENING.match(token.text)
         assert opening is not None
         self.token = token
+        self.parse = parse
         self.prefix = opening[1].lower()
         self.text = token.text[: -len(opening[2])]
         self.position = opening.end()
@@ -92,7 +96,7 @@ class _Reader:
         for token in tokens:
             token.start += self.token.start
             token.end += self.token.start
-        statement = parse_line(tokens) if tokens else None
+        statement = self.parse(tokens) if tokens else None
         if not isinstance(statement, t.Evaluate):
             raise ParseError(self.token, "each `{}` in an f-string needs an expression")
         return statement.value

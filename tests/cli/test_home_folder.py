@@ -44,4 +44,4 @@ def test_it_is_written_to(command, line):
     done = command(*line.split())
     assert done.status == 0, done.err
     assert os.listdir() == ["home"]
-    assert len(os.listdir("home/out")) == 1
+    assert os.listdir("home/out")

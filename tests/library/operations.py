@@ -1,6 +1,5 @@
 """Runs programs, and keeps each operation with its operands so that it can be run again alone."""
 
-import ast
 import math
 import time
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from torch import nn
 from torch.utils._pytree import tree_leaves
 
 from shapescript.runtime import checks, kernels, ops, train
+from shapescript_core.emit import python as py
 from shapescript_core.emit.operations import as_pytorch
 from shapescript_core.emit.templates import filled, template
 from shapescript_core.ir import nodes as ir
@@ -35,9 +35,11 @@ class Operation(NamedTuple):
 
 @cache
 def _compiled(text, names):
-    parts = {name: ast.Name(f"_{name}") for name in names}
-    expression = filled(text, parts, lambda name, attribute: None if attribute else ast.Name(name))
-    return compile(ast.unparse(expression), text, "eval")
+    def write_global(name, member):
+        return py.attribute(py.name(name), member) if member else py.name(name)
+
+    parts = {name: py.name(f"_{name}") for name in names}
+    return compile(filled(text, parts, write_global).text, text, "eval")
 
 
 def _evaluate(text, operands):
@@ -80,7 +82,7 @@ def recording():
         return result
 
     with (
-        patch("shapescript_core.emit.expressions.spelled", probed),
+        patch("shapescript_core.emit.expressions.as_pytorch", probed),
         patch("builtins.probe", probe, create=True),
     ):
         yield done
