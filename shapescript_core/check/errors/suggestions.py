@@ -11,12 +11,20 @@ def closest(name: str, candidates: Iterable[str], cutoff: float = 0.7) -> str | 
     from difflib import get_close_matches
 
     lowered = {other.lower(): other for other in sorted(candidates) if other != name}
-    if name.lower() in lowered:
-        return lowered[name.lower()]
-    for other in lowered:
-        if len(name) > 2 and sorted(other) == sorted(name.lower()):
+    word = name.lower()[:100]
+    if word in lowered:
+        return lowered[word]
+    # Only a name with enough of its letters can be close, and comparing them all is slow.
+    without = dict.fromkeys(map(ord, word))
+    likely = [
+        other
+        for other in lowered
+        if 2 * (len(other) - len(other.translate(without))) >= cutoff * (len(other) + len(word))
+    ]
+    for other in likely:
+        if len(word) > 2 and sorted(other) == sorted(word):
             return lowered[other]
-    found = get_close_matches(name.lower()[:100], lowered, n=1, cutoff=cutoff)
+    found = get_close_matches(word, likely, n=1, cutoff=cutoff)
     return lowered[found[0]] if found else None
 
 
