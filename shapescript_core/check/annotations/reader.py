@@ -3,11 +3,13 @@
 from dataclasses import field
 
 from shapescript_core import limits
-from shapescript_core.check.analysis import PLACEHOLDER
+from shapescript_core.check.analysis import PLACEHOLDER, Argument
 from shapescript_core.check.annotations.element_words import Element, read_element
+from shapescript_core.check.brackets import unbracketed
 from shapescript_core.check.coerce.products import as_written
 from shapescript_core.check.context import CheckError, Context, known
 from shapescript_core.check.errors.suggestions import closest, near_miss, suggest
+from shapescript_core.check.outline import outline_of
 from shapescript_core.check.resolve import names
 from shapescript_core.check.resolve.arguments import as_given, assign_arguments
 from shapescript_core.db.symbols import Symbol
@@ -186,14 +188,21 @@ class Reader:
                 "a type is a shape such as `[b D]`, a model, or `int`, `float`, `bool` or `str`"
             )
             raise cx.error("E0308", f"`{cx.text(name)}` is not a type", name, advice)
-        assigned = assign_arguments(cx, constructor, as_given(arguments), node, cx.text(name))
+        assert isinstance(value.type, ty.OverloadSet)
+        given = as_given(arguments)
+        forms = (one for one in value.type.overloads if _is_written_as(one, given))
+        constructor = next(forms, constructor)
+        assigned = assign_arguments(cx, constructor, given, node, cx.text(name))
         bindings: ty.Bindings = {}
         for parameter in constructor.parameters:
             generic, declared = size_name(parameter.type), parameter.type
             if generic is None or (isinstance(declared, ty.Int) and declared.word != "dim"):
                 continue
             written = assigned[parameter.name][0].node if parameter.name in assigned else None
-            if isinstance(written, t.Expr):
+            inner = written and unbracketed(written)
+            if isinstance(declared, ty.List) and declared.spread and isinstance(inner, t.Tuple):
+                bindings[generic] = SizeList.of(tuple(self.axis(e).size for e in inner.elements))
+            elif isinstance(written, t.Expr):
                 is_list = isinstance(declared, ty.List) and not declared.spread
                 bindings[generic] = self._sizes(written) if is_list else self.axis(written)
             elif parameter.default and isinstance(parameter.default.type, ty.Int):
@@ -343,3 +352,22 @@ class Reader:
 
 def _declared_dims(cx: Context) -> list[str]:
     return [n for n in names.axis_names(cx) if n not in cx.axes or cx.axes[n].kind != "axis"]
+
+
+def _is_written_as(constructor: ty.Signature, given: list[Argument]) -> bool:
+    """Whether this form of a layer takes such tuples and strings, which decide its type."""
+    outline = outline_of(constructor)
+    if not outline.takes(given):
+        return False
+    for position, one in zip(outline.parameters, given, strict=False):
+        name, node = one.name or position, unbracketed(one.node)
+        declared = outline.parameters[name].type
+        if isinstance(node, t.Tuple):
+            length = declared.length if isinstance(declared, ty.List) else None
+            if length is None or length.size.constant != len(node.elements):
+                return False
+        elif isinstance(node, t.Literal) and isinstance(node.value, str):
+            options = (constructor.attributes or {}).get(name, node.value).split()
+            if not isinstance(declared, ty.Str) or node.value not in options:
+                return False
+    return True

@@ -23,6 +23,8 @@ class WrongForm(CheckError):
         cx, value, declared, target = self.cx, self.found, self.expected, self.target
         actual, models = value.type, namesakes(declared, value.type)
         found = f"another model called `{models[0].name}`" if models else f"`{show(actual)}`"
+        if models and all(model.is_builtin for model in models):
+            found, models = "one with other settings", ()
         message = f"expected {_in_words(declared)}, found {found}"
         diagnostic = cx.diagnostic(
             "E0302", message, value.node, f"{target.label} is `{show(declared)}`"
