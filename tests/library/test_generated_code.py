@@ -51,6 +51,7 @@ def test_kernels_work_without_the_runtime_and_under_torch_compile(case):
     operands = arguments(case, UNEQUAL)
     expected = function_of(case, UNEQUAL)(**operands)
     copied = function_of(case, UNEQUAL, checks=False)
+    torch.compiler.reset()
     traced = torch.compile(copied.func, fullgraph=True, backend="eager")
     assert_close(traced(*copied.args, **operands), expected)
 
