@@ -100,7 +100,7 @@ def _targets(sources: Sources, file: File, output: str | None) -> dict[File, str
 
 
 def _move(sources: Sources, file: File, targets: dict[File, str], output: str) -> None:
-    if os.path.isdir(output) or not os.path.basename(output):
+    if os.path.isdir(output) or not os.path.splitext(output)[1]:
         output = os.path.join(output, os.path.basename(targets[file]))
     output = os.path.abspath(output)
     for one, beside in targets.items():

@@ -127,7 +127,9 @@ def test_imported_files_are_compiled_beside_their_sources(command, project, fold
     assert factor("jobs", "top") == PRODUCT
 
 
-@pytest.mark.parametrize(("output", "name"), [("out/", "top"), ("out/renamed.py", "renamed")])
+@pytest.mark.parametrize(
+    ("output", "name"), [("out/", "top"), ("out", "top"), ("out/renamed.py", "renamed")]
+)
 def test_an_output_elsewhere_has_all_that_it_imports_with_it(command, project, output, name):
     assert command("compile", "jobs/top.ss", "-o", output).status == 0
     assert all(path.startswith("out/") for path in listing())
