@@ -38,7 +38,7 @@ class Reporter:
         self.stale: dict[str, None] = {}
         self.has_affected_others = False
         self._frozen: set[str] = set()
-        # The core adds each item whose check it forgets, in the files that have been reported.
+        # The core adds each item whose check it invalidates, in the files that have been reported.
         self._forgotten: set[Item] = set()
         # For each file, the others whose diagnostics point into it, and so move with its text.
         self._pointing: dict[str, set[str]] = {}

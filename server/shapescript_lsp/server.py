@@ -109,8 +109,8 @@ class Server(JsonRPCServer):
             result = self._handle(call.method, call.params)
             if call.id is not None:
                 self.protocol.answer(call, result)
-        except JsonRpcException as refusal:
-            self._refuse(call, refusal)
+        except JsonRpcException as error:
+            self._refuse(call, error)
         except BrokenPipeError:
             raise
         except Exception as error:

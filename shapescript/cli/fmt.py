@@ -45,4 +45,4 @@ def _show_syntax_errors(file: File, name: str) -> None:
     found = [one for item in file.items for one in item.parsed.diagnostics]
     for one in [file.problem] if file.problem else merge_repeats(found):
         print(render(one, lambda _: (name, file.lines), wants_color()), file=sys.stderr)
-    complain(f"`{name}` cannot be formatted until that is mended")
+    complain(f"`{name}` cannot be formatted until that is fixed")

@@ -188,8 +188,8 @@ class StoppedFrame:
         with _undisturbed(self._values) if "(" in text or "|>" in text else torch.no_grad():
             try:
                 return self._in_shapescript(text)
-            except _Refused as refusal:
-                return self._in_python(text, refusal)
+            except _NotShapeScript as error:
+                return self._in_python(text, error)
 
     def _in_shapescript(self, text: str) -> Typed:
         usable = {
@@ -218,32 +218,32 @@ class StoppedFrame:
 
     def _run(self, compiled: tuple[CodeType, ty.Type] | str) -> Typed:
         if isinstance(compiled, str):
-            raise _Refused(compiled)
+            raise _NotShapeScript(compiled)
         namespace = dict(self._values)
         try:
             exec(compiled[0], namespace)
             return Typed(namespace[WATCH](self._values), compiled[1])
         except (NameError, AttributeError) as error:
-            raise _Refused(f"`{error.name}` has no value here") from None
+            raise _NotShapeScript(f"`{error.name}` has no value here") from None
         except Exception as error:
             raise NoValue(str(error)) from None
 
-    def _in_python(self, text: str, refusal: NoValue) -> Typed:
+    def _in_python(self, text: str, first_error: NoValue) -> Typed:
         visible = self._visible()
         if text.isidentifier():
             if text not in visible:
-                raise NoValue(refusal)
+                raise NoValue(first_error)
             return visible[text]
         namespace = {"torch": torch} | {name: one.value for name, one in visible.items()}
         try:
             return Typed(eval(compile(text, HIDDEN, "eval"), namespace))
         except (SyntaxError, NameError):
-            raise NoValue(refusal) from None
+            raise NoValue(first_error) from None
         except Exception as error:
-            raise NoValue(f"{refusal}; as Python, {type(error).__name__}: {error}") from None
+            raise NoValue(f"{first_error}; as Python, {type(error).__name__}: {error}") from None
 
 
-class _Refused(NoValue):
+class _NotShapeScript(NoValue):
     """It has no meaning here as ShapeScript. It may have one as Python."""
 
 

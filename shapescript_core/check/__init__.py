@@ -1,1 +1,1 @@
-"""Names, signatures and bodies: syntax tree in, typed code and diagnostics out."""
+"""Names, signatures and bodies: syntax tree in, IR and diagnostics out."""

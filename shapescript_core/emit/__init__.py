@@ -1,4 +1,4 @@
-"""Typed code in, Python source and a line map out. It infers nothing."""
+"""IR in, Python source and a line map out. It infers nothing."""
 
 from shapescript_core.emit.module import HEADER, Generated, emit_module
 from shapescript_core.emit.names import Options

@@ -91,7 +91,7 @@ def as_pytorch(op: ir.Op) -> ir.Node:
         # A layer's method without a template calls the module.
         text = f"{{self}}({', '.join(f'{{{name}}}' for name in op.arguments if name != 'self')})"
     for name in attributes.get("meets") or _MEETS.get(declaration, ()):
-        text = _fitted(text, name, op)
+        text = _held_in_dtype(text, name, op)
     is_half = isinstance(op.type, ty.Tensor) and op.type.dtype in HALVES
     if is_half and (declaration is p.CONCAT or attributes.get("joins")):
         text = f"kernels.without_autocast(lambda: {text})"
@@ -101,7 +101,7 @@ def as_pytorch(op: ir.Op) -> ir.Node:
     return Template(text, op.arguments)
 
 
-def _fitted(text: str, name: str, op: ir.Op) -> str:
+def _held_in_dtype(text: str, name: str, op: ir.Op) -> str:
     """PyTorch refuses a constant that the first operand's dtype cannot hold."""
     signature, number = op.declaration.signature, op.arguments.get(name)
     dtype = op.type.dtype if isinstance(op.type, ty.Tensor) else ""

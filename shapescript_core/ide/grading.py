@@ -16,9 +16,9 @@ from shapescript_core.types import model as ty
 
 class Grade(IntEnum):
     CLEAN = 0
-    # What it fixed checks now, and that shows other mistakes.
+    # The edited expression checks now, which uncovers other mistakes.
     UNCOVERS = 1
-    # It is a step, but what it fixed has another mistake, or it stops a program that ran.
+    # The edited expression has another mistake, or a program that ran now has an error.
     STUCK = 2
     FAILS = 3
 

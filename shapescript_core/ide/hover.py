@@ -117,7 +117,7 @@ class _Hoverer:
         if isinstance(type_, ty.Namespace):
             return show(type_), []
         if type_ is ty.UNKNOWN and isinstance(symbol.type, ty.Simple):
-            return symbol.name, [doc, "Its type is unknown until the error is mended."]
+            return symbol.name, [doc, "Its type is unknown until the error is fixed."]
         code = describing.typed_name(symbol, type_)
         if symbol.kind == "const" and (value := describing.value_of(type_)):
             code += f" = {value}"

@@ -1,4 +1,4 @@
-"""Mends imports for files and folders that are about to be renamed or moved."""
+"""Updates imports for files and folders that are about to be renamed or moved."""
 
 import os
 from collections.abc import Iterator, Mapping

@@ -1,6 +1,6 @@
-"""Checks a copy of the item being typed, fixed so that it parses and with a mark at the cursor.
+"""Checks a copy of the item being typed, completed so that it parses, with a mark at the cursor.
 
-The copy is no part of its file, so nothing that is cached depends on it or is forgotten for it.
+The copy is no part of its file, so nothing that is cached depends on it or is invalidated by it.
 """
 
 import re
@@ -34,7 +34,7 @@ class Statement(NamedTuple):
 
 
 class Speculation(NamedTuple):
-    """If it `is_rough`, the statement was beyond mending, and only the scope is known."""
+    """If it `is_rough`, the statement could not be made to parse, and only the scope is known."""
 
     analysis: Analysis
     cursor: Cursor

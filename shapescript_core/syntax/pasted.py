@@ -61,7 +61,7 @@ def as_meant(text: str, offsets: list[int]) -> str:
 
 
 def reject_pasted(text: str, offsets: list[int]) -> ParseError:
-    """Pasted characters come in crowds, so one error stands for them all and fixes them all."""
+    """Pasted characters come many at a time, so one error and its fix cover them all."""
     error = unexpected_character(text[offsets[0]], offsets[0])
     meant = _MEANT[text[offsets[0]]]
     remedy = {" ": "write an ordinary space", "": "delete it"}.get(meant, f"write `{meant}`")

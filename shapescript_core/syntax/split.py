@@ -29,7 +29,7 @@ _BARE_MEMBER = re.compile(
     rf"\n(?<!\\\n)([ \t]++)(?:self\.)?({NAME})[ \t]*+(?::[^=\n]++)?=(?!=)"
     rf"({BUILDS_MODEL})?"
 )
-_HABITS = {"def": "fn", "class": "model", "from": "import"}
+_KEYWORD_FOR = {"def": "fn", "class": "model", "from": "import"}
 _Head = tuple[int, str, str, bool]
 
 
@@ -56,7 +56,7 @@ def split(text: str, start: int = 0, end: int | None = None) -> list[Piece]:
     heads: list[_Head] = []
     tops = list(_TOP.finditer(lines))
     for index, top in enumerate(tops):
-        keyword = _HABITS.get(top[1], top[1])
+        keyword = _KEYWORD_FOR.get(top[1], top[1])
         name = "" if keyword in ("import", "devices") else top[2] or ""
         heads.append((top.start(), keyword, name, False))
         if top[1] == "model":
@@ -88,7 +88,7 @@ def _members(lines: str, start: int, end: int) -> Iterator[_Head]:
     for member in _MEMBER.finditer(lines, start, end):
         depth = len(member[1].expandtabs(4))
         if method_depth is None or depth <= method_depth:
-            keyword = _HABITS.get(member[2], member[2])
+            keyword = _KEYWORD_FOR.get(member[2], member[2])
             method_depth = depth if keyword == "fn" else None
             yield member.start(), keyword, member[3], True
 

@@ -59,8 +59,8 @@ def _workspace_edit(session: Session, edits: Iterable[TextEdit]) -> Json:
 def _refusing() -> Iterator[None]:
     try:
         yield
-    except CannotRename as refusal:
-        raise JsonRpcException(str(refusal), lsp.LSPErrorCodes.RequestFailed) from None
+    except CannotRename as error:
+        raise JsonRpcException(str(error), lsp.LSPErrorCodes.RequestFailed) from None
 
 
 @answers(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
@@ -105,13 +105,13 @@ def answer_actions(
 
     actions = []
     for problem, fix in quick_fixes(workspace, file, start, end) if is_wanted(QUICK_FIX) else ():
-        mended = [
+        fixed = [
             one
             for one in params.context.diagnostics
             if one.code == problem.code
             if document.positions.offsets(one.range) == (problem.start, problem.end)
         ]
-        actions.append(_action(session, document, fix) | {"diagnostics": mended})
+        actions.append(_action(session, document, fix) | {"diagnostics": fixed})
     if is_wanted(EXTRACT) or is_wanted(REWRITE):
         found = refactorings(workspace, file, start, end)
         actions += [_action(session, document, one) for one in found if is_wanted(one.kind)]

@@ -117,7 +117,7 @@ class Invocation:
         return value
 
     def require_forms(self) -> None:
-        """Fills `arguments`. An error's progress is the number of arguments that fitted."""
+        """Fills `arguments`. An error's `progress` is its parameter's place, counted from 1."""
         outline = self.outline
         if outline.broken or not outline.broken_default <= self.assigned.keys():
             raise CheckError(None)

@@ -26,7 +26,7 @@ _LONGEST_SHOWN = 30
 
 
 class Rewrite(NamedTuple):
-    """`text` takes the place of `node`. With a `caveat` it may differ, and so is only advice."""
+    """`text` replaces `node`. With a `caveat` the result may differ, so it is only advice."""
 
     node: t.Node
     text: str

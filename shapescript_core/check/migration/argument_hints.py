@@ -173,7 +173,7 @@ def reject_keyword(cx: Context, site: CallSite, given: Argument) -> None:
         diagnostic.fix(f"Write `{ours}=`", (cx.span(given.keyword), ours), preferred=True)
         raise CheckError(diagnostic.help(f"write `{ours}=`"))
     is_offered = _offer_agreed(cx, diagnostic, _rewrites(cx, site))
-    # Its value, such as `x.device`, is part of the same habit.
+    # Its value, such as `x.device`, needs no hint of its own.
     given.value = given.value or cx.recover(CheckError(None), given.node)
     if is_offered:
         raise CheckError(diagnostic)

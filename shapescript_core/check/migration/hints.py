@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 Lookup = Callable[[Context, str], Symbol | None]
 _LONGEST_SHOWN = 70
-# The checker goes through a refused call's arguments again, so each level doubles the work.
+# The checker goes through a failed call's arguments again, so each level doubles the work.
 _DEEPEST_LOOKED_INTO = 3
 
 
@@ -78,7 +78,7 @@ def as_written(
 
 
 def _type_of(cx: Context, argument: t.Node) -> ty.Type:
-    """A habit in the argument hides its type, so that one is reported first."""
+    """PyTorch inside the argument hides its type, so the hint for that is raised first."""
     if not isinstance(argument, t.Expr) or _is_too_deep(cx, argument):
         return ty.UNKNOWN
     with cx.unrecorded() as diagnostics:

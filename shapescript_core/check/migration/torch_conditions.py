@@ -1,6 +1,6 @@
 """The conditions that the table of PyTorch's calls names, under which ours gives the same.
 
-Each raises `NoRewrite` if its condition is not known to hold, or gives a doubt for the reader.
+Each raises `NoRewrite` if its condition is not known to hold, or returns a caveat for the reader.
 """
 
 from collections.abc import Callable, Sequence

@@ -76,7 +76,7 @@ def renamed(name: str, forms: list[Form]) -> str | None:
 
 
 def _drop_needless(call: TorchCall) -> str:
-    """Leaves out the keywords that change no result. Gives a doubt if one may."""
+    """Leaves out the keywords that change no result. Returns a caveat if one may."""
     call.used |= {"device", "batch_first"}
     in_place = call.take("inplace")
     if not in_place or normal_text(call.cx, in_place) == "False" or call.name[0].isupper():

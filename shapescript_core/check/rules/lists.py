@@ -53,7 +53,7 @@ def range_(call: Invocation) -> TypedExpr:
 
 
 def _at_iteration(source: ty.Range, iteration: Size) -> ty.Range:
-    """With `iteration` for its own, and its other sizes made anew."""
+    """`source` with `iteration` as its counter, and fresh variables for its other sizes."""
     bindings, fresh = renamed(source.fresh)
     substitute = Substitution({**bindings, source.iteration: Axis(iteration)})
     facts = tuple(fact.substitute(substitute.sizes) for fact in source.facts)

@@ -1,4 +1,4 @@
-"""`for` and `while`. A body is checked again until the types that go round it settle."""
+"""`for` and `while`. A body is checked again until the types that it carries converge."""
 
 from collections.abc import Callable
 from dataclasses import field, replace
@@ -35,21 +35,21 @@ _PATIENCE = 4
 
 @record
 class Exits:
-    """The states at which an iteration goes round again, and those at which it leaves the loop."""
+    """The states in which a loop's body goes on to the next iteration, or breaks out."""
 
     rounds: list[State] = field(default_factory=list)
     breaks: list[State] = field(default_factory=list)
 
 
 class LoopChecker:
-    """`iteration` checks the body once, and notes its exits."""
+    """Checks a loop to a fixed point. `check_once` checks its body, and notes the exits."""
 
     def __init__(
-        self, cx: Context, node: t.For | t.While, iteration: Callable[[Exits], list[ir.Statement]]
+        self, cx: Context, node: t.For | t.While, check_once: Callable[[Exits], list[ir.Statement]]
     ) -> None:
         self.cx = cx
         self.node = node
-        self.iteration = iteration
+        self.check_once = check_once
         self.source: Source | None = (
             loop_source(cx, node.source) if isinstance(node, t.For) else None
         )
@@ -141,11 +141,11 @@ class LoopChecker:
         if isinstance(node, t.For):
             loop = enter_loop(cx, node.target, self.source)
             loop.first[:0] = first
-            return ir.For(node.start, loop, self.iteration(self.exits))
+            return ir.For(node.start, loop, self.check_once(self.exits))
         test = conditions.test(cx, node.condition)
         self.is_endless = isinstance(test.type, ty.Bool) and test.type.value is True
         cx.learn(conditions.outcomes(test)[True])
-        return ir.While(node.start, first, test.code, self.iteration(self.exits))
+        return ir.While(node.start, first, test.code, self.check_once(self.exits))
 
     def _widen(self, passes: int) -> bool:
         self.errors, count = {}, len(self.equal)
@@ -245,7 +245,7 @@ class LoopChecker:
         return name in self.errors or any(one and ty.is_unknown(one.type) for one in later)
 
     def _grown(self, name: str, type_: ty.Type) -> ty.Type:
-        """A list that grows alike on every iteration has gained that much for each."""
+        """`type_` with a length, if it is a list that grows alike in every iteration."""
         iterations = self.source and self.source[0].length
         lists = [
             state.variables[name].type for state in (self.entry, self.head, *self.exits.rounds)

@@ -41,7 +41,7 @@ def enter_loop(cx: Context, target: t.Expr, source: Source | None) -> ir.Loop:
 
 
 def _name_iteration(range_: ty.Range, target: t.Expr) -> None:
-    """Messages call the count of turns by the name of a target only if that is the count."""
+    """Names the iteration counter for messages: after the loop's target, if that counts."""
     first, names = _own_parts(range_.element)[:1], target_names(target)
     counts = any(
         isinstance(one, ty.Int) and one.axis and one.axis.size.var is range_.iteration
