@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from shapescript.errors import RunError
-from shapescript.runtime.weights import shares_weight
+from shapescript.runtime.weights import live, shares_weight, unshared
 
 
 def checked(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -21,7 +21,12 @@ def foreign(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     if torch.compiler.is_compiling():
         return function(*args, **kwargs)
     given = (*args, *kwargs.values())
-    versions = [(x, x._version) for x in _tensors_among(given)]
+    tensors = [*_tensors_among(given)]
+    if any(hasattr(x, "snapshot_of") for x in tensors) and (weights := live(given)) is not given:
+        # Python may want to change the `param`, and cannot tell that it has a copy.
+        named = dict(zip(kwargs, weights[len(args) :], strict=True))
+        return unshared(foreign(function, *weights[: len(args)], **named))
+    versions = [(x, x._version) for x in tensors]
     result = function(*args, **kwargs)
     for x, version in versions:
         if x._version != version and not shares_weight(x, (function, given)):

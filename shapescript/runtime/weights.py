@@ -13,15 +13,15 @@ _SEQUENCES = (list, tuple, nn.ParameterList)
 
 
 def snapshot(value: Any) -> Any:
-    """With a copy for each tensor. Gradients pass through a copy, and it knows its original."""
+    """With a copy for each tensor. Gradients pass through a copy, and it knows its `param`."""
     if isinstance(value, _SEQUENCES):
         return _rebuilt(value, [snapshot(element) for element in value])
     if not isinstance(value, Tensor):
         return value
     with torch.enable_grad():
         copy: Any = value.clone()
-    if not torch.compiler.is_compiling():
-        copy.snapshot_of = getattr(value, "snapshot_of", value)
+    if not torch.compiler.is_compiling() and isinstance(weight := original(value), nn.Parameter):
+        copy.snapshot_of = weight
     return copy
 
 
@@ -29,8 +29,17 @@ def original(value: Any) -> Any:
     """With the `param` itself for each snapshot of one."""
     if isinstance(value, list | tuple):
         return _rebuilt(value, [original(element) for element in value])
-    source = getattr(value, "snapshot_of", None) if isinstance(value, Tensor) else None
-    return source if isinstance(source, nn.Parameter) else value
+    return getattr(value, "snapshot_of", value) if isinstance(value, Tensor) else value
+
+
+def live(value: Any) -> Any:
+    """With the `param` itself for each snapshot that it still equals."""
+    if type(value) in (list, tuple):
+        elements = [live(element) for element in value]
+        is_same = all(new is old for new, old in zip(elements, value, strict=True))
+        return value if is_same else _rebuilt(value, elements)
+    weight = original(value) if isinstance(value, Tensor) else value
+    return weight if weight is value or torch.equal(weight, value.to(weight.device)) else value
 
 
 def unshared(value: Any, *holders: Any) -> Any:

@@ -49,6 +49,8 @@ class Value:
     is_staged: bool = False
     # The loop whose iterations it carries a variable between, if it is such a phi.
     carried_by: ir.Node | None = None
+    # Which one it is, if it is a part that was unpacked.
+    position: int | None = None
 
     @property
     def op(self) -> ir.Op | None:
@@ -131,6 +133,8 @@ class Graph:
             case ir.Assign():
                 value = self.assigned[code] = self._value(code.value)
                 self._bind(code.targets[0], value)
+            case ir.Evaluate(for_sizes=True) if not _shows_new_sizes(code.value):
+                self._value(code.value)
             case ir.Evaluate() if not (code.for_sizes and _is_bound_already(code.value)):
                 self._use(code.value)
             case ir.Return():
@@ -167,10 +171,11 @@ class Graph:
             whole = value.type
             for at, part in enumerate(target.elements):
                 type_ = whole.elements[at] if isinstance(whole, ty.Tuple) else _element(whole)
-                is_listed = isinstance(value.node, ir.Items) and not value.node.is_list
-                own = (
-                    value.operands[at] if is_listed else self._add(Role.PART, None, [value], type_)
-                )
+                if isinstance(value.node, ir.Items) and not value.node.is_list:
+                    own = value.operands[at]
+                else:
+                    own = self._add(Role.PART, None, [value], type_)
+                    own.position = at
                 self._bind(part, own)
 
     def _value(self, code: ir.Node) -> Value:
@@ -216,7 +221,8 @@ class Graph:
         type_ = ir.type_of(code)
         if isinstance(code, ir.Items):
             types = tuple(one.type for one in operands)
-            type_ = ty.List(types[-1] if types else ty.NEVER) if code.is_list else ty.Tuple(types)
+            element = next(filter(ty.holds_tensors, types), types[-1] if types else ty.NEVER)
+            type_ = ty.List(element) if code.is_list else ty.Tuple(types)
         elif isinstance(code, ir.Spread | ir.Keyword | ir.Iterate):
             type_ = _element(operands[0].type) if type(code) is ir.Spread else operands[0].type
         return self._add(Role.COMPUTED, code, operands, type_)
@@ -259,9 +265,14 @@ class Graph:
             if len(found) == 1:
                 self._variables[symbol] = first
             else:
-                self._variables[symbol] = phi = self._add(Role.PHI, None, [], first.type)
+                self._variables[symbol] = phi = self._phi(first)
                 self._feed(paths, {symbol: phi})
         _link(paths, block)
+
+    def _phi(self, first: Value | None) -> Value:
+        """What begins as a number, as `None` or as `[]` may have tensors on another path."""
+        type_ = first.type if first and ty.holds_tensors(first.type) else ty.UNKNOWN
+        return self._add(Role.PHI, None, [], type_)
 
     def _feed(self, paths: list[Path], phis: Variables) -> None:
         """Each path ends with a copy for each phi, so that a value is used where it leaves."""
@@ -304,8 +315,7 @@ class Graph:
         symbols = [*_assigned_in(code), *[_key(code)] * isinstance(code, ir.Comprehension)]
         phis = {}
         for symbol in dict.fromkeys(symbols):
-            known = self._variables.get(symbol)
-            phis[symbol] = self._add(Role.PHI, None, [], known.type if known else ty.UNKNOWN)
+            phis[symbol] = self._phi(self._variables.get(symbol))
             phis[symbol].carried_by = code
         self._variables |= phis
         scope, self._scope = self._scope, self._scope[:-1]
@@ -370,6 +380,10 @@ def _link(paths: list[Path], target: Block) -> None:
 def _key(code: ir.Node) -> Symbol:
     """An expression with branches or a loop keeps its value among the variables, under itself."""
     return code  # type: ignore[return-value]
+
+
+def _shows_new_sizes(code: ir.Node) -> bool:
+    return any(isinstance(part, ir.Bind | ir.Checked) for part in ir.walk(code))
 
 
 def _is_bound_already(code: ir.Node) -> bool:

@@ -19,6 +19,8 @@ class Does(Enum):
     CHANGE_WEIGHTS = auto()
     # A function that a model holds, or Python's. It could change weights, though few do.
     CALL_UNSEEN_CODE = auto()
+    # A tensor that a model was given, which may have a graph of any age.
+    READ_KEPT_TENSOR = auto()
 
 
 # A `Does`, the name of an implicit parameter, or "assigns" or "reads" with a `state` of its model.
@@ -77,6 +79,7 @@ def _summarise(unit: Unit, lookup: Lookup) -> Effects:
     found: set[Does | str | tuple[str, Symbol]] = {*needs(unit, lookup) - provided}
     found |= {("assigns", state) for state in unit.assigned}
     found |= {("reads", member) for member in unit.members if member.kind == "state"}
+    found |= {Does.READ_KEPT_TENSOR} if unit.reads_kept_tensor else set()
     for node in (*unit.ops, *unit.calls):
         is_own = type(node) is ir.Call and is_own_call(node)
         for one in effects_of(node, lookup):

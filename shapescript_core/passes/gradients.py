@@ -1,6 +1,6 @@
 """Which weights a value's gradient reaches, and whether they may have moved since it was made."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from operator import is_
@@ -10,14 +10,14 @@ from shapescript_core.db.program import Item
 from shapescript_core.diagnostics import Diagnostic
 from shapescript_core.ir import nodes as ir
 from shapescript_core.ir import primitives as p
-from shapescript_core.ir.dataflow import FLAGS, SETS, backwards, forwards, uses_across
+from shapescript_core.ir.dataflow import FLAGS, SETS, forwards, uses_across
 from shapescript_core.ir.declarations import names
 from shapescript_core.ir.ssa import Graph, Role, Value
 from shapescript_core.passes.edits import Edits
-from shapescript_core.passes.effects import EFFECTS, Does, effects_of
+from shapescript_core.passes.effects import EFFECTS, Does, Effects, effects_of
 from shapescript_core.passes.implicit import has_models
 from shapescript_core.passes.summaries import Interprocedural, Summaries
-from shapescript_core.passes.units import SELF, Unit, arguments_of, body_called
+from shapescript_core.passes.units import SELF, Unit, arguments_of, body_called, is_kept_tensor
 from shapescript_core.source import Span
 from shapescript_core.types import model as ty
 from shapescript_core.types.kinds import FLOATS
@@ -28,11 +28,9 @@ Paths = frozenset[Path]
 Lookup = Callable[[Item], Paths]
 _FRESH = {"fresh": ir.Const(True)}
 _NO_PATHS: Paths = frozenset()
-# In place of a path: it is a loss that has been minimized.
-_SPENT: Path = ("<spent>",)
 
 
-def _may_have_gradient(value: Value) -> bool:
+def may_have_gradient(value: Value) -> bool:
     parts = ty.parts(value.type)
     is_float = any(
         one is ty.UNKNOWN or (isinstance(one, ty.Tensor) and one.dtype in (*FLOATS, "complex"))
@@ -53,7 +51,7 @@ def _stops_gradients(scope: ir.Node) -> bool:
 
 def reached_from(value: Value) -> list[Value]:
     """The operands that its gradient may reach."""
-    if not _may_have_gradient(value):
+    if not may_have_gradient(value):
         return []
     if value.op is None:
         return value.operands
@@ -62,15 +60,17 @@ def reached_from(value: Value) -> list[Value]:
     ]
 
 
-def _losses(graph: Graph) -> Iterator[tuple[Value, Value]]:
+def losses(graph: Graph) -> Iterator[tuple[Value, Value]]:
     """Each `minimize`, and its loss."""
     steps = (value for value in graph.values if value.is_named("minimize"))
     return ((step, loss) for step in steps if (loss := step.operand("loss")))
 
 
-def _ancestors(value: Value, step: Callable[[Value], list[Value]] = reached_from) -> set[Value]:
-    found = {value}
-    for one in (pending := [value]):
+def ancestors(
+    values: Iterable[Value], step: Callable[[Value], list[Value]] = reached_from
+) -> set[Value]:
+    found = {*values}
+    for one in (pending := [*found]):
         new = {*step(one)} - found
         found |= new
         pending += new
@@ -100,13 +100,11 @@ def _sure_paths(unit: Unit, lookup: Lookup) -> dict[Value, Paths]:
     """What each value's gradient reaches, whichever way the code goes. A parameter counts too."""
 
     def transfer(value: Value, found: dict[Value, Paths]) -> Paths:
-        if not _may_have_gradient(value):
+        if not may_have_gradient(value):
             return _NO_PATHS
-        if value.role is Role.PHI:
+        if _is_choice(value):
             ways = [found[one] for one in value.operands]
             return _NO_PATHS.union(*ways[:1]).intersection(*ways)
-        if value.role is Role.MINIMIZED:
-            return found[value.operands[0]] | {_SPENT}
         own = _own_path(value)
         if value.call is None:
             inner = (found[one] for one in reached_from(value))
@@ -115,6 +113,11 @@ def _sure_paths(unit: Unit, lookup: Lookup) -> dict[Value, Paths]:
         return frozenset(_at_call(lookup(item), value, found)) if item else _NO_PATHS
 
     return forwards(unit.graph, SETS, transfer)
+
+
+def _is_choice(value: Value) -> bool:
+    """Whether what uses it may get only one of its operands, as from a tuple or a list."""
+    return value.role is Role.PHI or isinstance(value.node, ir.Items)
 
 
 def _own_path(value: Value) -> Path | None:
@@ -131,7 +134,7 @@ def _at_call(summary: Paths, value: Value, found: dict[Value, Paths]) -> Iterato
     for root, *rest in summary:
         argument = arguments.get(str(root))
         if argument is None:
-            yield from [(root, *rest)] if root in (SELF, *_SPENT) else ()
+            yield from [(root, *rest)] if root == SELF else ()
         elif isinstance(argument.type, ty.Tensor):
             yield from found[argument]
         elif owner := _path(argument):
@@ -140,7 +143,7 @@ def _at_call(summary: Paths, value: Value, found: dict[Value, Paths]) -> Iterato
 
 def _summarise(unit: Unit, lookup: Lookup) -> Paths:
     graph, paths = unit.graph, _sure_paths(unit, lookup)
-    own: dict[object, str] = {SELF: SELF, _SPENT[0]: str(_SPENT[0])}
+    own: dict[object, str] = {SELF: SELF}
     own |= {value: one.name for value, one in zip(graph.parameters, unit.parameters, strict=True)}
     # Only one part of a tuple may have the gradient. A model inside itself makes paths without end.
     results = [
@@ -158,7 +161,7 @@ def _has_graph(value: Value, found: dict[Value, bool]) -> bool:
     given = (one for one in value.operands if not isinstance(one.node, ir.Global))
     uses_model = any(has_models(one.type) for one in (value, *given))
     is_source = value.role is Role.PARAMETER or is_member or uses_model
-    if is_source and ty.first_tensor(value.type) and _may_have_gradient(value):
+    if is_source and ty.first_tensor(value.type) and may_have_gradient(value):
         return True
     return any(found[one] for one in reached_from(value))
 
@@ -167,16 +170,20 @@ def _may_be_old(unit: Unit, summaries: Summaries) -> dict[Value, bool]:
     """Whether a value may hold a graph from before the last change of weights."""
     graph = unit.graph
 
+    def effects(value: Value) -> Effects:
+        return effects_of(value.op or value.call, partial(summaries.of, EFFECTS))
+
     def changes(value: Value) -> bool:
-        effects = effects_of(value.op or value.call, lambda item: summaries.of(EFFECTS, item))
-        return Does.CHANGE_WEIGHTS in effects
+        return Does.CHANGE_WEIGHTS in effects(value)
 
     is_tracked, crossing = forwards(graph, FLAGS, _has_graph), set(uses_across(graph, changes))
 
     def transfer(value: Value, found: dict[Value, bool]) -> bool:
         return is_tracked[value] and (
             value.role is Role.PARAMETER
-            or changes(value)
+            or (isinstance(value.node, ir.Member) and is_kept_tensor(value.node))
+            # It may change weights itself, or give what a model or Python has held on to.
+            or any(isinstance(one, Does) for one in effects(value))
             or any(
                 found[one] or (is_tracked[one] and (one, value) in crossing)
                 for one in reached_from(value)
@@ -189,68 +196,29 @@ def _may_be_old(unit: Unit, summaries: Summaries) -> dict[Value, bool]:
 def mark_fresh_losses(unit: Unit, summaries: Summaries, edits: Edits) -> None:
     """The run searches the graph of any other loss, for values from weights that have moved."""
     is_old = _may_be_old(unit, summaries)
-    for step, loss in _losses(unit.graph):
+    for step, loss in losses(unit.graph):
         if step.op and not is_old[loss]:
             edits.wrap(step.op, lambda op: replace(op, arguments=op.arguments | _FRESH))
 
 
-def detach_totals(unit: Unit, edits: Edits) -> None:
-    """A minimized loss that is only kept or added up need not keep its graph alive."""
-    graph, steps = unit.graph, [*_losses(unit.graph)]
-    trained = {one for _, loss in steps for one in _ancestors(loss)}
-    calls = [value for value in graph.values if value.call or value.is_named(p.STORED.name)]
-    wanted = trained.union(*map(_ancestors, calls))
-    returned = set[Value]().union(*map(_ancestors, graph.results))
-
-    def is_kept(value: Value, found: dict[Value, bool]) -> bool:
-        users = [user for user in value.users if value in reached_from(user)]
-        return any(_holds_on(user) or found[user] for user in users)
-
-    kept = backwards(graph, FLAGS, is_kept)
-    for read in graph.values:
-        is_scalar = isinstance(read.type, ty.Tensor) and not read.type.shape
-        if not (isinstance(read.node, ir.Local) and is_scalar and kept[read]) or read in wanted:
-            continue
-        is_spent = any(_is_minimized(read, step, loss) for step, loss in steps)
-        if is_spent or (read.origin in trained and read not in returned):
-            edits.wrap(read.node, lambda code: ir.op(p.DETACH, code.type, x=code))
-
-
-def _holds_on(value: Value) -> bool:
-    return value.role in (Role.PHI, Role.RETURN, Role.COLLECTED)
-
-
-def _is_minimized(read: Value, step: Value, loss: Value) -> bool:
-    """Whether it is this loss, and is only read if the step is taken."""
-    is_later = read.number > step.number and read.scope[: len(step.scope)] == step.scope
-    is_beside = read.scope == step.scope and not any(one.role is Role.RETURN for one in read.users)
-    return read.origin is loss.origin and (is_later or is_beside)
-
-
 def stale_losses(unit: Unit, summaries: Summaries) -> Iterator[Diagnostic]:
     """The losses that are sure to use a value from weights that have moved since."""
-    graph, steps = unit.graph, [*_losses(unit.graph)]
+    graph, steps = unit.graph, [*losses(unit.graph)]
     is_tracked = forwards(graph, FLAGS, _has_graph)
-    reached = {one for _, loss in steps for one in _ancestors(loss) if is_tracked[one]}
-    suspects = [
-        (old, read, step)
-        for step, _ in steps
-        if not step.operand("every")
-        for old, read in uses_across(graph, partial(is_, step))
-        if old in reached and read in reached
-    ]
-    trainers = [
-        v for v in reached if v.call and any(one.type is ty.OPTIMIZER for one in v.operands)
-    ]
-    if not suspects and not trainers:
+    reached = {one for one in ancestors(loss for _, loss in steps) if is_tracked[one]}
+
+    def crossing(is_step: Callable[[Value], bool]) -> Iterator[tuple[Value, Value]]:
+        return (pair for pair in uses_across(graph, is_step) if reached.issuperset(pair))
+
+    moving = dict.fromkeys(step for step, _ in steps if not step.operand("every"))
+    if not any(crossing(moving.__contains__)):
         # The usual case, in which no other function need be looked into.
         return
+    suspects = [(*pair, step) for step in moving for pair in crossing(partial(is_, step))]
     lookup: Lookup = partial(summaries.of, GRADIENTS)
     paths, reported = _sure_paths(unit, lookup), set[Value]()
     for step, loss in steps:
-        sure = _ancestors(loss, partial(_surely_reached_from, lookup))
-        for call in sorted(sure.intersection(trainers), key=lambda one: one.number):
-            yield from [_stale(unit, call, call, call)] if _SPENT in paths[call] else ()
+        sure = ancestors([loss], partial(_surely_reached_from, lookup))
         for old, read, first in suspects:
             moved = paths[first.operand("loss") or first] & paths[old]
             is_stale = any(_is_trained(one, first) and _is_trained(one, step) for one in moved)
@@ -264,7 +232,7 @@ def _surely_reached_from(lookup: Lookup, value: Value) -> list[Value]:
     item = body_called(value)
     if item:
         return [one for name, one in arguments_of(value).items() if (name,) in lookup(item)]
-    return [] if value.role is Role.PHI or value.call else reached_from(value)
+    return [] if _is_choice(value) or value.call else reached_from(value)
 
 
 def _is_trained(path: Path, step: Value) -> bool:
@@ -295,11 +263,11 @@ def _always_follows(old: Value, first: Value, second: Value) -> bool:
 def _stale(unit: Unit, read: Value, old: Value, step: Value) -> Diagnostic:
     here, made, moved = (
         Span(unit.item, one.span.start, one.span.end) if one.span else None
-        for one in (read, old, step)
+        for one in (read if read.span else step, old, step)
     )
     assert here
     message = "this loss uses a value from weights that have moved since"
     diagnostic = Diagnostic("E0606", message, here, "its gradient is for the old weights")
-    diagnostic.also(None if old is step else made, "it is computed here")
+    diagnostic.also(made, "it is computed here")
     diagnostic.also(moved, "and the weights move here")
     return diagnostic.help("compute it again for each step, or `detach` it to keep its value")

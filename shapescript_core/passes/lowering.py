@@ -5,9 +5,9 @@ from typing import Any
 from shapescript_core.db.program import Item
 from shapescript_core.db.symbols import Symbol
 from shapescript_core.ir import nodes as ir
-from shapescript_core.passes import aliasing, gradients, liveness, precision, states
+from shapescript_core.passes import aliasing, gradients, liveness, precision, states, totals
 from shapescript_core.passes.edits import Edits
-from shapescript_core.passes.effects import EFFECTS, needs, shown_by_arguments
+from shapescript_core.passes.effects import EFFECTS, Does, needs, shown_by_arguments
 from shapescript_core.passes.implicit import IMPLICIT
 from shapescript_core.passes.splitting import plan_loops
 from shapescript_core.passes.summaries import Summaries
@@ -34,13 +34,17 @@ class Lowering:
     def _edits(self, unit: Unit) -> Edits:
         edits, model = Edits(), unit.item.parent
         precision.widen(unit, edits)
-        if any(op.declaration.name == "minimize" for op in unit.ops):
-            gradients.mark_fresh_losses(unit, self.summaries, edits)
-            gradients.detach_totals(unit, edits)
+        tracked = set[Symbol]()
         if model and unit.item.keyword == "fn":
             if model not in self._tracked_states:
                 self._tracked_states[model] = states.states_with_gradients(model, self.summaries)
-            states.track_states(unit, self.summaries, self._tracked_states[model], edits)
+            tracked = self._tracked_states[model]
+            states.track_states(unit, self.summaries, tracked, edits)
+        # A state with a gradient may carry a graph from one step to the next.
+        if not tracked and any(op.declaration.name == "minimize" for op in unit.ops):
+            gradients.mark_fresh_losses(unit, self.summaries, edits)
+        if unit.item.keyword == "fn" and Does.MINIMIZE in self.summaries.of(EFFECTS, unit.item):
+            totals.detach_totals(unit, self.summaries, edits)
         aliasing.copy_weights(unit, self.summaries, edits)
         liveness.grow_in_place(unit, edits)
         liveness.drop_unread(unit, edits)

@@ -212,6 +212,8 @@ class _Tracer:
         held = _union(found[one] for one in operands.values())
         if op.declaration in (p.ROWS, p.LENGTH):
             return Held.ROWS if rows.in_type(value.type) else Held.NOTHING
+        if value.is_named("is", "is not"):
+            return Held.NOTHING
         if op.declaration is p.INDEX and not isinstance(value.operands[0].type, ty.Tensor):
             if found[value.operands[1]]:
                 raise self._reject(value, _why(found[value.operands[1]]))

@@ -27,6 +27,7 @@ class Unit:
         self.members: set[Symbol] = set()
         self.assigned: set[Symbol] = set()
         self.reads_statistics = False
+        self.reads_kept_tensor = False
         self.callees: dict[Item, None] = {}
         pending = self.code if isinstance(self.code, list) else [self.code]
         for node in ir.walk(*pending, staged=True):
@@ -34,6 +35,7 @@ class Unit:
 
     def _note(self, node: ir.Node) -> None:
         self.sorts.add(type(node))
+        self.reads_kept_tensor |= type(node) is ir.Member and is_kept_tensor(node)
         if type(node) is ir.Op:
             self.ops.append(node)
         elif type(node) is ir.Member and node.owner is None:
@@ -57,6 +59,11 @@ class Unit:
     @cached_property
     def graph(self) -> Graph:
         return Graph([(one.symbol, one.type) for one in self.parameters], self.code)
+
+
+def is_kept_tensor(member: ir.Member) -> bool:
+    """Whether it is an argument of a model, or of a chain's stage, with a tensor in it."""
+    return member.symbol.kind == "parameter" and ty.first_tensor(ir.type_of(member)) is not None
 
 
 def analysis_of(item: Item) -> "Analysis":

@@ -44,10 +44,61 @@ def test_a_value_from_before_a_loop_that_moves_its_weights_is_refused(value):
         "with no_grad():\n    y = a(x)\nfor _ in range(3):\n    minimize(mse(a(x), y + 1), opt)",
         "w = a.weight + 1\nfor _ in range(3):\n    minimize(sum(w, over=all), opt)\n"
         "    w = a.weight + 1",
+        "both = a.weight + 1, detach(a.weight)\nfor _ in range(3):\n"
+        "    minimize(mse(a.weight, both[1]), opt)",
+        "ws = [a.weight + 1, detach(a.weight)]\nfor _ in range(3):\n"
+        "    minimize(mse(a.weight, ws[1]), opt)",
     ],
 )
 def test_a_value_whose_weights_have_stayed_is_not(body):
     assert compiled(training(body)).run() is None
+
+
+def test_batches_from_weights_that_the_loop_moves_are_refused():
+    assert_as_marked(
+        training("""
+            for part in batches(a(x), size=2):
+                minimize(mean(part, over=all), opt)  # expect: E0606
+        """)
+    )
+
+
+HOLDERS = """\
+model Keeper(kept: [1 2]):
+    fn forward(x: [1 2]) -> [1 2]:
+        return x + kept
+fn keeper_of(w: [1 2]) -> Keeper():
+    return Keeper(w)
+fn added(x: [1 2], y: [1 2]) -> [1 2]:
+    return x + y
+model Learner():
+    param w = ones(2)
+    state h = zeros(2)
+    fn fit(opt: Optimizer):
+        h = w + 1
+        for _ in range(2):
+            minimize(sum(h, over=all), opt)
+"""
+
+
+@pytest.mark.parametrize(
+    "holder", ["keeper_of(old)", "Chain(added(old), tanh)", "Chain(tanh, Chain(added(old)))"]
+)
+def test_a_value_that_a_model_has_kept_is_refused_too(holder):
+    body = f"""
+        old = a.weight + 1
+        holder = {holder}
+        for _ in range(2):
+            minimize(sum(holder(b.weight), over=all), opt)
+    """
+    with pytest.raises(RunError, match="from before an earlier `minimize`"):
+        compiled(HOLDERS + training(body)).run()
+
+
+def test_and_so_is_one_that_a_state_has_kept():
+    body = "net = Learner()\nnet.fit(sgd(net, lr=1))"
+    with pytest.raises(RunError, match="from before an earlier `minimize`"):
+        compiled(HOLDERS + training(body)).run()
 
 
 @pytest.mark.parametrize("first", [0, 1, 7, 50])
@@ -84,6 +135,55 @@ def test_a_total_of_a_minimized_loss_holds_no_graph(keep, is_first):
     if keep == "total += part":
         body = body.replace("return total", "print(total)\n        return detach(total)")
     assert compiled(training(body, result=" -> []")).run().grad_fn is None
+
+
+STEPS = """\
+fn step(a: Linear(2, 1), b: Linear(2, 1), opt: Optimizer) -> []:
+    loss = sum(a.weight + b.weight, over=all)
+    minimize(loss, opt)
+    return loss
+fn both(a: Linear(2, 1), b: Linear(2, 1), opt: Optimizer) -> ([], []):
+    return step(a, b, opt) / 2, sum(b.weight, over=all)
+fn update(loss: [], opt: Optimizer):
+    minimize(loss, opt)
+fn smoothed(old: [], new: []) -> []:
+    return 0.9 * old + 0.1 * new
+"""
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        "total += step(a, b, opt)",
+        "total += both(a, b, opt)[0]",
+        "loss, _ = both(a, b, opt)\n    total += loss",
+        "total = smoothed(total, step(a, b, opt))",
+        "losses += [step(a, b, opt)]",
+    ],
+)
+def test_nor_does_a_total_of_what_another_function_has_minimized(keep):
+    body = f"total = zeros()\nlosses = []\nfor _ in range(3):\n    {keep}\n"
+    body += "return total + sum(losses)" if "losses" in keep else "return total"
+    assert compiled(STEPS + training(body, result=" -> []")).run().grad_fn is None
+
+
+@pytest.mark.parametrize(
+    ("part", "gradient"),
+    [("step(a, b, first)", 1), ("both(a, b, first)[0]", 0.5), ("both(a, b, first)[1]", 1)],
+)
+@pytest.mark.parametrize("use", ["minimize", "update"])
+def test_a_loss_that_was_minimized_still_trains_other_weights(part, gradient, use):
+    body = f"""
+        assign(b.weight, 0)
+        first = sgd(a, lr=1)
+        total = zeros()
+        for _ in range(2):
+            total += {part}
+        {use}(total, sgd(b, lr=1))
+        return detach(b.weight)
+    """
+    found = compiled(STEPS + training(body, result=" -> [1 2]")).run()
+    assert found.tolist() == [[-2 * gradient] * 2]
 
 
 def test_a_total_that_is_minimized_keeps_its_graph():

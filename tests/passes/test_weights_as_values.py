@@ -170,6 +170,42 @@ def test_random_programs(seed, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("growth", "order"), [("path += [net.w]", 1), ("path = [net.w] + path", -1)]
+)
+def test_a_list_that_begins_empty_keeps_each_value(growth, order):
+    module = compiled(
+        DECLARATIONS
+        + dedent(f"""
+            fn run() -> List[[2 2]]:
+                net = Net()
+                path = []
+                for i in range(3):
+                    assign(net.w, i)
+                    {growth}
+                return path
+        """)
+    )
+    assert [one[0, 0].item() for one in module.run()] == [0, 1, 2][::order]
+
+
+def test_python_gets_the_param_that_a_variable_still_equals():
+    module = compiled(
+        DECLARATIONS
+        + dedent("""
+            extern fn clear(tensor: [2 2]) -> [2 2] from "torch.nn.init:zeros_"
+            fn run() -> List[[2 2]]:
+                net = Net()
+                seen: List[[2 2]] = []
+                for w in net.ws:
+                    seen += [clear(w), w]
+                assign(net.ws[0], 1)
+                return seen + net.ws
+        """)
+    )
+    assert [one[0, 0].item() for one in module.run()] == [0, 5, 0, 6, 1, 0]
+
+
+@pytest.mark.parametrize(
     "body",
     [
         # Not needed after the step.

@@ -65,6 +65,9 @@ fn noise(n: dim) -> [n D]:
 fn repeated(x: [b D], times: int) -> [b D]:
     return x if times == 0 else repeated(tanh(x), times - 1)
 
+fn masked(x: [b D], keep: [b] Mask | None) -> [b D]:
+    return x if keep is None else where(keep, x, 0)
+
 fn hiding(x: [b D]) -> ([b D], [?n D]):
     return x, x
 
@@ -180,6 +183,8 @@ def test_any_other_loss_needs_the_whole_batch(loss, culprit):
         ("total += item(step(net, opt, x, y))\nprint(at)", "print(total)"),
         (PLAIN, "for x, y in batches(xs, ys, size=3):\n    print(sum(net(x), over=all))"),
         ("scores, cost = net.with_penalty(x)\nminimize(mean(scores, over=all) + cost, opt)", ""),
+        ("dim n = len(x)\nminimize(energy(net.inner(randn(n, D))), opt)", ""),
+        ("minimize(energy(masked(x, None) + masked(x, y > 0)), opt)", ""),
         ("h = x\nfor _ in range(3):\n    h = net.inner(h)\nminimize(energy(h), opt)", ""),
     ],
 )
@@ -194,7 +199,8 @@ def test_the_loss_is_the_whole_batchs_once_it_is_minimized(body, after):
         (f"{NAMED}\ntotal += item(loss) * len(y)", "", "item(loss) * len(y)"),
         (f"{PLAIN}\ntotal += item(energy(x))", "print(total)", "total"),
         (f"{PLAIN}\nlast = energy(x)", "print(last)", "last"),
-        (f"{PLAIN}\ndim n = len(x)\nprint(n)", "", "len(x)"),
+        (f"{PLAIN}\ndim n = len(x)\nprint(n)", "", "print(n)"),
+        (f"{PLAIN}\ndim n = len(x) // 2\nprint(n)", "", "len(x) // 2"),
         (f"{PLAIN}\nz: [?n D] = x\nprint(sum(z, over=all))", "", "z"),
         (PLAIN, "print(x)", "x"),
         (f"{PLAIN}\nprint(energy(x))", "", "print(energy(x))"),
