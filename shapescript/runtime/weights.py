@@ -39,7 +39,8 @@ def live(value: Any) -> Any:
         is_same = all(new is old for new, old in zip(elements, value, strict=True))
         return value if is_same else _rebuilt(value, elements)
     weight = original(value) if isinstance(value, Tensor) else value
-    return weight if weight is value or torch.equal(weight, value.to(weight.device)) else value
+    is_equal = weight is value or weight.is_meta or torch.equal(weight, value.to(weight.device))
+    return weight if is_equal else value
 
 
 def unshared(value: Any, *holders: Any) -> Any:
@@ -53,7 +54,7 @@ def shares_weight(x: Tensor, holders: Any) -> bool:
     base = x if x._base is None else x._base
     if isinstance(base, nn.Parameter):
         return True
-    if base.grad_fn is not None or torch.compiler.is_compiling() or type(base) is not Tensor:
+    if torch.compiler.is_compiling() or base.grad_fn is not None or type(base) is not Tensor:
         return False
     if torch._C._are_functorch_transforms_active() or base.layout is not torch.strided:
         return False

@@ -188,6 +188,36 @@ def test_a_list_that_begins_empty_keeps_each_value(growth, order):
     assert [one[0, 0].item() for one in module.run()] == [0, 1, 2][::order]
 
 
+def test_a_model_is_not_tied_to_a_param_that_has_moved_since_it_was_read():
+    module = compiled(
+        DECLARATIONS
+        + dedent("""
+            fn run() -> [2 2]:
+                net = Net()
+                old = net.ws[0]
+                assign(net.ws[0], 0)
+                return Keeper(old)()
+        """)
+    )
+    assert module.run().tolist() == [[5, 5], [5, 5]]
+
+
+def test_values_that_are_kept_across_a_function_value_compile_into_one_graph():
+    module = compiled("""
+        fn twice(f: fn([2]) -> [2], x: [2]) -> [2]:
+            first = f(x)
+            return x + first + f(first)
+        model Net():
+            layer fc = Linear(2, 2)
+            param shift = ones(2)
+            fn forward(x: [2]) -> [2]:
+                return twice(fc, x) + twice(fc, 2 * shift) + twice(fc, shift[:])
+    """)
+    net, x = module.Net(), torch.ones(2)
+    expected = sum(one + net.fc(one) + net.fc(net.fc(one)) for one in (x, 2 * x, x))
+    torch.testing.assert_close(torch.compile(net, fullgraph=True, backend="eager")(x), expected)
+
+
 def test_python_gets_the_param_that_a_variable_still_equals():
     module = compiled(
         DECLARATIONS
