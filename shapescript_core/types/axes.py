@@ -222,14 +222,20 @@ def _names_agree(a: Var, b: Var, facts: Facts) -> bool:
 
 
 def best_spelling(entries: Sequence[Entry]) -> Entry:
-    """Of entries that match, the first with a name, or else the first that is no bare number."""
-    for entry in entries:
-        if isinstance(entry, Axis) and entry.name:
-            return entry
-    for entry in entries:
-        if isinstance(entry, Axis) and entry.size.constant is None:
-            return entry
-    return entries[0]
+    """Of entries that match, the first with a name, or else the first that is no bare number.
+
+    It takes the firmest of their layouts, so that a merged axis keeps its order whatever it meets.
+    """
+    axes = [entry for entry in entries if isinstance(entry, Axis)]
+    if not axes:
+        return entries[0]
+    best = next((axis for axis in axes if axis.name), None) or next(
+        (axis for axis in axes if axis.size.constant is None), axes[0]
+    )
+    layouts = [axis.layout for axis in (best, *axes) if axis.layout]
+    if any(layout is not layouts[0] for layout in layouts):
+        return best.with_layout(max(layouts, key=lambda layout: layout.firmness()))
+    return best.with_layout(layouts[0]) if layouts else best
 
 
 def find(wanted: Entry, shape: Shape, facts: Facts) -> list[int]:

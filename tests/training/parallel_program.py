@@ -171,6 +171,7 @@ def shared_out_already():
             rows[:10], batch_size=4, sampler=DistributedSampler(rows[:10])
         ),
         "uneven generator": lambda: iter(own.split(5)),
+        "uneven list": lambda: list(own.split(5)),
         "the same": lambda: DataLoader(rows, batch_size=4),
     }
     results = {}

@@ -65,6 +65,7 @@ def test_each_has_its_own_rows_and_noise(run):
         # Each row's share of its step: one over the rows that all processes had for that step.
         ("sampler", [0, *[1 / 8] * 8, 1 / 2, 1 / 2]),
         ("uneven generator", [*[1 / 10] * 10, 1]),
+        ("uneven list", [*[1 / 10] * 10, 1]),
         ("the same", [*[1 / 4] * 8, *[1 / 3] * 3]),
     ],
 )

@@ -106,7 +106,7 @@ def iterate(
                 f"each process runs {_loop_at(*place)} on whole batches, "
                 f"so it gains no speed\n{why}"
             )
-        is_ours = isinstance(_source(stream), Batches | list)
+        is_ours = isinstance(_source(stream), Batches)
         dealt = ((batch, None) for batch in shown) if is_ours else dealing.dealt(shown, split)
         shown = _split_batches(dealt) if split else (batch for batch, _ in dealt)
     return _watched(shown, _source(stream), place) if trains else shown

@@ -23,6 +23,16 @@ fn numbers(a: [n], b: [n]) -> [n]:
     _ = stack([a, b]) to [2*n] as [n*2]  # expect: E0407
     return a
 
+fn met(x: [2 n], other: [k], is_first: bool) where k == 2 * n:
+    merged = x to [2*n]
+    _ = evens(other + merged)  # expect: E0401
+    _ = evens(merged * other)  # expect: E0401
+    _ = evens(zeros(n*2) + merged)  # expect: E0401
+    _ = evens(stack([other, merged])[1])  # expect: E0401
+    _ = evens(other if is_first else merged)  # expect: E0401
+    _ = evens(other + (x to [n*2]))
+    _ = (other + merged) as [2*n] to [2 n]
+
 fn misdeclared(a: [n], b: [n]) -> [n*2]:
     return stacked(a, b)  # expect: E0401
 
