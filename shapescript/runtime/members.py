@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from shapescript.runtime.implicit import bound_models, implicit_keywords
-from shapescript.runtime.weights import live
+from shapescript.runtime.weights import original
 
 
 def stored(value: Any, old: Any = None, keeps_graph: bool = False) -> Any:
@@ -22,7 +22,7 @@ def stored(value: Any, old: Any = None, keeps_graph: bool = False) -> Any:
 
 def parameter(value: Any) -> Any:
     """One that is a parameter already stays itself, which ties the two."""
-    value = live(value)
+    value = original(value)
     if isinstance(value, list | tuple | nn.ParameterList):
         return nn.ParameterList([parameter(element) for element in value])
     return (
@@ -42,7 +42,7 @@ def keep(model: nn.Module, name: str, value: Any, explicit: Any = False) -> None
 
     `explicit` says which parts of a tuple declare a precision, or if a list's elements do.
     """
-    value = live(value)
+    value = original(value)
     if isinstance(value, Tensor):
         if isinstance(value, nn.Parameter):
             model.register_parameter(name, value)
