@@ -29,7 +29,7 @@ def foreign(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     versions = [(x, x._version) for x in tensors]
     result = function(*args, **kwargs)
     for x, version in versions:
-        if x._version != version and not shares_weight(x, (function, given)):
+        if x._version != version and not shares_weight(x, (function, given), []):
             raise RunError(
                 f"Python's `{_title(function)}` changed an argument in place\n"
                 "Tensors never change here. Have it work on a `clone()`, or with `inplace=False`."

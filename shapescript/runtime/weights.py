@@ -45,12 +45,18 @@ def live(value: Any) -> Any:
 
 def unshared(value: Any, *holders: Any) -> Any:
     """With a snapshot for each tensor that shares a weight, or a state of these models."""
+    return _unshared(value, holders, [])
+
+
+def _unshared(value: Any, holders: Any, memories: list[Any]) -> Any:
     if isinstance(value, _SEQUENCES):
-        return _rebuilt(value, [unshared(element, *holders) for element in value])
-    return snapshot(value) if isinstance(value, Tensor) and shares_weight(value, holders) else value
+        return _rebuilt(value, [_unshared(element, holders, memories) for element in value])
+    is_shared = isinstance(value, Tensor) and shares_weight(value, holders, memories)
+    return snapshot(value) if is_shared else value
 
 
-def shares_weight(x: Tensor, holders: Any) -> bool:
+def shares_weight(x: Tensor, holders: Any, memories: list[Any]) -> bool:
+    """`memories` starts empty, and saves the next call another walk through the models."""
     base = x if x._base is None else x._base
     if isinstance(base, nn.Parameter):
         return True
@@ -58,8 +64,10 @@ def shares_weight(x: Tensor, holders: Any) -> bool:
         return False
     if torch._C._are_functorch_transforms_active() or base.layout is not torch.strided:
         return False
+    if not memories:
+        memories += [one.untyped_storage() for one in _tensors_in(holders)]
     memory = base.untyped_storage()
-    return any(one.untyped_storage() is memory for one in _tensors_in(holders))
+    return any(one is memory for one in memories)
 
 
 def _rebuilt(old: Any, elements: list[Any]) -> Any:

@@ -138,9 +138,16 @@ def copy_weights(unit: Unit, summaries: Summaries, edits: Edits) -> None:
         is_sure = change is Does.CHANGE_WEIGHTS
         wanted |= {one for one in found if is_sure or Memory.WEIGHT in owners[one]}
     remaining = _owners(unit, lookup, frozenset(wanted))
+    # If every model here is one that it was given, the run can tell what is theirs.
+    sure = set(Memory) if _has_own_models(graph) else {Memory.WEIGHT}
     for value in sorted(wanted, key=lambda one: one.number):
         if remaining[value]:
-            _copy(unit, value, value in kept or not remaining[value].isdisjoint(Memory), edits)
+            _copy(unit, value, value in kept or not sure.isdisjoint(remaining[value]), edits)
+
+
+def _has_own_models(graph: Graph) -> bool:
+    made = (value for value in graph.values if (value.op or value.call) and not value.is_staged)
+    return any(has_models(value.type) for value in (*made, *graph.assigned.values()))
 
 
 def _is_statistic(value: Value) -> bool:
@@ -197,7 +204,7 @@ def _sources(values: list[Value], owners: dict[Value, Owners]) -> set[Value]:
 
 
 def _copy(unit: Unit, value: Value, is_always: bool, edits: Edits) -> None:
-    """An argument is only copied if the run finds it among the weights that are in reach."""
+    """Unless it `is_always` copied, the run looks for it among the weights that are in reach."""
     reached: list[ir.Node] = [
         ir.Local(one.symbol)
         for one in unit.parameters

@@ -28,7 +28,8 @@ def _minimized(unit: Unit, lookup: Lookup) -> dict[Value, Places]:
     """Where each value has a loss that is sure to be minimized, or is made only of those."""
     steps: dict[Value, list[Value]] = {}
     for step, loss in losses(unit.graph):
-        steps.setdefault(loss.origin, []).append(step)
+        for one in ancestors([loss.origin], _rescaled):
+            steps.setdefault(one, []).append(step)
 
     def transfer(value: Value, found: dict[Value, Places]) -> Places:
         if not may_have_gradient(value):
@@ -50,10 +51,17 @@ def _minimized(unit: Unit, lookup: Lookup) -> dict[Value, Places]:
     return forwards(unit.graph, SETS, transfer)
 
 
+def _rescaled(loss: Value) -> list[Value]:
+    """The loss that it is only a multiple of, as for `loss / 4`."""
+    sources = [*filter(may_have_gradient, reached_from(loss))] if loss.is_named("*", "/") else []
+    return [sources[0].origin] if len(sources) == 1 else []
+
+
 def _goes_with(read: Value, step: Value) -> bool:
     """Whether it is only read if the step is taken."""
-    is_later = read.number > step.number and read.scope[: len(step.scope)] == step.scope
-    is_beside = read.scope == step.scope and not any(one.role is Role.RETURN for one in read.users)
+    own, steps = ([one for one in v.scope if not isinstance(one, ir.With)] for v in (read, step))
+    is_later = read.number > step.number and own[: len(steps)] == steps
+    is_beside = own == steps and not any(one.role is Role.RETURN for one in read.users)
     return is_later or is_beside
 
 

@@ -137,6 +137,15 @@ def test_a_total_of_a_minimized_loss_holds_no_graph(keep, is_first):
     assert compiled(training(body, result=" -> []")).run().grad_fn is None
 
 
+@pytest.mark.parametrize(
+    "step", ["minimize(loss / 4, opt)", "with autocast(bf16):\n        minimize(loss, opt)"]
+)
+def test_however_it_is_minimized(step):
+    body = f"total = 0\nfor _ in range(3):\n    loss = mean(a(x), over=all)\n    {step}\n"
+    body += "    total += loss\nreturn total"
+    assert compiled(training(body, result=" -> []")).run().grad_fn is None
+
+
 STEPS = """\
 fn step(a: Linear(2, 1), b: Linear(2, 1), opt: Optimizer) -> []:
     loss = sum(a.weight + b.weight, over=all)

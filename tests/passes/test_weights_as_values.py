@@ -188,20 +188,6 @@ def test_a_list_that_begins_empty_keeps_each_value(growth, order):
     assert [one[0, 0].item() for one in module.run()] == [0, 1, 2][::order]
 
 
-def test_a_model_is_not_tied_to_a_param_that_has_moved_since_it_was_read():
-    module = compiled(
-        DECLARATIONS
-        + dedent("""
-            fn run() -> [2 2]:
-                net = Net()
-                old = net.ws[0]
-                assign(net.ws[0], 0)
-                return Keeper(old)()
-        """)
-    )
-    assert module.run().tolist() == [[5, 5], [5, 5]]
-
-
 def test_values_that_are_kept_across_a_function_value_compile_into_one_graph():
     module = compiled("""
         fn twice(f: fn([2]) -> [2], x: [2]) -> [2]:
@@ -216,6 +202,26 @@ def test_values_that_are_kept_across_a_function_value_compile_into_one_graph():
     net, x = module.Net(), torch.ones(2)
     expected = sum(one + net.fc(one) + net.fc(net.fc(one)) for one in (x, 2 * x, x))
     torch.testing.assert_close(torch.compile(net, fullgraph=True, backend="eager")(x), expected)
+
+
+@pytest.mark.parametrize("is_tracked", [False, True])
+def test_what_a_function_value_gives_is_copied_only_if_it_is_a_weight(is_tracked):
+    module = compiled(
+        DECLARATIONS
+        + dedent("""
+            fn across(f: fn() -> [2 2], change: fn()) -> [2 2]:
+                x = f()
+                change()
+                return x
+        """)
+    )
+    net = module.Net()
+    with torch.set_grad_enabled(is_tracked):
+        activation = net.w * 2
+        assert module.across(lambda: activation, lambda: None) is activation
+        for read in (net.get, net.last_seen):
+            expected = read().clone()
+            assert torch.equal(module.across(read, read().data.zero_), expected)
 
 
 def test_python_gets_the_param_that_a_variable_still_equals():
