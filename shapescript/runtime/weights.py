@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from shapescript.errors import ShapeError
+from shapescript.errors import RunError, ShapeError
 from shapescript.runtime.implicit import bound_models
 
 _SEQUENCES = (list, tuple, nn.ParameterList)
@@ -18,8 +18,7 @@ def snapshot(value: Any) -> Any:
         return _rebuilt(value, [snapshot(element) for element in value])
     if not isinstance(value, Tensor):
         return value
-    with torch.enable_grad():
-        copy: Any = value.clone()
+    copy: Any = value.clone()
     if not torch.compiler.is_compiling() and isinstance(weight := original(value), nn.Parameter):
         copy.snapshot_of = weight
     return copy
@@ -41,6 +40,18 @@ def live(value: Any) -> Any:
     weight = original(value) if isinstance(value, Tensor) else value
     is_equal = weight is value or weight.is_meta or torch.equal(weight, value.to(weight.device))
     return weight if is_equal else value
+
+
+def unmoved(value: Any, reader: str) -> Any:
+    """As `live`, for a reader of weights. Its user could mean either of two that differ."""
+    if isinstance(value, list | tuple):
+        return _rebuilt(value, [unmoved(element, reader) for element in value])
+    if original(weight := live(value)) is not weight:
+        raise RunError(
+            f"`{reader}` was given a variable whose `param` has changed since it was read\n"
+            "Name the `param` itself. To keep old weights, `copy` the model."
+        )
+    return weight
 
 
 def unshared(value: Any, *holders: Any) -> Any:

@@ -38,6 +38,8 @@ class Memory(Enum):
 Owners = frozenset[Memory | str | tuple[str, str]]
 Lookup = Callable[[Item], Owners]
 _NOBODY: Owners = frozenset()
+# Whether a built-in reads an operand's value, where its type suggests the opposite.
+_READS = {("assign", "weight"): False, ("blend", "source"): True, ("save", "things"): True}
 
 
 def _owners(
@@ -162,13 +164,13 @@ def _is_tied(value: Value) -> bool:
 
 
 def _uses_value(user: Value, operand: Value) -> bool:
-    """An optimiser, `assign`, `save` and the like want a weight itself, and not its value."""
+    """What trains or fills a weight wants the weight itself, and not its value."""
     signature = user.op and user.op.declaration.signature
     for name, one in user.by_name() if signature else ():
         if signature and one is operand:
             declared = next((own.type for own in signature.parameters if own.name == name), None)
-            is_target = (name, signature.symbol.name) == ("weight", "assign")
-            return not is_target and declared not in (ty.WEIGHTS, ty.MODULE)
+            is_weight = declared in (ty.WEIGHTS, ty.MODULE)
+            return _READS.get((signature.symbol.name, name), not is_weight)
     return True
 
 

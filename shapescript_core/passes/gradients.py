@@ -36,9 +36,8 @@ def may_have_gradient(value: Value) -> bool:
         one is ty.UNKNOWN or (isinstance(one, ty.Tensor) and one.dtype in (*FLOATS, "complex"))
         for one in parts
     )
-    is_recorded = value.role is not Role.COMPUTED or not (
-        (value.op or value.call) and any(map(_stops_gradients, value.scope))
-    )
+    is_made = value.role is Role.COMPUTED and isinstance(value.node, ir.Op | ir.Call | ir.Member)
+    is_recorded = not (is_made and any(map(_stops_gradients, value.scope)))
     return is_float and is_recorded and not isinstance(value.node, ir.Format)
 
 
@@ -270,4 +269,6 @@ def _stale(unit: Unit, read: Value, old: Value, step: Value) -> Diagnostic:
     diagnostic = Diagnostic("E0606", message, here, "its gradient is for the old weights")
     diagnostic.also(made, "it is computed here")
     diagnostic.also(moved, "and the weights move here")
+    if old.origin.role is Role.PARAMETER:
+        return diagnostic.help("pass its model instead, and read the `param` for each step")
     return diagnostic.help("compute it again for each step, or `detach` it to keep its value")

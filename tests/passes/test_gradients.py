@@ -271,3 +271,32 @@ def test_params_that_a_model_is_given_are_tied_in_any_list():
     owner, whole, part = ss.both()
     assert [*map(id, whole.parameters())] == [*map(id, owner.ws)]
     assert [*map(id, part.parameters())] == [id(owner.ws[1])]
+
+
+@pytest.mark.parametrize("use", ["blend(a.weight, old, 0.5)", "save(path, best=old)"])
+def test_a_reader_of_weights_is_never_given_the_wrong_one_of_two(use, tmp_path):
+    body = f"""
+        old = a.weight
+        if moves:
+            minimize(mean(a(x), over=all), opt)
+        {use}
+    """
+    run = compiled(training(body, "moves: bool, path: str")).run
+    run(False, str(tmp_path / "a.safetensors"))
+    with pytest.raises(RunError, match="has changed since it was read"):
+        run(True, str(tmp_path / "a.safetensors"))
+
+
+def test_a_weight_that_is_read_without_gradients_is_an_anchor():
+    body = """
+        assign(a.weight, 1)
+        with no_grad():
+            anchor = a.weight
+        for _ in range(2):
+            minimize(sum(a.weight + (a.weight - anchor) ** 2, over=all), opt)
+        return detach(a.weight)
+    """
+    # 1 - 0.1, and then less 0.1 * (1 + 2 * -0.1).
+    assert compiled(training(body, result=" -> [1 2]")).run().tolist() == [
+        [pytest.approx(0.82)] * 2
+    ]

@@ -28,7 +28,7 @@ from shapescript.runtime.train.models import (
     members_of,
 )
 from shapescript.runtime.train.optimizers import Optimizer
-from shapescript.runtime.weights import original
+from shapescript.runtime.weights import original, unmoved
 
 # What only a resumed run needs, so that a file has it only beside an optimiser.
 _RANDOM = "@random"
@@ -37,6 +37,7 @@ _AVERAGES = "@averages"
 
 def save(path: FilePath, /, *things: object, **named: object) -> None:
     """Replace `path` with these models and optimisers. A keyword prefixes its thing's keys."""
+    unmoved([*things, *named.values()], "save")
     parts = _parts(things, named, manifest.FORMAT_VERSION)
     tensors, contents = _tensors(parts), manifest.describing(parts)
     for prefix, opt in manifest.optimizers(parts).items():

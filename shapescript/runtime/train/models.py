@@ -15,7 +15,7 @@ from shapescript.errors import RunError, ShapeError
 from shapescript.runtime.checks import Site
 from shapescript.runtime.members import unshare_argument
 from shapescript.runtime.train import ranks, scaling, staleness
-from shapescript.runtime.weights import original
+from shapescript.runtime.weights import original, unmoved
 
 Model = TypeVar("Model")
 
@@ -141,7 +141,7 @@ def blend(target: object, source: object, w: float) -> None:
 
     Counters and other state that is not a float are copied.
     """
-    target, source = original(target), original(source)
+    target, source = original(target), unmoved(source, "blend")
     for _, module, member in arguments_in(target):
         unshare_argument(module, member)
     targets, sources = members_of(target), members_of(source)
